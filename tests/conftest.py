@@ -1,5 +1,10 @@
+import gc
+import itertools
 import os
 import re
+import shutil
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,10 +20,58 @@ loopback_only.install()
 _NOT_OURS = re.compile(
     r".*_(API_KEY|AUTH_TOKEN|BASE_URL)|HF_TOKEN|NO_COLOR|FORCE_COLOR|(AGENTRUN|ANTHROPIC|OPENAI|AWS|AZURE|GOOGLE|GEMINI|OTEL)_.*"
 )
+_RAM_DISK, _RAM_DISK_BYTES_NEEDED = Path("/dev/shm"), 4 * 2**30
+_folder_numbers = itertools.count()
+
+
+def pytest_configure(config):
+    # Without cached bytecode, each of the hundreds of processes that tests start compiles all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # As in the command itself. The default spends a tenth of the time on collecting.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def scratch_root(tmp_path_factory):
+    """In memory where there is room, since most tests create a store, and that waits for the disk several times."""
+    if not _has_ram_disk():
+        yield tmp_path_factory.mktemp("scratch")
+        return
+    root = Path(tempfile.mkdtemp(prefix="pytest-", dir=_RAM_DISK)).resolve()
+    yield root
+    shutil.rmtree(root, ignore_errors=True)
+
+
+def _has_ram_disk():
+    if sys.platform != "linux" or not os.access(_RAM_DISK, os.W_OK):
+        return False
+    disk = os.statvfs(_RAM_DISK)
+    return disk.f_bavail * disk.f_frsize >= _RAM_DISK_BYTES_NEEDED and not disk.f_flag & os.ST_NOEXEC
+
+
+def _new_folder(root, name):
+    """pytest's `mktemp` lists every earlier folder to number the next."""
+    (folder := root / f"{name}-{next(_folder_numbers)}").mkdir(mode=0o700)
+    return folder
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory, scratch_root):
+    """Downloads are large, so they go on the disk. So does everything with --basetemp, to be looked at afterwards."""
+    on_disk = request.node.get_closest_marker("downloads") or "--basetemp" in " ".join(
+        request.config.invocation_params.args
+    )
+    root = tmp_path_factory.getbasetemp() if on_disk else scratch_root
+    return _new_folder(root, re.sub(r"\W", "_", request.node.name)[:30])
 
 
 @pytest.fixture(autouse=True)
-def network_log(request, monkeypatch, tmp_path_factory):
+def network_log(request, monkeypatch, scratch_root):
     """No test sees a real key, and only tests marked `downloads` reach beyond loopback."""
     for name in list(os.environ):
         if _NOT_OURS.fullmatch(name):
@@ -28,7 +81,7 @@ def network_log(request, monkeypatch, tmp_path_factory):
     if request.node.get_closest_marker("downloads"):
         yield None
         return
-    scratch = tmp_path_factory.mktemp("user")
+    scratch = _new_folder(scratch_root, "user")
     log = scratch / "network.log"
     log.touch()
     monkeypatch.setenv(loopback_only.LOG_VARIABLE, str(log))
@@ -80,7 +133,7 @@ def serve(project):
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = Postgres()
+    server = Postgres(_RAM_DISK if _has_ram_disk() else None)
     yield server
     server.close()
 
@@ -92,6 +145,7 @@ def on_postgres(postgres, network_log, monkeypatch):
     monkeypatch.setenv("AGENTRUN_DATABASE_URL", url := postgres.new_database())
     yield url
     postgres_at(url).close()
+    postgres.drop_database(url)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -20,20 +21,28 @@ def _programs():
 
 
 class Postgres:
-    def __init__(self):
-        self._programs, self._folder = _programs(), Path(tempfile.mkdtemp(prefix="agentrun-postgres-"))
+    def __init__(self, parent=None):
+        self._programs, self._folder = _programs(), Path(tempfile.mkdtemp(prefix="agentrun-postgres-", dir=parent))
         # It refuses to run as root.
         self._as = {"user": "nobody"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
         if self._as:
             shutil.chown(self._folder, "nobody")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+        # Bound but not listening, it keeps the port from being given to another socket while the server is down.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self._port = self._reservation.getsockname()[1]
+        if sys.platform != "linux":
+            # Elsewhere it would keep the server out too.
+            self._reservation.close()
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8", "--no-locale", "data")
+        self._version = int((self._folder / "data/PG_VERSION").read_text())
         self.start()
 
     def _run(self, program, *arguments):
         done = subprocess.run([self._programs / program, *arguments], cwd=self._folder, capture_output=True, **self._as)
-        assert done.returncode == 0, done.stderr
+        log = self._folder / "log"
+        assert done.returncode == 0, (done.stderr, log.exists() and log.read_text()[-2000:])
 
     def start(self):
         options = f"-p {self._port} -h 127.0.0.1 -k '' -c fsync=off -c max_connections=600"
@@ -43,13 +52,24 @@ class Postgres:
         self._run("pg_ctl", "stop", "--mode=immediate", "-D", "data")
 
     def new_database(self):
+        name = f"t{uuid.uuid4().hex}"
+        # A copy of the files ends in a checkpoint. The default goes through the log, which a crash then has to replay.
+        self._execute(f"CREATE DATABASE {name}" + " STRATEGY FILE_COPY" * (self._version >= 15))
+        return self._url(name)
+
+    def drop_database(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _url(self, name):
+        return f"postgresql://tests:a-long-password@127.0.0.1:{self._port}/{name}"
+
+    def _execute(self, sql):
         import psycopg
 
-        name, server = f"t{uuid.uuid4().hex}", f"postgresql://tests:a-long-password@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(sql)
 
     def close(self):
         self.crash()
+        self._reservation.close()
         shutil.rmtree(self._folder)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -98,7 +99,8 @@ class Provider:
         self._server.provider = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
 
     def will(self, *answers):
         self._answers.extend(answers)
@@ -108,9 +110,17 @@ class Provider:
         return self.requests[-1]
 
     def close(self):
+        if self._closing.is_set():
+            return
         self._closing.set()
-        self._server.shutdown()
+        # This wakes the thread at once, where `serve_forever` would poll.
+        socket.create_connection(self._server.server_address).close()
+        self._accepting.join()
         self._server.server_close()
+
+    def _accept(self):
+        while not self._closing.is_set():
+            self._server.handle_request()
 
     def _answer(self, request):
         self.requests.append(request)

@@ -31,7 +31,8 @@ class Server:
         link = re.search(r"Open (http://\S+)/(?:\?token=(\w+))?", self.said)
         assert link, self.said
         self.url, self.token = link[1], link[2] or env["AGENTRUN_TOKEN"]
-        self._client = httpx.Client(base_url=self.url, timeout=30)
+        # It is plain HTTP, and loading the certificates takes longer than most requests.
+        self._client = httpx.Client(base_url=self.url, timeout=30, verify=False)
 
     def _read(self):
         for line in self.process.stdout:
