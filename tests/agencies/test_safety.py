@@ -2,13 +2,13 @@
 
 import itertools
 import sqlite3
-import subprocess
 import sys
 import threading
 
 import pytest
 
 from tests.safety.test_recovery import DYING
+from tests.support.forking import exit_code
 from tests.support.provider import calls, says
 from tests.support.shop import paid, refund_tool, refunds
 from tests.support.teams import seats, sent, team_model, who
@@ -131,7 +131,7 @@ def test_killed_at_every_step_with_seats_finishing_in_another_order(
         slow[:] = ["a"]
         monkeypatch.setenv("ATTEMPT", "first")
         command = [sys.executable, "-c", DYING, str(moment), agent, "Task"]
-        if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0:
+        if exit_code(command) == 0:
             break
         with sqlite3.connect(tmp_path / f"store{moment}/store.sqlite") as store:
             (finished,) = store.execute("SELECT COUNT(*) FROM steps WHERE key LIKE '%/model#%'").fetchone()

@@ -2,12 +2,12 @@
 
 import itertools
 import signal
-import subprocess
 import sys
 import threading
 
 import pytest
 
+from tests.support.forking import exit_code
 from tests.support.provider import fails, says
 from tests.support.shop import paid, refund_tool, refunds
 
@@ -44,7 +44,7 @@ def test_killed_at_every_step_a_write_happens_at_most_once_and_no_finished_call_
         provider.requests.clear()
         shop.requests.clear()
         command = [sys.executable, "-c", DYING, str(moment), agent, "Go", "--session", "s"]
-        if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0:
+        if exit_code(command) == 0:
             break
         (run,) = project.run("runs", "--json").json
         result = project.run("resume", run["runId"], "--json").json

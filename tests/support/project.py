@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.support import forking
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "runner"]
 
@@ -68,4 +70,5 @@ class Project:
     def start(self, *args, **options):
         """The command line, as a process of its own."""
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*COMMAND, *map(str, args)], cwd=self.root, **streams | options)
+        preload = ("runner.workers.queues",) if args[0] in ("batch", "worker") else ()
+        return forking.popen([*COMMAND, *map(str, args)], preload, cwd=self.root, **streams | options)
