@@ -15,6 +15,7 @@ import threading
 from functools import cache
 from pathlib import Path
 
+IS_AVAILABLE = sys.platform == "linux"
 _PRELOADED = (
     *("runner.cli.run", "runner.cli.one_shot", "runner.cli.serve", "runner.app.conversation"),
     *("runner.server.serving", "runner.server.application", "runner.channels.switchboard", "runner.channels.webhook"),
@@ -30,8 +31,8 @@ _lock = threading.Lock()
 
 def popen(command, preload=(), **options):
     """`subprocess.Popen` for `python -m` or `python -c`. `preload` names more modules that it is known to need."""
-    can_fork = options.keys() <= {"stdin", "stdout", "stderr", "cwd", "env", "text", "encoding"}
-    if sys.platform == "linux" and can_fork:
+    can_fork = options.keys() <= {"stdin", "stdout", "stderr", "cwd", "env", "text", "encoding", "start_new_session"}
+    if IS_AVAILABLE and can_fork:
         return _Forked(command, preload, **options)
     return subprocess.Popen(command, **options)
 
@@ -70,6 +71,7 @@ class _Forked(subprocess.Popen):
         env = dict(self._options.get("env") or os.environ)
         settings = frozenset(item for item in env.items() if item[0].startswith(_READ_AT_START_UP))
         request = {"arguments": command[1:], "cwd": os.path.abspath(self._options.get("cwd") or "."), "env": env}
+        request["new_session"] = self._options.get("start_new_session", False)
         with _lock:
             server, prctl = _fork_server(self._modules, settings), ctypes.CDLL(None).prctl
             # Only for this moment, or the orphans of other processes would stay here as zombies.

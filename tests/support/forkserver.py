@@ -1,12 +1,15 @@
 """A program that imports the modules it is given, and then forks a Python process for each request. See forking.py."""
 
+import fcntl
 import gc
 import importlib
 import json
 import os
 import runpy
+import signal
 import socket
 import sys
+import termios
 
 
 def serve(channel):
@@ -36,6 +39,10 @@ def run(request, streams):
         new = open(number, old.mode, buffering, old.encoding, old.errors, "\n", closefd=False)  # noqa: SIM115
         setattr(sys, name, new)
         setattr(sys, f"__{name}__", new)
+    if request["new_session"]:
+        os.setsid()
+        if os.isatty(0):
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
@@ -52,6 +59,8 @@ def run(request, streams):
 if __name__ == "__main__":
     # As `runner.cli.main` does, which here comes after the imports.
     sys.modules["httpx._main"] = None
+    # A shell has a job in the background ignore Ctrl-C, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.disable()
     for module in sys.argv[2:]:
         importlib.import_module(module)

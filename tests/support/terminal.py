@@ -1,11 +1,14 @@
 """The command line on a pseudo-terminal, and the screen that a person would see."""
 
 import os
+import termios
 import time
 
 import pexpect
 import pyte
+from pexpect.fdpexpect import fdspawn
 
+from tests.support import forking
 from tests.support.project import COMMAND
 
 UP, LEFT, HOME, BACKSPACE, ALT_ENTER = "\x1b[A", "\x1b[D", "\x01", "\x7f", "\x1b\r"
@@ -29,17 +32,38 @@ class _Screen(pyte.Screen):
         super().index()
 
 
+class _Forked(fdspawn):
+    """What `pexpect.spawn` gives, without the wait for the imports."""
+
+    def __init__(self, command, folder, env, size):
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, size)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        self._child = forking.popen(
+            command, ("runner.cli.chat",), cwd=folder, env=env, start_new_session=True, **streams
+        )
+        os.close(theirs)
+        super().__init__(ours, encoding="utf-8", use_poll=True)
+
+    def wait(self):
+        return self._child.wait()
+
+    def close(self, force):
+        super().close()
+        self._child.kill()
+        self._child.wait()
+
+
 class Terminal:
     def __init__(self, folder, *args, env=None, command=COMMAND, rows=24, columns=100):
         inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
-        self._process = pexpect.spawn(
-            command[0],
-            [*command[1:], *args],
-            cwd=folder,
-            env=inherited | {"TERM": "xterm-256color"} | (env or {}),
-            dimensions=(rows, columns),
-            encoding="utf-8",
-        )
+        env = inherited | {"TERM": "xterm-256color"} | (env or {})
+        if command is COMMAND and forking.IS_AVAILABLE:
+            self._process = _Forked([*command, *map(str, args)], folder, env, (rows, columns))
+        else:
+            self._process = pexpect.spawn(
+                command[0], [*command[1:], *args], cwd=folder, env=env, dimensions=(rows, columns), encoding="utf-8"
+            )
         self._process.delaybeforesend = None
         self.screen = _Screen(columns, rows, self.press)
         self._stream = pyte.Stream(self.screen)
