@@ -1,24 +1,15 @@
 """What users made with a release opens, whole, in every later one."""
 
 import csv
-import gzip
-import hashlib
-import shutil
 
 import pytest
 
-from runner.store.migrations import MIGRATIONS
-from tests.memory.remembering import told
-from tests.releases.make import HERE
-
-RELEASES = sorted(path.parent.name for path in HERE.glob("*/store.sqlite.gz"))
-DIGESTS = ["8674c41c737c"]
+from tests.releases.keeping import VERSIONS, unpack
 
 
-@pytest.fixture(params=RELEASES)
+@pytest.fixture(params=VERSIONS)
 def kept(request, project, provider, monkeypatch):
-    shutil.copytree(HERE / request.param, project.root, dirs_exist_ok=True)
-    project.write(".agentrun/store.sqlite", gzip.decompress((project.root / "store.sqlite.gz").read_bytes()))
+    unpack(request.param, project)
     monkeypatch.setenv("MODEL_URL", provider.url)
     return project
 
@@ -29,11 +20,6 @@ def opened(request, kept):
         request.getfixturevalue("on_postgres")
         assert kept.run("migrate").code == 0
     return kept
-
-
-def test_each_version_of_the_store_is_kept_and_its_migration_never_changes():
-    assert [str(version) for version in range(1, len(MIGRATIONS) + 1)] == RELEASES
-    assert [hashlib.sha256(repr(one).encode()).hexdigest()[:12] for one in MIGRATIONS] == DIGESTS
 
 
 def test_its_files_load_and_its_recording_plays(kept, provider):
@@ -55,7 +41,7 @@ def test_its_history_is_whole(opened):
 def test_its_sessions_memories_approvals_and_batches_carry_on(opened, provider):
     opened.run("agents/shop.yaml", "--user", "ann", "--session", "spring", "Can a cactus go back?")
     assert provider.last.said[:2] == [("user", "My cat is called Biscuit."), ("assistant", "Noted.")]
-    assert "14 days" in told(provider.last)
+    assert "14 days" in str(provider.last.body["messages"])
     assert "Biscuit" in opened.run("memory", "search", "agents/shop.yaml", "--user", "ann", "my cat").out
     (waiting,) = opened.run("approvals", "list", "--json").json
     assert opened.run("approvals", "approve", waiting["id"]).code == 0

@@ -1,0 +1,3 @@
+extends: _base.yaml
+output: {team: {type: string}}
+hitl: {approvals: {beforeReturn: true}}

@@ -1,0 +1,4 @@
+model: anthropic-compatible:test
+baseUrl: ${MODEL_URL}
+hitl: {approvals: {beforeReturn: true}}
+guardrails: {output: [pii-redaction]}

@@ -1,0 +1,2 @@
+extends: _refunds.yaml
+cognition: {sentiment: true, metaprompts: all}

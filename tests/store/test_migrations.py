@@ -1,0 +1,11 @@
+import hashlib
+
+from runner.store.migrations import MIGRATIONS
+from tests.releases.keeping import VERSIONS
+
+DIGESTS = ["8674c41c737c"]
+
+
+def test_each_version_of_the_store_is_kept_and_its_migration_never_changes():
+    assert [str(version) for version in range(1, len(MIGRATIONS) + 1)] == VERSIONS
+    assert [hashlib.sha256(repr(one).encode()).hexdigest()[:12] for one in MIGRATIONS] == DIGESTS
