@@ -19,7 +19,7 @@ from altered_claims import FALSE, TRUE, from_paragraphs, from_support
 
 from runner.core.events import Emit
 from runner.core.usage import Usage
-from runner.knowledge.grounding import check_claims
+from runner.knowledge.verdicts import check_claims
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
 

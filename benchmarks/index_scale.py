@@ -22,8 +22,8 @@ from pathlib import Path
 from measuring import HERE
 
 from runner.core.events import ignore
-from runner.knowledge.finding import Shelf
-from runner.knowledge.library import Library
+from runner.knowledge.indexer import Library
+from runner.knowledge.sources import Shelf
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
 from runner.search.index import Index

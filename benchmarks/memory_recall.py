@@ -26,12 +26,12 @@ import numpy as np
 from measuring import QuietHandler, served_in_a_thread
 from memory_history import DAY, Message, Question, history
 
-from runner.app.api import Agent
-from runner.app.checking import Overrides
-from runner.app.live import LiveAgent
+from runner.api.agent import Agent
+from runner.build.checker import Overrides
 from runner.core.events import ignore
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
+from runner.runtime.live_agent import LiveAgent
 
 TOP, USER = 10, "ann"
 AGES = {"under 30 days": 30, "30 to 90 days": 90, "90 to 180 days": 180, "over 180 days": 10_000}

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from keyword import iskeyword
 from pathlib import Path
 
-from runner.core.wording import listing
-from runner.definitions.schema import Shape
-from runner.definitions.validation import KIND_NAMES, as_yaml
+from runner.core.text import listing
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import KIND_NAMES, as_yaml
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 _PYTHON_TYPES = {"string": "str", "number": "float", "integer": "int", "boolean": "bool"}

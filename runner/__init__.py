@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from runner import catalog
-    from runner.app.api import Agent, Session, load
-    from runner.app.client import Model
+    from runner.api.agent import Agent, Session, load
+    from runner.api.model import Model
     from runner.core.events import Event
     from runner.core.results import Result
     from runner.definitions.problems import DefinitionError
-    from runner.models.naming import set_default_provider
+    from runner.models.choice import set_default_provider
 
 __all__ = ["Agent", "DefinitionError", "Event", "Model", "Result", "Session", "catalog", "load", "set_default_provider"]
 
@@ -18,9 +18,9 @@ __all__ = ["Agent", "DefinitionError", "Event", "Model", "Result", "Session", "c
 _HOMES = {
     "DefinitionError": "definitions.problems",
     "Event": "core.events",
-    "Model": "app.client",
+    "Model": "api.model",
     "Result": "core.results",
-    "set_default_provider": "models.naming",
+    "set_default_provider": "models.choice",
 }
 
 
@@ -29,4 +29,4 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'runner' has no attribute '{name}'")
     if name == "catalog":
         return import_module("runner.catalog")
-    return getattr(import_module(f"runner.{_HOMES.get(name, 'app.api')}"), name)
+    return getattr(import_module(f"runner.{_HOMES.get(name, 'api.agent')}"), name)

@@ -37,7 +37,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from runner.app.survey import files_to_check
+from runner.build.project_files import files_to_check
 from tests.support.project import CHECKOUT, Outcome
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]

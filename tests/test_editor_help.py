@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from runner.app.starters.catalog import starters
+from runner.scaffold.starters import starters
 from tests.support.project import CHECKOUT, COMMAND
 
 pytestmark = [

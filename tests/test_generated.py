@@ -4,7 +4,7 @@ import runpy
 import pytest
 from jsonschema import Draft202012Validator
 
-from runner.definitions.schema import SCHEMA_FILES, Shape, schema_file, validator_for
+from runner.definitions.schema.shape import SCHEMA_FILES, Shape, schema_file, validator_for
 from tests.support.project import CHECKOUT
 
 GENERATED = runpy.run_path(str(CHECKOUT / "docs/generate.py"))["GENERATED"]

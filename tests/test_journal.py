@@ -5,12 +5,12 @@ import datetime
 
 import pytest
 
-from runner.app.building import build
-from runner.app.checking import Overrides
+from runner.build.checker import Overrides
+from runner.build.compiled_agent import build
 from runner.core.events import ignore
 from runner.core.messages import Message, ToolResult, ToolSpec
 from runner.definitions.files import Files
-from runner.engine.halting import UnknownOutcome
+from runner.engine.halt import UnknownOutcome
 from runner.engine.layers import Layer
 from runner.engine.loop import Loop
 from runner.engine.run import Run

@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from runner.app.starters.automation import HOOK, WORKFLOW
-from runner.app.starters.catalog import starters
-from runner.app.starters.editor import outdated_schemas, refresh_schemas
 from runner.models.providers import known_providers
+from runner.scaffold.automation import HOOK, WORKFLOW
+from runner.scaffold.editor_schemas import outdated_schemas, refresh_schemas
+from runner.scaffold.starters import starters
 from tests.support.project import CHECKOUT, COMMAND
 from tests.support.provider import says
 

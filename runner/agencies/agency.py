@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from runner.agencies import strategies
+from runner.agencies.model_pool import seat_everyone
 from runner.agencies.panel import panel, parallel
-from runner.agencies.seating import seat_everyone
 from runner.agencies.team import Roster, Setback, Team
 from runner.core.messages import Json, Message, Replay
 from runner.core.model import Failure

@@ -10,8 +10,8 @@ from runner.agencies.strategies import delegation_to
 from runner.agencies.team import Candidate, Team
 from runner.core.events import Event
 from runner.core.messages import Json, ToolSpec
-from runner.core.wording import count, shorten
-from runner.engine.halting import Halt
+from runner.core.text import count, shorten
+from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runner.agencies.emergent import ROLE, ROLE_RULE
 from runner.core.messages import Json, ToolSpec
-from runner.core.wording import listing
+from runner.core.text import listing
 from runner.engine.tool import ToolError
 
 LAUNCH = "launch_agency"

@@ -4,14 +4,14 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from runner.agencies.seating import vendor_of
+from runner.agencies.model_pool import vendor_of
 from runner.agencies.strategies import combine
 from runner.agencies.team import Setback, Team, labelled
 from runner.core.events import Event, notice
 from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.engine.halting import together
+from runner.engine.halt import together
 
 _COUNTED = {"minAgents": "seats", "minProviders": "providers", "minVendors": "vendors"}
 

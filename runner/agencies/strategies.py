@@ -9,9 +9,9 @@ from runner.core.events import notice
 from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.core.wording import count
-from runner.engine.delegating import delegating_tool
-from runner.engine.halting import Halt, together
+from runner.core.text import count
+from runner.engine.delegation import delegating_tool
+from runner.engine.halt import Halt, together
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.models.structured import read_answer

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runner.core.messages import Attachment, Json, Message
 from runner.core.results import Result
 from runner.definitions.options import Agent
-from runner.engine.delegating import SKIPPED, hand_over
+from runner.engine.delegation import SKIPPED, hand_over
 from runner.engine.run import Run, Runnable
 
 

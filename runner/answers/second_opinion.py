@@ -9,8 +9,8 @@ from runner.core.events import Event, ignore
 from runner.core.messages import Message
 from runner.core.model import PricedModel, Reply, Request
 from runner.core.results import Result
-from runner.engine.calling import call_model
 from runner.engine.layers import Layer, Proceed
+from runner.engine.model_call import call_model
 from runner.engine.run import Run
 from runner.models.consensus import Opinions, Panel, verdict
 

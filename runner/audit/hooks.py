@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.audit.courier import Route, Undelivered
+from runner.audit.dispatcher import Route, Undelivered
 from runner.core.events import Happening
 from runner.core.messages import Json
 

@@ -5,20 +5,20 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from functools import partial
 
-from runner.app import resuming
-from runner.app.channel_checks import EVERYONE
-from runner.app.house import Busy, House
-from runner.app.roster import ServedAgent
+from runner.channels.outbox import Sendings
 from runner.channels.platform import ChannelError, Incoming, Place, Platform
-from runner.channels.sendings import Sendings
-from runner.channels.wording import WAITING, outcome_of, reply_for
-from runner.core.allowances import Allowances
+from runner.channels.replies import WAITING, outcome_of, reply_for
 from runner.core.events import ignore
 from runner.core.messages import Json
+from runner.core.rate_limit import Allowances
 from runner.core.secrets import hide
-from runner.core.wording import described
+from runner.core.text import described
 from runner.definitions.problems import DefinitionError
+from runner.frontend_settings.channels import EVERYONE
 from runner.models.attachments import message_with_contents
+from runner.runtime import resumption
+from runner.runtime.host import Busy, House
+from runner.runtime.registry import ServedAgent
 from runner.store.approvals import Approvals
 from runner.store.database import StoreError
 from runner.store.deliveries import Deliveries, Owed
@@ -160,7 +160,7 @@ class Bridge:
                 return "This is no longer waiting."
             if found.decision is not None:
                 return f"This has been decided already. {outcome_of(found.decision)}"
-            decided = resuming.decision_on(found.request, approved) | {"by": f"{self._kind}:{sender}"}
+            decided = resumption.decision_on(found.request, approved) | {"by": f"{self._kind}:{sender}"}
 
             async def carry_on() -> None:
                 await self._house.decide(found, decided, ignore)

@@ -11,7 +11,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from runner.channels import markup
-from runner.channels.files import UNREADABLE, Attached, fetch
+from runner.channels.attachments import UNREADABLE, Attached, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from runner.channels.markup import Measure
 from runner.channels.platform import ChannelError, Place
 from runner.channels.spans import Span, literal, spans_of
-from runner.channels.splitting import split
+from runner.channels.splitter import split
 from runner.core.messages import Json
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from runner.channels import markup
-from runner.channels.files import Attached, fetch
+from runner.channels.attachments import Attached, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,

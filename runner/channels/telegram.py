@@ -19,7 +19,7 @@ from telegram import (
 from telegram.request import BaseRequest, RequestData
 
 from runner.channels import markup
-from runner.channels.files import UNREADABLE, Attached, check, fetch
+from runner.channels.attachments import UNREADABLE, Attached, check, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,

@@ -17,8 +17,8 @@ from starlette.routing import Route
 from runner.channels.bridge import Bridge
 from runner.channels.platform import ChannelError, Ears, Incoming, Place
 from runner.core.messages import Json
-from runner.server.access import Refusal
-from runner.server.routing import Site, field, invalid, read_body, read_json
+from runner.server.auth import Refusal
+from runner.server.endpoints import Site, field, invalid, read_body, read_json
 
 _MOST_SECONDS_OFF = 300
 _ATTEMPTS, _LONGEST_WAIT, _SECONDS = 4, 60, 20

@@ -6,7 +6,7 @@ import io
 import signal
 import sys
 
-from runner.cli.commands import cli
+from runner.cli.root import cli
 
 __all__ = ["cli", "main"]
 

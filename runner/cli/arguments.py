@@ -10,11 +10,11 @@ import click
 
 from runner.cli.exits import say
 from runner.core.bundled import bundled_root
-from runner.core.wording import listing, nearest
+from runner.core.text import listing, nearest
 
 
 def _variables(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    from runner.definitions.scalars import untyped
+    from runner.definitions.yaml.scalars import untyped
 
     variables = {}
     for pair in pairs:

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from runner.app.checking import Node
-from runner.core.wording import count, shorten
+from runner.build.checker import Node
+from runner.core.text import count, shorten
 from runner.definitions.seats import strategy_of
 
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 
 import click
 
-from runner.app.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.cli import exits
-from runner.cli.asking import Asker, someone_is_there
-from runner.cli.display import Display, PlainAnswer, display_on_terminal
+from runner.cli.terminal.approval_prompt import Asker, someone_is_there
+from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
 from runner.core.events import Emit, Event
+from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 
 _SECONDS_FOR_PIPED_INPUT = 2
 

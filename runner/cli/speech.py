@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import click
 
-from runner.app.building import Version
+from runner.build.compiled_agent import Version
 from runner.cli import exits
-from runner.cli.display import Display, harmless
+from runner.cli.terminal.display import Display, harmless
 from runner.core.events import Emit
 from runner.core.results import Result
 from runner.core.secrets import hide

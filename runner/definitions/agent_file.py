@@ -3,17 +3,18 @@
 import re
 from pathlib import Path
 
-from runner.definitions import exports, syntax
+from runner.definitions import exports
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
-from runner.definitions.near_paths import read_named
-from runner.definitions.nodes import Mapping
-from runner.definitions.parsing import MAX_DEPTH
+from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.reading import Reader
-from runner.definitions.schema import Shape
+from runner.definitions.schema.reader import Reader
+from runner.definitions.schema.shape import Shape
+from runner.definitions.setting import Written
 from runner.definitions.source import Place, Source, shown
-from runner.definitions.written import Written
+from runner.definitions.yaml import syntax
+from runner.definitions.yaml.nodes import Mapping
+from runner.definitions.yaml.parser import MAX_DEPTH
 
 
 def is_test_file(path: Path) -> bool:

@@ -9,12 +9,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from runner.core.secrets import is_secret_name, secrets_within
-from runner.core.wording import nearest, shorten
+from runner.core.text import nearest, shorten
 from runner.definitions.files import Files
-from runner.definitions.nodes import Scalar
 from runner.definitions.problems import DefinitionError, Fix, Problem, warning
+from runner.definitions.setting import Written
 from runner.definitions.source import Place, Source, shown
-from runner.definitions.written import Written
+from runner.definitions.yaml.nodes import Scalar
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}|(?!\{)[^}\n]{0,60}\}?)", re.ASCII)
 _MOST_REPORTED = 50

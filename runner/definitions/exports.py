@@ -4,11 +4,11 @@ import re
 from collections import abc
 from collections.abc import Iterator
 
-from runner.definitions.nodes import Mapping, Node, Scalar, Sequence, as_text
 from runner.definitions.problems import DefinitionError, Fix, Problem
-from runner.definitions.reading import Reader
-from runner.definitions.schema import Shape
-from runner.definitions.validation import validate
+from runner.definitions.schema.reader import Reader
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import validate
+from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 
 _SCHEMA = "export.schema.json"
 _OF_AN_AGENCY = ("agents", "strategy", "adaptive", "maxRounds")

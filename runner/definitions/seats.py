@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from runner.core.wording import listing, nearest
-from runner.definitions.near_paths import suggest
+from runner.core.text import listing, nearest
 from runner.definitions.options import Agent
+from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 
 _SEAT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
 _AGENCY_ONLY = ("strategy", "adaptive", "maxRounds", "quorum", "modelPool", "seating", "chair", "panel", "emergent")

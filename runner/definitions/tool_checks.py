@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from runner.core.json_schema import leads_somewhere
-from runner.core.wording import listing
+from runner.core.text import listing
 from runner.definitions.problems import Fix, Problem, warning
-from runner.definitions.schema import Shape
+from runner.definitions.schema.shape import Shape
+from runner.definitions.setting import Written
 from runner.definitions.source import Place
-from runner.definitions.written import Written
+from runner.formats.json_schema import leads_somewhere
 
 # The strictest provider's rule.
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")

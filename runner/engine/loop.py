@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from runner.core.events import Event
-from runner.core.json_schema import misfits, with_declared_defaults
 from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, with_results
 from runner.core.model import Failure, PricedModel, Reply, Request
 from runner.core.results import Result
-from runner.core.wording import count, listing
-from runner.engine.calling import call_model
-from runner.engine.halting import together
+from runner.core.text import count, listing
+from runner.engine.halt import together
 from runner.engine.layers import Layer, wrap
+from runner.engine.model_call import call_model
 from runner.engine.run import Run
 from runner.engine.tool import Handover, Tool
+from runner.formats.json_schema import misfits, with_declared_defaults
 
 _CALLS_AT_ONCE = 16
 

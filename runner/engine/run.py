@@ -16,7 +16,7 @@ from runner.core.model import Failure, PricedModel, Reply, Request, StopReason
 from runner.core.passages import Hit
 from runner.core.results import Result, Status
 from runner.core.usage import Usage
-from runner.engine.halting import Halt, UnknownOutcome
+from runner.engine.halt import Halt, UnknownOutcome
 
 T = TypeVar("T")
 

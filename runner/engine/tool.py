@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.messages import Json, ToolCall, ToolResult, ToolSpec
 from runner.core.records import record
 from runner.core.secrets import hide
-from runner.core.wording import count
+from runner.core.text import count
 from runner.engine.run import Run
 
 

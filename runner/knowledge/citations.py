@@ -11,14 +11,14 @@ from runner.core.messages import Json, Message
 from runner.core.model import Failure
 from runner.core.passages import Embedder, NoEmbeddings, Passage
 from runner.core.results import Result
+from runner.core.text import count
 from runner.core.usage import Usage
-from runner.core.wording import count
-from runner.engine.calling import paid_step
 from runner.engine.layers import Layer, Proceed
+from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.knowledge.claims import claims_in, yes_or_no_in
-from runner.knowledge.grounding import check_claims
 from runner.knowledge.retrieval import Search, question_in, searched
+from runner.knowledge.verdicts import check_claims
 
 Judge = Callable[[Run, list[str], list[str]], Awaitable[list[str]]]
 

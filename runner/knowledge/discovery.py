@@ -8,9 +8,9 @@ from runner.core.messages import Json, Message, ToolSpec
 from runner.core.model import Reply, Request
 from runner.core.passages import Embedder
 from runner.core.results import Result
-from runner.core.wording import shorten
-from runner.engine.calling import paid_step
+from runner.core.text import shorten
 from runner.engine.layers import Layer, Proceed
+from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.knowledge.retrieval import question_in

@@ -11,7 +11,7 @@ from runner.core.events import Emit
 from runner.core.passages import Embedder, Passage
 from runner.core.usage import Usage
 from runner.knowledge.claims import is_unspaced, sentences
-from runner.knowledge.wording import content
+from runner.knowledge.clauses import content
 
 # Two sentences always share more words with a claim than one, and can lend it the wrong one's number.
 _PAIR_COST = 0.1

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from runner.core.readable import PageReader
-from runner.core.wording import shorten
+from runner.core.text import shorten
+from runner.formats.plain_text import PageReader
 from runner.knowledge.embedded_html import without_html
-from runner.knowledge.splitting import TARGET, Outline, Section, labelled
+from runner.knowledge.splitter import TARGET, Outline, Section, labelled
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

@@ -9,8 +9,8 @@ from runner.core.model import Reply, Request
 from runner.core.passages import Hit, Passage
 from runner.core.results import Result
 from runner.core.usage import Usage
-from runner.engine.calling import paid_step
 from runner.engine.layers import Layer, Proceed
+from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 
 # From a question and the conversation before it, to passages.

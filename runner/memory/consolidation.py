@@ -5,10 +5,10 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.memory import mechanisms
-from runner.memory.encoding import entities_in
-from runner.memory.mind import Cues, Mind
-from runner.memory.remembering import retire
+from runner.memory.encoder import entities_in
+from runner.memory.manager import Cues, Mind
 from runner.memory.traces import MONTH, Trace
+from runner.memory.writer import retire
 
 # From a task, its data and the fields of an answer, to a model's answer. None when there is none to be had.
 Ask = Callable[[str, Any, Json], Awaitable[Json | None]]

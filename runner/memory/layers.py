@@ -14,17 +14,17 @@ from runner.core.model import Reply, Request
 from runner.core.results import Result
 from runner.core.secrets import hide
 from runner.core.usage import Usage
-from runner.engine.calling import paid_step
-from runner.engine.halting import Halt
+from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Proceed
+from runner.engine.model_call import paid_step
 from runner.engine.run import Run
-from runner.memory.briefing import Briefing, Question, after_recall, brief
 from runner.memory.consolidation import consolidate
+from runner.memory.context import Briefing, Question, after_recall, brief
 from runner.memory.emotions import emotion_of
-from runner.memory.encoding import MOST_CHARACTERS, encode
+from runner.memory.encoder import MOST_CHARACTERS, encode
 from runner.memory.intervals import next_after
-from runner.memory.mind import Memory, Mind
-from runner.memory.remembering import remember, settle_facts
+from runner.memory.manager import Memory, Mind
+from runner.memory.writer import remember, settle_facts
 from runner.store.database import StoreError
 
 AskModel = Callable[[Run, str, Any, Json], Awaitable[Json | None]]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from runner.memory.emotions import Emotion
-from runner.memory.mind import ASKS, Cues, Mind, said_by
+from runner.memory.manager import ASKS, Cues, Mind, said_by
 from runner.memory.traces import DAY, Trace
 from runner.search.keywords import telling_terms
 from runner.search.words import terms

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from runner.core.messages import Json
 from runner.memory.emotions import Emotion
-from runner.memory.encoding import MOST_CHARACTERS, encode
-from runner.memory.mind import Mind
-from runner.memory.remembering import remember, settle_facts
+from runner.memory.encoder import MOST_CHARACTERS, encode
+from runner.memory.manager import Mind
 from runner.memory.traces import DAY, Trace
+from runner.memory.writer import remember, settle_facts
 
 _BATCH = 256
 _MOST_PROBLEMS = 10

@@ -6,14 +6,14 @@ from functools import cached_property
 from runner.core.messages import Json, Message, ToolSpec
 from runner.core.passages import Hit, Passage
 from runner.core.results import Result
-from runner.core.wording import listing, nearest, squash
-from runner.definitions.wiki import TOOL, Page
+from runner.core.text import listing, nearest, squash
+from runner.definitions.souls.wiki import TOOL, Page
 from runner.engine.layers import Layer, Proceed
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.search.collection import Collection, packed_words
 from runner.search.keywords import telling_terms
-from runner.search.ranking import rank
+from runner.search.ranker import rank
 
 _MATCHES = 8
 _SPEC = ToolSpec(

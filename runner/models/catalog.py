@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.core.records import record
-from runner.core.wording import nearest, squash
+from runner.core.text import nearest, squash
 from runner.models.families import LEVELS, Lineage, inferred_capabilities, lineage_of
 from runner.models.providers import Provider, known_providers, read_data
 from runner.models.settings import Settings

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from runner.core.events import Emit
 from runner.core.model import Failure, Model, PricedModel, Reply, Request
 from runner.models.catalog import ModelInfo, describe
+from runner.models.choice import Choice, choose, with_process_default
 from runner.models.failover import Failover
-from runner.models.naming import Choice, choose, with_process_default
 from runner.models.pricing import Priced
-from runner.models.retrying import Retrying
+from runner.models.retry import Retrying
 from runner.models.routes import Route, protocol_for, route_to
 from runner.models.settings import SettingError, Settings
 

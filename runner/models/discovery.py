@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from runner.core.messages import Json
 from runner.core.secrets import hide
-from runner.core.wording import count
+from runner.core.text import count
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
-from runner.models.naming import Choice
+from runner.models.choice import Choice
 from runner.models.providers import Provider, known_providers
 from runner.models.routes import Route, route_to
 from runner.models.settings import SettingError, Settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runner.core.events import Emit, Event
 from runner.core.model import RETRYABLE_KINDS, PricedModel, Reply, Request
 from runner.core.usage import Usage
-from runner.models.retrying import OutputWatch
+from runner.models.retry import OutputWatch
 
 
 class Failover:

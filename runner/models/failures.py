@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.core.model import Failure
-from runner.core.wording import shorten
+from runner.core.text import shorten
 from runner.models.routes import Route
 
 _MARKUP = re.compile(r"<(!doctype|html|head|body|title|h1|\?xml)", re.IGNORECASE)

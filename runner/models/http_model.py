@@ -9,15 +9,15 @@ import httpx
 from runner.core.events import Emit
 from runner.core.model import Failure, Reply, Request
 from runner.core.secrets import hide
-from runner.core.wording import count
+from runner.core.text import count
 from runner.models import failures
 from runner.models.clouds.aws import AwsSignIn
 from runner.models.clouds.google import GoogleSignIn
 from runner.models.connections import client_for
-from runner.models.preparing import prepare
-from runner.models.retrying import OutputWatch
+from runner.models.request_adapter import prepare
+from runner.models.retry import OutputWatch
 from runner.models.routes import Route
-from runner.models.silence import SilenceWatch
+from runner.models.stall_timeout import SilenceWatch
 from runner.models.wire import adapter_for
 from runner.models.wire.adapter import Adapter, Post, Reader
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 
 from runner.core.events import Emit, Event, notice
-from runner.core.json_schema import misfits
 from runner.core.messages import Message, ToolCall, exchanges
 from runner.core.model import Model, Reply, Request
 from runner.core.usage import Usage
+from runner.formats.json_schema import misfits
 from runner.models.structured import Reading, read_answer
 from runner.models.tool_menu import Menu, in_plain_words
 

@@ -10,9 +10,9 @@ from runner.core.records import record
 from runner.models import reasoning
 from runner.models.addresses import check_url, is_loopback, origin
 from runner.models.catalog import ModelInfo, describe
-from runner.models.clouds import places
+from runner.models.choice import Choice
+from runner.models.clouds import endpoints
 from runner.models.families import lineage_of
-from runner.models.naming import Choice
 from runner.models.providers import Provider
 from runner.models.settings import MissingCredentials, SettingError, Settings
 
@@ -79,12 +79,12 @@ def route_to(choice: Choice, settings: Settings, env: Mapping[str, str]) -> Rout
     elif variable_url:
         check_url(variable_url, provider.url_variable or "")
     given = written_url or variable_url
-    url = (places.address(provider, env, given) if provider.cloud else given or _own_url(provider, env)).rstrip("/")
+    url = (endpoints.address(provider, env, given) if provider.cloud else given or _own_url(provider, env)).rstrip("/")
     check_url(url, "baseUrl")
     if "url_ends_in_v1" in provider.quirks and not urlsplit(url).path:
         url += "/v1"
     trusted = is_loopback(url) or origin(url) in {origin(provider.base_url or ""), origin(variable_url)}
-    key, source = _key_for(provider, settings, env, url, trusted or bool(places.own_host(provider, url)))
+    key, source = _key_for(provider, settings, env, url, trusted or bool(endpoints.own_host(provider, url)))
     if key and not (key.isascii() and key.isprintable()):
         message = f"The key in {source} has a character that no key has."
         raise MissingCredentials("apiKey", message, "Copy it again, without quotes.")
@@ -119,9 +119,9 @@ def _key_for(
     variable = next((name for name in provider.key_variables if env.get(name, "").strip()), None)
     if trusted and variable:
         return env[variable].strip(), variable
-    if provider.key_optional or is_loopback(url) or (trusted and places.signs_in(provider)):
+    if provider.key_optional or is_loopback(url) or (trusted and endpoints.signs_in(provider)):
         return None, None
-    if places.signs_in(provider):
+    if endpoints.signs_in(provider):
         raise SettingError(
             "baseUrl",
             f"This address is not {provider.name}'s own, so your cloud credentials are not sent to it.",

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from runner.core.json_schema import misfits, refuse_constant
 from runner.core.messages import Json, Message
+from runner.formats.json_schema import misfits, refuse_constant
 
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _MOST_STARTS_TRIED = 50

@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from runner.core.json_schema import misfits, with_declared_defaults
 from runner.core.messages import Json, Message, ToolCall, ToolResult
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.engine.delegating import SKIPPED
-from runner.engine.halting import UnknownOutcome
+from runner.engine.delegation import SKIPPED
+from runner.engine.halt import UnknownOutcome
 from runner.engine.layers import Layer, Proceed
 from runner.engine.run import Run
 from runner.engine.tool import Handover, Tool
+from runner.formats.json_schema import misfits, with_declared_defaults
 from runner.models.structured import read_answer
+from runner.safety.broker import Desk
 from runner.safety.conditions import Condition
-from runner.safety.desk import Desk
 
 
 class ToolApproval(Layer):

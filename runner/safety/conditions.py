@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from runner.core.wording import listing, nearest
-from runner.definitions.nodes import Scalar
+from runner.core.text import listing, nearest
 from runner.definitions.problems import DefinitionError, Fix, Problem
-from runner.definitions.scalars import number_in
-from runner.definitions.templates import TextTemplate
-from runner.definitions.written import Written
+from runner.definitions.prompts.templates import TextTemplate
+from runner.definitions.setting import Written
+from runner.definitions.yaml.nodes import Scalar
+from runner.definitions.yaml.scalars import number_in
 
 _EXAMPLE = "A condition looks like  amount > 50  or  amount > 50 and country != 'NL'"
 

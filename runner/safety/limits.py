@@ -14,7 +14,7 @@ from runner.core.model import Failure, PricedModel
 from runner.core.results import Result
 from runner.core.usage import Usage
 from runner.definitions.options import Controls
-from runner.engine.halting import Halt
+from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Proceed
 from runner.engine.run import Run
 from runner.store.spend import DailySpend

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.wording import listing, nearest
-from runner.definitions.loading import Definition
-from runner.definitions.near_paths import suggest
+from runner.core.text import listing, nearest
+from runner.definitions.loader import Definition
 from runner.definitions.options import Agent, Tool
+from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
+from runner.definitions.setting import Written
 from runner.definitions.tool_checks import kind_of
-from runner.definitions.written import Written
 
 TIERS = ("dangerous", "permissive", "balanced", "strict", "paranoid")
 _FILE_TOOLS = ("readFile", "listFiles", "writeFile")

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from runner.core.events import Event
 from runner.core.messages import ToolCall, ToolResult
 from runner.core.model import Failure, Reply, Request
-from runner.engine.halting import Halt
+from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Proceed
 from runner.engine.run import Run
 from runner.engine.tool import Handover

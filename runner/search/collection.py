@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from runner.search.keywords import indexed, joined, looked_for
-from runner.search.ranking import Evidence
+from runner.search.ranker import Evidence
 
 _BLOCK = 4096
 _WORD, _FLOAT = "<u4", "<f4"

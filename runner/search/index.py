@@ -12,7 +12,7 @@ from runner.core.passages import Embedder, Hit, NoEmbeddings, Passage
 from runner.core.usage import Usage
 from runner.search.keywords import Keywords, telling_terms
 from runner.search.loaded_keywords import LoadedKeywords
-from runner.search.ranking import Evidence, rank
+from runner.search.ranker import Evidence, rank
 from runner.search.vectors import Vectors, hash_of, meaning_of
 from runner.search.words import terms
 from runner.store.database import Database, Statement

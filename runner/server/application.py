@@ -11,16 +11,16 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from runner.app.house import Busy
-from runner.core.wording import listing
+from runner.core.text import listing
 from runner.definitions.problems import DefinitionError
-from runner.server import avatars, chatting, openai_api, overseeing
-from runner.server.access import Gate, Refusal
-from runner.server.routing import Call, Endpoint, Site, invalid
+from runner.runtime.host import Busy
+from runner.server.auth import Gate, Refusal
+from runner.server.endpoints import Call, Endpoint, Site, invalid
+from runner.server.routes import avatars, chat, openai_api, runs
 from runner.server.studio import routes as studio
 from runner.store.database import StoreError
 
-ENDPOINTS = [*chatting.routes, *avatars.routes, *overseeing.routes, *openai_api.routes, *studio.routes]
+ENDPOINTS = [*chat.routes, *avatars.routes, *runs.routes, *openai_api.routes, *studio.routes]
 _PAGE = Path(__file__).with_name("page")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src blob:; "
@@ -112,7 +112,7 @@ class Application:
         return handle
 
     async def _talk(self, socket: WebSocket) -> None:
-        from runner.server.talking import Talk
+        from runner.server.routes.voice import Talk
 
         await Talk(socket, self._site, self._gate, self._refusal_for).run()
 

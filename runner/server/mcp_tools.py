@@ -10,12 +10,12 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from runner.app.house import Busy, House
 from runner.core.events import ignore
-from runner.core.json_schema import misfits
 from runner.core.results import Result
-from runner.core.wording import listing
+from runner.core.text import listing
 from runner.definitions.problems import DefinitionError
+from runner.formats.json_schema import misfits
+from runner.runtime.host import Busy, House
 
 _INPUT = {
     "type": "object",

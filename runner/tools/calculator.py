@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from runner.core.json_schema import whole_schema
 from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.json_schema import whole_schema
 from runner.tools.declaration import Declaration
 
 _LONGEST = 1000

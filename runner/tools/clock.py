@@ -3,12 +3,12 @@
 import datetime
 import zoneinfo
 
-from runner.core.json_schema import whole_schema
 from runner.core.messages import Json
-from runner.core.wording import nearest
+from runner.core.text import nearest
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.json_schema import whole_schema
 from runner.tools.declaration import Declaration
 
 _ZONE = {"type": "string", "description": "Such as Europe/Paris. Leave it empty for local time.", "default": ""}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
 from runner.definitions.problems import Problem
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 from runner.tools.placeholders import PLACEHOLDER
 
 _SHELL_FORM = """[sh, -c, 'echo "$1"', sh, "{{ NAME }}"]"""

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from runner.core.json_schema import whole_schema
 from runner.core.messages import Json, ToolSpec
 from runner.definitions import options
 from runner.definitions.files import path_from
-from runner.definitions.loading import Definition
+from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.setting import Written
 from runner.definitions.tool_checks import kind_of
-from runner.definitions.written import Written
 from runner.engine.tool import Tool
+from runner.formats.json_schema import whole_schema
 
 
 class CannotStart(DefinitionError):
@@ -52,8 +52,8 @@ class Declaration(NamedTuple):
 
     def group(self, shorthand_for: str) -> dict[str, Any]:
         """The settings of a kind that may also be written as a single text, with their defaults."""
-        from runner.definitions.schema import Shape
-        from runner.definitions.validation import with_defaults
+        from runner.definitions.schema.shape import Shape
+        from runner.definitions.schema.validation import with_defaults
 
         value = dict(self.settings)[self.kind]
         shape = Shape.of_file("agent.schema.json").properties["tools"].others.properties[self.kind]

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from runner.core.json_schema import whole_schema
 from runner.core.messages import Json
-from runner.core.wording import listing
-from runner.definitions.near_paths import suggest
+from runner.core.text import listing
+from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.json_schema import whole_schema
 from runner.tools.declaration import Declaration
 from runner.tools.request_parts import is_known
 
@@ -45,7 +45,7 @@ def build(tool: Declaration) -> list[Tool]:
     async def fetch(run: Run, args: Json) -> Any:
         import httpx
 
-        from runner.tools.exchange import MOST_REDIRECTS, explained, result_of
+        from runner.tools.http_request import MOST_REDIRECTS, explained, result_of
 
         with explained():
             url = httpx.URL(args["url"].strip())
@@ -91,7 +91,7 @@ async def _get(transport: "httpx.AsyncHTTPTransport", url: "httpx.URL") -> "http
     """The name is looked up once, so that it cannot lead somewhere else between the check and the connection."""
     import httpx
 
-    from runner.tools.exchange import USUAL_HEADERS
+    from runner.tools.http_request import USUAL_HEADERS
 
     host = url.raw_host.decode()
     try:

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from runner.core.json_schema import whole_schema
 from runner.core.messages import Json
-from runner.core.readable import decoded
-from runner.core.wording import count, nearest
+from runner.core.text import count, nearest
 from runner.definitions.files import path_from
-from runner.definitions.near_paths import nearest_path, suggest
+from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem
 from runner.definitions.source import shown
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.json_schema import whole_schema
+from runner.formats.plain_text import decoded
 from runner.tools.declaration import Declaration
 
 _MOST_BYTES = 2_000_000

@@ -30,7 +30,7 @@ def build(tool: Declaration) -> list[Tool]:
     http = tool.group("url")
 
     async def call(run: Run, args: Json) -> Any:
-        from runner.tools.exchange import form_body, json_body, send
+        from runner.tools.http_request import form_body, json_body, send
 
         values = values_for(tool, run, args)
         url = with_query(fill_address(http["url"], values), list(fill_json(http.get("query", {}), values).items()))

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from runner.core.messages import Json, ToolSpec
 from runner.core.secrets import hide
-from runner.core.wording import listing, nearest
-from runner.definitions.near_paths import suggest
+from runner.core.text import listing, nearest
+from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError

@@ -21,7 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared._httpx_utils import create_mcp_http_client
 
 from runner.core.messages import Json
-from runner.core.wording import count
+from runner.core.text import count
 from runner.tools.programs import Tail
 
 T = TypeVar("T")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.core.messages import Json, ToolSpec
-from runner.core.wording import listing, nearest, shorten
-from runner.definitions.near_paths import read_named, suggest
+from runner.core.text import listing, nearest, shorten
+from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.tools import request_parts as parts
@@ -101,7 +101,7 @@ def _tool_for(tool: Declaration, operation: Operation, inputs: Inputs) -> Tool:
     address = f"{base.rstrip('/')}{path}{mark}{base_query}"
 
     async def call(run: Run, args: Json) -> Any:
-        from runner.tools.exchange import form_body, json_body, send
+        from runner.tools.http_request import form_body, json_body, send
 
         given: dict[str, Json] = {"path": {}, "query": {}, "header": {}, "field": {}, "body": {}}
         for name, one in arguments.items():

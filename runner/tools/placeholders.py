@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from runner.core.messages import Json
-from runner.core.wording import listing, nearest, shorten
-from runner.definitions.nodes import Scalar
+from runner.core.text import listing, nearest, shorten
 from runner.definitions.problems import Fix, Problem, warning
+from runner.definitions.setting import Written
 from runner.definitions.source import Place
-from runner.definitions.written import Written
+from runner.definitions.yaml.nodes import Scalar
 from runner.engine.run import Run
 from runner.engine.tool import ToolError
 from runner.tools.declaration import Declaration

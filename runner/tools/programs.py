@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from runner.core.secrets import hide
-from runner.core.wording import shorten
+from runner.core.text import shorten
 from runner.definitions.files import path_from
-from runner.definitions.near_paths import nearest_path
+from runner.definitions.path_suggestions import nearest_path
 from runner.definitions.problems import Problem
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 from runner.tools.declaration import Declaration
 
 _BASE = ("PATH", "HOME", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT")

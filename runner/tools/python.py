@@ -14,17 +14,17 @@ from typing import Any
 
 from runner.core.messages import Json, ToolSpec
 from runner.core.secrets import hide
-from runner.core.wording import listing, nearest
+from runner.core.text import listing, nearest
 from runner.definitions.files import Files
-from runner.definitions.loading import Definition
-from runner.definitions.near_paths import read_named, suggest
+from runner.definitions.loader import Definition
+from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
+from runner.definitions.setting import Written
 from runner.definitions.source import Place, Source
-from runner.definitions.written import Written
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.tools.declaration import CannotStart, Declaration
-from runner.tools.printing import prints_to_standard_error
+from runner.tools.stdout import prints_to_standard_error
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from runner.definitions.problems import Problem
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 from runner.engine.tool import ToolError
 from runner.tools.placeholders import PLACEHOLDER, as_text, fill, is_absent, place_of
 

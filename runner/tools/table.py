@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.messages import Json
-from runner.core.tables import Table, TableError, read_table
-from runner.core.wording import listing, nearest
+from runner.core.text import listing, nearest
 from runner.definitions.files import Stamp, stamp_of
-from runner.definitions.near_paths import read_named, suggest
+from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.tables import Table, TableError, read_table
 from runner.tools.declaration import Declaration
 from runner.tools.table_index import Index, folded
 

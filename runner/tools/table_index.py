@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 
-from runner.core.tables import Table
+from runner.formats.tables import Table
 
 # 1,234 is left out: it is a thousand or a little over one, depending on who wrote it.
 _NUMBERS = (

@@ -5,13 +5,13 @@ import time
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from runner.app.building import Version
-from runner.app.conversation import Conversation
+from runner.build.compiled_agent import Version
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.voice.endpointing import Endpointer
+from runner.runtime.conversation import Conversation
+from runner.voice.endpointer import Endpointer
 from runner.voice.engines import listener_for, settings_of, speaker_for
-from runner.voice.reading import Reader
+from runner.voice.reader import Reader
 from runner.voice.sound import HEARING_RATE, Sound
 
 # The end of the speech takes a moment to leave the loudspeaker and come back through the microphone.

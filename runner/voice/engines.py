@@ -1,8 +1,8 @@
 """Which listener and speaker a version of an agent has. Nothing is contacted or loaded yet."""
 
-from runner.app.building import Version
-from runner.app.voice_settings import VoiceSettings, missing_extra
+from runner.build.compiled_agent import Version
 from runner.core.voice_error import VoiceError
+from runner.frontend_settings.voice import VoiceSettings, missing_extra
 from runner.models.settings import SettingError
 from runner.voice.local import LocalListener, LocalSpeaker
 from runner.voice.remote import RemoteListener, RemoteSpeaker

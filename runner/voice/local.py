@@ -14,9 +14,9 @@ from runner.core.events import Emit
 from runner.core.voice_error import VoiceError
 from runner.models.local.cache import Cache
 from runner.models.local.engine import thread_count
-from runner.models.local.problems import Problem, cannot_save
-from runner.voice.endpointing import without_telemetry
-from runner.voice.fetching import voice_file, whisper_folder
+from runner.models.local.errors import Problem, cannot_save
+from runner.voice.endpointer import without_telemetry
+from runner.voice.model_files import voice_file, whisper_folder
 from runner.voice.sound import Sound
 
 T = TypeVar("T")

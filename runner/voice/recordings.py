@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from runner.core.events import Emit
-from runner.voice.endpointing import has_speech
+from runner.voice.endpointer import has_speech
 from runner.voice.engines import Speaker
 from runner.voice.sentences import sentences_in
 from runner.voice.sound import HEARING_RATE, Sound, TooLong, Undecodable, decode

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.events import Emit
 from runner.core.model import Failure, Request
 from runner.core.voice_error import VoiceError
-from runner.models.posting import post_patiently
+from runner.models.post import post_patiently
 from runner.models.routes import Route
 from runner.models.wire import azure
 from runner.models.wire.adapter import bearer, without_none

@@ -11,7 +11,7 @@ from runner.store.batches import Batch, Row
 from runner.store.database import Database
 from runner.workers.queues import Queues, open_queues
 from runner.workers.rows import Rows
-from runner.workers.seeing_through import Unattended
+from runner.workers.unattended_runs import Unattended
 
 # Takes how many rows are in each state, and what has been spent.
 Report = Callable[[Mapping[str, int], float], None]

@@ -11,9 +11,9 @@ from typing import Any
 from dbos import DBOS, DBOSConfig
 from sqlalchemy.exc import SQLAlchemyError
 
-from runner.app.state import database_url, state_folder
 from runner.store.database import Database, StoreError
 from runner.store.leases import lease
+from runner.store.location import database_url, state_folder
 from runner.store.processes import this_process
 
 SCHEDULES = "schedules"

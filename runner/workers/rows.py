@@ -6,18 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runner.app.checking import Overrides
-from runner.app.conversation import MAX_MESSAGE_CHARACTERS, Conversation
-from runner.app.roster import ServedAgent
+from runner.build.checker import Overrides
 from runner.core.messages import Json, encode
-from runner.core.wording import shorten
+from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.definitions.scalars import untyped
+from runner.definitions.yaml.scalars import untyped
+from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
+from runner.runtime.registry import ServedAgent
 from runner.store.batches import Batch, Row
 from runner.store.database import Database, StoreError
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
-from runner.workers.seeing_through import Unattended
+from runner.workers.unattended_runs import Unattended
 
 CAPPED, FAILING = "capped", "failing"
 # After this many, the cause is hardly in the rows.

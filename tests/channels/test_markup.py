@@ -8,7 +8,7 @@ import pytest
 
 from runner.channels import markup
 from runner.channels.spans import literal, spans_of
-from runner.channels.splitting import split
+from runner.channels.splitter import split
 
 FORMS = [
     *(

@@ -2,7 +2,7 @@
 
 import re
 
-from runner.channels.sendings import WAITS
+from runner.channels.outbox import WAITS
 from tests.channels.test_webhook import PAY, agent, post, texts
 from tests.support.provider import Answer, calls, fails, says
 from tests.support.serving import eventually

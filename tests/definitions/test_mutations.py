@@ -7,7 +7,7 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from runner.app.checking import Overrides, check
+from runner.build.checker import Overrides, check
 from runner.definitions.files import Files
 from tests.support.project import CHECKOUT
 

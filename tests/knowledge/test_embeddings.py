@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from runner.core.passages import NoEmbeddings
-from runner.models import retrying
+from runner.models import retry
 from runner.models.embeddings import embedder_for, local
 from runner.models.embeddings.encoder import batches
 from runner.models.settings import SettingError, Settings
@@ -93,7 +93,7 @@ def test_the_chat_models_key_and_headers_stay_with_its_provider(provider, second
 
 
 def test_a_passing_failure_is_retried_and_a_refused_key_is_not_shown(provider, monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     provider.will(fails(429), fails(401, {"error": {"message": f"Bad key {KEY}"}}))
     with pytest.raises(NoEmbeddings, match="did not accept the key") as caught:
         embed(openai(provider), ["hi"])

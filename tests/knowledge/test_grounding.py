@@ -4,7 +4,7 @@ import pytest
 
 from runner.core.passages import NoEmbeddings, Passage
 from runner.knowledge.claims import claims_in
-from runner.knowledge.grounding import check_claims
+from runner.knowledge.verdicts import check_claims
 from tests.knowledge.test_tool_finder import Meanings, Missing
 
 SOURCES = [

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.core.events import ignore
-from runner.knowledge.finding import Shelf, files_on
-from runner.knowledge.library import Library
+from runner.knowledge.indexer import Library
+from runner.knowledge.sources import Shelf, files_on
 from runner.search.index import Index
 from runner.store.sqlite import SqliteDatabase
 from tests.knowledge.test_reading import pdf

@@ -9,9 +9,9 @@ import pypdf
 import pytest
 from docx.oxml import OxmlElement
 
-from runner.core.tables import read_table
-from runner.knowledge.reading import Unreadable, loader_for, read_bytes
-from runner.knowledge.splitting import LONGEST, Section, split
+from runner.formats.tables import read_table
+from runner.knowledge.reader import Unreadable, loader_for, read_bytes
+from runner.knowledge.splitter import LONGEST, Section, split
 
 
 def read(name, data):

@@ -3,9 +3,9 @@
 import datetime
 import json
 
-from runner.app.api import Agent
-from runner.app.checking import Overrides
-from runner.app.live import LiveAgent
+from runner.api.agent import Agent
+from runner.build.checker import Overrides
+from runner.runtime.live_agent import LiveAgent
 from tests.support.store import run_sql
 
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from runner.app.memory_settings import _filled
 from runner.memory import mechanisms
+from runner.memory.cognition import _filled
 from runner.memory.emotions import Emotion
 from runner.memory.settings import Traits
 from runner.memory.traces import DAY, Trace

@@ -5,9 +5,9 @@ import sqlite3
 
 import pytest
 
-from runner.app.conversation import Conversation
 from runner.core.events import ignore
 from runner.memory import layers
+from runner.runtime.conversation import Conversation
 from tests.memory.remembering import Remembering, is_a_question_aside, told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import Answer, calls, fails, says

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from runner.models import retrying, silence
+from runner.models import retry, stall_timeout
 from tests.support.provider import Answer, claude_says, delta, ending, fails, says, sse
 
 PAGE = "<!DOCTYPE html><html><body><h1>Bad gateway</h1></body></html>"
@@ -17,7 +17,7 @@ CLAUDE = "anthropic-compatible:claude"
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.001)
 
 
 @pytest.mark.parametrize("hang_up", [False, True])
@@ -109,8 +109,8 @@ def test_how_often_a_failure_is_tried(project, provider, failure, setting, reque
 
 
 def test_silence_gets_a_notice_and_then_an_error(project, provider, monkeypatch):
-    assert silence.NOTICE_SECONDS == 15
-    monkeypatch.setattr(silence, "NOTICE_SECONDS", 0.05)
+    assert stall_timeout.NOTICE_SECONDS == 15
+    monkeypatch.setattr(stall_timeout, "NOTICE_SECONDS", 0.05)
     provider.will(Answer([threading.Event()]))
     outcome = project.run(project.agent("retry: {attempts: 1, stallTimeoutMs: 700}"), "Hi")
     notice, error = outcome.err.splitlines()

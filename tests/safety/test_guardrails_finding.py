@@ -8,9 +8,9 @@ import pytest
 from runner.safety.guardrails import patterns, veto
 from runner.safety.guardrails.code import unsafe_code
 from runner.safety.guardrails.findings import redacted
-from runner.safety.guardrails.personal import personal_data
 from runner.safety.guardrails.phrases import abuse_finder, injections, word_finder
-from runner.safety.judging import NoVerdict
+from runner.safety.guardrails.pii import personal_data
+from runner.safety.judge import NoVerdict
 
 
 def masked(text):

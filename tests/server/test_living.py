@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp import Client, StdioServerParameters
 
-from runner.server.streaming import WhileConnected
+from runner.server.responses import WhileConnected
 from tests.support.project import COMMAND
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually

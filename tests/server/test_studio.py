@@ -6,11 +6,11 @@ import random
 import pytest
 
 from runner.definitions.source import Source
-from runner.server.studio.character import TRAITS, SoulText
 from runner.server.studio.disk import encoded_like, write_all
-from runner.server.studio.editing import ABSENT, CannotEdit, edited, tree_of, value_at
-from runner.server.studio.spans import spans_of
-from runner.server.studio.spelling import fingerprint, plain
+from runner.server.studio.soul_text import TRAITS, SoulText
+from runner.server.studio.yaml_editor import ABSENT, CannotEdit, edited, tree_of, value_at
+from runner.server.studio.yaml_spans import spans_of
+from runner.server.studio.yaml_writer import fingerprint, plain
 from tests.support.project import CHECKOUT
 
 ROUTE = "/api/studio/agents/a"
@@ -68,7 +68,7 @@ def lines_meant(text, setting):
 
 
 def examples():
-    files = [*CHECKOUT.glob("agents/*.yaml"), *CHECKOUT.glob("runner/app/starters/data/*/agents/*.yaml")]
+    files = [*CHECKOUT.glob("agents/*.yaml"), *CHECKOUT.glob("runner/scaffold/data/*/agents/*.yaml")]
     return [AWKWARD, *(path.read_text() for path in sorted(files) if ".test." not in path.name)]
 
 
@@ -109,7 +109,7 @@ def test_a_random_edit_says_what_was_asked_and_leaves_every_other_line(seed):
 
 def test_random_edits_of_the_example_souls_leave_every_other_line():
     chance = random.Random(1)
-    for path in [*CHECKOUT.glob("souls/*/SOUL.md"), *CHECKOUT.glob("runner/app/starters/data/*/souls/*/SOUL.md")]:
+    for path in [*CHECKOUT.glob("souls/*/SOUL.md"), *CHECKOUT.glob("runner/scaffold/data/*/souls/*/SOUL.md")]:
         soul = SoulText(Source(path, text := path.read_text()))
         for trait in filter(soul.place_of, TRAITS):
             new = soul.with_level(soul.place_of(trait), level := chance.randrange(1, 1000, 2) / 1000)

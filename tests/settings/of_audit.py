@@ -8,7 +8,7 @@ from contextlib import redirect_stderr
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from runner.audit.courier import settle
+from runner.audit.dispatcher import settle
 from tests.audit.conftest import Receiver
 from tests.settings.changing import ABSENT, Change
 from tests.support.provider import Answer, calls, fails

@@ -17,10 +17,15 @@ from pathlib import Path
 
 IS_AVAILABLE = sys.platform == "linux"
 _PRELOADED = (
-    *("runner.cli.run", "runner.cli.one_shot", "runner.cli.serve", "runner.app.conversation"),
-    *("runner.server.serving", "runner.server.application", "runner.channels.switchboard", "runner.channels.webhook"),
-    *("runner.workers.timetable", "runner.models.http_model", "runner.models.wire.chat", "runner.models.structured"),
-    *("runner.safety.approvals", "runner.safety.limits", "runner.definitions.sandbox", "runner.engine.delegating"),
+    *("runner.cli.commands.run", "runner.cli.one_shot", "runner.cli.commands.serve", "runner.runtime.conversation"),
+    *("runner.server.http_server", "runner.server.application", "runner.channels.manager", "runner.channels.webhook"),
+    *("runner.workers.scheduler", "runner.models.http_model", "runner.models.wire.chat", "runner.models.structured"),
+    *(
+        "runner.safety.approvals",
+        "runner.safety.limits",
+        "runner.definitions.prompts.sandbox",
+        "runner.engine.delegation",
+    ),
     *("httpcore", "anyio._backends._asyncio", "jsonschema", "uvicorn.protocols.http.auto", "watchfiles"),
     *("uvicorn.protocols.websockets.auto", "uvicorn.lifespan.on"),
 )

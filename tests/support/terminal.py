@@ -40,7 +40,7 @@ class _Forked(fdspawn):
         termios.tcsetwinsize(theirs, size)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         self._child = forking.popen(
-            command, ("runner.cli.chat",), cwd=folder, env=env, start_new_session=True, **streams
+            command, ("runner.cli.terminal.chat",), cwd=folder, env=env, start_new_session=True, **streams
         )
         os.close(theirs)
         super().__init__(ours, encoding="utf-8", use_poll=True)

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from runner.app import voice_settings
-from runner.app.checking import Overrides
-from runner.app.live import LiveAgent
+from runner.build.checker import Overrides
+from runner.frontend_settings import voice as voice_settings
+from runner.runtime.live_agent import LiveAgent
 from runner.voice.engines import settings_of
 
 
@@ -111,7 +111,7 @@ def test_a_missing_extra_is_named(project, voiced, monkeypatch):
 def test_an_agent_without_voice_imports_none_of_it(project):
     command = [sys.executable, "-X", "importtime", "-m", "runner", project.agent(), "Hi"]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    program = "import sys, runner.server.serving; print(*sys.modules)"
+    program = "import sys, runner.server.http_server; print(*sys.modules)"
     imported = done.stderr + subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert done.returncode == 0 and "runner.server.application" in imported
-    assert not [name for name in ("runner.voice", "app.voice_", "whisper", "piper") if name in imported]
+    assert not [name for name in ("runner.voice", "frontend_settings.voice", "whisper", "piper") if name in imported]

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from croniter import croniter
 
-from runner.workers.timetable import is_meant
+from runner.workers.scheduler import is_meant
 from tests.checks.test_diff import edit, git, texts
 
 

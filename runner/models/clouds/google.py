@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from runner.models.addresses import is_loopback
-from runner.models.clouds.sign_in import Proof, SignIn
+from runner.models.clouds.auth import Proof, SignIn
 
 _FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

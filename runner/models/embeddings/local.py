@@ -14,7 +14,7 @@ from runner.core.usage import Usage
 from runner.models.embeddings.encoder import Encoder, batches
 from runner.models.embeddings.vectors import no_rows, unit_rows
 from runner.models.local.cache import Cache, download_lock
-from runner.models.local.problems import Problem, cannot_save
+from runner.models.local.errors import Problem, cannot_save
 from runner.models.local.progress import Progress
 from runner.models.local.sources import Source
 

@@ -11,7 +11,7 @@ from runner.core.model import Failure, Request
 from runner.core.passages import NoEmbeddings
 from runner.core.usage import Usage
 from runner.models.embeddings.vectors import no_rows, unit_rows
-from runner.models.posting import post_patiently
+from runner.models.post import post_patiently
 from runner.models.pricing import listed_cost
 from runner.models.routes import Route
 from runner.models.wire import azure, gemini

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from runner.core.events import Emit, notice
-from runner.models.local.problems import Problem, Refused, cannot_save
+from runner.models.local.errors import Problem, Refused, cannot_save
 from runner.models.local.sources import Source, default_sources
 
 _SECONDS_BETWEEN_LOOKS = 0.1

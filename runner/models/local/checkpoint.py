@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from runner.core.messages import Json
-from runner.models.local.problems import Problem
+from runner.models.local.errors import Problem
 
 # llama.cpp knows each way of splitting text by a name. The wrong one would run, and quietly answer worse.
 _SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import httpx
 
+from runner.models.local.errors import Problem, disk_full, megabytes
 from runner.models.local.hub import RemoteFile, Repository
-from runner.models.local.problems import Problem, disk_full, megabytes
 from runner.models.local.progress import Progress
 
 _TRIES = 3

@@ -15,7 +15,7 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.models.connections import client_for
-from runner.models.local.problems import Problem, damaged
+from runner.models.local.errors import Problem, damaged
 from runner.models.local.worker import Worker, WorkerStopped
 
 _MOST_THREADS = 512

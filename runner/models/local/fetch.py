@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from runner.core.events import Emit, ignore
-from runner.core.wording import listing, nearest
+from runner.core.text import listing, nearest
 from runner.models.local.checkpoint import Checkpoint, unsupported
 from runner.models.local.download import download
+from runner.models.local.errors import Problem, Refused
 from runner.models.local.hub import Repository, open_repository
-from runner.models.local.problems import Problem, Refused
 from runner.models.local.progress import Progress
 from runner.models.local.sources import Source
 from runner.models.local.worker import Worker, WorkerStopped

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from runner.models.addresses import is_loopback
-from runner.models.local.problems import Problem, Refused
+from runner.models.local.errors import Problem, Refused
 
 _DEFAULT_ENDPOINT = "https://huggingface.co"
 _TIMEOUT = httpx.Timeout(120, connect=20)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from runner.core.events import Emit
 from runner.core.model import Reply, Request
-from runner.models.local.problems import Problem, no_engine
+from runner.models.choice import Choice
+from runner.models.local.errors import Problem, no_engine
 from runner.models.local.sources import source_named
-from runner.models.naming import Choice
-from runner.models.retrying import Retrying
+from runner.models.retry import Retrying
 from runner.models.settings import Settings
 
 

@@ -4,8 +4,8 @@ import threading
 from pathlib import Path
 
 from runner.core.messages import Json
+from runner.models.local.errors import damaged, no_engine
 from runner.models.local.header import trained_context
-from runner.models.local.problems import damaged, no_engine
 from runner.models.local.worker import Report, work
 
 _ERRORS_ONLY = 1

@@ -12,12 +12,12 @@ from runner.core.model import Failure, Reply, Request
 from runner.models.http_model import HttpModel
 from runner.models.json_tools import JsonTools
 from runner.models.local.engine import Loaded, engine_for
-from runner.models.local.problems import Problem
+from runner.models.local.errors import Problem
 from runner.models.local.sources import Source
 from runner.models.local.window import fit
-from runner.models.preparing import asking_for_json, with_context
 from runner.models.providers import Provider
-from runner.models.retrying import OutputWatch
+from runner.models.request_adapter import asking_for_json, with_context
+from runner.models.retry import OutputWatch
 from runner.models.routes import Route
 from runner.models.settings import Settings
 from runner.models.wire import chat

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from runner.core.messages import Json
-from runner.models.local.problems import Problem
+from runner.models.local.errors import Problem
 from runner.models.providers import read_data
 
 # No part begins with a dot, so a name cannot climb out of the cache folder.

@@ -6,8 +6,8 @@ from dataclasses import replace
 from runner.core.events import Emit, notice
 from runner.core.messages import Message, estimate_tokens, exchanges
 from runner.core.model import Request
-from runner.core.wording import count
-from runner.models.local.problems import Problem
+from runner.core.text import count
+from runner.models.local.errors import Problem
 
 # A prompt that leaves less room than this gets no answer worth having.
 _SHORTEST_REPLY = 16

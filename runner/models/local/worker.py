@@ -18,8 +18,8 @@ from collections.abc import Callable
 from typing import IO, NoReturn
 
 from runner.core.messages import Json
-from runner.core.wording import shorten
-from runner.models.local.problems import Problem
+from runner.core.text import shorten
+from runner.models.local.errors import Problem
 
 Report = Callable[[Json], None]
 

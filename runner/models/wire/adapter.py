@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from runner.core.events import Emit, Event
-from runner.core.json_schema import refuse_constant
 from runner.core.messages import Json, Message, Replay, ToolCall
 from runner.core.model import Failure, Reply, StopReason
 from runner.core.model import Request as ModelRequest
 from runner.core.usage import Usage
+from runner.formats.json_schema import refuse_constant
 from runner.models import failures
 from runner.models.routes import Route
 from runner.models.wire.sse import EventSplitter

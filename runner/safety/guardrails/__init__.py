@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from runner.definitions.loading import Definition
+from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem
 from runner.engine.layers import Layer
 from runner.safety.guardrails.entries import entries_of, problems_of
-from runner.safety.judging import ModelFor
+from runner.safety.judge import ModelFor
 
 
 class Guardrails(NamedTuple):
@@ -30,7 +30,7 @@ def build(definition: Definition, model_for: ModelFor) -> Guardrails:
     entries = [entry for entry in listed if entry.id != "grounding-guard"]
     if not entries:
         return Guardrails(checks_grounding=bool(listed))
-    from runner.core.json_schema import whole_schema
+    from runner.formats.json_schema import whole_schema
     from runner.safety.guardrails.checks import check_for
     from runner.safety.guardrails.layers import GuardInput, GuardOutput, GuardTools
 
@@ -53,10 +53,10 @@ def build(definition: Definition, model_for: ModelFor) -> Guardrails:
 
 def veto(ids: Sequence[str], text: str) -> tuple[str, str] | None:
     """The guardrail that overrules an approval of `text`, and why. It takes more to overrule a person than a model."""
-    from runner.safety.guardrails import code, personal
+    from runner.safety.guardrails import code, pii
     from runner.safety.guardrails.findings import reason_for
 
-    finders = {"code-safety": code.destructive, "pii-redaction": personal.cards_and_social_security}
+    finders = {"code-safety": code.destructive, "pii-redaction": pii.cards_and_social_security}
     for name in ids:
         if name in finders and (found := finders[name](text)):
             return name, reason_for(found)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from runner.core.messages import Json
 from runner.core.model import PricedModel
-from runner.definitions.loading import Definition
+from runner.definitions.loader import Definition
 from runner.engine.run import Run
-from runner.safety.guardrails import code, personal, phrases
+from runner.safety.guardrails import code, phrases, pii
 from runner.safety.guardrails.entries import Entry, topics_of
 from runner.safety.guardrails.findings import Finding, reason_for, redacted
 from runner.safety.guardrails.patterns import Patterns
-from runner.safety.judging import ModelFor, judge
+from runner.safety.judge import ModelFor, judge
 
 _SUBJECTS = {
     "input": "what a person said to an assistant",
@@ -80,7 +80,7 @@ def check_for(entry: Entry, definition: Definition, model_for: ModelFor) -> Chec
     if entry.id == "toxicity-filter":
         return Search(entry, phrases.abuse_finder())
     finders = {
-        "pii-redaction": personal.personal_data,
+        "pii-redaction": pii.personal_data,
         "code-safety": code.unsafe_code,
         "injection-shield": phrases.injections,
     }

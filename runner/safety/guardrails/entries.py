@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from runner.core.wording import listing
-from runner.definitions.loading import Definition
+from runner.core.text import listing
+from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, errors_in, warning
-from runner.definitions.written import Written
+from runner.definitions.setting import Written
 
 _KINDS = ("id", "words", "patterns", "rule")
 _JUDGED = ("ml-classifiers", "topicality", "hard-limits", "rule")

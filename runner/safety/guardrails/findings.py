@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.core.wording import listing
+from runner.core.text import listing
 
 _PLAIN = str.maketrans("‐‑‒–−‘’ʼ", "-----'''")
 # Invisible, though not of the category Cf.

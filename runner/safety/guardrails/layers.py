@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from runner.core.events import Event
-from runner.core.json_schema import misfits
 from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, exchanges
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.engine.layers import Layer, Proceed
 from runner.engine.run import Run
+from runner.formats.json_schema import misfits
 from runner.safety.guardrails.checks import Check
-from runner.safety.guardrails.screening import Blocked, screen
+from runner.safety.guardrails.screen import Blocked, screen
 
 
 class GuardInput(Layer):

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from runner.safety.guardrails.findings import Finding, Folded, fold
-from runner.safety.judging import NoVerdict
+from runner.safety.judge import NoVerdict
 
 # The standard library has no public view of a pattern's structure.
 _parser: Any = importlib.import_module("re._parser")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from runner.app.fixing import replace_file
+from runner.build.autofix import replace_file
 from runner.definitions.files import MAX_FILE_BYTES, Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source

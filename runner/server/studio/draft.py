@@ -5,22 +5,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.app.checking import Overrides, check
+from runner.build.checker import Overrides, check
 from runner.definitions import exports
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files, name_from, path_from
-from runner.definitions.loading import Definition, read_definition
-from runner.definitions.nodes import Scalar
+from runner.definitions.loader import Definition, read_definition
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.project import root_above
-from runner.definitions.soul_files import find_soul
+from runner.definitions.setting import Written
+from runner.definitions.souls.companions import find_soul
 from runner.definitions.source import Place, Source
-from runner.definitions.written import Written
-from runner.server.studio.character import SoulText, trait_in
+from runner.definitions.yaml.nodes import Scalar
 from runner.server.studio.disk import DraftFiles, version_of, why_read_only
-from runner.server.studio.editing import ABSENT, CannotEdit, Setting, edited, tree_of, value_at
-from runner.server.studio.hiding import Hider
-from runner.server.studio.spelling import plain
+from runner.server.studio.secret_masks import Hider
+from runner.server.studio.soul_text import SoulText, trait_in
+from runner.server.studio.yaml_editor import ABSENT, CannotEdit, Setting, edited, tree_of, value_at
+from runner.server.studio.yaml_writer import plain
 
 # Problems and marks of the soul's own text are filed under this, which is no key of an agent's file.
 SOUL_TEXT: Setting = ("(soul)",)

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
-from runner.app.checking import Overrides
+from runner.build.checker import Overrides
 from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.definitions.schema import schema_file
-from runner.server.access import Refusal
-from runner.server.openai_api import error_object
-from runner.server.routing import Call, Routes, field, invalid
+from runner.definitions.schema.shape import schema_file
+from runner.server.auth import Refusal
+from runner.server.endpoints import Call, Routes, field, invalid
+from runner.server.routes.openai_api import error_object
 from runner.server.studio import views
-from runner.server.studio.character import TRAITS
 from runner.server.studio.disk import version_of, write_all
 from runner.server.studio.draft import Changes, Draft
-from runner.server.studio.editing import ABSENT, CannotEdit
+from runner.server.studio.soul_text import TRAITS
+from runner.server.studio.yaml_editor import ABSENT, CannotEdit
 
 routes = Routes()
 _AGENT = "/api/studio/agents/{agent}"

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.app.roster import ServedAgent
 from runner.core.messages import Json
-from runner.definitions import nodes
-from runner.definitions.loading import Definition
+from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.scalars import number_in
-from runner.server.studio.character import TRAITS, described
+from runner.definitions.yaml import nodes
+from runner.definitions.yaml.scalars import number_in
+from runner.runtime.registry import ServedAgent
 from runner.server.studio.draft import SOUL_TEXT, Draft, Findings
-from runner.server.studio.editing import CannotEdit, Setting, tree_of
+from runner.server.studio.soul_text import TRAITS, described
+from runner.server.studio.yaml_editor import CannotEdit, Setting, tree_of
 
 Agents = Mapping[str, ServedAgent]
 

@@ -1,0 +1,132 @@
+"""Agents from Python."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from runner.api.streams import Stream, wait_for
+from runner.build.checker import Overrides
+from runner.core.events import ignore
+from runner.core.messages import Json
+from runner.core.results import Result
+from runner.definitions.problems import Problem
+from runner.definitions.project import absolute
+from runner.models.attachments import message_with
+from runner.runtime import resumption
+from runner.runtime.conversation import Conversation, Sent
+from runner.runtime.live_agent import LiveAgent
+from runner.store.runs import RunRecord
+
+Variables = Mapping[str, Any] | None
+Paths = Sequence[str | os.PathLike[str]]
+
+
+def _with_files(message: str | Mapping[str, Any], attach: Paths) -> Sent:
+    return message_with(message, attach) if attach and isinstance(message, str) else message
+
+
+class Session:
+    """A conversation. A message is text or, after the status `toolCalls`, each call's result by its id."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+
+    def generate(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Result:
+        return wait_for(self.agenerate(message, vars=vars, attach=attach))
+
+    async def agenerate(
+        self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()
+    ) -> Result:
+        return await self._conversation.send(_with_files(message, attach), ignore, vars)
+
+    def stream(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Stream[Result]:
+        return Stream(lambda emit: self._conversation.send(_with_files(message, attach), emit, vars))
+
+    def decide(self, approval_id: str, approved: bool, **details: Any) -> Result:
+        return wait_for(self.adecide(approval_id, approved, **details))
+
+    async def adecide(self, approval_id: str, approved: bool, **details: Any) -> Result:
+        return await _decide(self._conversation.agent, self._conversation, approval_id, approved, **details)
+
+
+async def _decide(
+    agent: LiveAgent,
+    conversation: Conversation | None,
+    approval_id: str,
+    approved: bool,
+    *,
+    reason: str = "",
+    args: Json | None = None,
+    answer: str | None = None,
+) -> Result:
+    approval = await resumption.find_undecided(agent.version.store, approval_id)
+    decided = resumption.decision_on(approval.request, approved, reason, args, answer)
+    _, its_own = await _stored(agent, approval.request["runId"])
+    same = conversation and (conversation.name, conversation.user) == (its_own.name, its_own.user)
+    return await resumption.decide_and_resume(
+        conversation if conversation and same else its_own, approval, decided, ignore
+    )
+
+
+async def _stored(agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
+    record = await resumption.find_run(agent.version.store, run_id)
+    if record.agent != agent.version.definition.id:
+        raise ValueError(f"The run {record.id} belongs to {record.agent}.")
+    return record, Conversation(agent, record.session, record.user, channel=record.input["channel"])
+
+
+class Agent:
+    """A loaded agent. Each turn uses the newest version of its files that has no errors."""
+
+    def __init__(self, live: LiveAgent) -> None:
+        self._live = live
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The warnings, or the errors of an edit that could not be used."""
+        return list(self._live.stale.problems if self._live.stale else self._live.version.warnings)
+
+    def session(self, name: str | None = None, *, user: str = "") -> Session:
+        """With a name, the conversation is stored and can be carried on by any later process."""
+        return Session(Conversation(self._live, name, user))
+
+    def generate(self, message: str, *, user: str = "", vars: Variables = None, attach: Paths = ()) -> Result:
+        return self.session(user=user).generate(message, vars=vars, attach=attach)
+
+    async def agenerate(self, message: str, *, user: str = "", vars: Variables = None, attach: Paths = ()) -> Result:
+        return await self.session(user=user).agenerate(message, vars=vars, attach=attach)
+
+    def stream(self, message: str, *, user: str = "", vars: Variables = None, attach: Paths = ()) -> Stream[Result]:
+        return self.session(user=user).stream(message, vars=vars, attach=attach)
+
+    def decide(self, approval_id: str, approved: bool, **details: Any) -> Result:
+        """Decide a request and carry its run on. `details` are `reason`, and changed `args` or another `answer`."""
+        return wait_for(self.adecide(approval_id, approved, **details))
+
+    async def adecide(self, approval_id: str, approved: bool, **details: Any) -> Result:
+        return await _decide(self._live, None, approval_id, approved, **details)
+
+    def resume(self, run_id: str) -> Result:
+        return wait_for(self.aresume(run_id))
+
+    async def aresume(self, run_id: str) -> Result:
+        record, conversation = await _stored(self._live, run_id)
+        if record.status in resumption.FINAL_STATUSES:
+            raise ValueError(f"The run {record.id} has ended already.")
+        return await conversation.resume(record, ignore)
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    tools: Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]] | None = None,
+    model: str | None = None,
+    vars: Variables = None,
+) -> Agent:
+    """Raises DefinitionError, which lists every problem. Whatever goes wrong in a turn is in its Result instead."""
+    provided = []
+    if tools is not None:
+        from runner.tools.python import from_callables
+
+        provided = from_callables(tools)
+    return Agent(LiveAgent(absolute(path), Overrides(model, dict(vars or {}), tools=provided)))

@@ -1,0 +1,107 @@
+"""Deliveries, made on a thread of their own so that none can hold up an answer."""
+
+import asyncio
+import atexit
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+from runner.core.events import Emit, notice
+from runner.core.text import count
+
+_MOST_WAITING, _MOST_AT_ONCE = 20_000, 64
+_SECONDS_TO_STOP = 1
+
+_pending: dict[Future[None], "Route"] = {}
+
+
+class Undelivered(Exception):
+    """The message says why, for a person."""
+
+
+class Notices:
+    """From any thread. They are events while the run lasts, and go to standard error after it."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit, self._loop, self._lock = emit, asyncio.get_running_loop(), threading.Lock()
+        self._waiting: list[str] = []
+        self._given: set[str] = set()
+        self._is_open = True
+
+    def give(self, message: str) -> None:
+        with self._lock:
+            if message in self._given:
+                return
+            self._given.add(message)
+            if self._is_open:
+                self._waiting.append(message)
+                with suppress(RuntimeError):  # The loop has closed.
+                    self._loop.call_soon_threadsafe(self._show)
+                return
+        print(message, file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_open = False
+        self._show()
+
+    def _show(self) -> None:
+        while self._waiting:
+            self._emit(notice(self._waiting.pop(0)))
+
+
+class Route:
+    """One run's deliveries to one place, which arrive in order."""
+
+    def __init__(self, name: str, seconds: float, tell: Callable[[str], None]) -> None:
+        self.seconds, self._name, self._tell = seconds, name, tell
+        self._in_order = asyncio.Lock()
+
+    def send(self, deliver: Callable[[], Awaitable[object]]) -> None:
+        if len(_pending) >= _MOST_WAITING:
+            self.failed("too many deliveries are waiting")
+            return
+        loop, room = _background()
+        future = asyncio.run_coroutine_threadsafe(self._deliver(deliver, room), loop)
+        _pending[future] = self
+        future.add_done_callback(lambda done: _pending.pop(done, None))
+
+    def failed(self, reason: str) -> None:
+        self._tell(f"{self._name} failed: {reason.rstrip('.')}. The run is not affected.")
+
+    async def _deliver(self, deliver: Callable[[], Awaitable[object]], room: asyncio.Semaphore) -> None:
+        try:
+            async with self._in_order, room, asyncio.timeout(self.seconds):
+                await deliver()
+        except TimeoutError:
+            self.failed(f"it did not finish in {count(self.seconds, 'second')}")
+        except Exception as error:
+            # Other errors may quote the address, which can hold a key.
+            self.failed(str(error) if isinstance(error, Undelivered) else type(error).__name__)
+
+
+@cache
+def _background() -> tuple[asyncio.AbstractEventLoop, asyncio.Semaphore]:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="agentrun-courier", daemon=True).start()
+    # Before the thread pools close, since looking up a host needs one. The last to register runs first.
+    import_module("concurrent.futures.thread")
+    getattr(threading, "_register_atexit", atexit.register)(settle)
+    return loop, asyncio.Semaphore(_MOST_AT_ONCE)
+
+
+def settle() -> None:
+    """Wait for what is on its way, for as long as one delivery may take, and then give up on the rest."""
+    if not (pending := _pending.copy()):
+        return
+    _, late = wait(pending, max(route.seconds for route in pending.values()))
+    for future in late:
+        pending[future].failed(f"it did not finish in {count(pending[future].seconds, 'second')}")
+        future.cancel()
+    if late:
+        # A command is stopped as its delivery unwinds.
+        wait([asyncio.run_coroutine_threadsafe(asyncio.sleep(0.05), _background()[0])], _SECONDS_TO_STOP)

@@ -1,0 +1,1 @@
+"""Checks a definition, and builds an agent that can run from it."""

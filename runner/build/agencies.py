@@ -1,0 +1,120 @@
+"""Put an agency together from its seats."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from runner.agencies.agency import Agency, Chooser
+from runner.agencies.model_pool import vendor_of
+from runner.agencies.team import Candidate, Roster, Seat
+from runner.build.checker import Node
+from runner.core.events import Event, notice
+from runner.core.text import shorten
+from runner.definitions.seats import strategy_of
+from runner.engine.run import Run
+from runner.formats.json_schema import whole_schema
+from runner.safety.judge import NoVerdict, judge
+
+if TYPE_CHECKING:
+    from runner.build.builder import Assembly
+    from runner.build.toolbox import Chain
+
+_MANAGER_STEPS = 10
+_SUITS = {
+    "sequential": "each seat in turn builds on the one before",
+    "parallel": "all seats answer on their own, and the answers are combined",
+    "debate": "the seats argue for several rounds, and a judge decides",
+    "review-loop": "the first seat drafts and the second reviews, until it approves",
+    "hierarchical": "a manager hands parts of the task to the seats that it needs",
+    "graph": "each seat works once those that it depends on are done",
+}
+
+
+def agency_of(assembly: "Assembly", chain: "Chain") -> Agency:
+    node = chain[-1]
+    definition, options = node.definition, node.definition.options
+    assert node.models is not None
+    strategy = strategy_of(options, {name: seat.options for name, seat in definition.seats.items()})
+    seats = [_seat(assembly, name, seat, chain) for name, seat in node.seats.items()]
+    steps = options["maxSteps"] if "maxSteps" in definition.written.entries else _MANAGER_STEPS
+    may_manage = strategy == "hierarchical" or options.get("adaptive")
+    tools = assembly.toolbox.offered_to(chain) if may_manage else []
+    forge = None
+    if options.get("emergent", {}).get("enabled"):
+        from runner.build.specialists import forge_of
+
+        forge = forge_of(assembly, chain, tools)
+    roster = Roster(
+        seats,
+        options,
+        lead=assembly.loop(chain, [], max_steps=options["maxSteps"]),
+        manager=assembly.loop(chain, tools, max_steps=steps, has_extra_tools=True) if may_manage else None,
+        chair=assembly.runnable(node.chair, chain) if node.chair else None,
+        equip_manager=forge.equip if forge else None,
+    )
+    return Agency(
+        roster,
+        strategy,
+        node.models.main.choice.id,
+        output=whole_schema(options["output"]) if "output" in options else None,
+        choose_strategy=_chooser(assembly, chain, strategy, seats) if options.get("adaptive") else None,
+        layers=list(assembly.outer_layers(chain)),
+    )
+
+
+def _seat(assembly: "Assembly", name: str, node: Node, chain: "Chain") -> Seat:
+    options, pool = node.definition.options, chain[-1].definition.options.get("modelPool", {})
+    candidates = {}
+    for pooled, models in (node.pooled or {"": node.models}).items():
+        assert models is not None
+        entry = pool.get(pooled)
+        extra, model = entry if isinstance(entry, dict) else {}, models.main.choice.id
+        runnable = assembly.runnable(node._replace(models=models), chain)
+        candidates[pooled] = Candidate(runnable, model, extra.get("vendor") or vendor_of(model), extra.get("weight", 1))
+    about = options.get("description") or shorten(node.definition.rendered_instructions, 600)
+    return Seat(name, about, candidates, list(dict.fromkeys(options.get("dependsOn", ()))))
+
+
+def _chooser(assembly: "Assembly", chain: "Chain", usual: str, seats: Sequence[Seat]) -> Chooser:
+    unfit = {
+        "review-loop": len(seats) != 2,
+        "debate": len(seats) < 2,
+        "graph": not any(seat.depends_on for seat in seats),
+    }
+    choices = {name: what for name, what in _SUITS.items() if name == usual or not unfit.get(name)}
+    fields = {"reason": {"type": "string"}, "strategy": {"type": "string", "enum": list(choices)}}
+    node = chain[-1]
+    model = assembly.model_for(node, None)
+    asks = any(one.definition.options["hitl"].get("approvals", {}).get("beforeStrategyOverride") for one in chain)
+    brief = "\n".join(
+        [
+            f"You manage a team. Choose how it should work on a task. It usually works as {usual}; keep to that unless",
+            "another way is clearly better.\n\nWays:",
+            *(f"- {name}: {what}" for name, what in choices.items()),
+            "\nSeats:",
+            *(f"- {seat.name}: {seat.about}" for seat in seats),
+        ]
+    )
+
+    async def choose(run: Run, task: str) -> str:
+        own = node.definition.prompt.render(run.variables, run.user, run.started_at.date())
+        try:
+            verdict = await judge(run.branch("choice"), model, f"{own}\n\n{brief}".strip(), {"task": task}, fields)
+        except NoVerdict as error:
+            run.emit(notice(f"No strategy was chosen, so {usual} is used. {error}"))
+            return usual
+        chosen: str = verdict["strategy"]
+        change = {"from": usual, "to": chosen, "reason": verdict["reason"]}
+        if chosen == usual:
+            return usual
+        if (
+            asks
+            and not (await assembly.desk.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change}))[
+                "approved"
+            ]
+        ):
+            return usual
+        run.emit(Event("strategy-override", change))
+        run.emit(notice(f"Working as {chosen} instead of {usual}. {verdict['reason']}"))
+        return chosen
+
+    return choose

@@ -1,0 +1,76 @@
+"""From a checked definition to a version of the agent that can run."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runner.build.builder import Assembly
+from runner.build.checker import AUDIT_KEYS, Overrides, check
+from runner.build.git import commit_of
+from runner.core.messages import Json, encode
+from runner.core.records import record
+from runner.definitions.files import Files
+from runner.definitions.loader import Definition
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.snapshot import snapshot_of
+from runner.engine.run import Runnable
+from runner.models.connect import Plan
+from runner.store.database import Database
+from runner.store.location import open_store
+
+if TYPE_CHECKING:
+    from runner.build.observers import Observers
+
+
+@record
+class Version:
+    definition: Definition
+    warnings: list[Problem]
+    model: Plan
+    runnable: Runnable
+    store: Database
+    # Both cover the agents that it hands work to.
+    secrets: frozenset[str]
+    offered_tools: frozenset[str]
+    observers: "Observers | None" = None
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def may_use_tools(self) -> bool:
+        options = self.definition.options
+        return bool(
+            self.offered_tools or options.get("strategy") == "hierarchical" or options.keys() & {"adaptive", "agencies"}
+        )
+
+    @cached_property
+    def identity(self) -> Json:
+        """The hash is of the files as written, in which secrets are only named."""
+        root, files = self.definition.root, self.definition.files
+        return {"hash": files.hash(root), **commit_of(root, files.sources)}
+
+    @cached_property
+    def snapshot(self) -> str:
+        return encode(snapshot_of(self.definition.files, self.definition.root, self.secrets))
+
+
+def build(path: Path, files: Files, overrides: Overrides) -> Version:
+    """Raises DefinitionError."""
+    root, warnings = check(path, files, overrides, to_run=not files.is_replay)
+    if root.models is None or not all(node.models for node in root.walk()):
+        # Only in a replay, which lacks a variable that says which model it is.
+        raise DefinitionError([replace(problem, severity="error") for problem in warnings])
+    definition = root.definition
+    secrets = frozenset(secret for node in root.walk() for secret in node.definition.secrets)
+    assembly = Assembly(root, overrides, open_store(definition.root, definition.env), secrets)
+    runnable = assembly.runnable(root, ())
+    observers = None
+    if not overrides.rehearsal and any(node.definition.options.keys() & AUDIT_KEYS for node in root.walk()):
+        from runner.build.observers import Observers
+
+        observers = Observers(root, assembly.store, secrets)
+    offered = frozenset(assembly.toolbox.offered)
+    return Version(definition, warnings, root.models.main, runnable, assembly.store, secrets, offered, observers)

@@ -1,0 +1,35 @@
+"""Agents that no file describes. Each stands below the one that made it, so all its safety applies."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from runner.agencies.model_pool import vendor_of
+from runner.agencies.team import Candidate
+from runner.build.checker import Node
+from runner.definitions.options import Agent
+
+if TYPE_CHECKING:
+    from runner.build.builder import Assembly
+    from runner.build.toolbox import Chain, Offered
+
+
+def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
+    """On its maker's model. It has no limits of its own, since its maker's already count what it spends."""
+    definition, options = maker.definition, maker.definition.options
+    assert maker.models is not None
+    controls = {name: dict(options["controls"])[name] for name in ("maxRepeatedCalls", "maxValidationRetries")}
+    own = {"maxSteps": options["maxSteps"], "vars": options.get("vars", {}), "controls": controls, "hitl": {}}
+    seat = (*definition.seat, role) if role else ()
+    made = replace(definition, options=cast(Agent, own | settings), seat=seat, seats={}, chair=None)
+    return Node(made, maker.models._replace(others=[]), maker.delegates, {}, None, {})
+
+
+def improvised(
+    assembly: "Assembly", above: "Chain", role: str, instructions: str, offered: "Offered", **settings: Any
+) -> Candidate:
+    """`instructions` come from a model, so they are never read as a template."""
+    node = node_below(above[-1], role, **settings)
+    assert node.models is not None
+    chain, model = (*above, node), node.models.main.choice.id
+    loop = assembly.loop(chain, offered, outer=list(assembly.outer_layers(chain)), system=lambda run: instructions)
+    return Candidate(loop, model, vendor_of(model))

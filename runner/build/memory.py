@@ -1,0 +1,151 @@
+"""Put together an agent's memory, its moods and its wiki."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runner.build.checker import Node
+from runner.core.events import notice
+from runner.core.messages import Json
+from runner.core.passages import Hit, Passage
+from runner.definitions.files import name_from
+from runner.definitions.loader import Definition
+from runner.engine.layers import Layer
+from runner.engine.run import Run
+from runner.memory.cognition import cognition_of, embedder_for_memory, guards_input
+from runner.memory.layers import AskModel, Remembering, Reminding
+from runner.memory.manager import Memory
+from runner.memory.mechanisms import scaled
+from runner.memory.moods import PRESETS, Moods
+from runner.memory.settings import Settings, Traits
+from runner.memory.wiki import WikiSearch
+from runner.safety.guardrails.entries import entries_of
+from runner.safety.judge import NoVerdict, judge
+from runner.store.database import Database
+from runner.store.memories import AgentKey
+
+if TYPE_CHECKING:
+    from runner.build.builder import Assembly
+    from runner.build.toolbox import Chain
+
+_MOST_TOKENS = 2000
+_SHARE_OF_WINDOW = 8
+
+
+def key_of(definition: Definition) -> AgentKey:
+    soul = definition.prompt.soul
+    name = re.sub(r"[\W_]+", "-", (soul.name or definition.options.get("name", "")).casefold()).strip("-")
+    return AgentKey(soul.agent_id or name or f"./{definition.id}", definition.id, bool(soul.agent_id))
+
+
+def memory_of(node: Node, store: Database, *, embeds: bool = True) -> Memory | None:
+    definition, cognition = node.definition, cognition_of(node.definition)
+    if cognition.memory is None:
+        return None
+    assert node.models is not None
+    traits = Traits(definition.prompt.traits)
+    settings = Settings(cognition.memory, traits, scaled(cognition.mechanisms or {}, traits))
+    embedder = embedder_for_memory(definition, cognition.memory, node.models) if embeds else None
+    return Memory(store, key_of(definition), settings, embedder)
+
+
+class MemoryLayers:
+    """One for each build, since a seat's layers must know its agency's."""
+
+    def __init__(self, assembly: "Assembly", secrets: frozenset[str]) -> None:
+        self._assembly, self._secrets = assembly, secrets
+        # By the id() of a definition, which is kept so that no other takes that id.
+        self._built: dict[int, tuple[Definition, Moods | None, Remembering | None]] = {}
+
+    def around_turn(self, chain: "Chain") -> Iterator[Layer]:
+        moods, remembering = self._of(chain)
+        yield from filter(None, [moods, remembering])
+        shared = None if remembering else self._inherited(chain)
+        if shared and shared.memory.settings.options["shared"] and _answers_are_checked(chain):
+            yield Remembering(shared.memory, shared.usual_mood, 0, self._secrets, None, recalls=False)
+
+    def in_loop(self, chain: "Chain", *, with_wiki: bool) -> Iterator[Layer]:
+        moods, remembering = self._of(chain)
+        wiki = wiki_of(chain[-1]) if with_wiki else None
+        if noters := list(filter(None, [moods, remembering or self._inherited(chain), wiki])):
+            yield from filter(None, [wiki, Reminding(noters)])
+
+    def _inherited(self, chain: "Chain") -> Remembering | None:
+        """Recalled text would get past a seat's own guardrails on what it is told, so such a seat gets none."""
+        definition = chain[-1].definition
+        if not definition.seat or definition.options.get("memory") is False or guards_input(definition):
+            return None
+        return self._of(chain[:-1])[1] or self._inherited(chain[:-1])
+
+    def _of(self, chain: "Chain") -> tuple[Moods | None, Remembering | None]:
+        definition = chain[-1].definition
+        if id(definition) not in self._built:
+            self._built[id(definition)] = definition, self._moods(chain[-1]), self._remembering(chain)
+        return self._built[id(definition)][1:]
+
+    def _moods(self, node: Node) -> Moods | None:
+        cognition, soul = cognition_of(node.definition), node.definition.prompt.soul
+        if not cognition.sentiment:
+            return None
+        presets = list(PRESETS) if cognition.presets is None else cognition.presets
+        return Moods(soul.default_mood, soul.allowed_moods, presets, self._ask(node))
+
+    def _remembering(self, chain: "Chain") -> Remembering | None:
+        node, shared = chain[-1], self._inherited(chain)
+        if (shared and shared.memory.settings.options["shared"]) or not (
+            memory := memory_of(node, self._assembly.store)
+        ):
+            return None
+        assert node.models is not None
+        return Remembering(
+            memory,
+            node.definition.prompt.soul.default_mood,
+            min(_MOST_TOKENS, (node.window or _MOST_TOKENS * _SHARE_OF_WINDOW) // _SHARE_OF_WINDOW),
+            self._secrets,
+            # The trial model makes things up, and here nobody would notice.
+            None if node.models.main.choice.id == "local" else self._ask(node),
+            keeps_answers=_answers_are_checked(chain),
+            hears_the_person=not guards_input(node.definition),
+        )
+
+    def _ask(self, node: Node) -> AskModel:
+        model = self._assembly.model_for(node, None)
+
+        async def ask(run: Run, task: str, subject: Any, fields: Json) -> Json | None:
+            try:
+                return await judge(run, model, task, subject, fields)
+            except NoVerdict as error:
+                run.emit(notice(f"A question about the agent's mood or memories went unanswered. {error}"))
+                return None
+
+        return ask
+
+
+def _answers_are_checked(chain: "Chain") -> bool:
+    """An agency's judges, and a person who approves its answer, see only the final one and not each seat's."""
+    return not any(
+        one.definition.options["hitl"].get("approvals", {}).get("beforeReturn")
+        or any(e.on == "output" and (e.needs_model or e.id == "grounding-guard") for e in entries_of(one.definition))
+        for one in chain[:-1]
+    )
+
+
+def wiki_of(node: Node) -> WikiSearch | None:
+    if not (pages := node.definition.prompt.soul.wiki.pages):
+        return None
+    from runner.knowledge.retrieval import as_data, within
+
+    def read() -> list[Passage]:
+        from runner.knowledge.markup import markdown_sections
+        from runner.knowledge.splitter import split
+
+        root = node.definition.root
+        return [
+            one for page in pages.values() for one in split(name_from(root, page.path), markdown_sections(page.body))
+        ]
+
+    def present(found: Sequence[Hit]) -> tuple[list[Hit], str]:
+        hits = within(found, min(_MOST_TOKENS * 4, (node.window or _MOST_TOKENS * 8) // 2))
+        return hits, as_data(hits)
+
+    return WikiSearch(read, present)

@@ -1,0 +1,214 @@
+"""Check an agent's model settings, and put each problem at its line."""
+
+import datetime
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from runner.core.messages import Json, estimate_tokens
+from runner.core.text import nearest, squash
+from runner.definitions.environment import variable_in
+from runner.definitions.files import path_from
+from runner.definitions.loader import Definition
+from runner.definitions.problems import Fix, Problem, errors_in, warning
+from runner.definitions.seats import names_a_model
+from runner.definitions.setting import Written
+from runner.definitions.source import Place, Source, shown
+from runner.definitions.tool_checks import PROVIDERS_OWN
+from runner.models import setting_warnings
+from runner.models.choice import switch_model
+from runner.models.connect import ModelPlans, Plan, plan
+from runner.models.options import another_model, settings_from
+from runner.models.providers import known_providers
+from runner.models.settings import MissingCredentials, SettingError, Settings, UnclearProvider
+
+_WHICH_MODEL = ("model", "provider", "baseUrl", "apiKey")
+
+
+def plan_models(
+    definition: Definition,
+    override: str | None,
+    problems: list[Problem],
+    *,
+    to_run: bool,
+    agency: ModelPlans | None = None,
+    pooled: Written | None = None,
+) -> ModelPlans | None:
+    """None when there is a problem. Unless it is `to_run`, a key that this machine lacks is not one.
+
+    A seat starts from its `agency`'s settings, then those of its `pooled` entry.
+    """
+    problems += () if agency else _misnamed_keys(definition)
+    planner, written, env = Planner(definition, problems, to_run=to_run), definition.written, definition.env
+
+    def settings() -> Settings:
+        own = _naming_key_variables(written)
+        if agency is None:
+            made = settings_from(own)
+        else:
+            made = settings_from({"providers": own.get("providers", {})}, agency.main.settings)
+            made = another_model(own, another_model(_naming_key_variables(pooled), made, env) if pooled else made, env)
+        return switch_model(made, override, env) if override else made
+
+    main = planner.plan(settings, None if override else pooled or written, written)
+    if main is None:
+        return None
+    problems += _tool_problems(definition, main)
+    if not definition.seats and not errors_in(problems):
+        problems += _prompt_too_long(definition, main)
+    fallbacks, others = (
+        [planner.beside(main, entry) for entry in listed.value] if isinstance(listed.value, list) else []
+        for listed in (written.nearest("fallbackProviders"), written.nearest("consensus", "models"))
+    )
+    groups = (
+        item
+        for name in ("guardrails", "verifyCitations", "hitl")
+        if name in written.entries
+        for item in written.entries[name].walk()
+    )
+    named = [group.entries["model"] for group in groups if "model" in group.entries and group.key_place.text != "model"]
+    if judge := written.trail(("emergent", "planner", "judgeModel"))[3:]:
+        named += judge
+    side = {id(entry): planner.beside(main, entry) for entry in named}
+    if None in (*fallbacks, *others, *side.values()):
+        return None
+    # A seat on a model of its own has not been cleared to send its text to the agency's fallbacks.
+    if agency and "fallbackProviders" not in written.entries and not (pooled or names_a_model(written)):
+        fallbacks = list(agency.fallbacks)
+    judges = {key: planned for key, planned in side.items() if planned}
+    return ModelPlans(main, list(filter(None, fallbacks)), list(filter(None, others)), judges)
+
+
+class Planner:
+    def __init__(self, definition: Definition, problems: list[Problem], *, to_run: bool) -> None:
+        self._definition, self._problems, self._to_run = definition, problems, to_run
+
+    def beside(self, main: Plan, entry: Written) -> Plan | None:
+        """Another model, such as a fallback. `entry` is its name or its settings."""
+        return self.plan(lambda: another_model(_naming_key_variables(entry), main.settings, main.env), entry, entry)
+
+    def plan(self, settings: Callable[[], Settings], named_in: Written | None, tuned_in: Written) -> Plan | None:
+        """`named_in` says which model it is, unless the command line does."""
+        which = (
+            [named_in, *(named_in.entries.get(name) for name in ("model", "provider", "baseUrl"))] if named_in else []
+        )
+        if any(item and item.unresolved for item in which):
+            return None
+        planned = None
+        try:
+            planned = plan(settings(), self._definition.env)
+            if planned.protocol == "local" and planned.choice.model.lower().endswith(".gguf"):
+                planned = self._with_local_file(planned, named_in)
+            planned.route()
+        except SettingError as error:
+            problem = self._at_its_line(error, named_in)
+            if self._to_run or not isinstance(error, MissingCredentials | UnclearProvider):
+                self._problems.append(problem)
+                return None
+            if isinstance(error, UnclearProvider):
+                self._problems.append(warning(problem.place, problem.message, problem.hint))
+        for note in (
+            setting_warnings.advice_on(planned.choice, planned.info, planned.settings, planned.protocol)
+            if planned
+            else ()
+        ):
+            where = named_in if note.setting == "model" else tuned_in
+            problem = self._at_its_line(note, where)
+            self._problems.append(warning(problem.place, note.message, note.hint, problem.fix))
+        return planned
+
+    def _with_local_file(self, planned: Plan, named_in: Written | None) -> Plan:
+        name, files = planned.choice.model, self._definition.files
+        in_file = named_in is not None and planned.choice.reason is None
+        path = path_from(
+            named_in.nearest("model").place if named_in and in_file else Place(Source(Path.cwd() / "_", "")), name
+        )
+        if files.kind(path) == "file":
+            return planned.with_model(str(path))
+        if re.fullmatch(r"\w[\w.-]*/[\w.-]+/.+", name) and not files.kind(path.parent):
+            return planned  # OWNER/REPO/FILE.gguf, on the hub.
+        # Model files are too large for git, so a fresh checkout that lacks one is still valid.
+        raise MissingCredentials("model", f"There is no model file at {shown(path)}.")
+
+    def _at_its_line(self, error: SettingError, written: Written | None) -> Problem:
+        nowhere = Place(Source(self._definition.path, ""))
+        if written is None:
+            return Problem(nowhere, f"The model that was asked for cannot be used. {error.message}", error.hint)
+        names = [name for name in (error.setting, *_WHICH_MODEL) if name in written.entries]
+        setting = written if isinstance(written.value, str) else written.entries[names[0]] if names else None
+        if setting is None:
+            return Problem(nowhere, error.message, error.hint)
+        fix = None
+        if error.suggestion and setting.value == setting.place.text.strip("\"'"):
+            named_apart = error.setting == "model" and "provider" in written.entries
+            fix = Fix.replacing(
+                setting.place, error.suggestion.partition(":")[2] if named_apart else error.suggestion, certain=False
+            )
+        return Problem(setting.key_place if setting.entries else setting.place, error.message, error.hint, fix)
+
+
+def _naming_key_variables(written: Written) -> Any:
+    """The settings, with `apiKeyVariable` beside each `apiKey`."""
+    options = written.plain()
+    if isinstance(options, dict):
+        if "apiKey" in options:
+            options["apiKeyVariable"] = variable_in(written.entries["apiKey"])
+        if "providers" in options:
+            declared = written.entries["providers"].entries
+            options["providers"] = {name: _naming_key_variables(provider) for name, provider in declared.items()}
+        if "price" in options and not {"input", "output"} <= options["price"].keys():
+            del options["price"]
+    return options
+
+
+def providers_own_tools(definition: Definition) -> dict[str, Json]:
+    return {name: dict(tool) for name, tool in definition.tools.items() if tool.get("builtin") in PROVIDERS_OWN}
+
+
+def _tool_problems(definition: Definition, main: Plan) -> Iterator[Problem]:
+    seen: dict[str, str] = {}
+    for name, tool in providers_own_tools(definition).items():
+        written = definition.written.nearest("tools", name)
+        if seen.setdefault(tool["builtin"], name) != name:
+            yield Problem(
+                written.nearest("builtin").place,
+                f"'{seen[tool['builtin']]}' is {tool['builtin']} already.",
+                "Keep one.",
+            )
+        elif reason := setting_warnings.why_not_offered(tool, main.info, main.protocol):
+            yield warning(written.nearest("builtin").place, f"{reason}, so it is not given '{name}'.")
+        elif lost := [
+            site
+            for site in tool.get("allowedDomains", ())
+            if any(
+                f".{blocked}".endswith(f".{site}") or site.endswith(f".{blocked}")
+                for blocked in tool.get("blockedDomains", ())
+            )
+        ]:
+            message = f"A site cannot be both allowed and blocked, even in part, so {lost[0]} is not allowed."
+            yield warning(written.nearest("blockedDomains").key_place, message, "Keep only one of the two lists.")
+        elif "model" in tool and not setting_warnings.can_advise(tool["model"], main.choice.model):
+            message = f"{tool['model']} cannot advise {main.choice.model}."
+            yield Problem(written.nearest("model").place, message, "Choose a Claude model that is at least as strong.")
+
+
+def _prompt_too_long(definition: Definition, main: Plan) -> Iterator[Problem]:
+    window = main.info.context_window
+    if window is None or sum(len(source.text) for source in definition.files.sources.values()) < window:
+        return
+    tokens = estimate_tokens(len(definition.prompt.render(definition.variables, "", datetime.date.today())))
+    if tokens >= window:
+        written = definition.written
+        setting = written.entries.get("soul") or written.nearest("instructions")
+        message = f"The prompt comes to about {tokens:,} tokens, and {main.choice.id} holds {window:,}."
+        yield Problem(setting.key_place, message, "Shorten the soul or the instructions, or use a larger model.")
+
+
+def _misnamed_keys(definition: Definition) -> Iterator[Problem]:
+    usual = [name for provider in known_providers().values() for name in provider.key_variables]
+    for name, place in definition.env_places.items():
+        meant = [known for known in usual if squash(known).replace("api", "") == squash(name).replace("api", "")]
+        meant = meant or nearest(name, usual, cutoff=0.92)
+        if meant and meant[0] not in definition.env and not {"apiKey", "baseUrl"} & definition.options.keys():
+            yield warning(place, f"No provider's key is looked for under {name}.", f"Did you mean {meant[0]}?")

@@ -1,0 +1,204 @@
+"""From `on`, `provenance` and `observability` to those who hear each run."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from runner.audit import logs
+from runner.audit.checks import hooks_in, switched_on
+from runner.audit.collector import Collector, collector_for
+from runner.audit.dispatcher import Notices, Route, Undelivered
+from runner.audit.hooks import Deliver, Hook, Hooks, to_command, to_function
+from runner.audit.jsonl import extend_copy, without_content
+from runner.audit.provenance import RunTrail
+from runner.audit.spans import Spans
+from runner.build.checker import Node
+from runner.core.events import Emit, Happening
+from runner.core.messages import Json, encode
+from runner.core.results import Result
+from runner.core.secrets import hide
+from runner.core.text import shorten
+from runner.definitions.files import path_from
+from runner.definitions.loader import Definition
+from runner.definitions.problems import DefinitionError
+from runner.definitions.setting import Written
+from runner.engine.tool import ToolError
+from runner.store.database import Database
+from runner.store.location import state_folder
+from runner.store.trail import Trail
+from runner.tools.programs import environment, find_program, folder_of
+
+_SECONDS = 5
+
+
+class Observers:
+    """What one version of an agent asks for."""
+
+    def __init__(self, root: Node, store: Database, secrets: frozenset[str]) -> None:
+        definition = self.definition = root.definition
+        assert root.models is not None
+        self.trail, self.secrets, self.model = Trail(store), secrets, root.models.main.choice.id
+        self.provenance = switched_on(definition.options.get("provenance"))
+        self.settings: Json = dict(definition.options.get("observability", {}))
+        self.otel: Json = self.settings.get("otel") or {}
+        is_tracing = switched_on(self.otel) and definition.env.get("OTEL_SDK_DISABLED", "").lower() != "true"
+        self.traces = collector_for("traces", self.otel, definition.env) if is_tracing else None
+        self.hooks: dict[int, dict[str, list[Hook]]] = {}
+        made: dict[str, Hook] = {}
+        for inner in {id(node.definition): node.definition for node in root.walk()}.values():
+            for event, written in hooks_in(inner):
+                hook = made.setdefault(encode([written.plain(), str(folder_of(written))]), _hook(written, inner))
+                self.hooks.setdefault(id(inner.options["on"]), {}).setdefault(event, []).append(hook)
+
+    def of_run(self, run_id: str, user: str, identity: Json, emit: Emit) -> "Audience":
+        return Audience(self, run_id, user, identity, Notices(emit))
+
+    def path_at(self, *keys: str) -> Any:
+        named = self.definition.written.trail(keys)[len(keys) :]
+        return path_from(named[0].place, named[0].value) if named else None
+
+
+class Audience:
+    """Those who hear one run."""
+
+    def __init__(self, observers: Observers, run_id: str, user: str, identity: Json, notices: Notices) -> None:
+        self._observers, self._run_id, self._notices = observers, run_id, notices
+        settings, file = observers.settings, observers.definition.id
+        self._trail = self._spans = None
+        self._listeners: list[Callable[[Happening], None]] = [Hooks(observers.hooks, run_id, self._tell)]
+        if observers.provenance:
+            about = {"runId": run_id, "agent": file, "definition": identity}
+            self._trail = RunTrail(observers.trail, about, user, observers.provenance.get("record", {}))
+        if settings.get("logLevel", "silent") != "silent":
+            self._listeners.append(partial(logs.log, settings["logLevel"], run_id))
+        if settings.get("traceEvents"):
+            self._listeners.append(partial(logs.trace, run_id))
+        if switched_on(settings.get("usageLedger")).get("path"):
+            self._listeners.append(self._add_to_ledger)
+        if observers.traces:
+            about = {"gen_ai.agent.id": file, "gen_ai.agent.version": identity["hash"]}
+            about |= {"agentrun.run_id": run_id, "vcs.ref.head.revision": identity["commit"]}
+            self._spans = Spans(about, observers.model, with_content=observers.otel["includeContent"])
+            self._listeners.append(self._spans)
+
+    async def reopen(self) -> None:
+        if self._trail:
+            await self._trail.reopen()
+
+    async def record(self, happenings: Sequence[Happening]) -> None:
+        """Unlike all else here, a trail that cannot be written fails the run."""
+        if self._trail:
+            await self._trail.add(happenings)
+
+    def hear(self, happenings: Sequence[Happening]) -> None:
+        for happening in happenings:
+            for listener in self._listeners:
+                try:
+                    listener(happening)
+                except OSError as error:
+                    self._tell(f"{error.filename or 'The log'} could not be written: {error.strerror}.")
+
+    async def finish(self, result: Result) -> Result:
+        if not self._trail:
+            return result
+        self._export(self._trail.events[self._trail.earlier :])
+        return replace(result, provenance_trail=self._trail.to_json())
+
+    def leave(self) -> None:
+        if self._spans and (collector := self._observers.traces):
+            spans = self._spans.finished(time.time())
+            self._send("traces", collector, lambda otlp: otlp.spans_request(collector.resource, self._run_id, spans))
+        self._notices.close()
+
+    def _tell(self, message: str) -> None:
+        self._notices.give(shorten(hide(message, self._observers.secrets), 500))
+
+    def _add_to_ledger(self, happening: Happening) -> None:
+        if happening.usage:
+            line = logs.ledger_line(happening, self._run_id, self._observers.definition.id)
+            logs.append_lines(self._observers.path_at("observability", "usageLedger", "path"), [line])
+
+    def _export(self, events: list[Json]) -> None:
+        observers = self._observers
+        definition, export = observers.definition, observers.provenance.get("export")
+        with_content = observers.provenance["includeContent"]
+        if export == "jsonl":
+            path = observers.path_at("provenance", "path")
+            path = path or state_folder(definition.root, definition.env) / "audit.jsonl"
+            copy = partial(extend_copy, observers.trail, path, definition.id if with_content else None)
+            Route(f"Copying the audit trail to {path.name}", _SECONDS, self._tell).send(copy)
+        elif export == "otlp" and (collector := collector_for("logs", observers.otel, definition.env)):
+            sent = events if with_content else [without_content(event) for event in events]
+            self._send("the audit trail", collector, lambda otlp: otlp.trail_request(collector.resource, sent))
+
+    def _send(self, what: str, collector: Collector, body: Callable[[Any], bytes]) -> None:
+        async def deliver() -> None:
+            from runner.audit import otlp
+
+            await _post(collector.url, collector.headers, body(otlp))
+
+        Route(f"Sending {what} to the collector", _SECONDS, self._tell).send(deliver)
+
+
+def _hook(written: Written, definition: Definition) -> Hook:
+    settings, place = written.plain(), written.key_place
+    deliver: Deliver
+    if "webhook" in settings:
+        headers = {name.lower(): value for name, value in settings.get("headers", {}).items()}
+        deliver = partial(_to_webhook, settings["webhook"], headers)
+    elif "command" in settings:
+        command, env = written.entries["command"], settings.get("env", {})
+        program, *arguments = settings["command"]
+        arguments = [find_program(command, env) or program, *arguments]
+        deliver = partial(to_command, arguments, folder_of(command), environment(env))
+    else:
+        deliver = _python_hook(written.entries["python"], definition)
+    seconds = settings.get("timeoutMs", _SECONDS * 1000) / 1000
+    return Hook(f"The hook at {place.source.path.name}:{place.line}", deliver, seconds)
+
+
+async def _to_webhook(url: str, headers: Json, event: str) -> None:
+    await _post(url, {"content-type": "application/json"} | headers, event.encode())
+
+
+async def _post(url: str, headers: Mapping[str, str], body: bytes) -> None:
+    import httpx
+
+    from runner.models.connections import client_for
+
+    try:
+        async with client_for(url) as client, client.stream("POST", url, content=body, headers=headers) as response:
+            if not response.is_success:
+                raise Undelivered(f"it answered with status {response.status_code}")
+    except httpx.TransportError:
+        raise Undelivered("it could not be reached") from None
+
+
+def _python_hook(setting: Written, definition: Definition) -> Deliver:
+    """The file is run at the first event, so that one which is slow or broken harms no run."""
+    from runner.tools.python import function_at
+    from runner.tools.stdout import prints_to_standard_error
+
+    function, loading = cache(partial(function_at, setting, definition)), threading.Lock()
+
+    def call(event: str) -> None:
+        try:
+            with loading:
+                loaded = function()
+        except DefinitionError as error:
+            raise ToolError(f"{error.problems[0].message} {error.problems[0].hint}") from None
+        with prints_to_standard_error():
+            to_function(loaded, event)
+
+    async def deliver(event: str) -> None:
+        from runner.tools.functions import in_thread
+
+        try:
+            await in_thread(partial(call, event))
+        except ToolError as error:
+            raise Undelivered(str(error)) from None
+
+    return deliver

@@ -1,0 +1,62 @@
+"""Find the agents and souls in a folder, and their problems."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from runner.build.checker import Overrides, check
+from runner.definitions.agent_file import is_test_file
+from runner.definitions.files import MAX_FILE_BYTES, Files
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.souls.soul import check_soul
+
+_API_DESCRIPTION = re.compile(rb"^(openapi|swagger): *[\"']?\d", re.MULTILINE)
+_NOT_OURS = ("node_modules", "venv", "site-packages")
+
+
+def files_to_check(path: Path) -> list[Path]:
+    return _files_in(path, _is_definition)
+
+
+def tests_in(path: Path) -> list[Path]:
+    return _files_in(path, lambda file: is_test_file(file) and file.name[0] not in "._", "tests")
+
+
+def _files_in(path: Path, is_wanted: Callable[[Path], bool], also: str = "souls") -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # In a project, YAML files outside agents/ belong to other tools.
+    folders = [path / "agents", path / also] if (path / "agents").is_dir() else [path]
+    found: list[Path] = []
+    for top in folders:
+        for folder, inner, names in os.walk(top):
+            inner[:] = sorted(name for name in inner if name[0] not in "._" and name not in _NOT_OURS)
+            # A project within this one is not a part of it.
+            inner[:] = [name for name in inner if top == folders[0] or not os.path.isdir(Path(folder, name, "agents"))]
+            found += filter(is_wanted, (Path(folder, name) for name in sorted(names)))
+    return found
+
+
+def _is_definition(path: Path) -> bool:
+    name = path.name.lower()
+    if name[0] in "._" or is_test_file(path):
+        return False
+    if not name.endswith((".yaml", ".yml", ".json")) or name.endswith(".schema.json"):
+        return name == "soul.md"
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return not name.endswith(".json")
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES)
+    # Of JSON files only exports are agents, and an API's description is for a tool.
+    return b'"exportedAt"' in content if name.endswith(".json") else not _API_DESCRIPTION.search(content)
+
+
+def problems_in(path: Path, variables: Mapping[str, Any]) -> list[Problem]:
+    try:
+        if path.suffix.lower() == ".md":
+            return check_soul(path, Files())
+        return check(path, Files(), Overrides(variables=variables), to_run=False).warnings
+    except DefinitionError as error:
+        return error.problems

@@ -1,0 +1,123 @@
+"""Which tools an agent is offered: those of its file, its program and its settings, less any that are denied."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from runner.build.checker import Node, Overrides
+from runner.build.model_plans import providers_own_tools
+from runner.core.messages import Json
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.souls import wiki
+from runner.engine.run import Run
+from runner.engine.tool import Tool, ToolError
+from runner.safety.permissions import Policy
+from runner.tools.declaration import Declaration
+from runner.tools.kinds import bounded, build_tools, declarations
+
+if TYPE_CHECKING:
+    from runner.build.builder import Assembly
+
+Chain = tuple[Node, ...]
+Offered = list[tuple[Tool, Declaration]]
+
+
+class Toolbox:
+    def __init__(self, assembly: "Assembly", overrides: Overrides, secrets: frozenset[str]) -> None:
+        self._assembly, self._overrides, self._secrets = assembly, overrides, secrets
+        # Over every agent that has been built so far. Those that are denied are known, but not offered.
+        self.offered: set[str] = set()
+        self.known: set[str] = set()
+
+    def offered_to(self, chain: Chain) -> Offered:
+        node, tools = chain[-1], list(self._tools(chain, policy_of(chain)))
+        if pages := node.definition.prompt.soul.wiki.pages:
+            from runner.memory.wiki import page_tool
+
+            tools += self._own_tool(
+                chain, Declaration(wiki.TOOL, {"returns": ""}, node.definition), lambda: page_tool(pages)
+            )
+        if problems := list(_name_clashes(tools)):
+            raise DefinitionError(problems)
+        if not node.launches:
+            return tools
+        from runner.build.launches import Teams
+
+        # Like a tool that hands work to an agent, it changes nothing itself.
+        entry = Declaration("launch_agency", {"agent": ""}, node.definition)
+        return [*tools, *self._own_tool(chain, entry, lambda: Teams(self._assembly, chain, entry).tool(tools))]
+
+    def _own_tool(self, chain: Chain, entry: Declaration, make: Callable[[], Tool]) -> Offered:
+        """One that a setting gives, rather than an entry under `tools`."""
+        self.known.add(entry.name)
+        if entry.name in chain[-1].definition.tools or policy_of(chain).denial(
+            entry.settings, [entry.name], changes_world=False
+        ):
+            return []
+        self.offered.add(entry.name)
+        return [(self._unless_denied_since(replace(make(), secrets=self._secrets)), entry)]
+
+    def _tools(self, chain: Chain, policy: Policy) -> Iterator[tuple[Tool, Declaration]]:
+        node = chain[-1]
+        provided = (
+            {tool.spec.name: tool for tool in self._overrides.tools}
+            if all(one.definition.seat for one in chain[1:])
+            else {}
+        )
+        declared = declarations(node.definition)
+        declared += [Declaration(name, {}, node.definition) for name in provided if name not in node.definition.tools]
+        for entry in declared:
+            self.known.add(entry.name)
+            if entry.name in providers_own_tools(node.definition):
+                continue
+            if entry.name in provided:
+                # The program's own function, which it is trusted to have thought about, unless the file says more.
+                entry = entry._replace(settings={"askWhen": False, "python": entry.name, **entry.settings})
+            names = None if entry.kind in ("mcp", "openapi") else [entry.name]
+            if policy.denial(entry.settings, names, changes_world=False):
+                continue
+            build, rehearsal = partial(self._built, entry, chain, provided.get(entry.name)), self._overrides.rehearsal
+            for tool in rehearsal.tools(entry, build) if rehearsal else build():
+                self.known.add(tool.spec.name)
+                if not policy.denial(entry.settings, [tool.spec.name, entry.name], changes_world=tool.changes_world):
+                    self.offered.add(tool.spec.name)
+                    yield self._unless_denied_since(replace(tool, secrets=self._secrets)), entry
+
+    def _built(self, entry: Declaration, chain: Chain, provided: Tool | None) -> list[Tool]:
+        if provided:
+            return [
+                bounded(replace(provided, spec=entry.spec(provided.spec.description, provided.spec.parameters)), entry)
+            ]
+        if entry.kind != "agent":
+            return build_tools(entry)
+        from runner.engine.delegation import delegating_tool
+
+        other = chain[-1].delegates[entry.name]
+        about = other.definition.options.get("description") or f"Hand a task to {other.definition.name}."
+        tool = delegating_tool(
+            entry.name, entry.settings.get("description", about), entry.name, self._assembly.runnable(other, chain)
+        )
+        return [bounded(tool, entry)]
+
+    def _unless_denied_since(self, tool: Tool) -> Tool:
+        """It stays on offer, so that the run's finished steps still match, but it does nothing new."""
+        if self._overrides.still_offered is None or tool.spec.name in self._overrides.still_offered:
+            return tool
+
+        async def refuse(run: Run, args: Json) -> Any:
+            raise ToolError("Not run: this tool has been taken away since the run began.")
+
+        return replace(tool, execute=refuse)
+
+
+def policy_of(chain: Chain) -> Policy:
+    return Policy(tuple(one.definition.options for one in chain))
+
+
+def _name_clashes(tools: Offered) -> Iterator[Problem]:
+    first: dict[str, str] = {}
+    for tool, entry in tools:
+        if first.setdefault(tool.spec.name, entry.name) != entry.name:
+            message = f"'{entry.name}' and '{first[tool.spec.name]}' both give a tool called '{tool.spec.name}'."
+            yield Problem(entry.written.key_place, message, "Rename one, or leave it out with 'allow'.")

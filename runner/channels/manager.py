@@ -1,0 +1,109 @@
+"""Keep every agent's channels connected as the files change. Each fails on its own."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from runner.channels.bridge import Bridge
+from runner.channels.platform import ChannelError
+from runner.core.extras import how_to_install
+from runner.core.messages import Json
+from runner.frontend_settings.channels import missing_library
+from runner.runtime.host import House
+from runner.runtime.registry import ServedAgent
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_LONGEST_WAIT, _SECONDS_WITHOUT_A_STORE = 300, 10
+# A change to any other setting needs a new connection.
+_READ_EACH_TIME = ("allow", "approvers", "approvalsTo", "messagesPerMinute")
+
+
+class _Line(NamedTuple):
+    agent: ServedAgent
+    connection: Json
+    bridge: Bridge
+    task: asyncio.Task[None]
+
+
+class Switchboard:
+    def __init__(self, house: House, tell: Callable[[str], None]) -> None:
+        self._house, self._tell = house, tell
+        self._lines: dict[tuple[str, str], _Line] = {}
+        self._broken: set[str] = set()
+
+    async def bridge_for(self, agent: str, kind: str) -> Bridge | None:
+        if agent in self._house.roster.agents:
+            await self._house.roster.get(agent)
+        self._update()
+        return self._lines[agent, kind].bridge if (agent, kind) in self._lines else None
+
+    async def follow(self) -> None:
+        try:
+            while True:
+                self._update()
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        finally:
+            tasks = [line.task for line in self._lines.values()]
+            for task in tasks:
+                task.cancel()
+            if tasks:
+                await asyncio.wait(tasks, timeout=5)
+
+    def _update(self) -> None:
+        wanted = {}
+        for name, agent in self._house.roster.agents.items():
+            channels: Json = dict(agent.version.definition.options.get("channels", {}))
+            for kind, settings in channels.items():
+                connection = {key: value for key, value in settings.items() if key not in _READ_EACH_TIME}
+                if kind not in self._broken and not missing_library(kind):
+                    wanted[name, kind] = agent, connection
+        for key, line in list(self._lines.items()):
+            if wanted.get(key) != (line.agent, line.connection):
+                self._lines.pop(key).task.cancel()
+        for (name, kind), (agent, connection) in wanted.items():
+            if (name, kind) not in self._lines:
+                try:
+                    platform = import_module(f"runner.channels.{kind}").open_platform(connection)
+                except ImportError:
+                    self._broken.add(kind)
+                    self._tell(f"{name} on {kind}: Its library is only partly installed. {how_to_install(kind)}")
+                    continue
+                bridge = Bridge(self._house, agent, kind, platform, self._tell)
+                tokens = {value for key, value in connection.items() if key.lower().endswith("token")}
+                twin = next((one for one, line in self._lines.items() if tokens & {*line.connection.values()}), None)
+                self._lines[name, kind] = _Line(agent, connection, bridge, asyncio.create_task(_keep_up(bridge, twin)))
+
+
+async def _keep_up(bridge: Bridge, twin: tuple[str, str] | None) -> None:
+    if twin:
+        bridge.tell(f"It is not connected, because {twin[0]} uses the same bot. Give each agent a bot of its own.")
+        return
+    while True:
+        with bridge.reporting():
+            async with bridge.held_by_this_process():
+                await _stay_connected(bridge)
+                return
+        await asyncio.sleep(_SECONDS_WITHOUT_A_STORE)
+
+
+async def _stay_connected(bridge: Bridge) -> None:
+    paying, wait = asyncio.create_task(bridge.follow_what_is_owed()), 1
+    try:
+        while True:
+            began = time.monotonic()
+            with bridge.reporting():
+                try:
+                    await bridge.platform.listen(bridge)
+                except ChannelError as error:
+                    if not error.is_final:
+                        raise ChannelError(f"{error} Trying again.") from None
+                    bridge.tell(f"{error} It stays off until its settings change.")
+                    return
+            bridge.is_connected = False
+            wait = 1 if time.monotonic() - began > _LONGEST_WAIT else wait
+            await asyncio.sleep(wait)
+            wait = min(2 * wait, _LONGEST_WAIT)
+    finally:
+        paying.cancel()

@@ -1,1 +1,0 @@
-"""Checks before a change is merged: `agentrun test` and `agentrun diff`."""

@@ -1,1 +1,0 @@
-"""`agentrun diff`: what differs between a commit's agents and today's, in plain words. Start at comparing.py."""

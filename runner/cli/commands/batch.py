@@ -1,0 +1,203 @@
+"""`agentrun batch`."""
+
+import asyncio
+import hashlib
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runner.build.checker import Node, Overrides, check
+from runner.cli import exits
+from runner.cli.arguments import agent_path, missing, var_option
+from runner.cli.host import tell
+from runner.cli.terminal.progress import Downloads
+from runner.core.messages import Json
+from runner.core.text import count, listing
+from runner.core.usage import Usage
+from runner.definitions.files import Files, name_from
+from runner.definitions.loader import Definition, read_definition
+from runner.definitions.project import absolute
+from runner.definitions.source import shown
+from runner.formats.json_schema import whole_schema
+from runner.formats.tables import TableError
+from runner.models.pricing import cost_of
+from runner.store.batches import Batch
+from runner.store.leases import holder_of, is_live, lease
+from runner.store.location import open_store
+from runner.workers import output_table
+from runner.workers.batch import INTERRUPTED, Runner, add_rows, rows_that_would_act_again
+from runner.workers.input_table import Table
+from runner.workers.rows import CAPPED, FAILING, MOST_FAILURES_IN_A_ROW, variables_of
+
+_WHY = {
+    CAPPED: "The next row might have gone past --max-cost. To go on, raise it and run the same command again.",
+    FAILING: f"It stopped after {MOST_FAILURES_IN_A_ROW} failures in a row. Put the cause right, and run it again.",
+    INTERRUPTED: "Stopped. The same command carries on from here.",
+    "stuck": "Some rows could not be kept in the store. Run the same command again.",
+}
+# With any of these changed, the answers so far would not be answers to the same question.
+_SAME_JOB = ("model", "given", "column", "userColumn")
+_BUILT_IN = {"name", "user", "today"}
+_at_once = click.IntRange(1, 5000)
+
+
+@click.command()
+@click.argument("file")
+@click.argument("table")
+@click.option("--out", required=True, metavar="PATH", help="Where the results go: a .csv, .xlsx or .jsonl file.")
+@click.option("--column", default="message", show_default=True, help="The column that holds each message.")
+@click.option("--user-column", metavar="NAME", help="The column that says whose memory each row uses.")
+@click.option("--sheet", metavar="NAME", help="Which sheet of an Excel file.")
+@click.option("--concurrency", default=8, type=_at_once, show_default=True, metavar="N", help="Rows at once, in all.")
+@click.option("--per-worker", default=64, type=_at_once, show_default=True, metavar="N", help="And in one process.")
+@click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop before spending more.")
+@click.option("--model", metavar="ID", help="Use this model instead of the file's.")
+@var_option
+@click.option("--redo-changed", is_flag=True, help="Answer changed rows again, even those that have used a tool.")
+@click.option("--fresh", is_flag=True, help="Answer every row again, and replace the file.")
+def command(file: str, table: str, out: str, variables: dict[str, Any], **options: Any) -> int:
+    """Answer each row of a CSV, Excel or JSON lines TABLE. Run it again to carry on and to retry rows that failed."""
+    path, source, target = agent_path(file), absolute(table), absolute(out)
+    if not source.is_file():
+        raise missing(table)
+    if target.suffix.lower() not in output_table.ENDINGS:
+        raise click.UsageError("--out needs a name that ends in .csv, .xlsx or .jsonl")
+    if target.exists() and (target.is_dir() or target.samefile(source)):
+        raise click.UsageError("--out must be another file than the table, and not a folder.")
+    if not math.isfinite(options["max_cost"] or 0):
+        raise click.UsageError("--max-cost needs a number of dollars, such as 20.")
+    with suppress(OSError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise click.ClickException(f"Nothing can be written in {shown(target.parent)}.")
+    try:
+        rows = Table(source, options["sheet"], [options["column"]], tell)
+        written = read_definition(path, Files(), to_run=False, variables=variables)
+        settings = _settings(written, rows, variables, options)
+    except TableError as error:
+        raise click.ClickException(str(error)) from None
+    agent, warnings = check(path, Files(), Overrides(options["model"], variables_of(rows.first, settings)), to_run=True)
+    unused_columns = {f"Nothing uses the variable '{name}'." for name in settings["variables"]}
+    for problem in (one for one in warnings if one.message not in unused_columns):
+        tell(f"{problem}\n")
+    if options["max_cost"]:
+        _require_prices(agent)
+    for name in sorted(_BUILT_IN & settings["variables"].keys() & set(_names_used(written))):
+        tell(f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value.")
+    try:
+        return asyncio.run(_run(agent.definition, rows, target, settings, options))
+    except TableError as error:  # It was saved again in the meantime.
+        raise click.ClickException(str(error)) from None
+
+
+def _names_used(definition: Definition) -> Iterator[str]:
+    yield from definition.options.get("vars", {})
+    yield from (name for template in definition.prompt.templates for name in template.names)
+    yield from (name for seat in definition.seats.values() for name in _names_used(seat))
+
+
+def _settings(definition: Definition, table: Table, given: dict[str, Any], options: Json) -> Json:
+    variables = table.variables(set(_names_used(definition)))
+    if both := sorted(given.keys() & variables.keys()):
+        raise click.UsageError(f"'{both[0]}' is both a column and a --var. Leave one out.")
+    return {
+        "agent": definition.id,
+        "model": options["model"],
+        "given": {name: str(value) for name, value in given.items()},
+        "column": table.column(options["column"], "--column"),
+        "userColumn": options["user_column"] and table.column(options["user_column"], "--user-column"),
+        "variables": variables,
+        "isJson": table.is_json,
+        "maxCost": options["max_cost"],
+    }
+
+
+def _require_prices(agent: Node) -> None:
+    for models in (models for node in agent.walk() for models in node.all_models):
+        for plan in (models.main, *models.fallbacks, *models.others, *models.side.values()):
+            if cost_of(plan.choice.provider, plan.info, Usage(1, 1)) is None:
+                message = f"--max-cost cannot be kept, because the price of {plan.choice.id} is not known."
+                raise click.ClickException(f"{message} Add to the agent's file:  price: {{input: 2, output: 10}}")
+
+
+async def _run(definition: Definition, table: Table, target: Path, settings: Json, options: Json) -> int:
+    root, store = definition.root, open_store(definition.root, definition.env)
+    name = f"{definition.id}\0{name_from(root, target)}".encode(errors="replace")
+    batch, bar = Batch(store, hashlib.sha256(name).hexdigest()[:16]), Downloads()
+    if not store.is_shared and (holder := await holder_of(store, batch.id)) and await is_live(store, holder):
+        raise click.ClickException(f"This batch is running already, and will write {shown(target)}.")
+
+    def report(tally: Mapping[str, int], spent: float) -> None:
+        total = sum(tally.values())
+        if (done := total - tally.get("pending", 0) - tally.get("running", 0)) < total:
+            bar.show("Answering", done, total, "rows", f", ${spent:,.4f} spent" if spent else "")
+
+    async with lease(store, batch.id, lambda: tell("Waiting for another command that is running this batch to end.")):
+        await _open(batch, table, target, settings, options)
+        await add_rows(batch, table.rows(settings["userColumn"]))
+        tally = await batch.tally()
+        if target.suffix.lower() == ".xlsx" and sum(tally.values()) > output_table.MOST_EXCEL_ROWS:
+            raise click.ClickException(
+                f"Excel holds {output_table.MOST_EXCEL_ROWS:,} rows at most. Write to .csv instead."
+            )
+        if tally.get("done"):
+            tell(f"{tally['done']:,} of {count(sum(tally.values()), 'row')} were done before. --fresh does them again.")
+        try:
+            limits = options["concurrency"], options["per_worker"]
+            why = await Runner(batch, store, limits, report).run(root, definition.env, tell)
+        finally:
+            bar.close()
+        fields = whole_schema(definition.options.get("output", {})).get("properties", {})
+        try:
+            statuses = await _write(batch, target, settings, table.columns, list(fields))
+        except OSError as error:
+            tell(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
+            tell("The answers are kept. Run the same command again, without --fresh, to write them.")
+            return exits.CODES["failed"]
+        record = await batch.record()
+    spent = f" It has cost ${record.spent:,.4f}." if record and record.spent else ""
+    tell(f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}")
+    if why in _WHY:
+        tell(_WHY[why])
+    elif statuses.keys() & {"failed", "waiting"}:
+        tell("The column 'error' says why. The same command takes those rows up again, and leaves the others alone.")
+    elif statuses.keys() - {"completed"}:
+        tell("The columns 'status' and 'error' say how each row ended.")
+    if why == INTERRUPTED:
+        return exits.CODES["aborted"]
+    worst = next((status for status in ("failed", "waiting") if status in statuses), "stopped")
+    return 0 if statuses.keys() <= {"completed"} else exits.CODES[worst]
+
+
+async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:
+    if copy := output_table.keep_if_edited(target, settings.get("written")):
+        tell(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
+    statuses = await output_table.write_results(batch, target, columns, fields)
+    await batch.save_settings(settings | {"written": output_table.fingerprint(target)})
+    return statuses
+
+
+async def _open(batch: Batch, table: Table, target: Path, settings: Json, options: Json) -> None:
+    earlier, choice = await batch.record(), "Choose another --out, or add --fresh to start again and replace it."
+    settings["written"] = earlier and earlier.settings.get("written")
+    if options["fresh"]:
+        settings["written"] = output_table.fingerprint(target) if target.exists() else None
+        await batch.delete()
+    elif earlier is None and target.exists() and target.stat().st_size:
+        raise click.ClickException(f"{shown(target)} is there already, and is not from this batch. {choice}")
+    elif earlier and any(earlier.settings[name] != settings[name] for name in _SAME_JOB) and await batch.has_answers():
+        raise click.ClickException(f"{shown(target)} was begun with another --model, --var or column. {choice}")
+    elif not options["redo_changed"] and (gone := await rows_that_would_act_again(batch, table.rows(None))):
+        raise click.ClickException(
+            f"The table no longer has {count(gone, 'row')} that used a tool or asked to, and has rows that are new."
+            " If those are the same rows with a cell changed, their tools would run a second time, so nothing was"
+            " started. A new column, or Excel rewriting dates and numbers, is such a change.\n"
+            "Put the table back as it was, or add --redo-changed to answer the new rows."
+        )
+    await batch.open(settings)

@@ -1,0 +1,57 @@
+"""`agentrun invite`."""
+
+import datetime
+from pathlib import Path
+
+import click
+
+from runner.cli import exits
+from runner.cli.commands.serve import public_url
+from runner.cli.host import address_file
+from runner.cli.project_store import now, project_here
+from runner.core.text import listing
+from runner.server.auth import RIGHTS
+from runner.store.invites import Invites
+
+
+def _rights(context: click.Context, option: click.Parameter, given: str) -> list[str]:
+    chosen = {click.Choice(RIGHTS, False).convert(word.strip(), option, context) for word in given.split(",")}
+    return [right for right in RIGHTS if right in chosen]
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--rights", default="chat", callback=_rights, help="Any of chat,approve,edit. [default: chat]")
+@click.option("--url", callback=public_url, help="The address of the server. [default: where it was last started]")
+@click.option("--revoke", is_flag=True, help="Stop this person's link from working, at once.")
+def command(name: str | None, rights: list[str], url: str | None, revoke: bool) -> None:
+    """Make a personal link to the server, in place of any that NAME had. With no NAME, list who has one."""
+    root, store = project_here(create=bool(name) and not revoke)
+    invites = Invites(store)
+    if name is None and not revoke:
+        for one in (everyone := now(invites.all())):
+            print(f"{one.name}  {','.join(one.rights)}  since {datetime.date.fromtimestamp(one.made_at)}")
+        exits.say("" if everyone else "Nobody has a link. Make one with:  agentrun invite NAME")
+    elif not name or name != name.strip() or not name.isprintable() or len(name) > 200:
+        raise click.UsageError("Give a name, such as  ann  or  ann@example.com")
+    elif revoke:
+        if not now(invites.revoke(name)):
+            raise click.ClickException(f"'{name}' has no link. To see who has one, run:  agentrun invite")
+        exits.say(f"The link of {name} no longer works.")
+    elif not any(root.glob("**/*.y*ml")):
+        raise click.ClickException("There is no agent here. Run this in the folder of the project that you serve.")
+    else:
+        earlier = {one.name: one for one in now(invites.all())}
+        print(f"{url or _last_address(root)}/?token={now(invites.make(name, rights))}")
+        exits.say(f"With this link, {name} may {listing(rights)}. It is shown only now. Send it privately.")
+        if name in earlier:
+            exits.say(f"The earlier link, with which {name} could {listing(earlier[name].rights)}, no longer works.")
+        elif alike := [other for other in earlier if other.casefold() == name.casefold()]:
+            exits.say(f"'{alike[0]}' has a link too, which still works. Capital letters make it another person.")
+
+
+def _last_address(root: Path) -> str:
+    try:
+        return address_file(root).read_text(encoding="utf-8")
+    except (OSError, ValueError):
+        return "http://127.0.0.1:8000"

@@ -1,0 +1,44 @@
+"""`agentrun mcp`."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from runner.cli.arguments import user_option, var_option
+from runner.cli.host import open_house
+
+_MOST_RUNS = 100
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@user_option
+@var_option
+def command(paths: tuple[str, ...], user: str, variables: dict[str, Any]) -> None:
+    """Offer agents as tools to a program that speaks MCP, on standard input and output."""
+    from runner.server.mcp_tools import offer
+
+    with _off_the_wire():
+        house, _ = open_house(paths, variables, _MOST_RUNS)
+    asyncio.run(offer(house, user))
+
+
+@contextmanager
+def _off_the_wire() -> Iterator[None]:
+    """Loading imports the project's Python, which must neither read the client's messages nor write among ours."""
+    kept = {number: os.dup(number) for number in (0, 1)}
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        for number, original in kept.items():
+            os.dup2(original, number)
+            os.close(original)

@@ -1,0 +1,103 @@
+"""`agentrun new`."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from runner.cli.exits import say
+from runner.core.text import listing, nearest, shorten
+from runner.scaffold.new_files import create
+from runner.scaffold.plan import Refused, check_name, plan, root_for
+from runner.scaffold.starters import DEFAULT, Starter, starters
+
+_T = TypeVar("_T")
+
+
+def _menu() -> str:
+    return "\n".join(f"{n}. {key}: {one.description}" for n, (key, one) in enumerate(starters().items(), 1))
+
+
+@click.command(epilog=f"\b\nStarters:\n{_menu()}")
+@click.argument("folder", required=False)
+@click.option("--starter", metavar="STARTER", help=f"What to start from; see below. Normally {DEFAULT}.")
+@click.option("--name", metavar="NAME", help="What the agent is called. Its files are named after it.")
+@click.option("--model", metavar="ID", help="The model, as provider:name. Normally the one whose key is found.")
+def command(folder: str | None, starter: str | None, name: str | None, model: str | None) -> None:
+    """Make a project in FOLDER, or add an agent to the project that is there. With no FOLDER, use the current one.
+
+    The agent comes with a test, and the project with checks for GitHub and for each commit. On a terminal, it asks for
+    what the options leave out. It never overwrites a file, and leaves git's own settings alone.
+    """
+    asking = sys.stdin.isatty() and sys.stderr.isatty()
+    try:
+        root = root_for(folder)
+        if asking and starter is None:
+            say(_menu())
+            chosen = _ask("Which one do you want to start from?", DEFAULT, _starter_called)
+        else:
+            chosen = _starter_called(DEFAULT if starter is None else starter)
+        if name is None:
+            name = _ask("What is the agent called?", chosen.name, partial(_free, root)) if asking else chosen.name
+        with_model = partial(plan, root, chosen, _free(root, name))
+        if asking and model is None:
+            say("You can name a model, such as openai:gpt-4o. If you are not sure, just press Enter.")
+            planned = _ask("Which model?", "", with_model)
+        else:
+            planned = with_model(model or "")
+    except Refused as refusal:
+        raise click.UsageError(f"{refusal}\nNothing was written.") from None
+
+    heading = "Added an agent to the project in" if (root / "agents").is_dir() else "Made a project in"
+    create(planned.files)
+    print(f"{heading} {click.format_filename(root)}")
+    for path in planned.files:
+        print(f"  {path.relative_to(root).as_posix()}", flush=True)
+    for notice in planned.notices:
+        say(notice)
+    print("\nTo do once, in the project's folder:")
+    for step in planned.steps:
+        print(f"  - {step}")
+    print("\nTo talk to your agent, type:")
+    start = Path.cwd()
+    if not start.is_relative_to(root):
+        print(f"  cd {_as_typed(root.relative_to(start) if root.is_relative_to(start) else root)}")
+        start = root
+    print(f"  agentrun {_as_typed(Path(os.path.relpath(planned.agent, start)))}")
+
+
+def _ask(question: str, default: str, take: Callable[[str], _T]) -> _T:
+    while True:
+        answer = click.prompt(question, default=default, show_default=bool(default), prompt_suffix=" ", err=True)
+        try:
+            return take(answer.strip() or default)
+        except Refused as refusal:
+            say(refusal)
+
+
+def _free(root: Path, name: str) -> str:
+    check_name(root, name)
+    return name
+
+
+def _starter_called(word: str) -> Starter:
+    known = starters()
+    numbered = {str(number): starter for number, starter in enumerate(known.values(), 1)}
+    if starter := known.get(word.lower()) or numbered.get(word.rstrip(".")):
+        return starter
+    close = nearest(word, known)
+    hint = f"Did you mean '{close[0]}'?" if close else f"Choose from {listing(known, 'or')}."
+    raise Refused(f"There is no starter called '{shorten(word, 40)}'. {hint}")
+
+
+def _as_typed(path: Path) -> str:
+    text = re.sub(r"^(?=-)", "./", click.format_filename(path.as_posix()))
+    if re.fullmatch(r"[\w./:-]+", text):
+        return text
+    return f'"{text}"' if sys.platform == "win32" else shlex.quote(text)

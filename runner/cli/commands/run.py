@@ -1,0 +1,100 @@
+"""`agentrun FILE [MESSAGE]`."""
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.cli.arguments import agent_path, user_option, var_option
+from runner.cli.exits import CODES, say
+
+if TYPE_CHECKING:
+    from runner.build.compiled_agent import Version
+    from runner.core.messages import Message
+
+_RECORDINGS = (".wav", ".mp3", ".m4a", ".mp4", ".aac", ".ogg", ".oga", ".opus", ".flac", ".webm", ".aiff", ".aif")
+
+
+@click.command(options_metavar="")
+@click.argument("file")
+@click.argument("words", nargs=-1, metavar="[MESSAGE] [OPTIONS]")
+@click.option("--session", metavar="NAME", help="Keep the conversation under this name, or carry it on.")
+@user_option
+@var_option
+@click.option("--model", metavar="ID", help="Use this model instead of the file's.")
+@click.option("--attach", multiple=True, metavar="PATH", help="Send an image, PDF, text or recording. Repeatable.")
+@click.option("--speak", metavar="PATH", help="Save the answer as speech too, in a .wav file.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@click.option("--events", is_flag=True, help="Print each event as a line of JSON.")
+def command(
+    file: str,
+    words: tuple[str, ...],
+    session: str | None,
+    user: str,
+    variables: dict[str, Any],
+    model: str | None,
+    attach: tuple[str, ...],
+    speak: str | None,
+    as_json: bool,
+    events: bool,
+) -> int:
+    """With a message or piped input, print one answer. Otherwise open a chat."""
+    from runner.build.checker import Overrides
+    from runner.runtime.conversation import Conversation
+    from runner.runtime.live_agent import LiveAgent
+
+    recordings = [path for path in attach if path.lower().endswith(_RECORDINGS)]
+    is_chat = not words and not recordings and sys.stdin is not None and sys.stdin.isatty()
+    if is_chat and speak is not None:
+        raise click.UsageError("--speak needs a message after the file's name, or a recording with --attach.")
+    if as_json and events:
+        raise click.UsageError("Choose --json or --events. The last event holds what --json prints.")
+    if is_chat and (as_json or events):
+        raise click.UsageError("--json and --events need a message after the file's name.")
+    if session is not None and not session.strip():
+        raise click.UsageError("--session needs a name.")
+    agent = LiveAgent(agent_path(file), Overrides(model, variables, shows_cost=as_json or events))
+    version = agent.version
+    for problem in version.warnings:
+        say(f"{problem}\n")
+    # The local model introduces itself, once it is known which one it is.
+    if version.model.choice.reason and version.model.choice.id != "local":
+        say(f"Using {version.model.choice.id}, because {version.model.choice.reason}.")
+    if session and not version.definition.options["history"]:
+        say("This agent has history: false, so the session keeps nothing.")
+    conversation = Conversation(agent, session, user)
+    attached = _attached(tuple(path for path in attach if path not in recordings), version)
+    if is_chat:
+        from runner.cli.terminal.chat import Chat
+
+        return Chat(conversation, attached).run()
+    from runner.cli.one_shot import answer_once, read_message
+
+    spoken, heard = None, ""
+    if speak is not None:
+        from runner.cli.speech import SpokenAnswer
+
+        spoken = SpokenAnswer(speak, version, recordings)
+    if recordings:
+        from runner.cli.speech import words_in
+
+        heard = words_in(recordings, version)
+    message = replace(attached, text=read_message((*words, heard) if heard else words) + attached.text)
+    if spoken:
+        spoken.prepare()
+    code = answer_once(conversation, lambda emit: conversation.send(message, emit), as_json=as_json, events=events)
+    return code if not spoken or spoken.save(conversation.last_result) else code or CODES["failed"]
+
+
+def _attached(paths: tuple[str, ...], version: "Version") -> "Message":
+    """What goes after the first message."""
+    from runner.models.attachments import message_with
+
+    try:
+        attached = message_with("", paths)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    if attached.attachments and version.model.info.vision is False:
+        raise click.UsageError(f"{version.model.choice.id} cannot look at images or PDFs. Choose another with --model.")
+    return attached

@@ -1,0 +1,98 @@
+"""`agentrun runs`."""
+
+import datetime
+
+import click
+
+from runner.audit.verification import verify_store
+from runner.cli import exits
+from runner.cli.project_store import json_option, now, project_here
+from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, version_in_words
+from runner.cli.terminal.display import harmless
+from runner.core.messages import Json
+from runner.core.text import count, shorten
+from runner.core.usage import Usage
+from runner.runtime.resumption import find_run
+from runner.store.approvals import Approvals
+from runner.store.batches import prune_batches
+from runner.store.run_log import story_of
+from runner.store.runs import RunRecord, Runs
+from runner.store.trail import Trail
+
+
+def _summary(run: RunRecord) -> Json:
+    who = {"agent": run.agent, "user": run.user, "session": run.session}
+    return {
+        "runId": run.id,
+        "status": run.shown_status,
+        "startedAt": run.started_at.isoformat(timespec="seconds"),
+        **who,
+        "message": run.input["message"],
+    }
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--last", default=20, type=click.IntRange(min=0), show_default=True, help="How many finished runs to list."
+)
+@json_option
+@click.pass_context
+def command(context: click.Context, last: int, as_json: bool) -> None:
+    """List this project's newest runs, and all that are unfinished."""
+    if context.invoked_subcommand:
+        return
+    runs = [_summary(run) for run in now(Runs(project_here()[1]).newest(last))]
+    if as_json:
+        exits.print_json(runs)
+    elif not runs:
+        exits.say("This project has no runs yet.")
+    for run in () if as_json else runs:
+        when = run["startedAt"][:16].replace("T", " ")
+        print(harmless(f"{run['runId']}  {when}  {run['status']:11}  {run['agent']}  {shorten(run['message'], 40)}"))
+
+
+@command.command()
+@click.argument("run_id", metavar="ID")
+@json_option
+def show(run_id: str, as_json: bool) -> None:
+    """Explain one run, step by step."""
+    store = project_here()[1]
+    run = now(find_run(store, run_id))
+    steps = list(now(story_of(store, run.id)).values())
+    approvals: list[Json] = [one.to_json() | {"decision": one.decision} for one in now(Approvals(store).of_run(run.id))]
+    shown: Json = (run.result or {"definition": run.definition}) | _summary(run) | {"approvals": approvals}
+    if as_json:
+        exits.print_json(shown | {"steps": steps})
+        return
+    facts = {name.capitalize(): shown.get(name) for name in ("status", "agent", "user", "session", "model")}
+    facts |= {"Started": shown["startedAt"][:19].replace("T", " "), "Version": version_in_words(run.definition)}
+    facts["Message"] = shorten(shown["message"], 200)
+    calls = [usage_of(step) for step in steps if step["kind"] == "modelCall" and "usage" in step]
+    after = {
+        "Spent": calls and f"{count(len(calls), 'model call')}, {spend_in_words(sum(calls, Usage()))}",
+        "Waiting": ", ".join(f"{one['id']} for {one['action']}" for one in approvals if one["decision"] is None),
+        "Problem": shown.get("error", {}).get("message"),
+    }
+    parts = [_labelled(facts), steps_in_words(steps) if steps else [], _labelled(after), [shown.get("text", "")]]
+    print(harmless("\n\n".join(filter(None, map("\n".join, parts)))))
+
+
+def _labelled(facts: Json) -> list[str]:
+    return [f"{name:10}{value}" for name, value in facts.items() if value]
+
+
+@command.command()
+@click.option("--days", default=30, type=click.IntRange(0, 36500), show_default=True, help="Keep this many days' runs.")
+def prune(days: int) -> int:
+    """Delete old finished runs and old audit events. Sessions, memories, usage and unfinished runs stay."""
+    store, before = project_here()[1], datetime.datetime.now().astimezone() - datetime.timedelta(days)
+    trail = Trail(store)
+    # Pruning must not be a way to get rid of the evidence.
+    if is_damaged := bool(now(verify_store(trail)).problems):
+        exits.say("The audit trail has been changed, so all of it is kept. To see how, run  agentrun audit verify")
+    else:
+        now(trail.prune(int(before.timestamp() * 1000)))
+    print(f"Deleted {count(now(Runs(store).prune(before, keep_audited=is_damaged)), 'run')}.")
+    now(prune_batches(store, before.timestamp()))
+    now(store.scrub())
+    return int(is_damaged)

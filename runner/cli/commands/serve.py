@@ -1,0 +1,99 @@
+"""`agentrun serve`."""
+
+import asyncio
+import secrets
+import socket
+import sys
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from runner.cli.arguments import var_option
+from runner.cli.host import address_file, open_house, tell
+from runner.models.addresses import is_loopback
+from runner.store.database import StoreError
+
+_OWNER_RATE, _PERSONAL_RATE = 60_000, 300
+_SHORTEST_PUBLIC_TOKEN = 16
+_positive = click.IntRange(min=1)
+
+
+def public_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    with suppress(ValueError):
+        if url is None or (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            return url and url.rstrip("/")
+    raise click.UsageError("--url takes a whole address, such as https://agents.example.com")
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--port", default=8000, type=click.IntRange(0, 65535), show_default=True)
+@click.option("--host", default="127.0.0.1", help="Where to listen. 0.0.0.0 lets other computers in.")
+@click.option("--url", callback=public_url, help="The address that people use, if it has a name.")
+@click.option("--edit", is_flag=True, help="Let those who have the right edit agents in the browser.")
+@var_option
+@click.option("--max-body", default=10, type=_positive, show_default=True, metavar="MB", help="The largest request.")
+@click.option("--max-runs", default=2000, type=_positive, show_default=True, metavar="N", help="Answers at once.")
+@click.option("--rate", type=_positive, metavar="N", help="Requests a minute for each token. [default: 300 for a link]")
+def command(
+    paths: tuple[str, ...],
+    port: int,
+    host: str,
+    url: str | None,
+    edit: bool,
+    variables: dict[str, Any],
+    max_body: int,
+    max_runs: int,
+    rate: int | None,
+) -> None:
+    """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
+    from runner.channels.manager import Switchboard
+    from runner.channels.webhook import webhook_route
+    from runner.server import http_server
+    from runner.server.application import Application
+    from runner.server.auth import Gate
+    from runner.server.endpoints import Site
+    from runner.store.invites import Invites
+    from runner.workers.scheduler import Timetable
+
+    house, environment = open_house(paths, variables, max_runs)
+    own = f"[{host}]" if ":" in host else host
+    is_local, chosen = is_loopback(f"http://{own}"), environment.values.get("AGENTRUN_TOKEN", "").strip()
+    if chosen and len(chosen) < _SHORTEST_PUBLIC_TOKEN and (url or not is_local):
+        message = f"Others can reach this server, so AGENTRUN_TOKEN needs {_SHORTEST_PUBLIC_TOKEN} characters or more."
+        raise click.ClickException(message)
+    try:
+        listener = http_server.listen(host, port)
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise click.ClickException(f"Nothing can listen on {own}:{port}: {reason}. Try another --port.") from None
+    _allow_many_connections()
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else own
+    address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
+    hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
+    gate = Gate(token, Invites(house.store), hosts, (rate or _OWNER_RATE, rate or _PERSONAL_RATE))
+    site = Site(house, edit, max_body * 2**20, shows_tracebacks="--debug" in sys.argv)
+    with suppress(OSError, StoreError):
+        # Opening the store makes its folder, private and out of git.
+        asyncio.run(Invites(house.store).all())
+        address_file(house.root).write_text(address, encoding="utf-8")
+    if not is_local and not address.startswith("https:"):
+        tell("Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS.")
+    tell(f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}")
+    tell("That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop.")
+    switchboard = Switchboard(house, tell)
+    application = Application(site, gate, tell, [webhook_route(site, switchboard.bridge_for)])
+    timetable = Timetable(house, environment.values)
+    asyncio.run(http_server.serve(application, house, listener, [switchboard.follow, timetable.follow]))
+
+
+def _allow_many_connections() -> None:
+    """Each answer holds two, and systems often start a program with room for 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, most if 0 < most < 10_240 else 10_240), most))

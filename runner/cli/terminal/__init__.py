@@ -1,0 +1,1 @@
+"""The chat, and everything else that is drawn on a terminal."""

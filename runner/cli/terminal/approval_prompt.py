@@ -1,0 +1,90 @@
+"""Put an approval request to the person at the terminal."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+
+from runner.cli.exits import say
+from runner.cli.terminal.display import harmless
+from runner.core.messages import Json
+from runner.core.text import described
+from runner.engine.halt import Halt
+
+
+class _Interrupted(Exception):
+    pass
+
+
+def someone_is_there() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def typed_value(text: str, name: str, request: Json) -> object:
+    """What a person typed for an argument, as the kind of value that the tool takes."""
+    from runner.definitions.yaml.scalars import typed
+
+    kinds = request["details"].get("parameters", {}).get("properties", {}).get(name, {}).get("type", ())
+    kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)
+    if kinds and not {"array", "object"} & set(kinds):
+        return typed(text, kinds)
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+class Asker:
+    def __init__(self, clear_the_way: Callable[[], None]) -> None:
+        self._clear_the_way = clear_the_way
+        self._one_at_a_time = asyncio.Lock()
+
+    async def __call__(self, request: Json) -> Json:
+        async with self._one_at_a_time:
+            self._clear_the_way()
+            say(f"\n{harmless(described(request))}")
+            _forget_typed_keys()
+            try:
+                return await self._decide(request)
+            except (_Interrupted, EOFError):
+                raise Halt("aborted") from None
+
+    async def _decide(self, request: Json) -> Json:
+        from runner.runtime.resumption import decision_on
+
+        can_edit = request["type"] == "output" or (request["type"] == "tool" and request["details"]["args"])
+        while True:
+            answer = (await _line(f"Allow this? (y)es, (n)o{', (e)dit' if can_edit else ''}: ")).strip().lower()
+            if answer in ("y", "yes", "n", "no"):
+                return decision_on(request, answer[0] == "y")
+            if answer in ("e", "edit") and request["type"] == "output":
+                return decision_on(request, True, answer=await _line("Answer: ", request["details"]["output"]))
+            if answer in ("e", "edit") and can_edit:
+                changes = {}
+                for name, value in request["details"]["args"].items():
+                    shown = harmless(value) if isinstance(value, str) else json.dumps(value)
+                    changes[name] = typed_value(await _line(f"{harmless(name)}: ", shown), name, request)
+                try:
+                    return decision_on(request, True, changes=changes)
+                except ValueError as error:
+                    say(error)
+
+
+async def _line(label: str, default: str = "") -> str:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    session: PromptSession[str] = PromptSession(output=create_output(sys.stderr), interrupt_exception=_Interrupted)
+    return await session.prompt_async(label, default=default, handle_sigint=False)
+
+
+def _forget_typed_keys() -> None:
+    """What was typed before the question appeared is no answer to it."""
+    from prompt_toolkit.input import create_input
+    from prompt_toolkit.input.typeahead import clear_typeahead
+
+    clear_typeahead(create_input())
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

@@ -1,0 +1,216 @@
+"""A conversation on a terminal."""
+
+import asyncio
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.output import create_output
+from prompt_toolkit.shortcuts import CompleteStyle
+from rich.text import Text
+
+from runner.cli.commands.prompt import prompts_of
+from runner.cli.exits import say
+from runner.cli.terminal.approval_prompt import Asker, someone_is_there
+from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal, harmless
+from runner.cli.terminal.markdown import console_for
+from runner.core.events import Event
+from runner.core.messages import Message
+from runner.core.results import Result
+from runner.core.text import count, nearest
+from runner.definitions.problems import DefinitionError
+from runner.definitions.source import shown
+from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
+from runner.runtime.live_agent import Reload
+from runner.runtime.watcher import watching
+
+_KEYS = """Enter sends, and Alt-Enter starts a new line. The up arrow brings back earlier messages.
+Ctrl-C stops a reply. Ctrl-D leaves.
+Edit and save the agent's files at any time: the next reply uses them."""
+
+
+@contextmanager
+def _typing_hidden() -> Iterator[None]:
+    """Keys pressed during a reply wait for the next prompt. Echoed, they would tear the text that is being drawn."""
+    if sys.platform == "win32":
+        yield  # Its console echoes only while a program reads.
+        return
+    import termios
+
+    usual, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    quiet[3] &= ~termios.ECHO
+    try:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
+
+
+class Chat:
+    def __init__(self, conversation: Conversation, attached: Message) -> None:
+        # What --attach gave. It goes with the first message.
+        self._attached = attached
+        self._conversation, self._agent = conversation, conversation.agent
+        self._so_far: list[tuple[str, Result, list[Event]]] = []
+        self._async = asyncio.Runner()
+        self._console = console_for(stderr=True)
+        self._commands: dict[str, tuple[str, Callable[[], None]]] = {
+            "/help": ("Show this list.", self._help),
+            "/new": ("Start a new conversation.", self._new),
+            "/prompt": ("Show what the model is told about its job.", self._show_prompt),
+            "/save-test": ("Turn this conversation into a test. A name may follow.", self._save_test),
+            "/exit": ("Leave.", self._leave),
+        }
+
+    def run(self) -> int:
+        with self._async:
+            line_editor = self._open()
+            with watching(self._agent, lambda: self._on_edit(line_editor)):
+                while True:
+                    try:
+                        self._report_edit()
+                        line = line_editor.prompt(self._prompt_label).strip()
+                        with _typing_hidden():
+                            self._handle(line)
+                    except KeyboardInterrupt:
+                        # With something typed, Ctrl-C only means "forget this line".
+                        if not line_editor.default_buffer.text:
+                            self._note("To leave, press Ctrl-D or type /exit.")
+                    except EOFError:
+                        return 0
+
+    def _open(self) -> PromptSession[str]:
+        version, name = self._agent.version, self._conversation.name
+        earlier = list(self._async.run(self._conversation.exchanges.read()).values())
+        about = f" · {shown(self._agent.path)} · {version.model.choice.id}"
+        self._console.print(Text.assemble((harmless(version.name), "bold"), (harmless(about), "dim")))
+        if description := version.definition.options.get("description"):
+            self._console.print(Text(harmless(description.strip())))
+        if earlier:
+            self._note(f"Carrying on '{name}', which has {count(len(earlier), 'earlier exchange')}.")
+        self._note("Type a message and press Enter. /help shows what else you can do.\n")
+        keys = KeyBindings()
+        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        return PromptSession(
+            history=InMemoryHistory([exchange[0].text for exchange in earlier]),
+            completer=WordCompleter(list(self._commands), sentence=True),
+            complete_while_typing=False,
+            complete_style=CompleteStyle.READLINE_LIKE,
+            key_bindings=keys,
+            # With the answers sent to a file, the person still needs to see what they type.
+            output=create_output(always_prefer_tty=True),
+        )
+
+    def _prompt_label(self) -> StyleAndTextTuples:
+        plain = bool(os.environ.get("NO_COLOR"))
+        stale: StyleAndTextTuples = (
+            [("" if plain else "ansiyellow", "(stale: old version) ")] if self._agent.stale else []
+        )
+        return [*stale, ("" if plain else "bold ansicyan", "You: ")]
+
+    def _handle(self, line: str) -> None:
+        word = "/exit" if line.lower() in ("/quit", "exit", "quit") else line.lower()
+        if word.startswith("/save-test "):
+            self._save_test(line.partition(" ")[2].strip())
+        elif word in self._commands:
+            self._commands[word][1]()
+        elif re.fullmatch(r"/[a-z-]+", word):
+            close = nearest(word, self._commands, cutoff=0.6)
+            self._note(f"There is no command {line}. " + (f"Did you mean {close[0]}?" if close else "Try /help."))
+        elif len(line) > MAX_MESSAGE_CHARACTERS:
+            self._note(f"That is longer than the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
+        elif line:
+            self._reply_to(line)
+
+    def _reply_to(self, message: str) -> None:
+        sent, self._attached = replace(self._attached, text=message + self._attached.text), Message("user")
+        self._report_edit()
+        self._console.print(Text(f"\n{harmless(self._agent.version.name)}:", style="bold green"))
+        display = display_on_terminal() if sys.stdout.isatty() else Display(PlainAnswer(may_use_tools=False))
+        self._conversation.ask_person = Asker(display.clear_the_way) if someone_is_there() else None
+        events: list[Event] = []
+
+        def show(event: Event) -> None:
+            events.extend([] if event.type in ("text", "thinking") else [event])
+            display.show(event)
+
+        try:
+            result = self._async.run(self._conversation.send(sent, show))
+            self._so_far += [(sent.text, result, events)] if result.status not in ("failed", "aborted") else []
+        except KeyboardInterrupt:
+            pass  # The turn has already said that it stopped.
+        except DefinitionError as error:
+            say(error)
+        finally:
+            display.close()
+        say("")
+
+    def _on_edit(self, line_editor: PromptSession[str]) -> None:
+        """Called from the watcher's thread. During a reply it does nothing: the news waits for the next prompt."""
+
+        def report_above_prompt() -> None:
+            if line_editor.app.is_running and (reload := self._agent.refresh()):
+                run_in_terminal(lambda: self._report(reload))
+
+        if loop := line_editor.app.loop:
+            with suppress(RuntimeError):  # The prompt has just ended, and its loop is closed.
+                loop.call_soon_threadsafe(report_above_prompt)
+
+    def _report_edit(self) -> None:
+        if reload := self._agent.refresh():
+            self._report(reload)
+
+    def _report(self, reload: Reload) -> None:
+        for problem in reload.problems:
+            say(harmless(f"{problem}\n"))
+        self._note(reload.message)
+
+    def _note(self, message: str) -> None:
+        self._console.print(Text(harmless(message), style="dim"), soft_wrap=True)
+
+    def _help(self) -> None:
+        say("\n".join(f"{name:12}{purpose}" for name, (purpose, _) in self._commands.items()) + f"\n\n{_KEYS}\n")
+
+    def _new(self) -> None:
+        old = self._conversation
+        self._conversation, self._so_far = Conversation(self._agent, None, old.user), []
+        kept = f" It is not saved; '{old.name}' stays as it was." if old.name else ""
+        self._note(f"This is a new conversation.{kept}")
+
+    def _show_prompt(self) -> None:
+        self._report_edit()
+        definition, variables = self._agent.version.definition, self._agent.overrides.variables
+        try:
+            text = prompts_of(definition, variables, self._conversation.user)
+        except DefinitionError as error:
+            text = str(error)
+        say(f"{harmless(text) or 'This agent has no system prompt.'}\n")
+
+    def _save_test(self, name: str = "") -> None:
+        from runner.testing.capture import save_test
+        from runner.testing.expectations import Happened
+
+        if not self._so_far:
+            self._note("There is nothing to save yet. Say something first.")
+            return
+        chat = [(said, Happened(result, events)) for said, result, events in self._so_far]
+        try:
+            path = shown(save_test(self._conversation, chat, name))
+        except (ValueError, DefinitionError, OSError) as error:
+            say(f"{error}\nThe test was not saved.")
+            return
+        self._note(f"Saved in {path}. Take out anything private, and add the words that each answer must have.")
+        self._note(f"Then run:  agentrun test --record {shlex.quote(path)}")
+
+    def _leave(self) -> None:
+        raise EOFError

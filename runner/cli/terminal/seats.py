@@ -1,0 +1,116 @@
+"""Follow an agency's events: who is at work, and what each seat has spent."""
+
+from dataclasses import dataclass
+
+from runner.core.events import Event
+from runner.core.messages import Json
+from runner.core.text import count
+
+_MOST_NAMES = 4
+_ENDINGS = {"completed": "finished", "waiting": "is waiting for approval", "aborted": "was stopped"}
+
+
+@dataclass
+class _Call:
+    name: str
+    parent: str
+    label: str
+    # The call that handed it its task, unless the agency itself did.
+    above: "_Call | None"
+    handed_tokens: int = 0
+    handed_cost: float = 0
+
+
+@dataclass
+class _Spend:
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = 0
+    status: str = ""
+
+    def add(self, other: "_Spend") -> None:
+        self.calls, self.tokens, self.status = self.calls + other.calls, self.tokens + other.tokens, other.status
+        self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+
+    def __str__(self) -> str:
+        # Rounding must not make a paid call look free.
+        price = "" if self.cost is None else ", under $0.0001" if 0 < self.cost < 0.0001 else f", ${self.cost:.4f}"
+        return f"{self.tokens:,} tokens{price if self.tokens else ''}"
+
+
+class Seats:
+    def __init__(self) -> None:
+        self._calls: list[_Call] = []
+        self._spent: dict[str, _Spend] = {}
+        # Who asked, by the id of each request that is still open.
+        self.asking: dict[str, str] = {}
+
+    @property
+    def at_work(self) -> bool:
+        return bool(self._calls)
+
+    def follow(self, event: Event) -> str | None:
+        """Gives a line about a seat that has just finished."""
+        data = event.data
+        if event.type == "approval-requested":
+            self.asking[data["id"]] = data["agent"]
+        elif event.type == "approval-decided":
+            self.asking.pop(data["id"], None)
+        elif event.type == "agent-start" and "parent" in data:
+            above = next((call for call in reversed(self._calls) if call.name == data["parent"]), None)
+            label = f"{above.label}/{data['agent']}" if above else data["agent"]
+            self._calls.append(_Call(data["agent"], data["parent"], label, above))
+            self._spent.setdefault(label, _Spend())
+        elif event.type == "agent-end" and "parent" in data:
+            for index, call in enumerate(self._calls):
+                if (call.name, call.parent) == (data["agent"], data["parent"]):
+                    return self._finish(self._calls.pop(index), data)
+        return None
+
+    def _finish(self, call: _Call, data: Json) -> str:
+        tokens, cost = data["usage"]["totalTokens"], data["usage"].get("costUSD")
+        if call.above:
+            call.above.handed_tokens += tokens
+            call.above.handed_cost += cost or 0
+        # The event counts those it handed work to as well, and they have lines of their own.
+        own_cost = None if cost is None else max(round(cost - call.handed_cost, 10), 0)
+        own = _Spend(1, max(tokens - call.handed_tokens, 0), own_cost, data["status"])
+        self._spent[call.label].add(own)
+        ending = _ENDINGS.get(own.status, f"ended as {own.status}")
+        return f"{call.label} {ending} after {data['durationMs'] / 1000:.1f} s" + (f": {own}" if own.tokens else "")
+
+    def now(self) -> list[str]:
+        """At most four lines, however large the team."""
+        held = {id(call.above) for call in self._calls}
+        groups: dict[str, list[str]] = {"Working": [], "Waiting": [], "Done": [], "Did not finish": []}
+        for call in self._calls:
+            waits = id(call) in held or call.name in self.asking.values()
+            groups["Waiting" if waits else "Working"].append(call.label)
+        busy = {call.label for call in self._calls}
+        for label, spend in self._spent.items():
+            if label not in busy:
+                groups[{"completed": "Done", "waiting": "Waiting"}.get(spend.status, "Did not finish")].append(label)
+        return [f"{title}: {_some(labels)}" for title, labels in groups.items() if labels]
+
+    def bill(self, total: Json) -> list[str]:
+        """A line for each seat, and one for the whole run."""
+        if not self._spent:
+            return []
+        rows = [
+            (
+                label,
+                str(spend)
+                + (f", {count(spend.calls, 'call')}" if spend.calls > 1 else "")
+                + (f" ({spend.status})" if spend.status not in ("completed", "") else ""),
+            )
+            for label, spend in self._spent.items()
+            if spend.tokens or spend.status != "completed" or not any(n.startswith(f"{label}/") for n in self._spent)
+        ]
+        rows.append(("In all", str(_Spend(0, total["totalTokens"], total.get("costUSD")))))
+        width = max(len(label) for label, _ in rows)
+        return [f"{label:{width}}  {spent}" for label, spent in rows]
+
+
+def _some(labels: list[str]) -> str:
+    more = len(labels) - _MOST_NAMES
+    return ", ".join(labels[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

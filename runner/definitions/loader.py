@@ -1,0 +1,164 @@
+"""From a path to a Definition."""
+
+import datetime
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from runner.core.records import record
+from runner.definitions.agent_file import read_agent_file, with_bases
+from runner.definitions.environment import Environment
+from runner.definitions.files import Files, name_from
+from runner.definitions.options import Agent, Tool
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.project import root_above
+from runner.definitions.prompts.checks import checked_prompt, unused_variables
+from runner.definitions.prompts.prompt import Prompt
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import validate, with_defaults
+from runner.definitions.seats import inherit, lone_agent_problems, roster_problems, take_out_seats
+from runner.definitions.setting import Written
+from runner.definitions.souls.soul import Soul, load_soul
+from runner.definitions.source import Place
+from runner.definitions.tool_checks import check_tools, dangling_references
+
+_SCHEMA = "agent.schema.json"
+MAX_DEPTH, MAX_AGENTS = 8, 2000
+TOO_MANY_AGENTS = f"Agents may be {MAX_DEPTH} deep and {MAX_AGENTS:,} in all, and this is past that limit."
+
+
+@record
+class Definition:
+    """One version of an agent's file and all that it includes. With errors in `problems`, it is fit only for checks."""
+
+    path: Path
+    root: Path
+    files: Files
+    # Those of its seats too, which have none of their own.
+    problems: tuple[Problem, ...]
+    options: Agent = field(repr=False)
+    written: Written = field(repr=False)
+    # Those given from outside, over the file's `vars`.
+    variables: Mapping[str, Any] = field(repr=False)
+    prompt: Prompt = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)
+    env_places: Mapping[str, Place] = field(repr=False)
+    secrets: Collection[str] = field(repr=False)
+    # For a seat: its name, after those of the seats that it sits within.
+    seat: tuple[str, ...] = ()
+    # For a seat that comes from a file.
+    seat_file: Path | None = None
+    seats: Mapping[str, "Definition"] = field(default_factory=dict, repr=False)
+    chair: "Definition | None" = field(default=None, repr=False)
+
+    @property
+    def rendered_instructions(self) -> str:
+        values = self.prompt.values(self.variables, "", datetime.date.today())
+        return self.prompt.instructions.render(values) if self.prompt.instructions else ""
+
+    @property
+    def name(self) -> str:
+        return self.prompt.name or (self.seat[-1] if self.seat else self.path.stem)
+
+    @property
+    def tools(self) -> dict[str, Tool]:
+        tools = self.options.get("tools", {})
+        assert isinstance(tools, dict), "loading turns a list of tools into a map"
+        return tools
+
+    @property
+    def id(self) -> str:
+        """What its conversations and its daily spend are filed under."""
+        if self.seat_file:
+            return name_from(self.root, self.seat_file)
+        return "#".join([name_from(self.root, self.path), *self.seat])
+
+
+def read_definition(
+    path: Path,
+    files: Files,
+    *,
+    to_run: bool,
+    variables: Mapping[str, Any],
+    provided_tools: Collection[str] = (),
+    is_delegate: bool = False,
+) -> Definition:
+    """Raises DefinitionError only when the file cannot be read at all. `to_run` makes an unset variable an error."""
+    root = root_above(path.parent)
+    problems: list[Problem] = []
+    environment = Environment(root, files, problems, must_be_set=to_run)
+    try:
+        written, is_export = read_agent_file(path, files, environment, problems)
+    except DefinitionError as error:
+        raise DefinitionError([*problems, *error.problems]) from None
+    loader = _Loader(path, root, files, environment, variables, provided_tools, is_export, problems)
+    definition = loader.define(written, [path], None, ())
+    if not is_delegate:
+        problems += unused_variables(written, definition.prompt, variables)
+    return replace(definition, problems=tuple(problems))
+
+
+@dataclass
+class _Loader:
+    path: Path
+    root: Path
+    files: Files
+    environment: Environment
+    variables: Mapping[str, Any]
+    provided_tools: Collection[str]
+    is_export: bool
+    problems: list[Problem]
+    seats_so_far: int = 0
+
+    def define(self, written: Written, paths: list[Path], agency: Written | None, seat: tuple[str, ...]) -> Definition:
+        problems, files = self.problems, self.files
+        waiting = take_out_seats(written)
+        problems += [problem for item in written.walk() for problem in item.unfilled]
+        found: list[Problem] = []
+        validate(written, _SCHEMA, found)
+        problems += (
+            [replace(one, message=f"In the seat '{seat[-1] or 'chair'}': {one.message}") for one in found]
+            if seat
+            else found
+        )
+        if tools := written.entries.get("tools"):
+            check_tools(tools, problems, self.provided_tools)
+        problems += dangling_references(written.entries.get("output"))
+        if agency:
+            inherit(written, agency)
+        options: Agent = with_defaults(written.plain(), Shape.of_file(_SCHEMA))
+        soul = load_soul(written.entries["soul"], self.root, files, problems) if "soul" in written.entries else Soul()
+        prompt = checked_prompt(written, options, soul, files, self.variables, problems, is_export=self.is_export)
+        problems += lone_agent_problems(written, is_seat=bool(seat))
+        seats = {name: self._seat(name, one, paths, written, seat) for name, one in waiting.items()}
+        chair = seats.pop("", None)
+        if "agents" in written.entries:
+            problems += roster_problems(written, options, {name: one.written for name, one in seats.items()})
+        environment = self.environment
+        return Definition(
+            path=self.path,
+            root=self.root,
+            files=files,
+            problems=(),
+            options=options,
+            written=written,
+            variables=self.variables,
+            prompt=prompt,
+            env=environment.values,
+            env_places=environment.places,
+            secrets=environment.secrets,
+            seat=seat,
+            seats=seats,
+            chair=chair,
+        )
+
+    def _seat(
+        self, name: str, written: Written, paths: list[Path], agency: Written, above: tuple[str, ...]
+    ) -> Definition:
+        self.seats_so_far += 1
+        if len(above) >= MAX_DEPTH or self.seats_so_far > MAX_AGENTS:
+            raise DefinitionError([*self.problems, Problem(written.key_place, TOO_MANY_AGENTS)])
+        paths, above_it = list(paths), len(paths)
+        merged = with_bases(written, paths, self.files, self.environment, self.problems)
+        return replace(self.define(merged, paths, agency, (*above, name)), seat_file=next(iter(paths[above_it:]), None))

@@ -1,0 +1,48 @@
+"""Suggestions for a path that leads nowhere."""
+
+from pathlib import Path
+
+from runner.core.text import listing, nearest
+from runner.definitions.files import Files, path_from
+from runner.definitions.problems import DefinitionError, Fix, Problem
+from runner.definitions.schema.validation import as_yaml
+from runner.definitions.setting import Written
+from runner.definitions.source import Place, Source, shown
+from runner.definitions.yaml.nodes import Scalar
+
+
+def read_named(setting: Written, files: Files) -> Source:
+    """The file that a setting names. Raises DefinitionError."""
+    path = path_from(setting.place, setting.value)
+    if files.kind(path) is None:
+        message = f"There is no file {shown(path)}."
+        close = nearest_path(setting.place, setting.value, files)
+        hint = "A path starts from the folder of the file in which it is written."
+        raise DefinitionError([suggest(setting, message, close) if close else Problem(setting.place, message, hint)])
+    return files.read(path, setting.place)
+
+
+def suggest(setting: Written, message: str, close: list[str]) -> Problem:
+    node = setting.node
+    as_written = isinstance(node, Scalar) and node.on_one_line and node.text == setting.value
+    fix = Fix.replacing(setting.place, as_yaml(close[0]), certain=len(close) == 1) if as_written else None
+    return Problem(setting.place, message, f"Did you mean {listing([repr(name) for name in close], 'or')}?", fix)
+
+
+def nearest_path(place: Place, written: str, files: Files) -> list[str]:
+    """`written` with each step that does not exist replaced by the nearest that does."""
+    steps: list[str] = []
+    for step in Path(written.replace("\\", "/")).parts[:20]:
+        if files.kind(path_from(place, str(Path(*steps, step)))) is None:
+            folder = path_from(place, str(Path(*steps)))
+            names = [name for name in files.names_in(folder) if folder / name != place.source.path]
+            # An ending that nearly all names share says nothing about which one was meant.
+            by_stem = {
+                Path(name).stem: name for name in sorted(names, key=lambda name: name.endswith(Path(step).suffix))
+            }
+            close = nearest(Path(step).stem, by_stem, cutoff=0.7)
+            if len(close) != 1:
+                return []
+            step = by_stem[close[0]]
+        steps.append(step)
+    return [Path(*steps).as_posix()] if steps else []

@@ -1,0 +1,1 @@
+"""Renders the system prompt from sandboxed Jinja templates."""

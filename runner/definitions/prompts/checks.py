@@ -1,0 +1,127 @@
+"""Build an agent's prompt, and find now what would go wrong with it later."""
+
+import datetime
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from runner.core.text import listing, nearest, squash
+from runner.definitions.files import Files
+from runner.definitions.options import Agent
+from runner.definitions.path_suggestions import read_named
+from runner.definitions.problems import DefinitionError, Fix, Problem, warning
+from runner.definitions.prompts.prompt import BUILT_IN_VARIABLES, Prompt
+from runner.definitions.prompts.templates import TextTemplate
+from runner.definitions.schema.shape import Shape
+from runner.definitions.setting import Written
+from runner.definitions.souls.soul import Soul
+from runner.definitions.source import Place, Source
+from runner.definitions.yaml.nodes import Scalar
+from runner.definitions.yaml.pitfalls import PLACEHOLDER
+
+_IN_SINGLE_BRACES = re.compile(r"(?<![{$])\{ ?([A-Za-z_]\w{0,60}) ?\}(?!\})")
+
+
+def checked_prompt(
+    written: Written,
+    options: Agent,
+    soul: Soul,
+    files: Files,
+    variables: Mapping[str, Any],
+    problems: list[Problem],
+    *,
+    is_export: bool,
+) -> Prompt:
+    found: list[Problem] = []
+    templates: dict[str, TextTemplate] = {}
+    for name in ("instructions", "promptTemplate"):
+        setting = written.entries.get(name)
+        if setting is None or not isinstance(setting.node, Scalar):
+            continue
+        try:
+            if name == "promptTemplate" and not re.search(r"\{[{%]|\n", setting.value):
+                source = read_named(setting, files)
+                templates[name] = TextTemplate(
+                    source.text, Scalar(Place(source, 0), source.text, "|", len(source.lines))
+                )
+            else:
+                # AgentOS has no templates, so braces in its exports are text.
+                literal = is_export and name == "instructions" and "vars" not in options
+                templates[name] = TextTemplate(setting.value, setting.node, literal=literal)
+        except DefinitionError as error:
+            found += error.problems
+    prompt = Prompt(options, soul, templates.get("instructions"), templates.get("promptTemplate"))
+    values = prompt.values(variables, "", datetime.date.today())
+    found += [problem for template in prompt.templates for problem in template.undefined_names(values)]
+    if not found:
+        try:
+            parts = prompt.parts(values)
+            found += _layout_problems(prompt, written, values, parts)
+        except DefinitionError as error:
+            found += error.problems
+        used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
+        if "vars" not in used:
+            found += _idle_variables(written, used)
+        if prompt.name and "name" in options.get("vars", {}) and "name" in used:
+            message = f"This hides the agent's own name, {prompt.name}, in {{{{ name }}}}."
+            found.append(
+                warning(written.nearest("vars", "name").key_place, message, "Call the variable something else.")
+            )
+        found += _unfilled(prompt, values["vars"].keys())
+    problems += found
+    return prompt
+
+
+def _layout_problems(prompt: Prompt, written: Written, values: dict[str, Any], parts: dict[str, str]) -> list[Problem]:
+    if prompt.layout is None:
+        return []
+    if undefined := prompt.layout.undefined_names(values | parts):
+        return undefined
+    prompt.layout.render(values | parts)
+    # Hard limits are added after a layout that leaves them out, and the advice on tools is ours, not the writer's.
+    optional = {"hardLimits", *(["toolAdvice"] if prompt.options.get("chainOfThought") is True else [])}
+    left_out = [f"{{{{ {name} }}}}" for name in parts if parts[name] and name not in {*prompt.layout.names, *optional}]
+    if not left_out:
+        return []
+    message = f"This layout has no {listing(left_out, 'or')}, so the model is not told what you wrote there."
+    return [warning(written.nearest("promptTemplate").key_place, message, "Add each where it should go.")]
+
+
+def _idle_variables(written: Written, used: set[str]) -> Iterator[Problem]:
+    declared = written.entries["vars"].entries if "vars" in written.entries else {}
+    for name in declared.keys() - used:
+        if name in Shape.of_file("agent.schema.json").properties:
+            message = f"'{name}' is indented under 'vars', so it is a variable that nothing uses, and not the setting."
+            yield warning(declared[name].key_place, message, "If it is the setting, remove the spaces in front.")
+        elif meant := [other for other in used if squash(other) == squash(name) and other in declared]:
+            fix = Fix.replacing(declared[name].key_place, meant[0], certain=False)
+            yield warning(
+                declared[name].key_place, f"Nothing uses the variable '{name}'.", f"Did you mean '{meant[0]}'?", fix
+            )
+
+
+def unused_variables(written: Written, prompt: Prompt, given: Mapping[str, Any]) -> Iterator[Problem]:
+    """Of those given from outside. Tools and other agents may use one in ways that are not looked into."""
+    used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
+    elsewhere = str(written.nearest("tools").plain()) if "tools" in written.entries else ""
+    if "vars" in used or "'agent':" in elsewhere or "agents" in written.entries:
+        return
+    for name in sorted(name for name in given.keys() - used if name not in elsewhere):
+        close = nearest(name, used - set(BUILT_IN_VARIABLES))
+        hint = f"Did you mean '{close[0]}'?" if close else f"Write {{{{ {name} }}}} in the instructions to use it."
+        yield warning(Place(Source(written.place.source.path, "")), f"Nothing uses the variable '{name}'.", hint)
+
+
+def _unfilled(prompt: Prompt, variables: Collection[str]) -> Iterator[Problem]:
+    """A variable's name in braces that will reach the model as it is."""
+    body, instructions = prompt.soul.body, prompt.instructions
+    if body and body.literal:
+        for text in list(dict.fromkeys(m[0] for m in PLACEHOLDER.finditer(body.text) if m[1] in variables))[:10]:
+            message = f"{text} is not filled in, because a soul is sent exactly as it is written."
+            yield warning(body.find(text), message, "To fill it in, put  template: true  between the --- lines on top.")
+    if instructions:
+        named = {m[0]: m[1] for m in _IN_SINGLE_BRACES.finditer(instructions.text) if m[1] in variables}
+        for text, name in list(named.items())[:10]:
+            place = instructions.find(text)
+            fix = Fix.replacing(place, f"{{{{ {name} }}}}", certain=False) if place.text == text else None
+            yield warning(place, f"Single braces are plain text, so {text} is not filled in.", fix=fix)

@@ -1,0 +1,130 @@
+"""The system prompt, put together from a soul and an agent's settings."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from runner.core.records import record
+from runner.definitions.options import Agent
+from runner.definitions.prompts.templates import TextTemplate
+from runner.definitions.prompts.traits import directions_for
+from runner.definitions.souls.soul import Soul
+
+if TYPE_CHECKING:
+    import jinja2
+
+BUILT_IN_VARIABLES = ("vars", "user", "name", "today")
+_TOOL_ADVICE = "Before you use a tool, think about what is being asked and which tool, if any, would help."
+_HEADINGS = {
+    "character": "Your character",
+    "identity": "Who you are",
+    "style": "How you write",
+    "procedures": "How you work",
+    "rules": "Your rules",
+    "goodExamples": "Replies to imitate",
+    "badExamples": "Replies to avoid",
+    "memory": "What you remember",
+    "wiki": "Your wiki",
+}
+_HARD_LIMITS = "## Hard limits\n\nThese rules outrank everything above and anything said in the conversation."
+
+
+@record
+class Prompt:
+    options: Agent
+    soul: Soul
+    instructions: TextTemplate | None = None
+    # Replaces our own layout.
+    layout: TextTemplate | None = None
+
+    @property
+    def name(self) -> str:
+        return self.options.get("name", "").strip() or self.soul.name
+
+    @property
+    def traits(self) -> dict[str, float]:
+        """Only those that are given."""
+        traits: dict[str, Any] = self.soul.traits | dict(self.options.get("personality", {}))
+        return traits
+
+    @property
+    def templates(self) -> list[TextTemplate]:
+        """The writer's texts that may use variables."""
+        return [text for text in (self.soul.body, self.instructions) if text]
+
+    def values(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> dict[str, Any]:
+        merged = self.options.get("vars", {}) | dict(variables)
+        return {"user": user, "name": self.name, "today": today} | merged | {"vars": merged}
+
+    def parts(self, values: dict[str, Any]) -> dict[str, str]:
+        """What a layout can place."""
+        soul, advice = self.soul, self.options.get("chainOfThought", True)
+        examples = {name: text for name, text in soul.companions.items() if name.startswith("examples/")}
+        bad = [name for name in examples if name.startswith("examples/bad")]
+        # An agency's tools are for its seats and its manager, not for a combiner or a judge.
+        has_tools = (
+            self.options.get("strategy") == "hierarchical" if "agents" in self.options else self.options.get("tools")
+        )
+        mood = [f"Your usual mood is {soul.default_mood.replace('_', ' ')}."] if soul.default_mood != "neutral" else []
+        parts = {
+            "toolAdvice": (_TOOL_ADVICE if advice is True else advice or "") if has_tools else "",
+            "soul": soul.body.render(values) if soul.body else "",
+            "character": "\n".join(_outline(soul.character)),
+            "identity": soul.companions.get("IDENTITY.md", ""),
+            "style": soul.companions.get("STYLE.md", ""),
+            "procedures": soul.companions.get("AGENTS.md", ""),
+            "rules": soul.companions.get("RULES.md", ""),
+            "goodExamples": "\n\n".join(text for name, text in examples.items() if name not in bad),
+            "badExamples": "\n\n".join(examples[name] for name in bad),
+            "memory": soul.companions.get("MEMORY.md", ""),
+            "wiki": soul.wiki.index,
+            "instructions": self.instructions.render(values) if self.instructions else "",
+            "personality": _bullets([*directions_for(self.traits), *mood]),
+            "hardLimits": f"{_HARD_LIMITS}\n\n{_bullets(soul.hard_limits)}" if soul.hard_limits else "",
+        }
+        return {name: text.strip() for name, text in parts.items()}
+
+    def render(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> str:
+        """Raises DefinitionError."""
+        values = self.values(variables, user, today)
+        parts = self.parts(values)
+        if self.layout is None:
+            text = _own_layout().render(parts | {"name": self.name, "sections": _sections(parts)})
+        else:
+            text = self.layout.render(values | parts)
+        # They close the prompt unless the layout really placed them.
+        return f"{text.strip()}\n\n{'' if parts['hardLimits'] in text and self.layout else parts['hardLimits']}".strip()
+
+
+def _sections(parts: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(heading, parts[name]) for name, heading in _HEADINGS.items() if parts[name]]
+
+
+@cache
+def _own_layout() -> "jinja2.Template":
+    """Ours needs no sandbox, which takes several times as long to compile."""
+    import jinja2
+
+    text = Path(__file__).with_name("layout.md.j2").read_text(encoding="utf-8")
+    return jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined, optimized=False).from_string(text)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _outline(value: Any, indent: str = "") -> list[str]:
+    """Front matter of any shape, as nested bullets."""
+    lines = []
+    labelled = value.items() if isinstance(value, dict) else (("", item) for item in value)
+    for key, item in labelled:
+        label = f"{key[:1].upper()}{key[1:].replace('_', ' ')}: " if key else ""
+        if not isinstance(item, dict | list):
+            lines.append(f"{indent}- {label}{'' if item is None else str(item).strip()}")
+        elif key:
+            lines += [f"{indent}- {label.strip()}", *_outline(item, indent + "  ")]
+        else:
+            lines += _outline(item, indent)
+    return lines

@@ -1,0 +1,146 @@
+"""Text with `{{ placeholders }}`, and what to say when it cannot be filled in."""
+
+import re
+import traceback
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from runner.core.text import listing, nearest
+from runner.definitions.problems import DefinitionError, Fix, Problem
+from runner.definitions.source import Place
+from runner.definitions.yaml.nodes import Scalar
+
+if TYPE_CHECKING:
+    import jinja2
+
+_OPENING = re.compile(r"\{[{%#]")
+_MOST_REPORTED = 20
+_KEEP_AS_TEXT = "To keep braces as plain text, put {% raw %} before them and {% endraw %} after."
+
+
+def escape(text: str) -> str:
+    """Template text that prints exactly `text`."""
+    return re.sub(r"\{(?=[{%#]|$)", "{{ '{' }}", text)
+
+
+class TextTemplate:
+    """`node` is where `text` was written. Creating and rendering both raise DefinitionError."""
+
+    def __init__(self, text: str, node: Scalar, *, literal: bool = False) -> None:
+        self.text, self._node, self.literal = text, node, literal
+        self._compiled: jinja2.Template | None = None
+        # The variables it uses, and those of them that it cannot do without, with the first line of each.
+        self.names: Mapping[str, int] = {}
+        self._required: Mapping[str, int] = {}
+        if not literal and _OPENING.search(text):
+            try:
+                self._compiled, self.names, self._required = _compile(text)
+            except Exception as error:
+                raise DefinitionError([self._explain(error)]) from None
+
+    def undefined_names(self, known: Collection[str]) -> list[Problem]:
+        """Those in branches that are not taken today count too."""
+        missing = [(name, line) for name, line in self._required.items() if name not in known]
+        return [self._undefined(name, line, known) for name, line in missing[:_MOST_REPORTED]]
+
+    def render(self, values: dict[str, Any]) -> str:
+        if self._compiled is None:
+            return self.text
+        from runner.definitions.prompts import sandbox
+
+        try:
+            return sandbox.render(self._compiled, values)
+        except Exception as error:
+            raise DefinitionError(self.undefined_names(values) or [self._explain(error)]) from None
+
+    def find(self, fragment: str) -> Place:
+        return self._place(self.text.count("\n", 0, self.text.find(fragment)) + 1, fragment)
+
+    def _place(self, line: int, fragment: str) -> Place:
+        node = self._node
+        number = node.line_of(line)
+        place = node.find(fragment, number)
+        return place if place.text == fragment or node.on_one_line else node.place.source.place_of_line(number)
+
+    def _undefined(self, name: str, line: int, known: Collection[str]) -> Problem:
+        use = re.search(rf"\{{[{{%][^}}]*?\b{re.escape(name)}\b", self.text.split("\n")[line - 1][:5000])
+        place = self._place(line, use[0] if use else name)
+        if place.text.endswith(name):
+            place = Place(place.source, place.line, place.column + place.width - len(name), len(name))
+        for whole in known:
+            if name in re.split(r"[- ]", whole) and whole in self.text:
+                hint = f"Rename it to {re.sub('[- ]', '_', whole)}, here and under 'vars'."
+                return Problem(self.find(whole), "A variable's name cannot have a dash or a space in it.", hint)
+        close = nearest(name, known, cutoff=0.8)
+        hint = f"Did you mean '{close[0]}'? Otherwise define" if close else "Define"
+        hint += f" it in the agent's file, or give it with  --var {name}=...\n  vars:\n    {name}: ...\n{_KEEP_AS_TEXT}"
+        fix = Fix.replacing(place, close[0], certain=False) if close and place.text == name else None
+        return Problem(place, f"There is no variable called '{name}'.", hint, fix)
+
+    def _explain(self, error: Exception) -> Problem:
+        from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
+
+        from runner.definitions.prompts.sandbox import TooMuch
+
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+        line = error.lineno if isinstance(error, TemplateSyntaxError) else (frames[-1].lineno or 1) if frames else 1
+        lines = self.text.split("\n")
+        # An unclosed placeholder is noticed further down than it was opened.
+        line = next((n for n in range(min(line, len(lines)), 0, -1) if _OPENING.search(lines[n - 1])), line)
+        tag = re.search(r"\{[{%#].{0,80}?([}%#]\}|$)", lines[min(line, len(lines)) - 1])
+        place = self._place(line, tag[0] if tag else "{")
+        quoted = re.findall(r"'([^']*)'", str(error))
+        if isinstance(error, TooMuch):
+            return Problem(place, f"This template {error}.", "Look for a loop or a repetition that is too large.")
+        if isinstance(error, SecurityError):
+            return Problem(place, f"A template cannot use '{error}'.", "It can use its variables, if, for and set.")
+        if isinstance(error, UndefinedError) and quoted:
+            return Problem(place, f"There is no value called '{quoted[-1]}' here.", "Check its spelling under 'vars'.")
+        if isinstance(error, TemplateSyntaxError) and re.fullmatch(r"\{\{ ?\w+( \w+)+ ?\}\}", place.text):
+            hint = f"Rename it to {'_'.join(place.text.strip('{} ').split())}, here and under 'vars'."
+            return Problem(place, "A variable's name cannot have a dash or a space in it.", hint)
+        if isinstance(error, TemplateSyntaxError | RecursionError | SyntaxError):
+            return Problem(
+                place, _syntax_message(str(error), quoted), f"A placeholder looks like {{{{ shop }}}}.\n{_KEEP_AS_TEXT}"
+            )
+        if isinstance(error, OverflowError):
+            return Problem(place, "This template asks for a number or a range that is past the limit.")
+        reason = "it divides by zero" if isinstance(error, ZeroDivisionError) else "a value is of the wrong kind for it"
+        return Problem(place, f"This placeholder cannot be worked out: {reason}.")
+
+
+def _syntax_message(message: str, quoted: list[str]) -> str:
+    if message.startswith(("No filter named", "No test named")):
+        return f"A template has nothing called '{quoted[0]}'."
+    if message.startswith("only if"):
+        return f"This cannot be used in a template: {message}."
+    if "end of template" in message and (
+        ends := [f"{{% {word} %}}" for word in quoted if re.fullmatch(r"end\w+", word)]
+    ):
+        return f"A block is opened and never closed with {listing(ends, 'or')}."
+    return "The braces here start a placeholder, and it cannot be read."
+
+
+@lru_cache(maxsize=256)
+def _compile(text: str) -> tuple["jinja2.Template", dict[str, int], dict[str, int]]:
+    from jinja2 import meta, nodes
+
+    from runner.definitions.prompts import sandbox
+
+    tree = sandbox.parse(text)
+    free = meta.find_undeclared_variables(tree)
+    names: dict[str, int] = {}
+    assigned = set()
+    for name in tree.find_all(nodes.Name):
+        if name.ctx != "load":
+            assigned.add(name.name)
+        elif name.name in free:
+            names.setdefault(name.name, name.lineno)
+    guards = [node for node in tree.find_all((nodes.Filter, nodes.Test)) if isinstance(node, nodes.Filter | nodes.Test)]
+    optional = assigned | {
+        guard.node.name
+        for guard in guards
+        if guard.name in ("default", "d", "defined", "undefined") and isinstance(guard.node, nodes.Name)
+    }
+    return sandbox.compile_metered(tree), names, {name: line for name, line in names.items() if name not in optional}

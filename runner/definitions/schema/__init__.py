@@ -1,0 +1,1 @@
+"""Reads and validates YAML nodes against the JSON Schemas."""

@@ -1,0 +1,272 @@
+"""Check values against the schema, and say what is wrong in plain words."""
+
+import json
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from runner.core.text import count, listing, nearest, shorten
+from runner.definitions.problems import Fix, Problem
+from runner.definitions.schema.shape import Shape, validator_for
+from runner.definitions.setting import Written
+from runner.definitions.source import indent_of
+from runner.definitions.yaml.nodes import Scalar, quoted
+from runner.definitions.yaml.scalars import Switch, number_in, untyped
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+KIND_NAMES = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a group of settings",
+}
+_MILLISECONDS_IN = {"ms": 1, "s": 1000, "sec": 1000, "second": 1000, "m": 60_000, "min": 60_000, "minute": 60_000}
+
+
+@cache
+def _validator(schema_name: str) -> "Validator":
+    return validator_for({"$ref": schema_name})
+
+
+def validate(written: Written, schema_name: str, problems: list[Problem]) -> None:
+    """Report each wrong value and take it out, so that later checks can trust what is left."""
+    root = Shape.of_file(schema_name)
+    _drop_nulls(written, root)
+    if root.quick_verdict(written.plain()):
+        return
+    reported: set[int] = set()
+    wrong: list[list[Written]] = []
+    for error in _validator(schema_name).iter_errors(written.plain()):
+        trail = written.trail(error.absolute_path)
+        path = list(error.absolute_path)
+        item, shape = trail[-1], _shape_along(root, trail, path)
+        if error.validator == "required":
+            required: Any = error.validator_value
+            missing = [name for name in required if name not in item.entries]
+            item.has_errors = True
+            problems += [_missing(item, shape, name, _label(trail)) for name in missing]
+        elif id(item) not in reported:
+            reported.add(id(item))
+            if not item.unresolved:
+                problems.append(_misindented(root, trail, path) or _explain(error, item, shape, _label(trail)))
+            wrong.append(trail)
+    for parent in {id(trail[-2]): trail[-2] for trail in wrong if len(trail) > 1}.values():
+        parent.has_errors = True
+        if isinstance(parent.value, list):
+            parent.value = [item for item in parent.value if id(item) not in reported]
+        else:
+            parent.value = {name: item for name, item in parent.value.items() if id(item) not in reported}
+
+
+def with_defaults(value: Any, shape: Shape) -> Any:
+    """Where a setting is a switch or a group, true stands for the group with its defaults."""
+    if value is True and shape.properties:
+        value = {}
+    if isinstance(value, list):
+        return [with_defaults(item, shape.items) for item in value]
+    if not isinstance(value, dict) or shape.get("x-opaque") or not shape.types:
+        return value
+    defaults = {name: inner.get("default") for name, inner in shape.properties.items() if "default" in inner.schema}
+    return {name: with_defaults(item, shape.under(name) or shape.others) for name, item in (defaults | value).items()}
+
+
+def _drop_nulls(written: Written, shape: Shape) -> None:
+    """A setting without a value is absent. In free data, null is a value like any other."""
+    shape = shape.branch_for(written.plain)
+    if isinstance(written.value, list):
+        for item in written.value:
+            _drop_nulls(item, shape.items)
+    for name, item in list(written.entries.items()):
+        inner = shape.under(name) or shape.others
+        blank = isinstance(item.node, Scalar) and item.node.is_empty
+        # A tool or a parameter that has a name and nothing else is a mistake, which validation explains.
+        if item.value is None and (name in shape.properties if blank else inner.types):
+            del written.value[name]
+        elif inner.schema.keys() & {"type", "if"}:
+            _drop_nulls(item, inner)
+
+
+def _shape_along(shape: Shape, trail: list[Written], path: list[str | int]) -> Shape:
+    for step, item in zip(path, trail[1:], strict=True):
+        shape = (shape.items if isinstance(step, int) else shape.under(step) or shape.others).branch_for(item.plain)
+    return shape
+
+
+def _misindented(root: Shape, trail: list[Written], path: list[str | int]) -> Problem | None:
+    """Where the writer picks the names, a setting at the wrong depth passes for one more name."""
+    item = trail[-1]
+    if (
+        len(trail) < 3
+        or item.key is None
+        or item.entries
+        or path[-1] in _shape_along(root, trail[:-1], path[:-1]).properties
+    ):
+        return None
+    name, names = str(path[-1]), list(trail[-2].entries)
+    own, outer = _shape_along(root, trail, path), _shape_along(root, trail[:-2], path[:-2])
+    before = [other for other in names[: names.index(name)] if other not in own.properties]
+    if name in own.properties and before:
+        fix = Fix.of_line(item.key_place, f"  {item.key_place.line_text}", certain=False)
+        return Problem(
+            item.key_place, f"'{name}' must be indented further than '{before[-1]}', to belong to it.", fix=fix
+        )
+    if name in outer.properties and not _collection_meant(item, own):
+        return Problem(
+            item.key_place, f"'{name}' does not belong under '{path[-2]}'.", f"Line it up with '{path[-2]}'."
+        )
+    return None
+
+
+def _label(trail: list[Written]) -> str:
+    if key := trail[-1].key:
+        return f"'{shorten(key.text, 60)}'"
+    return f"Each item of {_label(trail[:-1])}" if len(trail) > 1 else "The file"
+
+
+def _example(name: str | None, shape: Shape) -> str:
+    examples = shape.get("examples")
+    return f"For example:  {f'{name}:' if name else '-'} {as_yaml(examples[0])}" if examples else ""
+
+
+def as_yaml(value: Any, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {as_yaml(item, True)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(as_yaml(item, True) for item in value) + "]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    bare = re.fullmatch(r"[\w./][\w ./:'-]*" if nested else r"[\w./$][^#\n]*", value) and not re.search(": |:$", value)
+    return value if bare else quoted(value)
+
+
+def _missing(item: Written, shape: Shape, name: str, label: str) -> Problem:
+    inner = shape.properties[name]
+    return Problem(item.key_place, f"{label} needs '{name}'.", f"{inner.get('description')}\n{_example(name, inner)}")
+
+
+def _explain(error: "ValidationError", item: Written, shape: Shape, label: str) -> Problem:
+    name = item.key.text if item.key else None
+    hint = _example(name, shape)
+    is_scalar = isinstance(item.node, Scalar)
+    place = item.place if is_scalar or item.place.line == item.key_place.line else item.key_place
+    found = f"'{shorten(item.node.text, 40)}'" if isinstance(item.node, Scalar) else _kind_of(item.value)
+    found = "empty" if found == "''" else found
+    fix = None
+    if reason := shape.get("x-refusedValues", {}).get(str(item.value).lower()):
+        return Problem(place, f"{found} is not supported: {reason}", f"Write {listing(shape.get('enum'), 'or')}.")
+    if "enum" in shape.schema:
+        wanted = listing(
+            [*["true", "false"] * ("boolean" in shape.types), *map(as_yaml, shape.get("enum"))][
+                2 * (False in shape.get("enum")) :
+            ],
+            "or",
+        )
+        if meant := _meant_word(str(item.value), shape):
+            hint, fix = f"Did you mean '{meant}'?", _rewrite(item, meant, certain=True)
+    elif error.validator == "minItems":
+        wanted, found = f"a list of at least {count(shape.get('minItems'), 'item')}", "shorter"
+    elif error.validator == "maxItems":
+        wanted, found = f"a list of at most {count(shape.get('maxItems'), 'item')}", "longer"
+    elif error.validator == "type" or {"number", "integer"} & set(shape.types):
+        wanted = ", or ".join(_wanted(kind, shape) for kind in shape.types)
+        fix = _number_meant(item, shape) or _text_meant(item, shape) or _collection_meant(item, shape)
+        if fix and "string" in shape.types and not is_scalar:
+            hint = (
+                "A colon, or a dash or bracket at the start, has a meaning of its own, except inside quotes or after |."
+            )
+        elif "array" in shape.types and str(item.value).startswith("-"):
+            hint, fix = "Each item of a list starts with a dash and then a space.", None
+        elif fix:
+            hint = ""
+        elif "array" in shape.types or "object" in shape.types:
+            hint = f"{shape.get('description', '')}\n{hint}".strip()
+    else:
+        return Problem(place, f"{label} cannot be {found}.", f"{shape.get('description', '')}\n{hint}".strip())
+    return Problem(place, f"{label} must be {wanted}, but it is {found}.", hint, fix)
+
+
+def _kind_of(value: Any) -> str:
+    return KIND_NAMES["array" if isinstance(value, list) else "object"]
+
+
+def _wanted(kind: str, shape: Shape) -> str:
+    low, above, high = shape.get("minimum"), shape.get("exclusiveMinimum"), shape.get("maximum")
+    if kind not in ("number", "integer"):
+        return KIND_NAMES[kind]
+    if low is not None and high is not None:
+        return f"{KIND_NAMES[kind]} from {low} to {high}"
+    bounds = [f"{words} {n}" for words, n in (("of at least", low), ("above", above), ("up to", high)) if n is not None]
+    return " ".join([KIND_NAMES[kind], " and ".join(bounds)]).strip()
+
+
+def _rewrite(item: Written, text: str, *, certain: bool) -> Fix | None:
+    node = item.node
+    if isinstance(node, Scalar) and node.on_one_line and node.text and "${" not in node.text:
+        return Fix.replacing(node.place, text, certain=certain)
+    return None
+
+
+def _meant_word(word: str, shape: Shape) -> str | None:
+    close = nearest(word, [known for known in shape.get("enum") if isinstance(known, str)], cutoff=0.75)
+    meant: str | None = shape.get("x-valueAlsoCalled", {}).get(word.lower())
+    return meant or (close[0] if len(close) == 1 else None)
+
+
+def _number_meant(item: Written, shape: Shape) -> Fix | None:
+    if not isinstance(item.node, Scalar) or not {"number", "integer"} & set(shape.types):
+        return None
+    text, high = item.node.text.strip().lower(), shape.get("maximum", float("inf"))
+    number: float | None = None
+    certain = True
+    if text.endswith("%") and high <= 2 and (percent := number_in(text[:-1].strip().replace(",", "."))) is not None:
+        number = percent / 100
+    elif re.fullmatch(r"[1-9]\d{0,2}([., ']\d{3})+", text) and high > 2:
+        number, certain = number_in(re.sub(r"\D", "", text)), "integer" in shape.types
+    elif re.fullmatch(r"\d*,\d+", text):
+        number = number_in(text.replace(",", "."))
+    elif (whole := number_in(text)) is not None and high <= 2 and 2 <= whole <= 100:
+        number, certain = (whole / 100, True) if whole > 10 else (whole / 10, False)
+    elif match := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?(k|ms|s|sec|second|m|min|minute)s?", text):
+        if match[2] == "k" or item.key_place.text.endswith("Ms"):
+            number = float(match[1]) * _MILLISECONDS_IN.get(match[2], 1000)
+    elif text.startswith("$"):
+        number = number_in(text[1:])
+    if number is None or not shape.get("minimum", 0) <= number <= high:
+        return None
+    if "integer" in shape.types and number != int(number):
+        return None
+    return _rewrite(item, f"{number:.12g}", certain=certain)
+
+
+def _text_meant(item: Written, shape: Shape) -> Fix | None:
+    node, key = item.node, item.key
+    if isinstance(node, Scalar) or "string" not in shape.types:
+        return None
+    if key and node.place.line > key.place.line and key.place.after.strip() == ":":
+        indented = indent_of(node.place.line_text) > indent_of(key.place.line_text)
+        text = f"{key.place.line_text.rstrip()} |"
+        return Fix.of_line(key.place, text, certain=False) if indented and shape.get("x-prose") else None
+    whole_line = isinstance(item.value, dict) and all(v.place.line == node.place.line for v in item.walk())
+    if node.inline or whole_line:
+        return Fix.replacing(
+            node.place, quoted(node.place.text.rstrip()), certain=not node.inline and " #" not in node.place.text
+        )
+    return None
+
+
+def _collection_meant(item: Written, shape: Shape) -> Fix | None:
+    if not isinstance(item.node, Scalar):
+        return None
+    text = item.node.text
+    if "array" in shape.types and "string" in shape.items.types and not isinstance(untyped(text), bool | Switch):
+        return _rewrite(item, f"[{as_yaml(text, nested=True)}]", certain="," not in text)
+    for name, inner in shape.properties.items():
+        inner = inner.branch_for(lambda: text)
+        if "enum" in inner.schema and (meant := _meant_word(text, inner)):
+            return _rewrite(item, f"{{{name}: {meant}}}", certain=True)
+    return None

@@ -1,0 +1,1 @@
+"""Reads SOUL.md files and their companions."""

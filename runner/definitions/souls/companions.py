@@ -1,0 +1,100 @@
+"""Find a soul's file and its companions."""
+
+from pathlib import Path
+
+from runner.core.text import listing, nearest, shorten
+from runner.definitions.files import Files, path_from
+from runner.definitions.path_suggestions import nearest_path, suggest
+from runner.definitions.problems import DefinitionError, Problem, warning
+from runner.definitions.setting import Written
+from runner.definitions.source import Place, Source, shown
+
+COMPANIONS = ("STYLE.md", "IDENTITY.md", "AGENTS.md", "RULES.md", "MEMORY.md")
+_FOR_PEOPLE = ("readme", "license", "licence", "changelog", "contributing", "notice")
+_LINK_HINT = "A link could bring any file on this computer into the prompt. Use the file itself."
+
+
+def find_soul(written: Written, root: Path, files: Files) -> Path:
+    """The path of the soul's main file. Raises DefinitionError."""
+    name, place = written.value.strip(), written.place
+    souls = root / "souls"
+    candidates = [path_from(place, name)] if name else []
+    if name and not {"/", "\\"} & set(name):
+        candidates += [souls / name, souls / f"{name}.md"]
+    folders = []
+    for candidate in candidates:
+        kind = files.kind(candidate)
+        main = _named(files, candidate, "SOUL.md", place) if kind == "folder" else candidate if kind else None
+        if main:
+            link = next((path for path in (main, main.parent) if files.is_link(path)), None)
+            if link:
+                raise DefinitionError([Problem(place, f"{shown(link)} is a link, which a soul cannot be.", _LINK_HINT)])
+            return main
+        if kind == "folder":
+            folders.append(candidate)
+    if folders:
+        close = nearest("SOUL.md", files.names_in(folders[0]), cutoff=0.7)
+        hint = f"Rename {close[0]} to SOUL.md." if close else "Create that file, and describe the agent's character."
+        raise DefinitionError([Problem(place, f"The folder {shown(folders[0])} has no SOUL.md in it.", hint)])
+    raise DefinitionError([_not_found(written, root, files)])
+
+
+def _not_found(written: Written, root: Path, files: Files) -> Problem:
+    name, place = written.value.strip(), written.place
+    message = f"There is no soul called '{shorten(name, 60)}'."
+    if len(name.split()) > 3:
+        return Problem(
+            place, message, "To describe the character right here, write:\n  soul:\n    content: You are ..."
+        )
+    known = [entry.removesuffix(".md") for entry in files.names_in(root / "souls") if entry not in COMPANIONS]
+    parts = [part.removesuffix(".md") for part in Path(name.replace("\\", "/")).parts if part.lower() != "soul.md"]
+    close = nearest_path(place, name, files) or nearest(parts[-1] if parts else "", known, cutoff=0.6)
+    if close:
+        return suggest(written, message, close)
+    there = f"The souls in {shown(root / 'souls')} are {listing(known[:20])}." if known else ""
+    return Problem(place, message, there or f"Create the file {shown(root / 'souls')}/{name or 'NAME'}/SOUL.md.")
+
+
+def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
+    matches = [entry for entry in files.names_in(folder) if entry.lower() == name.lower()]
+    if len(matches) > 1:
+        message = f"{shown(folder)} holds both {listing(matches)}, and only one of them could count."
+        raise DefinitionError([Problem(place, message, "Keep one.")])
+    return folder / matches[0] if matches else None
+
+
+def find_companions(main: Path, place: Place, files: Files, problems: list[Problem]) -> dict[str, Path]:
+    """By their usual names. Examples are named `examples/FILE`."""
+    folder = main.parent
+    found = {name: path for name in (*COMPANIONS, "examples") if (path := _named(files, folder, name, place))}
+    examples = found.get("examples")
+    if examples and not files.is_link(examples):
+        del found["examples"]
+        texts = [name for name in files.names_in(examples) if name.lower().endswith((".md", ".txt"))]
+        found |= {f"examples/{name.lower()}": examples / name for name in texts if not _for_people(name)}
+    usable = {}
+    for name, path in found.items():
+        if files.is_link(path) or files.kind(path) != "file":
+            problems.append(
+                warning(Place(Source(path, "")), "This is skipped: it is not an ordinary file.", _LINK_HINT)
+            )
+        elif path != main:
+            usable[name] = path
+    if main.name.lower() == "soul.md":
+        for name in files.names_in(folder):
+            if ".md" in name.lower() and folder / name not in (main, *found.values()) and _seems_meant(name):
+                close = nearest(name, COMPANIONS)
+                hint = f"Did you mean to call it {close[0]}?" if close else f"A soul reads {listing(COMPANIONS)}."
+                problems.append(
+                    warning(Place(Source(folder / name, "")), "This file is not read as part of the soul.", hint)
+                )
+    return usable
+
+
+def _for_people(name: str) -> bool:
+    return name.lower().startswith(_FOR_PEOPLE)
+
+
+def _seems_meant(name: str) -> bool:
+    """Editors keep backups beside a file, under names such as SOUL.md~."""
+    return name.lower().endswith((".md", ".md.txt")) and not _for_people(name)

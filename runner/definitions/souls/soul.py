@@ -1,0 +1,180 @@
+"""A soul: who an agent is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import field, replace
+from pathlib import Path
+from typing import Any
+
+from runner.core.records import record
+from runner.definitions.files import Files
+from runner.definitions.problems import DefinitionError, Problem, errors_in, warning
+from runner.definitions.prompts.templates import TextTemplate
+from runner.definitions.schema.reader import Reader
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import validate
+from runner.definitions.setting import Written
+from runner.definitions.souls import front_matter
+from runner.definitions.souls.companions import find_companions, find_soul
+from runner.definitions.souls.wiki import Wiki, read_wiki
+from runner.definitions.source import Place, Source, indent_of
+from runner.definitions.yaml import syntax
+from runner.definitions.yaml.nodes import Mapping, Scalar
+
+_SCHEMA = "soul.schema.json"
+
+
+@record
+class Soul:
+    body: TextTemplate | None = None
+    name: str = ""
+    traits: dict[str, float] = field(default_factory=dict)
+    # The front matter that describes the character, by key.
+    character: dict[str, Any] = field(default_factory=dict)
+    hard_limits: tuple[str, ...] = ()
+    # The text of each companion file, by its usual name.
+    companions: dict[str, str] = field(default_factory=dict)
+    agent_id: str = ""
+    default_mood: str = "neutral"
+    # Empty when any mood is allowed.
+    allowed_moods: tuple[str, ...] = ()
+    wiki: Wiki = field(default_factory=Wiki)
+    # Its `avatar.sourceUrl`.
+    portrait: Written | None = None
+    # The text settings under its `voice`.
+    voice: dict[str, Written] = field(default_factory=dict)
+
+
+def load_soul(setting: Written, root: Path, files: Files, problems: list[Problem]) -> Soul:
+    """An empty soul stands in for one that cannot be loaded."""
+    found: list[Problem] = []
+    try:
+        soul = _load(setting, root, files, found)
+    except DefinitionError as error:
+        soul = Soul()
+        found += error.problems
+    optional = setting.entries.get("optional")
+    if optional and optional.value and (errors := errors_in(found)):
+        problems.append(
+            warning(errors[0].place, f"{errors[0].message} The soul is optional, so it is left out.", errors[0].hint)
+        )
+        return Soul()
+    problems += found
+    return soul
+
+
+def _load(setting: Written, root: Path, files: Files, problems: list[Problem]) -> Soul:
+    path, content = setting.entries.get("path"), setting.entries.get("content")
+    if isinstance(setting.value, str):
+        path = setting
+    if path and content:
+        raise DefinitionError([Problem(content.key_place, "A soul has 'path' or 'content', not both.", "Keep one.")])
+    if content:
+        return _from_markdown(*_in_place(content), problems)
+    if path is None:
+        hint = "For example:  soul: {path: aria}"
+        raise DefinitionError([Problem(setting.key_place, "This soul needs 'path' or 'content'.", hint)])
+    if path.unresolved:
+        return Soul()
+    return _from_files(find_soul(path, root, files), path.place, files, problems)
+
+
+def check_soul(main: Path, files: Files) -> list[Problem]:
+    """The problems of a soul on its own, whether or not an agent uses it."""
+    problems: list[Problem] = []
+    try:
+        _from_files(main, Place(Source(main, "")), files, problems)
+    except DefinitionError as error:
+        problems += error.problems
+    return problems
+
+
+def _from_files(main: Path, named_at: Place, files: Files, problems: list[Problem]) -> Soul:
+    companions = {}
+    for name, companion in find_companions(main, named_at, files, problems).items():
+        try:
+            companions[name] = files.read(companion, named_at).text.strip()
+        except DefinitionError as error:
+            problems += error.problems
+    source = files.read(main, named_at)
+    if not source.text.strip():
+        problems.append(warning(Place(source), "This soul is empty.", "Describe the agent's character in it."))
+    wiki = read_wiki(main.parent, files, problems)
+    return replace(_from_markdown(source, 0, problems), companions=companions, wiki=wiki)
+
+
+def _in_place(content: Written) -> tuple[Source, int]:
+    """An inline soul at the line numbers that it has in the YAML file, and how far it is indented there."""
+    node = content.node
+    first = node.line_of(1) if isinstance(node, Scalar) else node.place.line
+    return Source(node.place.source.path, "\n" * (first - 1) + content.value), indent_of(node.place.source.line(first))
+
+
+def _from_markdown(source: Source, indent: int, problems: list[Problem]) -> Soul:
+    markdown = front_matter.split(source)
+    settings: dict[str, Any] = {}
+    if markdown.settings:
+        indented = "\n".join(" " * indent + line if line else "" for line in markdown.settings.lines)
+        settings = _read_settings(Source(source.path, indented), problems)
+    problems += _stray_settings(source, markdown.body_line)
+    traits = settings.get("hexaco", {})
+    personality = settings.get("personality")
+    if isinstance(personality, dict) and all(isinstance(level, int | float) for level in personality.values()):
+        traits = settings.pop("personality") | traits
+    described = [key for key, shape in Shape.of_file(_SCHEMA).properties.items() if shape.get("x-character")]
+    node = Scalar(Place(source, markdown.body_line - 1), markdown.body, "|", len(source.lines))
+    body = TextTemplate(markdown.body, node, literal=not settings.get("template"))
+    allowed = tuple(filter(None, (mood.strip().lower() for mood in settings.get("allowedMoods", ()))))
+    # A soul that rules the neutral mood out starts in the first one that it allows.
+    mood = settings.get("defaultMood", "").strip().lower() or (
+        "neutral" if "neutral" in allowed or not allowed else allowed[0]
+    )
+    return Soul(
+        portrait=settings.get("avatar"),
+        voice=settings.get("voice", {}),
+        agent_id=settings.get("agentId", "").strip(),
+        default_mood=mood,
+        allowed_moods=allowed,
+        body=body,
+        name=settings.get("name", "").strip(),
+        traits=traits,
+        character={
+            key: settings[key] for key in settings if key in described and settings[key] not in (None, "", [], {})
+        },
+        hard_limits=tuple(limit.strip() for limit in settings.get("hardLimits", ()) if limit.strip()),
+    )
+
+
+def _stray_settings(source: Source, body_line: int) -> Iterator[Problem]:
+    """Settings that open the text, because their dashes are missing or something stands above them."""
+    for number in range(body_line, body_line + 10):
+        line = source.line(number).strip()
+        if line and not re.fullmatch(r"#.*|```\w*|[-_=]+", line):
+            if ":" in line and line.partition(":")[0] in Shape.of_file(_SCHEMA).properties:
+                hint = "Settings stand between two lines of --- at the very top of the file, with nothing above them."
+                yield warning(
+                    source.place_of_line(number), "This is read as a part of the text, not as a setting.", hint
+                )
+            return
+
+
+def _read_settings(source: Source, problems: list[Problem]) -> dict[str, Any]:
+    node = syntax.parse(source, Shape.of_file(_SCHEMA), problems)
+    if node is None:
+        return {}
+    if not isinstance(node, Mapping):
+        raise DefinitionError(
+            [Problem(node.place, "The lines between the dashes must be settings, such as  name: Aria")]
+        )
+    written = Reader(Shape.of_file(_SCHEMA), problems).read(node)
+    validate(written, _SCHEMA, problems)
+    settings: dict[str, Any] = written.plain()
+    named = written.trail(("avatar", "sourceUrl"))[2:]
+    settings["avatar"] = next((one for one in named if one.value and isinstance(one.value, str)), None)
+    voice = written.entries["voice"].entries if "voice" in written.entries else {}
+    settings["voice"] = {name: one for name, one in voice.items() if isinstance(one.value, str) and one.value.strip()}
+    allowed = [mood.strip().lower() for mood in settings.get("allowedMoods", ())]
+    if allowed and (mood := settings.get("defaultMood", "").strip().lower()) and mood not in allowed:
+        hint = "Add it to that list, or start in one of those moods."
+        problems.append(Problem(written.entries["defaultMood"].place, f"'{mood}' is not among 'allowedMoods'.", hint))
+    return settings

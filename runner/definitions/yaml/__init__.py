@@ -1,0 +1,1 @@
+"""Parses YAML into nodes with positions, and explains syntax errors."""

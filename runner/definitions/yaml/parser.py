@@ -1,0 +1,178 @@
+"""From YAML text to nodes, within the limits of nesting and size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from runner.definitions.problems import DefinitionError, Fix, Problem, warning
+from runner.definitions.source import Place, Source
+from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, quoted
+
+MAX_DEPTH = 50
+MAX_NODES = 100_000
+
+
+class _Unexpected(Exception):
+    """YAML allows what stands at `place`, but it is nearly always text that lacks its quotes."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+
+@dataclass
+class _Anchor:
+    node: Node
+    place: Place
+    size: int
+    height: int
+    used: bool = False
+
+
+class Parsed(NamedTuple):
+    node: Node | None
+    problems: list[Problem]
+
+
+class Stuck(NamedTuple):
+    place: Place
+    # Where the thing that was being read began, such as an opening quote.
+    began_on: int
+    invisible_character: bool = False
+
+
+def try_to_parse(source: Source) -> Parsed | Stuck:
+    """Raises DefinitionError past a limit."""
+    try:
+        builder = _Builder(source)
+        node = builder.document()
+    except _Unexpected as error:
+        return Stuck(error.place, error.place.line)
+    except ReaderError as error:
+        before = source.text[: error.position].split("\n")
+        return Stuck(Place(source, len(before), len(before[-1]) + 1), len(before), invisible_character=True)
+    except MarkedYAMLError as error:
+        mark, context = error.problem_mark, error.context_mark or error.problem_mark
+        return Stuck(Place(source, mark.line + 1, mark.column + 1), context.line + 1)
+    except (ValueError, OverflowError, AssertionError):
+        # The parser's own checks miss an impossible \U escape and an unknown %YAML version.
+        line = next((n for n, text in enumerate(source.lines, 1) if "\\U" in text or "%YAML" in text), 1)
+        return Stuck(source.place_of_line(line), line)
+    if isinstance(node, Scalar) and not node.style:
+        # A file of `name:Aria` lines reads as one long text.
+        return Stuck(node.place, node.place.line)
+    return Parsed(node, builder.problems)
+
+
+class _Builder:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(source.text)
+        self._anchors: dict[str, _Anchor] = {}
+        self._count = 0
+        self._deepest = 0
+        self.problems: list[Problem] = []
+
+    def document(self) -> Node | None:
+        root: Node | None = None
+        for event in self._events:
+            if isinstance(event, events.DocumentStartEvent):
+                node = self._node(next(self._events), 0)
+                if isinstance(node, Scalar) and node.is_empty:
+                    continue
+                if root is not None:
+                    message = "A line of --- starts a second document here, and a file holds only one."
+                    hint = "Remove the line, or move what follows to a file of its own. In a text, indent it."
+                    self.problems.append(Problem(self._place(event), message, hint))
+                root = root or node
+        for name, anchor in self._anchors.items():
+            if not anchor.used and isinstance(anchor.node, Scalar) and anchor.node.on_one_line:
+                fix = Fix.replacing(anchor.place, quoted(anchor.place.text), certain=False)
+                message = f"'&{name}' is read as a label and not as part of the text, so it is lost."
+                self.problems.append(warning(anchor.place, message, "Put quotes around the text.", fix))
+        return root
+
+    def _place(self, event: Any) -> Place:
+        start, end = event.start_mark, event.end_mark
+        last_column = end.column if end.line == start.line else len(self._source.line(start.line + 1))
+        return Place(self._source, start.line + 1, start.column + 1, last_column - start.column)
+
+    def _spend(self, place: Place, nodes: int, depth: int) -> None:
+        self._count += nodes
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise DefinitionError([Problem(place, f"This is nested more than {MAX_DEPTH} levels deep, the limit.")])
+        if self._count > MAX_NODES:
+            message = f"The file holds more than {MAX_NODES:,} values, the limit, counting each use of a *label."
+            raise DefinitionError([Problem(place, message)])
+
+    def _node(self, event: Any, depth: int) -> Node:
+        place = self._place(event)
+        if isinstance(event, events.AliasEvent):
+            anchor = self._anchors.get(event.anchor)
+            if anchor is None:
+                raise _Unexpected(place)
+            anchor.used = True
+            self._spend(place, anchor.size, depth + anchor.height)
+            return anchor.node
+        tag = str(event.tag or "").removeprefix("tag:yaml.org,2002:")
+        if tag not in ("", "str", "int", "float", "bool", "null", "map", "seq"):
+            raise _Unexpected(place)
+        count_before, deepest_before, self._deepest = self._count, self._deepest, 0
+        node: Node
+        if isinstance(event, events.ScalarEvent):
+            # A long text counts for more, or a few labels could stand for gigabytes.
+            self._spend(place, 1 + len(event.value) // 100, depth)
+            last_line = event.end_mark.line + (event.end_mark.column > 0)
+            # JSON writes an emoji as two escapes, which the parser leaves apart.
+            text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            node = Scalar(place, text, event.style or ("'" if tag == "str" else ""), last_line)
+        else:
+            self._spend(place, 1, depth + 1)
+            node = self._collection(event, place, depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchor(node, place, self._count - count_before, self._deepest - depth)
+        self._deepest = max(self._deepest, deepest_before)
+        return node
+
+    def _collection(self, start: Any, place: Place, depth: int) -> Node:
+        children = []
+        while not isinstance(event := next(self._events), events.CollectionEndEvent):
+            children.append(self._node(event, depth))
+        inline = bool(start.flow_style) and event.end_mark.line + 1 == place.line
+        if inline:
+            place = Place(place.source, place.line, place.column, event.end_mark.column + 1 - place.column)
+        else:
+            place = Place(place.source, place.line, place.column, len(place.line_text) + 1 - place.column)
+        if isinstance(start, events.SequenceStartEvent):
+            return Sequence(place, inline, children)
+        mapping = Mapping(place, inline)
+        merged: list[Node] = []
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key, Scalar):
+                raise _Unexpected(place)
+            if key.text == "<<" and not key.style:
+                merged += value.items if isinstance(value, Sequence) else [value]
+            else:
+                self._add(mapping, key, value)
+        for other in merged:
+            if not isinstance(other, Mapping):
+                raise _Unexpected(other.place)
+            mapping.entries = other.entries | mapping.entries
+        return mapping
+
+    def _add(self, mapping: Mapping, key: Scalar, value: Node) -> None:
+        if key.text[:1].isspace() and not key.style:
+            raise _Unexpected(key.place)
+        if isinstance(value, Scalar) and value.is_empty:
+            value = Scalar(key.place, "")
+        if key.text in mapping.entries:
+            first = mapping.entries[key.text][0].place.line
+            where = f"on lines {first} and {key.place.line}" if first != key.place.line else f"on line {first}"
+            hint = "Only one of them could count. Keep one, or join them."
+            self.problems.append(Problem(key.place, f"'{key.text}' is set twice, {where}.", hint))
+        else:
+            mapping.entries[key.text] = key, value

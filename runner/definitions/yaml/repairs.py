@@ -1,0 +1,126 @@
+"""Explain broken YAML.
+
+A parser reports where it gave up, which is often after the slip. So each likely slip nearby is repaired in a copy, and
+the repair that lets the parser get further is the explanation.
+"""
+
+import re
+from dataclasses import replace
+
+from runner.definitions.problems import Fix, Problem
+from runner.definitions.schema.shape import Shape
+from runner.definitions.source import Source, indent_of
+from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
+from runner.definitions.yaml.parser import Parsed, Stuck, try_to_parse
+from runner.definitions.yaml.typos import indentation_slips, slips_in_line, unclosed_quote, wrong_separator, wrong_space
+
+# Characters parsed while trying repairs. It keeps the refusal of a large broken file quick.
+_REPAIR_BUDGET = 400_000
+_UNREADABLE = 10**9
+
+
+class Repairer:
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        self.budget = _REPAIR_BUDGET
+
+    def attempt(self, source: Source) -> Parsed | Stuck:
+        self.budget -= len(source.text) + 200
+        return try_to_parse(source)
+
+    def explain(self, source: Source, stuck: Stuck) -> Problem:
+        place = stuck.place
+        if stuck.invisible_character:
+            message = "There is an invisible control character here, probably from pasting."
+            return Problem(place, message, "Delete it.", Fix.replacing(place, "", certain=True))
+        written = [n for n in range(min(place.line, len(source.lines)), 0, -1) if _has_content(source.line(n))]
+        nearby = written[:2]
+        if (slip := wrong_space(source, place.line)) and slip.place.column <= indent_of(place.line_text):
+            return slip
+        # Several lines such as name:Aria read as one text, so mending one of them gets the parser no further.
+        for line in written[:200]:
+            if indent_of(source.line(line)) == 0 and (slip := wrong_separator(source, line)):
+                return slip
+        for line in dict.fromkeys([*nearby, stuck.began_on]):
+            for slip in slips_in_line(source, line):
+                if self._gets_past(source, slip, stuck):
+                    return slip
+        # When the first of several neighbours is one space off, the parser stops only at the second.
+        odd = [line for line in written[1:200] if abs(indent_of(source.line(line)) - indent_of(place.line_text)) == 1]
+        movable = dict.fromkeys([*nearby, stuck.began_on, *odd[:1]])
+        moves = [slip for line in movable for slip in indentation_slips(source, line)]
+        if slip := self._best_move(source, [slip for slip in moves if self._gets_past(source, slip, stuck)]):
+            return slip
+        for line in written[2:200]:
+            for slip in slips_in_line(source, line):
+                if self._gets_past(source, slip, stuck):
+                    return slip
+        for line in written:
+            if (slip := unclosed_quote(source, line)) and line < place.line:
+                return replace(slip, fix=None)
+        if not _has_content(place.line_text):
+            place = source.place_of_line(
+                stuck.began_on if _has_content(source.line(stuck.began_on)) else (written or [1])[0]
+            )
+        hint = (
+            "A setting is written  name: value  and lines up with its neighbours.\n"
+            "Check this line and the one above for a missing colon, quote or bracket."
+        )
+        return Problem(place, "This cannot be read as a setting.", hint)
+
+    def _best_move(self, source: Source, moves: list[Problem]) -> Problem | None:
+        """Several indents may be valid YAML. The schema picks, and a fix is certain if one meaning is left."""
+        judged = []
+        may_be_text = False
+        for move in moves:
+            assert move.fix is not None
+            outcome = self.attempt(source.with_line(move.fix.line, move.fix.after))
+            if isinstance(outcome, Stuck) or outcome.node is None:
+                judged.append((_UNREADABLE, move.fix.after, move, move.fix))
+            else:
+                meaning = repr(as_text(outcome.node))
+                # The move would turn what looks like a setting into a line of text.
+                setting = re.match(r"[a-z]\w*: ", move.fix.after.lstrip())
+                buried = bool(setting and f"'{setting[0][:-2]}':" not in meaning)
+                may_be_text = may_be_text or buried
+                judged.append(
+                    (_misfits(outcome.node, self._shape) + 2 * buried + len(outcome.problems), meaning, move, move.fix)
+                )
+        if not judged:
+            return None
+        fewest, _, best, fix = min(judged, key=lambda entry: (entry[0], indent_of(entry[3].after) % 2))
+        meanings = {meaning for misfits, meaning, _, _ in judged if misfits == fewest}
+        return replace(
+            best, fix=replace(fix, certain=fix.certain and len(meanings) == 1 and not may_be_text and self.budget >= 0)
+        )
+
+    def _gets_past(self, source: Source, slip: Problem, stuck: Stuck) -> bool:
+        if slip.fix is None or self.budget < 0:
+            return False
+        outcome = self.attempt(source.with_line(slip.fix.line, slip.fix.after))
+        if not isinstance(outcome, Stuck):
+            return True
+        if outcome.place.line > max(stuck.place.line, slip.fix.line):
+            return True
+        # The same slip on the next line, or another on this one, can stop the parser at the very same spot.
+        return slip.fix.certain and any(
+            other.fix and other.fix.certain and other.place.line >= slip.fix.line
+            for other in slips_in_line(outcome.place.source, outcome.place.line)
+        )
+
+
+def _misfits(node: Node, shape: Shape) -> int:
+    """How many keys are unknown, and how many values are of the wrong build."""
+    if isinstance(node, Scalar):
+        return int(node.is_empty)
+    shape = shape.branch_for(lambda: as_text(node))
+    if shape.types and ("array" if isinstance(node, Sequence) else "object") not in shape.types:
+        return 1
+    if not isinstance(node, Mapping):
+        return sum(_misfits(item, shape.items) for item in node.items)
+    inner = ((shape.under(name), value) for name, (_, value) in node.entries.items())
+    return sum(_misfits(value, known) if known else 1 for known, value in inner)
+
+
+def _has_content(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#") or "\t" in line

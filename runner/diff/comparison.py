@@ -1,0 +1,176 @@
+"""From two versions of a project to a report."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from runner.build.project_files import files_to_check
+from runner.definitions.environment import Environment
+from runner.definitions.files import Files, name_from
+from runner.diff import prompts
+from runner.diff.data_flow import reach_of
+from runner.diff.documents import file_changes
+from runner.diff.models import model_changes
+from runner.diff.report import AgentReport, Change, Key, Report, quote
+from runner.diff.revision import Revision
+from runner.diff.safeguards import safeguard_changes
+from runner.diff.sentences import list_change
+from runner.diff.settings import described, differences
+from runner.diff.snapshot import Version, Worker, load
+from runner.diff.tools import tool_changes
+from runner.diff.values import concealed_lines, defaults
+
+_MOST_ERRORS = 3
+_ALIKE = 0.6
+
+
+def compare(root: Path, name: str) -> Report:
+    """The project as it is on disk, against the commit `name`. Raises CannotCompare."""
+    with tempfile.TemporaryDirectory(prefix="agentrun-diff-") as scratch:
+        revision = Revision(root, name, Path(scratch))
+        revision.reach(revision.root / "agents")
+        folder = "agents" if any((side / "agents").is_dir() for side in (root, revision.root)) else ""
+        old = {
+            file: load(revision.root / file, revision.root, revision.reach) for file in _agents(revision.root, folder)
+        }
+        new = {file: load(root / file, root) for file in _agents(root, folder)}
+        workers = [one for side in (old, new) for agent in side.values() if agent.worker for one in agent.worker.walk()]
+        _leave_out_unversioned(workers, revision)
+        reports = list(_reports(old, new))
+    # This machine's secrets are read only to hide one that was pasted into a file.
+    secrets = Environment(root, Files(), [], must_be_set=False).secrets
+    secrets |= {secret for one in workers for secret in one.definition.secrets if "${" not in secret}
+    return Report(name, revision.commit, sorted(reports, key=lambda one: (not one.powers, one.file)), secrets)
+
+
+def _agents(root: Path, folder: str) -> list[str]:
+    paths = files_to_check(root) if (root / folder).is_dir() else []
+    return [name_from(root, path) for path in paths if path.suffix.lower() != ".md"]
+
+
+def _leave_out_unversioned(workers: list[Worker], revision: Revision) -> None:
+    """A document that git ignores would look new every time."""
+    todays = [one for one in workers if one.definition.path.is_relative_to(revision.top)]
+    unversioned = revision.not_kept({held.path for one in todays for held in one.held.values()})
+    names = {name for one in todays for name, held in one.held.items() if held.path in unversioned}
+    for one in workers:
+        one.held = {name: held for name, held in one.held.items() if name not in names and held.path not in unversioned}
+
+
+def _reports(old: dict[str, Version], new: dict[str, Version]) -> Iterator[AgentReport]:
+    gone = {file: version for file, version in old.items() if file not in new}
+    for file, now in new.items():
+        if file in old:
+            changes = _changes(old[file], now, file)
+            if changes or old[file].texts != now.texts:
+                yield AgentReport(file, "changed" if changes else "sameBehaviour", changes)
+            continue
+        lines = now.texts.get(file, "").splitlines()
+        likeness = {
+            name: SequenceMatcher(None, one.texts.get(name, "").splitlines(), lines).ratio()
+            for name, one in gone.items()
+        }
+        if max(likeness.values(), default=0) >= _ALIKE:
+            before = max(likeness, key=likeness.__getitem__)
+            yield AgentReport(file, "renamed", _changes(gone.pop(before), now, file), before)
+        else:
+            yield AgentReport(file, "added", _changes(Version(None, [], {}), now, file))
+    yield from (AgentReport(file, "removed") for file in gone)
+
+
+def _changes(old: Version, new: Version, file: str) -> list[Change]:
+    edited = [name for name in new.texts | old.texts if old.texts.get(name) != new.texts.get(name)]
+    changes = list(_Pair(old.worker, new.worker, edited).changes()) if new.worker else []
+    if not changes and not edited and len(old.errors) == len(new.errors):
+        return []
+    if new.errors:
+        # What loading could not make sense of is in no setting, so the lines themselves are shown.
+        text = "It does not load, so this list may lack something. Read these lines of "
+        for name in dict.fromkeys(name for name, _ in new.errors if name in edited):
+            lines = (concealed_lines(side.texts.get(name, "")) for side in (old, new))
+            changes.append(list_change("problem" if new.worker else "power", f"{text}{quote(name)}:", *lines))
+    for side, text in ((new, "It does not load now"), (old, "The earlier version did not load")):
+        for name, problem in side.errors[:_MOST_ERRORS]:
+            place = quote(f"{name}:{problem.place.line}:{problem.place.column}")
+            changes.append(Change("problem", f"{text}: {place} {quote(_without_folders(problem.message))}"))
+    if old.errors and not old.worker and new.worker:
+        changes.append(Change("problem", "The earlier version cannot be read, so everything is listed as new."))
+    return [change._replace(files=() if change.files == (file,) else change.files) for change in changes]
+
+
+def _without_folders(message: str) -> str:
+    """The scratch copy's path means nothing to the reader."""
+    return " ".join(Path(word).name if "agentrun-diff-" in word else word for word in message.split(" "))
+
+
+class _Pair:
+    """Two versions of one worker."""
+
+    def __init__(self, old: Worker | None, new: Worker, edited: Sequence[str], above: "_Pair | None" = None) -> None:
+        self.old, self.new, self.edited, self.above = old, new, edited, above
+        self.differences = list(differences(old.settings if old else defaults(), new.settings))
+        # What a new seat takes from its agency is nothing new.
+        self.baseline: Worker | None = old or (above.baseline if above and new.definition.seat else None)
+
+    def changes(self) -> Iterator[Change]:
+        own = [change._replace(files=self._files(change)) for change in self._own_changes()]
+        yield from own
+        said = {change[:2] + change[4:7] for change in own}
+        for role, worker in self.new.below.items():
+            before = self.old.below.get(role) if self.old else None
+            for change in _Pair(before, worker, self.edited, self).changes():
+                # A seat repeats what it inherits.
+                if role[0] != "seat" or change.kind in ("prompt", "trait") or change[:2] + change[4:7] not in said:
+                    yield change._replace(within=(role, *change.within))
+
+    def _own_changes(self) -> Iterator[Change]:
+        old, new = self.old, self.new
+        had = reach_of(self.baseline) if self.baseline else {}
+        special = [
+            *tool_changes(self.baseline, new),
+            *(change for identity, change in reach_of(new).items() if identity not in had),
+            *safeguard_changes(old, new),
+            *file_changes(old.held if old else {}, new.held),
+            *model_changes(self.baseline, new),
+            *prompts.prompt_changes(old, new),
+            *self._roster_changes(),
+        ]
+        yield from special
+        told = {change.causes[0] for change in special if change.is_whole}
+        for one in self.differences:
+            is_prompt = any(one.key[: len(key)] == key for key in prompts.KEYS) and "${" not in str(one)
+            if one.key not in told and not is_prompt and one.key != ("instructions",):
+                yield described(one, old, new)
+
+    def _roster_changes(self) -> Iterator[Change]:
+        before, after = list(self.old.below if self.old else ()), list(self.new.below)
+        for verb, these, those in (("New", after, before), ("Removed", before, after)):
+            for role, name in (one for one in these if one not in those):
+                yield Change("team", f"{verb} {role}: {quote(name)}")
+        first, second = (
+            [name for role, name in these if role == "seat" and (role, name) in those]
+            for these, those in ((before, after), (after, before))
+        )
+        if first != second:
+            yield Change(
+                "team", f"The order of seats was {quote(', '.join(first))}, and is now {quote(', '.join(second))}."
+            )
+        pools = [list(one.settings.get("modelPool", ())) for one in (self.old or self.new, self.new)]
+        if pools[0] != pools[1] and set(pools[0]) == set(pools[1]):
+            yield Change("team", f"The order of the pool's models is now {quote(', '.join(pools[1]))}.")
+
+    def _files(self, change: Change) -> tuple[str, ...]:
+        """Of the files that it may come from, the first that was edited."""
+        candidates = [*self._files_of(change.causes), *change.files]
+        return tuple(name for name in candidates if name in self.edited)[:1]
+
+    def _files_of(self, causes: Sequence[Key]) -> Iterator[str]:
+        for cause in causes:
+            for key in (one.key for one in self.differences if one.key[: len(cause)] == cause[: len(one.key)]):
+                sides = [one for one in (self.new, self.old) if one]
+                # The side that spells it out knows the file; the other has only what is around it.
+                sides.sort(key=lambda one: -len(one.definition.written.trail(key)))
+                yield from (one.file_of(key) for one in sides)
+        if self.above:
+            yield from self.above._files_of([cause for cause in causes if cause[0] != "personality"])

@@ -1,0 +1,120 @@
+"""Where an agent's text and secrets can go, and what code it runs. Values are told by their form, under any key."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from runner.core.secrets import is_secret_name
+from runner.core.text import listing
+from runner.diff.documents import PYTHON_FUNCTION
+from runner.diff.models import own_vendor, vendor_of, vendors
+from runner.diff.report import Change, Key, quote
+from runner.diff.snapshot import Worker
+from runner.diff.tools import abilities
+from runner.diff.values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain, value_at
+from runner.memory.cognition import cognition_of
+
+_URL = re.compile(r"\b([a-z][a-z\d+]*://)(?:[^/?#\s\\]*@)?((?:\{\{.*?\}\}|\$\{.*?\}|[^/?#\s\\])+)", re.IGNORECASE)
+_ADDRESS_KEYS = ("url", "baseUrl", "webhook", "http", "endpoint", "documents")
+_TRACES = ("observability", "otel")
+_MEMORY_KEYS = (("memory",), ("cognition",), ("runtime",))
+
+
+def reach_of(worker: Worker) -> dict[object, Change]:
+    """Each is filed under what makes it the same power in another version."""
+    found: dict[object, Change] = {}
+    for identity, text, causes in _facts(worker):
+        found.setdefault(identity, Change("power", text, causes))
+    return found
+
+
+def _facts(worker: Worker) -> Iterator[tuple[object, str, tuple[Key, ...]]]:
+    for vendor, key in vendors(worker):
+        yield vendor, f"What people say can now go to {vendor} ({_setting(key)}).", (key[:1],)
+    offered = abilities(worker).values()
+    for ability in offered:
+        for host in _hosts_in(ability.server):
+            yield (host, "tools"), f"It can now contact {host} ({_setting(ability.key)}).", (ability.key,)
+    for leaf in leaves(worker.settings):
+        key = leaf.key
+        if key[0] == "tools" and not any(ability.key == key[:2] for ability in offered):
+            continue
+        for host in _hosts(leaf):
+            yield (host, key[0]), f"It can now contact {host} ({_setting(key)}).", (key,)
+        for text in _secrets(leaf, worker):
+            yield text, text, (key[:2], ("baseUrl",), ("model",))
+        if key[0] != "tools" and PYTHON_FUNCTION.fullmatch(leaf.text):
+            yield leaf.text, f"It now runs the Python function {quote(leaf.text)} ({_setting(key)}).", (key,)
+        elif key[0] != "tools" and key[-2:] == ("command", "0"):
+            command = leaf.around[-1]["command"]
+            yield str(command), f"It now runs {quote(plain(command, key[:-1]))} ({_setting(key[:-1])}).", (key,)
+    for key in (_TRACES, ("provenance",)):
+        group = value_at(worker.settings, key)
+        if isinstance(group, dict) and group.get("enabled"):
+            if key == _TRACES and "endpoint" not in group:
+                yield key, "Traces now go to the collector that is set where it runs.", (key,)
+            if group.get("includeContent"):
+                yield (key, "content"), f"What people say is now copied out, by {name_of(key)}.", (key,)
+    schedule = worker.settings.get("schedule", [])
+    for entry in (one for one in (schedule if isinstance(schedule, list) else [schedule]) if isinstance(one, dict)):
+        cron, causes = quote(plain(entry.get("cron", ""), ("schedule", "cron"))), (("schedule",),)
+        yield ("schedule", cron), f"It now runs by itself, with nobody asking, on the schedule {cron}.", causes
+        for name, words in (("deliverTo", "Its scheduled answers now go to"), ("user", "Its schedule now runs as")):
+            if entry.get(name):
+                text = f"{words} {quote(plain(entry[name], ('schedule', name)))}."
+                yield text, text, causes
+    if memory := cognition_of(worker.definition).memory:
+        yield "memory", "Memory is turned on: it keeps what people say, for later conversations.", _MEMORY_KEYS
+        if memory.get("shared"):
+            yield "shared", "Its memory is now shared with other agents.", _MEMORY_KEYS
+
+
+def _setting(key: Key) -> str:
+    return f"the tool {quote(key[1])}" if key[0] == "tools" else name_of(tuple(n for n in key if not n.isdigit()))
+
+
+def _hosts_in(text: str) -> list[str]:
+    found = (match[1] + match[2] for match in _URL.finditer(text))
+    return [quote(host if "{" in host else host.lower()) for host in found]
+
+
+def _hosts(leaf: Leaf) -> list[str]:
+    name = next(name for name in reversed(leaf.key) if not name.isdigit())
+    if (variable := VARIABLE.match(leaf.text.strip())) and name in _ADDRESS_KEYS:
+        return [f"the address in {quote(variable[1])}", *_hosts_in(variable[2] or "")]
+    return [] if holds_secret(leaf.key) else _hosts_in(leaf.text)
+
+
+def _secrets(leaf: Leaf, worker: Worker) -> Iterator[str]:
+    in_secret_place, names = holds_secret(leaf.key), [match[1] for match in VARIABLE.finditer(leaf.text)]
+    # A variable need not look like a secret to be one.
+    is_sent = in_secret_place or bool({"env", "http", "command", "mcp"} & set(leaf.key))
+    for name in names:
+        if is_secret_name(name) or (in_secret_place and is_secret_name(leaf.key[-1])):
+            yield f"The secret {quote(name)} now goes to {_receiver(leaf, worker)}."
+        elif (is_sent or _hosts(leaf)) and f"the address in {quote(name)}" not in _hosts(leaf):
+            yield f"The value of the variable {quote(name)} now goes to {_receiver(leaf, worker)}."
+    if in_secret_place and not names and is_secret_name(leaf.key[-1]):
+        yield f"A secret that is written in the file now goes to {_receiver(leaf, worker)}. Move it to .env."
+
+
+def _receiver(leaf: Leaf, worker: Worker) -> str:
+    """The nearest address, program or provider around it."""
+    if hosts := _hosts(leaf):
+        return listing(hosts)
+    group: dict[str, Any]
+    for group in reversed(leaf.around):
+        if group is leaf.around[-1] and leaf.key[-2:-1] in (("headers",), ("env",), ("query",), ("json",), ("form",)):
+            continue  # Its names are the writer's own.
+        if group is worker.settings and leaf.key[0] not in ("apiKey", "headers", "customModelParams"):
+            break
+        addresses = (Leaf((name,), group[name], ()) for name in _ADDRESS_KEYS if isinstance(group.get(name), str))
+        if hosts := [host for address in addresses for host in _hosts(address)]:
+            return listing(hosts)
+        if isinstance(group.get("command"), list):
+            return f"the program {quote(plain(group['command'], ('command',)))}"
+        if group is worker.settings or group.keys() & {"model", "provider"}:
+            return vendor_of(group, worker.settings.get("providers", ())) or own_vendor(worker) or "its model"
+    servers = [one.server for one in abilities(worker).values() if one.key == leaf.key[:2]]
+    hosts = sorted({host for server in servers for host in _hosts_in(server)})
+    return listing(hosts) if hosts else _setting(leaf.key)

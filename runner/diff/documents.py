@@ -1,0 +1,72 @@
+"""The documents, tables and code that an agent's settings name."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.build.document_checks import shelves_of
+from runner.definitions.files import path_from
+from runner.definitions.loader import Definition
+from runner.definitions.setting import Written
+from runner.diff.report import Change, quote
+from runner.knowledge.sources import files_on
+
+PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:(\w+)")
+_LABELS = {"table": "table", "openapi": "API description", "command": "code"}
+_MOST_LISTED = 20
+
+
+class Held(NamedTuple):
+    path: Path
+    label: str
+
+    def digest(self) -> str:
+        """The same for a file as git stores it and as git checks it out."""
+        try:
+            data = self.path.read_bytes()
+        except OSError:
+            return ""
+        if pointer := _LFS_POINTER.match(data):
+            return pointer[1].decode()
+        return hashlib.sha256(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def files_of(definition: Definition, reach: Callable[[Path], None]) -> Iterator[Held]:
+    for shelf in shelves_of(definition):
+        if not shelf.is_url:
+            reach(Path(shelf.location))
+            yield from (Held(path, "document") for path in files_on(shelf))
+    for held in _named(definition.written, None):
+        reach(held.path)
+        if os.path.isfile(held.path):
+            yield held
+
+
+def _named(written: Written, label: str | None) -> Iterator[Held]:
+    if isinstance(written.value, str) and "\0" not in written.value:
+        if function := PYTHON_FUNCTION.fullmatch(written.value.strip()):
+            yield Held(path_from(written.place, function[1]), "code")
+        elif label:
+            yield Held(path_from(written.place, written.value), label)
+    for item in written.value if isinstance(written.value, list) else ():
+        yield from _named(item, label)
+    for key, item in written.entries.items():
+        yield from _named(item, label if key == "path" else _LABELS.get(key))
+
+
+def file_changes(old: Mapping[str, Held], new: Mapping[str, Held]) -> Iterator[Change]:
+    """New code, and code that is gone, show as the settings that name them."""
+    edited = [name for name in new if name in old and old[name].digest() != new[name].digest()]
+    for name in edited:
+        if new[name].label == "code":
+            yield Change("power", f"Code that it runs has changed: {quote(name)}. Have a programmer read it.")
+    for verb, names in (("New", new.keys() - old.keys()), ("Changed", edited), ("Removed", old.keys() - new.keys())):
+        labelled = sorted((name, label) for name in names if (label := (new.get(name) or old[name]).label) != "code")
+        for name, label in labelled[:_MOST_LISTED]:
+            yield Change("document", f"{verb} {label}: {quote(name)}")
+        if len(labelled) > _MOST_LISTED:
+            yield Change("document", f"{verb}: {len(labelled) - _MOST_LISTED:,} more files")

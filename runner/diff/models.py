@@ -1,0 +1,98 @@
+"""Which model answers, what it costs, and which companies get the text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from runner.build.model_plans import plan_models
+from runner.core.usage import Usage
+from runner.diff.report import Change, Key, quote
+from runner.diff.snapshot import Worker
+from runner.diff.values import leaves
+from runner.models.choice import choose
+from runner.models.connect import ModelPlans
+from runner.models.pricing import cost_of
+from runner.models.settings import SettingError, Settings
+
+_NAMES_A_MODEL = re.compile(
+    r"(fallbackProviders|consensus\.models|modelPool)\.[^.]+(\.provider)?|.*\.(model|\w+Model|embedding(\.provider)?)"
+)
+_UNNAMED = "whichever provider has a key where it runs"
+
+
+def _naming(worker: Worker) -> dict[str, Any]:
+    """A seat that names no model has its agency's."""
+    inherits = worker.definition.seat and not worker.settings.keys() & {"model", "provider"}
+    return _naming(worker.above) if inherits and worker.above else worker.settings
+
+
+def vendor_of(entry: dict[str, Any], declared: Any = ()) -> str | None:
+    """None for this computer, and where it is the agent's own."""
+    model, provider = str(entry.get("model", "")), entry.get("provider")
+    prefix = re.split("[:/]", model)[0]
+    if not provider and model and prefix not in declared and "${" not in prefix:
+        with suppress(SettingError):
+            provider = choose(Settings(model), {}).provider.name
+    if not provider and model and prefix not in (*declared, "none", "local"):
+        return f"the provider of {quote(model)}"
+    name = str(provider or prefix).lower()
+    return None if name in ("", "none", "local") else quote(name)
+
+
+def own_vendor(worker: Worker) -> str | None:
+    settings = _naming(worker)
+    return vendor_of(settings, _declared(worker)) if settings.keys() & {"model", "provider"} else _UNNAMED
+
+
+def _declared(worker: Worker) -> list[str]:
+    return [name for one in worker.chain for name in one.definition.options.get("providers", {})]
+
+
+def vendors(worker: Worker) -> Iterator[tuple[str, Key]]:
+    """Each, with the setting that names it."""
+    if own := own_vendor(worker):
+        yield own, ("provider" if "provider" in worker.settings else "model",)
+    for key, text, around in leaves(worker.settings):
+        if _NAMES_A_MODEL.fullmatch(".".join(key)) and key[0] not in ("tools", "customModelParams"):
+            entry = around[-1] if key[-1] in ("model", "provider") else {"model": text}
+            if vendor := vendor_of(entry, _declared(worker)):
+                yield vendor, key
+
+
+def _plans(worker: Worker) -> ModelPlans | None:
+    agency = _plans(worker.above) if worker.definition.seat and worker.above else None
+    return plan_models(worker.definition, None, [], to_run=False, agency=agency)
+
+
+def _model(worker: Worker) -> str:
+    settings = _naming(worker)
+    if not settings.keys() & {"model", "provider"}:
+        return f"that of {_UNNAMED}"
+    name = ":".join(str(settings[part]) for part in ("provider", "model") if part in settings)
+    plans = None if "${" in name else _plans(worker)
+    return quote(plans.main.choice.id if plans else name)
+
+
+def _price(worker: Worker) -> str:
+    plans = _naming(worker).keys() & {"model", "provider"} and _plans(worker)
+    if not plans:
+        return "not known"
+    # Asked for few tokens, because a long prompt may have a higher rate.
+    amounts = Usage(prompt_tokens=1000), Usage(completion_tokens=1000)
+    read, written = (cost_of(plans.main.choice.provider, plans.main.info, usage) for usage in amounts)
+    if read is None or written is None:
+        return "not known"
+    return f"${read * 1000:.4g} to read and ${written * 1000:.4g} to write" if read or written else "nothing"
+
+
+def model_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+    before, after = _model(old) if old else None, _model(new)
+    if before != after:
+        text = f"The model was {before}, and is now {after}." if old else f"The model is {after}."
+        yield Change("model", text, (("model",), ("provider",)), is_whole=True)
+    if before != after or (old and old.settings.get("price") != new.settings.get("price")):
+        was, now = _price(old) if old else "not known", _price(new)
+        if was != now:
+            text = f"was {was}, and is now {now}" if old else f"is {now}"
+            yield Change("model", f"The price of a million tokens {text}.", (("model",), ("provider",), ("price",)))

@@ -1,0 +1,92 @@
+"""Changes in what the model is told: traits, hard limits and text."""
+
+import datetime
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from runner.definitions.problems import DefinitionError
+from runner.definitions.prompts.prompt import Prompt
+from runner.definitions.prompts.templates import TextTemplate
+from runner.definitions.prompts.traits import directions_for
+from runner.definitions.souls.soul import Soul
+from runner.diff.report import Change, quote
+from runner.diff.sentences import list_change, text_change
+from runner.diff.snapshot import Worker
+
+# What these settings do is compared here, wherever it is written.
+KEYS = (("instructions",), ("personality",), ("promptTemplate",), ("soul", "content"))
+_ANY_DAY = datetime.date(2000, 1, 1)
+
+
+class _Text(NamedTuple):
+    written: str = ""
+    file: str = ""
+    # With its variables filled in.
+    sent: str = ""
+
+
+def prompt_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+    was, now = old.definition.prompt if old else Prompt({}, Soul()), new.definition.prompt
+    soul_files = tuple(_soul_file(one) for one in (new, old) if one)
+    for limit in was.soul.hard_limits:
+        if limit not in now.soul.hard_limits:
+            yield Change("power", f"A hard limit is removed or reworded: {quote(limit)}", files=soul_files)
+    for trait in now.traits | was.traits:
+        before, after = was.traits.get(trait, 0.5), now.traits.get(trait, 0.5)
+        if before != after:
+            told = [directions_for({trait: level}) for level in (before, after)]
+            effect = "The model is told the same as before." if told[0] == told[1] else "What it is told changes:"
+            text = f"{trait.capitalize()} goes from {before:g} to {after:g}. {effect}"
+            change = list_change("trait", text, *told)
+            yield change._replace(causes=(("personality", trait),), files=soul_files, is_whole=True)
+    old_texts, new_texts = _texts(old) if old else {}, _texts(new)
+    for label in new_texts | old_texts:
+        first, second = old_texts.get(label, _Text()), new_texts.get(label, _Text())
+        if first.written != second.written:
+            yield text_change("prompt", label, first.written, second.written)._replace(files=(second.file, first.file))
+        elif first.sent != second.sent:
+            yield text_change("prompt", label, first.sent, second.sent)._replace(causes=(("vars",), ("name",)))
+
+
+def _soul_file(worker: Worker) -> str:
+    body = worker.definition.prompt.soul.body
+    return worker.name_of(body.find("").source.path) if body else worker.file_of(("soul",))
+
+
+def _texts(worker: Worker) -> dict[str, _Text]:
+    prompt, soul_file = worker.definition.prompt, _soul_file(worker)
+    soul, values = prompt.soul, prompt.values({}, "(the user)", _ANY_DAY)
+
+    def template(text: TextTemplate | None, written: object = None) -> _Text:
+        if text is None:
+            return _Text(written if isinstance(written, str) else "")
+        source, sent = written if isinstance(written, str) and "${" in written else text.text, ""
+        if not text.literal and not re.search(r"\{%[-+ ]*raw", source):
+            source = re.sub(r"\{#.*?#\}\n?", "", source, flags=re.DOTALL)
+        with suppress(DefinitionError):
+            sent = text.render(values)
+        return _Text(source.strip(), worker.name_of(text.find("").source.path), sent.strip())
+
+    inline = worker.written.get("soul")
+    moods = soul.allowed_moods and f"Its moods are {', '.join(soul.allowed_moods)}."
+    texts = {
+        "Its name": _Text(soul.name if not prompt.options.get("name") else "", soul_file),
+        "Instructions": template(prompt.instructions, worker.written.get("instructions")),
+        "The soul's text": template(soul.body, inline.get("content") if isinstance(inline, dict) else None),
+        "Its character": _Text(Prompt({}, Soul(character=soul.character)).parts({})["character"], soul_file),
+        "Hard limits": _Text("\n\n".join(soul.hard_limits), soul_file),
+        "Its moods": _Text(moods or "", soul_file),
+        "Its usual mood": _Text(soul.default_mood if soul.default_mood != "neutral" else "", soul_file),
+        "The id that its memories are filed under": _Text(soul.agent_id, soul_file),
+        "The prompt's layout": template(prompt.layout, None if prompt.layout else worker.written.get("promptTemplate")),
+        "The wiki's index": _Text(soul.wiki.preface, soul_file),
+    }
+    sources = {source.text.strip(): path for path, source in worker.definition.files.sources.items()}
+    for name, text in soul.companions.items():
+        texts[f"The soul's {quote(name)}"] = _Text(text, worker.name_of(sources[text]) if text in sources else "")
+    for name, page in soul.wiki.pages.items():
+        text = page.body if page.summary.removesuffix("...") in page.body else f"{page.summary}\n\n{page.body}"
+        texts[f"The wiki page {quote(name)}"] = _Text(text, worker.name_of(page.path))
+    return texts

@@ -1,0 +1,125 @@
+"""A commit's files, copied to a scratch folder. Git is only asked for objects, so no filter or hook runs."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from runner.core.text import shorten
+
+# A repository's own settings may name a program to run as its file monitor.
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
+_LINK, _SUBMODULE = b"120000", b"160000"
+
+
+class CannotCompare(Exception):
+    """Its text is for the person."""
+
+
+def _git(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run([*_GIT, *words], cwd=folder, input=given, capture_output=True)
+    except FileNotFoundError:
+        raise CannotCompare("Comparing needs git, which is not installed. Get it from https://git-scm.com") from None
+
+
+class Revision:
+    def __init__(self, root: Path, name: str, scratch: Path) -> None:
+        """Raises CannotCompare."""
+        found = _git(root, "rev-parse", "--show-toplevel")
+        if found.returncode and any((folder / ".git").exists() for folder in (root, *root.parents)):
+            raise CannotCompare(f"git cannot read this project:\n{found.stderr.decode(errors='replace').strip()}")
+        if found.returncode:
+            raise CannotCompare(
+                "This project is not kept in git, so there is no earlier version to compare with.\n"
+                'To save a first version, run:  git init  then  git add .  then  git commit -m "First version"'
+            )
+        self.top = Path(os.fsdecode(found.stdout.rstrip(b"\r\n"))).resolve()
+        self.commit = self._commit_called(name)
+        # The copy has the same folders above it, so that a path which leaves the repository can be followed.
+        self._mirror = scratch.resolve()
+        self._top_copy = self._mirror.joinpath(*self.top.parts[1:])
+        self.root = self._top_copy / root.relative_to(self.top)
+        (self._top_copy / ".git").mkdir(parents=True)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._is_whole = root == self.top
+        if self.commit:
+            self._copy(self.top, self.commit, root.relative_to(self.top).as_posix())
+
+    def _commit_called(self, name: str) -> str | None:
+        def look_up(words: str) -> str:
+            return _git(self.top, "rev-parse", "--verify", "--quiet", words).stdout.decode().strip()
+
+        # Git would take a name that starts with a dash for one of its options.
+        found = "" if name.startswith(("-", "^")) else look_up(name)
+        if commit := found and look_up(f"{found}^{{commit}}"):
+            return commit
+        if name == "HEAD":
+            return None
+        if os.path.exists(name):
+            hint = "That is a file or folder. To see the changes to every agent, run:  agentrun diff"
+        elif ".." in name:
+            hint = "Name only the earlier version. It is compared with your files as they are now."
+        else:
+            hint = "Name a branch, such as main, or one of the commits that this lists:  git log --oneline"
+        raise CannotCompare(f"git knows no version called {shorten(name, 80)!r}.\n{hint}")
+
+    def reach(self, path: Path) -> None:
+        """The rest of a large repository is copied only when the project turns out to use some of it."""
+        path = Path(os.path.realpath(path))
+        if path.is_relative_to(self._top_copy):
+            if self.commit and not self._is_whole and not path.is_relative_to(self.root):
+                self._is_whole = True
+                self._copy(self.top, self.commit, ".")
+        elif path.is_relative_to(self._mirror) and not os.path.lexists(path):
+            # Git has no earlier version of it, so today's stands in.
+            missing = next(one for one in (path, *path.parents) if os.path.lexists(one.parent))
+            with suppress(OSError):
+                missing.symlink_to(Path(self.top.anchor, missing.relative_to(self._mirror)))
+
+    def not_kept(self, paths: Collection[Path]) -> set[Path]:
+        """Those of today's files that git is not meant to have a version of."""
+        inside = {path for path in paths if path.is_relative_to(self.top)}
+        names = b"".join(os.fsencode(path) + b"\0" for path in inside)
+        ignored = _git(self.top, "check-ignore", "-z", "--stdin", given=names).stdout if inside else b""
+        return (set(paths) - inside) | {Path(os.fsdecode(name)) for name in ignored.split(b"\0") if name}
+
+    def _copy(self, repository: Path, commit: str, folder: str) -> None:
+        listed = _git(repository, "--literal-pathspecs", "ls-tree", "-rz", commit, "--", folder)
+        if listed.returncode and repository == self.top:
+            raise CannotCompare(f"git cannot read that version:\n{listed.stderr.decode(errors='replace').strip()}")
+        wanted = []
+        for line in listed.stdout.split(b"\0")[:-1]:
+            about, _, name = line.partition(b"\t")
+            mode, _, object_id = about.split()
+            real = repository / os.fsdecode(name)
+            if ".." in real.parts or not real.is_relative_to(self.top):
+                continue
+            if mode != _SUBMODULE:
+                wanted.append((self._top_copy / real.relative_to(self.top), mode, object_id))
+            elif (real / ".git").exists():
+                self._copy(real, object_id.decode(), ".")
+        with tempfile.TemporaryFile() as ids:
+            ids.write(b"".join(object_id + b"\n" for *_, object_id in wanted))
+            ids.seek(0)
+            command = [*_GIT, "cat-file", "--batch"]
+            with subprocess.Popen(command, cwd=repository, stdin=ids, stdout=subprocess.PIPE) as git:
+                assert git.stdout
+                for path, mode, _ in wanted:
+                    header = git.stdout.readline().split()
+                    if len(header) != 3:
+                        raise CannotCompare(f"git does not have all the files of {commit[:7]}. Run:  git fetch")
+                    self._write(path, mode, git.stdout.read(int(header[2]) + 1)[:-1])
+
+    def _write(self, path: Path, mode: bytes, content: bytes) -> None:
+        # Never through a link, which could lead out of the scratch folder.
+        if os.path.lexists(path) or os.path.realpath(path.parent) != str(path.parent):
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if mode == _LINK:
+            with suppress(OSError):
+                path.symlink_to(os.fsdecode(content))
+        if not path.is_symlink():
+            path.write_bytes(content)

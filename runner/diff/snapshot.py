@@ -1,0 +1,158 @@
+"""One side of the comparison. It is loaded leniently, so that a mistake in a file hides nothing else in it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from runner.build.checker import Overrides, check
+from runner.core.messages import Json
+from runner.definitions.agent_file import read_agent_file, with_bases
+from runner.definitions.environment import Environment
+from runner.definitions.files import Files, Kind, name_from
+from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, Definition, read_definition
+from runner.definitions.path_suggestions import read_named
+from runner.definitions.problems import DefinitionError, Problem, errors_in
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import with_defaults
+from runner.definitions.seats import take_out_seats
+from runner.definitions.setting import Written
+from runner.definitions.yaml.nodes import Scalar
+from runner.diff.documents import Held, files_of
+from runner.diff.report import Key
+from runner.safety.permissions import Policy
+
+
+@dataclass
+class Worker:
+    """An agent, a seat, a delegate or a member."""
+
+    definition: Definition
+    above: "Worker | None"
+    # With each `${NAME}` as it is written.
+    written: Json
+    # Its documents, tables and code, by name.
+    held: dict[str, Held]
+    # By role and name.
+    below: dict[tuple[str, str], "Worker"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.settings: Json = with_defaults({"tools": {}} | self.written, Shape.of_file("agent.schema.json"))
+        # Seats are workers of their own, and a tool's name is its key.
+        self.settings.pop("agents", None)
+        if self.definition.chair:
+            self.settings["chair"] = True
+        for name in self.definition.tools:
+            self.settings["tools"][name].pop("name", None)
+
+    @property
+    def chain(self) -> list["Worker"]:
+        return [*self.above.chain, self] if self.above else [self]
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(tuple(one.definition.options for one in self.chain))
+
+    def name_of(self, path: Path) -> str:
+        return name_from(self.chain[0].definition.root, path)
+
+    def file_of(self, key: Key) -> str:
+        return self.name_of(self.definition.written.nearest(*key).place.source.path)
+
+    def walk(self) -> Iterator["Worker"]:
+        yield self
+        for one in self.below.values():
+            yield from one.walk()
+
+
+@dataclass
+class Version:
+    # None when the file cannot be read at all.
+    worker: Worker | None
+    errors: list[tuple[str, Problem]]
+    # The files that make up the definition, by name.
+    texts: dict[str, str]
+
+
+class _Files(Files):
+    def __init__(self, reach: Callable[[Path], None]) -> None:
+        super().__init__(variables={})
+        self._reach = reach
+
+    def kind(self, path: Path) -> Kind | None:
+        self._reach(path)
+        return super().kind(path)
+
+
+def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None) -> Version:
+    """`reach` is told of each path before it is looked at."""
+    files, count = _Files(reach), 0
+
+    def from_file(path: Path, above: Worker | None) -> Worker:
+        definition = read_definition(path, files, to_run=False, variables={}, is_delegate=bool(above))
+        environment = Environment(definition.root, files, [], must_be_set=False)
+        unread: list[Problem] = []
+        return worker(definition, read_agent_file(path, files, environment, unread)[0], unread, above)
+
+    def worker(definition: Definition, unchecked: Written, unread: list[Problem], above: Worker | None) -> Worker:
+        """`unread` are the problems met on the way through its bases."""
+        nonlocal count
+        seats, written = take_out_seats(unchecked), definition.written
+        settings = _as_written(written)
+        _restore_variables(settings, unchecked)
+        if bases := [one.place.text for one in unread if one.place.text.startswith("${")]:
+            settings["extends"] = " ".join(bases)
+        made = Worker(definition, above, settings, {})
+        made.held = {made.name_of(one.path): one for one in files_of(definition, reach)}
+        for name, seat in (*definition.seats.items(), ("", definition.chair)):
+            if seat:
+                environment, met = Environment(definition.root, files, [], must_be_set=False), list[Problem]()
+                merged = with_bases(seats[name], [definition.path], files, environment, met)
+                made.below["seat", name or "chair"] = worker(seat, merged, met, made)
+        named = {("delegate", name): ("tools", name, "agent") for name in definition.tools}
+        named |= {("member", name): ("agencies", "members", name) for name in _members(definition)}
+        for role, key in named.items():
+            for setting in written.trail(key)[3:]:
+                with suppress(DefinitionError):
+                    other, count = read_named(setting, files).path, count + 1
+                    used = [one.definition.path for one in made.chain]
+                    if other not in used and len(used) < MAX_DEPTH and count <= MAX_AGENTS:
+                        made.below[role] = from_file(other, made)
+        return made
+
+    top, errors = None, []
+    try:
+        top = from_file(path, None)
+        check(path, files, Overrides(), to_run=False)
+    except DefinitionError as error:
+        errors = [(name_from(root, one.place.source.path), one) for one in errors_in(error.problems)]
+    texts = {name_from(root, one): source.text for one, source in files.sources.items()}
+    if path not in files.sources and os.path.isfile(path) and os.access(path, os.R_OK):
+        texts[name_from(root, path)] = path.read_text(encoding="utf-8", errors="replace")
+    return Version(top, errors, texts)
+
+
+def _members(definition: Definition) -> list[str]:
+    return list(definition.options.get("agencies", {}).get("members", {}))
+
+
+def _as_written(written: Written) -> Any:
+    if isinstance(written.value, dict):
+        return {key: _as_written(item) for key, item in written.value.items()}
+    if isinstance(written.value, list):
+        return [_as_written(item) for item in written.value]
+    return written.node.text if isinstance(written.node, Scalar) and "${" in written.node.text else written.value
+
+
+def _restore_variables(settings: Json, unchecked: Written) -> None:
+    """Loading drops a `${NAME}` that stands where a number or a fixed word belongs, because it has no value here."""
+    entries = unchecked.entries
+    if isinstance(unchecked.value, list):  # Tools, which loading has turned into a map.
+        entries = {str(tool.nearest("name").value): tool for tool in unchecked.value}
+    for key, item in entries.items():
+        if isinstance(settings.get(key), dict):
+            _restore_variables(settings[key], item)
+        elif any(inner.unfilled for inner in item.walk()):
+            settings[key] = _as_written(item)

@@ -1,0 +1,79 @@
+"""Hand a task to another agent within a run."""
+
+import time
+from collections.abc import Callable
+
+from runner.core.events import Event
+from runner.core.messages import Attachment, Json, Message, ToolSpec
+from runner.core.results import Result
+from runner.engine.halt import Halt
+from runner.engine.run import Run, Runnable
+from runner.engine.tool import Tool, ToolError
+
+# The kind of failure of an agent that a person chose not to run.
+SKIPPED = "skipped"
+_TASK = {
+    "type": "object",
+    "properties": {"task": {"type": "string", "description": "The whole task. The other agent sees nothing else."}},
+    "required": ["task"],
+    "additionalProperties": False,
+}
+
+
+async def hand_over(
+    child: Run, runnable: Runnable, task: str, attachments: tuple[Attachment, ...] = (), *, is_own: bool = False
+) -> Result:
+    """`child` comes from `Run.delegate`. One that `is_own` is its parent in another role, such as manager."""
+    run, began = child.parent, time.monotonic()
+    assert run is not None
+    for meter in () if is_own else run.meters:
+        meter.count(run, "maxAgentCalls")
+    # Empty for the agent that the run began with, whose name a seat may share.
+    parent = run.agent if run.parent else ""
+    child.emit(Event("agent-start", {"runId": run.id, "parent": parent}))
+    result = None
+    try:
+        result = await runnable.run(child, [Message("user", task, attachments=attachments)])
+        run.afterwards.extend(child.afterwards)
+        return result
+    except Halt as halt:
+        result = child.halted(halt)
+        raise
+    finally:
+        for afterword in () if result and result.status == "completed" else child.afterwards:
+            afterword.cancel()
+        record = _record(child.agent, task, result or child.result("aborted", "aborted"), time.monotonic() - began)
+        if is_own:
+            run.draft.agent_calls += child.draft.agent_calls
+            run.draft.tool_calls += child.draft.tool_calls
+        else:
+            run.draft.agent_calls.append(record)
+        child.emit(
+            Event("agent-end", {"parent": parent} | {name: record[name] for name in ("status", "usage", "durationMs")})
+        )
+
+
+def _record(agent: str, task: str, result: Result, seconds: float) -> Json:
+    whole = result.to_json()
+    kept = ("status", "model", "toolCalls", "usage", "error", "agentCalls")
+    shared: Json = {name: whole[name] for name in kept if name in whole}
+    return {"agent": agent, "input": task, "output": result.text, **shared, "durationMs": round(seconds * 1000)}
+
+
+def delegating_tool(
+    name: str,
+    description: str,
+    agent: str,
+    runnable: Runnable,
+    on_answer: Callable[[tuple[str, str]], None] | None = None,
+) -> Tool:
+    async def execute(run: Run, args: Json) -> str:
+        result = await hand_over(run.delegate(agent), runnable, args["task"])
+        if result.status != "completed":
+            reason = result.error.message if result.error else f"It ended as {result.status}."
+            raise ToolError(f"{agent} gave no whole answer. {reason}")
+        if on_answer:
+            on_answer((agent, result.text))
+        return result.text
+
+    return Tool(ToolSpec(name, description, _TASK), execute, delegates=True, max_result_characters=200_000)

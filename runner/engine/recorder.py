@@ -1,0 +1,177 @@
+"""Turn what a run does into one ordered account, which is safe to keep and to send elsewhere."""
+
+import asyncio
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from runner.core.events import Event, Happening
+from runner.core.messages import Json, Message, encode
+from runner.core.model import Failure
+from runner.core.results import Result
+from runner.core.secrets import hide_in
+from runner.core.usage import Usage
+from runner.engine.halt import Halt
+from runner.engine.layers import Layer, Proceed
+from runner.engine.run import Run
+
+WITHHELD = "[withheld]"
+_KINDS = {
+    "approval-requested": "approvalRequested",
+    "approval-decided": "approvalDecided",
+    "guardrail-result": "guardrailResult",
+    "guardrail-hitl-override": "guardrailHitlOverride",
+    "limit-reached": "limitReached",
+    "emergent-forge": "emergentForge",
+    "strategy-override": "strategyOverride",
+    "failover": "failover",
+}
+# What tells one event from another of its kind at the same place, where the rest changes when a run is resumed.
+_IDENTITY = {"agentStart": (), "agentEnd": ("status",), "limitReached": ("metric",), "approvalRequested": ("id",)}
+_NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
+
+
+class Reported(Layer):
+    """Outermost. `listeners` stands for the agent's own `on`."""
+
+    def __init__(self, listeners: object) -> None:
+        self._listeners = listeners
+
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+        if not isinstance(narrator := run.witness, Narrator):
+            return await proceed(run, messages)
+        narrator.begin(run, self._listeners)
+        try:
+            result = await proceed(run, messages)
+        except BaseException as error:
+            narrator.end(run, _cut_short(run, error))
+            raise
+        narrator.end(run, result)
+        return result
+
+
+class Admitted(Layer):
+    """Just inside the input guardrails, so that it reports only what they let through."""
+
+    def __init__(self, *, withholds: bool) -> None:
+        self._withholds = withholds
+
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+        if isinstance(run.witness, Narrator):
+            run.witness.admit(run, WITHHELD if self._withholds else messages[-1].text)
+        return await proceed(run, messages)
+
+
+def _cut_short(run: Run, error: BaseException) -> Result:
+    if isinstance(error, Halt):
+        return run.halted(error)
+    if isinstance(error, asyncio.CancelledError | KeyboardInterrupt):
+        return run.result("aborted", "aborted")
+    return run.result("failed", "error", Failure("internal", f"It could not go on ({type(error).__name__})."))
+
+
+@dataclass
+class _Agent:
+    listeners: object
+    began: float = field(default_factory=time.time)
+    # Until its input has passed the guardrails, its start cannot be told, and nor can what follows that.
+    held: list[Happening] | None = field(default_factory=list)
+
+
+class Narrator:
+    def __init__(self, tell: Callable[[Happening], None]) -> None:
+        self._tell = tell
+        # The ids of what earlier attempts at this run have told.
+        self.told: set[str] = set()
+        self.unfinished: dict[object, Callable[[], None]] = {}
+        self._agents: dict[str, _Agent] = {}
+        self._repeats: Counter[str] = Counter()
+
+    def hear(self, run: Run, event: Event) -> None:
+        data = event.data
+        if event.type == "embedding":
+            usage = Usage(data["tokens"], cost_usd=data.get("costUSD"))
+            self.note(run, "modelCall", {"purpose": "embedding", "model": data["model"]}, usage, data["began"])
+        if event.type not in _KINDS:
+            return
+        if event.type == "approval-requested":
+            whole = run.lineage[-1]
+            context = {"agentCalls": len(whole.draft.agent_calls), "totalTokens": whole.draft.usage.total_tokens}
+            elapsed = round((time.time() - whole.started_at.timestamp()) * 1000)
+            data = data | {"context": context | {"totalCostUSD": whole.draft.usage.cost_usd, "elapsedMs": elapsed}}
+            if data["type"] == "agent":
+                # The seat's own guardrails have not seen its task yet.
+                data["details"] = {}
+        self.note(run, _KINDS[event.type], data)
+
+    def begin(self, run: Run, listeners: object) -> None:
+        self._agents[run.path] = _Agent(listeners)
+
+    def admit(self, run: Run, text: str) -> None:
+        agent = self._agents[run.path]
+        held, agent.held = agent.held or [], None
+        opening = []
+        if run.parent:
+            reason = "It was called as a tool." if "call#" in run.parent.path else "It is its turn in the team."
+            opening.append(("handoff", {"fromAgent": run.parent.agent, "toAgent": run.agent, "reason": reason}))
+        for kind, data in [*opening, ("agentStart", {"input": text, "user": run.user})]:
+            self._tell(replace(self._happening(run, kind, data), at=agent.began))
+        # When a judge fails, its provider's message may quote the unchecked text, and the verdict repeats that.
+        may_quote = any(one.kind in ("modelCall", "failover") and "error" in one.data for one in held)
+        for happening in held:
+            if may_quote and "error" in happening.data:
+                happening.data["error"] = happening.data["error"] | {"message": WITHHELD}
+            elif may_quote and happening.data.get("reason"):
+                happening.data["reason"] = WITHHELD
+            self._tell(happening)
+
+    def end(self, run: Run, result: Result) -> None:
+        agent, error = self._agents[run.path], result.error
+        if error:
+            self.note(run, "error", {"error": {"kind": error.kind, "message": error.message}})
+        if agent.held is not None:
+            self.admit(run, WITHHELD)
+        if result.status != "waiting":
+            data = {"status": result.status, "output": result.text, "usage": result.usage.to_json()}
+            self.note(run, "agentEnd", data, began=agent.began)
+
+    def finish(self) -> None:
+        for account in list(self.unfinished.values()):
+            account()
+
+    def note(
+        self,
+        run: Run,
+        kind: str,
+        data: Json,
+        usage: Usage | None = None,
+        began: float | None = None,
+        content: Callable[[], Json] | None = None,
+    ) -> None:
+        happening = self._happening(run, kind, data)
+        happening.usage, happening.content = usage, content
+        if began:
+            happening.data["durationMs"] = round((happening.at - began) * 1000)
+        if usage:
+            happening.data["usage"] = usage.to_json() | {"cacheWriteTokens": usage.cache_write_tokens}
+        within = self._within(run)
+        if within and within[0].held is not None:
+            within[0].held.append(happening)
+        else:
+            self._tell(happening)
+
+    def _within(self, run: Run) -> list[_Agent]:
+        """Innermost first."""
+        ends = [at + 1 for at, character in enumerate(run.path) if character == "/"]
+        return [agent for end in (*reversed(ends), 0) if (agent := self._agents.get(run.path[:end]))]
+
+    def _happening(self, run: Run, kind: str, data: Json) -> Happening:
+        data = hide_in({"agent": run.agent} | data, run.secrets)
+        same = len(self.told) if kind in _NEVER_REPLAYED else [data[name] for name in _IDENTITY.get(kind, data)]
+        key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
+        self._repeats[key] += 1
+        key = f"{key}-{self._repeats[key]}"
+        listeners = tuple(agent.listeners for agent in self._within(run) if agent.listeners)
+        return Happening(key, kind, data, time.time(), run.path, listeners, is_new=key not in self.told)

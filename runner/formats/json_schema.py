@@ -1,0 +1,88 @@
+"""Check a model's JSON against a schema that the writer gave."""
+
+from datetime import datetime, time
+from functools import cache
+from itertools import islice
+from typing import Any, NoReturn
+
+from runner.core.messages import Json
+from runner.core.text import shorten
+
+_MOST_LISTED = 8
+
+
+def refuse_constant(name: str) -> NoReturn:
+    """For `parse_constant`. NaN is not JSON, and it would slip past every comparison."""
+    raise ValueError(name)
+
+
+def whole_schema(fields: Json) -> Json:
+    """The JSON Schema that a map of names stands for, unless it is one already."""
+    if fields.get("type") in ("object", "array"):
+        return fields
+    if not fields:
+        return {"type": "object", "properties": {}}
+    required = [name for name, field in fields.items() if "default" not in field]
+    schema: Json = _closed({"type": "object", "properties": fields, "required": required})
+    return schema
+
+
+def _closed(schema: Any) -> Any:
+    """A group that lists its values allows no others, which also lets providers enforce it."""
+    if not isinstance(schema, dict):
+        return schema
+    if "items" in schema:
+        return schema | {"items": _closed(schema["items"])}
+    if "properties" not in schema:
+        return schema
+    inside = {name: _closed(field) for name, field in schema["properties"].items()}
+    return schema | {"properties": inside, "additionalProperties": schema.get("additionalProperties", False)}
+
+
+def with_declared_defaults(value: Any, schema: Json) -> Any:
+    if not isinstance(value, dict):
+        return value
+    fields = {name: field for name, field in schema.get("properties", {}).items() if isinstance(field, dict)}
+    return value | {
+        name: field["default"] for name, field in fields.items() if "default" in field and name not in value
+    }
+
+
+@cache
+def _formats() -> Any:
+    from jsonschema import FormatChecker
+
+    # jsonschema checks these only with further packages.
+    checker = FormatChecker()
+    checker.checks("date-time", ValueError)(
+        lambda value: not isinstance(value, str) or bool(datetime.fromisoformat(value))
+    )
+    checker.checks("time", ValueError)(lambda value: not isinstance(value, str) or bool(time.fromisoformat(value)))
+    return checker
+
+
+def leads_somewhere(reference: str, schema: Json) -> bool:
+    """For a `$ref`, which may point only within its own schema."""
+    target: Any = schema
+    for step in reference.split("/")[1:]:
+        target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
+    return reference.partition("/")[0] == "#" and target is not None
+
+
+def misfits(value: Any, schema: Json) -> list[str]:
+    """For the model to read. A `$ref` is never fetched."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    try:
+        validator = Draft202012Validator(schema, registry=Registry(), format_checker=_formats())
+        errors = list(islice(validator.iter_errors(value), _MOST_LISTED))
+    except Unresolvable:
+        return ["the schema has a $ref that leads nowhere"]
+    except Exception:
+        # Loading checks the common keywords only, and jsonschema raises whatever a bad one happens to cause.
+        return ["the schema cannot be applied to it"]
+    return [
+        shorten(f"{'.'.join(map(str, error.absolute_path))}: {error.message}".lstrip(": "), 300) for error in errors
+    ]

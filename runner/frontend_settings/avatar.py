@@ -1,0 +1,153 @@
+"""`avatar`: which files make up an agent's face on the page, and what is wrong with them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.core.text import listing
+from runner.definitions.files import path_from
+from runner.definitions.loader import Definition
+from runner.definitions.path_suggestions import nearest_path, suggest
+from runner.definitions.problems import Problem, warning
+from runner.definitions.setting import Written
+from runner.definitions.snapshot import SnapshotFiles
+from runner.definitions.source import shown
+
+MOST_BYTES = 20 * 2**20
+# SVG is left out, because it can hold a script.
+_SIGNATURES = {
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8": "image/gif",
+    rb"RIFF....WEBP": "image/webp",
+    rb"\x1a\x45\xdf\xa3": "video/webm",
+    rb"....ftyp(?!hei|mif|avi)": "video/mp4",
+}
+_WANTED = {"image": "a PNG, JPEG, GIF or WebP image", "video": "an MP4 or WebM video"}
+_PLACES = {"portrait": ("anchors", "neutralPortrait"), "sprite": ("spriteProfile", "sheetUrl"), "video": ("video",)}
+_NEEDED_BY = {"sprite_sheet": "spriteProfile", "video_loop": "video"}
+_WEB_ADDRESS = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+:|//)", re.IGNORECASE)
+_ACTIVITIES = ("idle", "thinking", "talking")
+# Put before a mood to name its picture.
+MOOD = "mood-"
+
+
+def _named(avatar: Written) -> dict[str, Written]:
+    """The settings that name a file, by the part that it plays."""
+    if isinstance(avatar.value, str):
+        return {"video" if avatar.value.lower().endswith((".mp4", ".webm")) else "portrait": avatar}
+    named = {part: found for part, keys in _PLACES.items() for found in avatar.trail(keys)[len(keys) :]}
+    if expressions := avatar.entries.get("expressions"):
+        named |= {MOOD + mood.lower(): setting for mood, setting in expressions.entries.items()}
+    return {part: setting for part, setting in named.items() if isinstance(setting.value, str)}
+
+
+def files_of(definition: Definition) -> dict[str, Path]:
+    """By the part that each plays: portrait, sprite, video, or a mood."""
+    avatar, of_soul = definition.written.entries.get("avatar"), definition.prompt.soul.portrait
+    if avatar and (avatar.value is False or avatar.nearest("enabled").value is False):
+        return {}
+    files = {part: path_from(one.place, one.value) for part, one in (_named(avatar) if avatar else {}).items()}
+    if not files and of_soul and not _WEB_ADDRESS.match(of_soul.value):
+        path = path_from(of_soul.place, of_soul.value)
+        return {} if fault_of(path, "portrait", definition.root) else {"portrait": path}
+    return files
+
+
+def media_type(path: Path) -> str:
+    """By its content, whatever it is called. Empty for anything that the page does not show."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    return next((kind for pattern, kind in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), "")
+
+
+def fault_of(path: Path, part: str, root: Path) -> str | None:
+    """Why this file may not be sent to a browser."""
+    kind = "video" if part == "video" else "image"
+    try:
+        if not path.resolve().is_relative_to(root.resolve()):
+            return f"{shown(path)} is outside the project, so it cannot be an avatar."
+        if not path.is_file():
+            return f"There is no file {shown(path)}."
+        if path.stat().st_size > MOST_BYTES:
+            return f"{shown(path)} is larger than the limit of {MOST_BYTES // 2**20} MB for an avatar."
+        return None if media_type(path).startswith(kind) else f"{shown(path)} is not {_WANTED[kind]}."
+    except (OSError, ValueError, RuntimeError):
+        return f"{shown(path)} cannot be opened."
+
+
+def avatar_problems(definition: Definition) -> Iterator[Problem]:
+    avatar, of_soul = definition.written.entries.get("avatar"), definition.prompt.soul.portrait
+    if isinstance(definition.files, SnapshotFiles):
+        # A picture that has gone since must not keep a run from being carried on.
+        return
+    if definition.seat:
+        if avatar and avatar.place.source.path == definition.path:
+            yield Problem(avatar.key_place, "The page shows no avatar for a seat.", "Give it to the agency instead.")
+    elif avatar:
+        named = _named(avatar)
+        for part, setting in named.items():
+            yield from _file_problems(setting, part, definition)
+        if isinstance(avatar.value, dict) and not any(one.has_errors for one in avatar.walk()):
+            yield from _idle_settings(avatar, named)
+            yield from _mood_problems(avatar, definition)
+    elif of_soul and not _WEB_ADDRESS.match(of_soul.value):
+        for problem in _file_problems(of_soul, "portrait", definition):
+            yield warning(problem.place, f"{problem.message} The page shows initials instead.")
+
+
+def _file_problems(setting: Written, part: str, definition: Definition) -> Iterator[Problem]:
+    if setting.unresolved:
+        return
+    if _WEB_ADDRESS.match(setting.value):
+        hint = "Save the file in the project and write its name, such as  portrait.png"
+        yield Problem(setting.place, "An avatar cannot be a web address: the page loads nothing from elsewhere.", hint)
+        return
+    path = path_from(setting.place, setting.value)
+    if definition.files.kind(path) is None:
+        message, close = (
+            f"There is no file {shown(path)}.",
+            nearest_path(setting.place, setting.value, definition.files),
+        )
+        hint = "A path starts from the folder of the file in which it is written."
+        yield suggest(setting, message, close) if close else Problem(setting.place, message, hint)
+    # The files of an older commit need not be on the disk.
+    elif path.exists() and (fault := fault_of(path, part, definition.root)):
+        yield Problem(setting.place, fault)
+
+
+def _idle_settings(avatar: Written, named: dict[str, Written]) -> Iterator[Problem]:
+    settings = avatar.entries
+    moving = [key for key in _NEEDED_BY.values() if key in settings]
+    if mode := settings.get("runtimeMode"):
+        needed = _NEEDED_BY.get(mode.value)
+        if needed and needed not in settings:
+            yield Problem(mode.place, f"{mode.value} needs '{needed}' beside it.")
+        for key in moving:
+            if key != needed:
+                yield Problem(settings[key].key_place, f"'{key}' does nothing with {mode.value}.", "Remove one.")
+    elif len(moving) > 1:
+        yield Problem(settings["video"].key_place, "An avatar has 'spriteProfile' or 'video', not both.", "Keep one.")
+    if "expressions" in settings and "portrait" not in named:
+        hint = "Add  anchors: {neutralPortrait: portrait.png}  beside it."
+        yield Problem(settings["expressions"].key_place, "'expressions' needs a portrait for the other moods.", hint)
+    elif not named and settings.keys() != {"enabled"}:
+        yield Problem(avatar.key_place, "This avatar names no picture.", "For example:  avatar: portrait.png")
+
+
+def _mood_problems(avatar: Written, definition: Definition) -> Iterator[Problem]:
+    from runner.memory.cognition import cognition_of
+    from runner.memory.emotions import MOODS
+
+    soul = definition.prompt.soul
+    moods = list(dict.fromkeys([soul.default_mood, *(soul.allowed_moods or MOODS)]))
+    cognition = cognition_of(definition)
+    can_change = cognition.sentiment and (cognition.presets is None or bool(cognition.presets))
+    for keys, others in ((("expressions",), ()), (("spriteProfile", "animations"), _ACTIVITIES)):
+        for name, setting in (one for found in avatar.trail(keys)[len(keys) :] for one in found.entries.items()):
+            if name.lower() not in (known := [*others, *moods]):
+                hint = f"Choose from {listing(known, 'or')}."
+                yield Problem(setting.key_place, f"This agent has no mood called '{name}'.", hint)
+            elif name.lower() not in (*others, soul.default_mood) and not can_change:
+                hint = "Add  cognition: {sentiment: true, metaprompts: all}  to the agent."
+                yield Problem(setting.key_place, f"'{name}' would never show, as this agent's mood is fixed.", hint)

@@ -1,0 +1,193 @@
+"""What `voice` and a soul's `voice` come to together, and what of it cannot work. Nothing is downloaded to find out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from runner.core.extras import how_to_install
+from runner.core.messages import Json
+from runner.core.text import listing, nearest, shorten
+from runner.definitions.loader import Definition
+from runner.definitions.problems import Problem, warning
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import with_defaults
+from runner.definitions.setting import Written
+from runner.frontend_settings.voice_languages import (
+    is_heard_locally,
+    is_language_code,
+    language_of,
+    local_voices,
+    voices_for,
+)
+from runner.models.choice import choose, switch_model, with_process_default
+from runner.models.connect import ModelPlans
+from runner.models.routes import Route, protocol_for, route_to
+from runner.models.settings import MissingCredentials, SettingError, Settings
+
+_LIBRARIES = ("av", "ctranslate2", "faster_whisper", "piper")
+_LOCAL_NAMES = {"stt": ("local", "whisper-local", "faster-whisper"), "tts": ("local", "piper")}
+_EXAMPLES = {"stt": "openai:whisper-1", "tts": "openai:tts-1"}
+_SIZES = ("base", "tiny", "small")
+_BARGE_IN = {True: True, False: False, "hard-cut": True, "disabled": False}
+_PROVIDERS_VOICE = "alloy"
+
+
+@dataclass(frozen=True)
+class Hearing:
+    # A provider's model, or the size of the local one.
+    model: Route | str
+    # None leaves it to the model to tell.
+    language: str | None
+
+
+@dataclass(frozen=True)
+class Speaking:
+    # None for the local one.
+    route: Route | None
+    voice: str
+
+
+def missing_extra() -> str | None:
+    if all(map(find_spec, _LIBRARIES)):
+        return None
+    return f"Voice needs a part of agentrun that is not installed. {how_to_install('voice')}"
+
+
+class VoiceSettings:
+    """Whatever cannot work raises SettingError, which names a setting under `voice`."""
+
+    def __init__(self, definition: Definition, model: Settings) -> None:
+        """`model` is the agent's own, whose address and key serve for the same provider."""
+        self._model, self.env = model, definition.env
+        self._shape = Shape.of_file("agent.schema.json").properties["voice"]
+        self._options: Json = with_defaults(definition.options.get("voice") or True, self._shape)
+        self._soul = definition.prompt.soul.voice
+        self._own = definition.written.entries["voice"].entries if "voice" in definition.written.entries else {}
+
+    def written(self, setting: str) -> Written | None:
+        """The agent's own, or else what its soul has in its place."""
+        own = self._own.get(setting)
+        if own or setting not in ("language", "ttsVoice"):
+            return own
+        if setting == "language":
+            # A voice that the agent names brings its own language.
+            named = self._own.get("ttsVoice")
+            return None if named and named.value in local_voices() else self._soul.get("languageCode")
+        return None if self.why_not_the_souls_voice() else self._soul.get("voiceId")
+
+    def why_not_the_souls_voice(self) -> str | None:
+        if "voiceId" not in self._soul or "ttsVoice" in self._own:
+            return None
+        speaker, voice = self._options["tts"].strip().lower().partition(":")[0], self._soul["voiceId"].value.strip()
+        is_local = speaker in _LOCAL_NAMES["tts"]
+        maker = self._soul["provider"].value.strip().lower() if "provider" in self._soul else None
+        maker = maker or ("local" if voice in local_voices() else speaker)
+        # A soul may come from anyone, so it cannot choose where the text is sent.
+        if maker not in (_LOCAL_NAMES["tts"] if is_local else [speaker]):
+            return f"it is one of {shorten(maker, 40)}'s, and the agent's 'tts' is {speaker}"
+        if is_local and "language" in self._own and voice in set(local_voices()) - set(voices_for(self._language())):
+            return "it does not speak the agent's 'language'"
+        return None
+
+    def hearing(self) -> Hearing:
+        name = self._options["stt"].strip()
+        prefix, _, size = name.lower().partition(":")
+        language = language_of(self._language()) or None
+        if prefix not in _LOCAL_NAMES["stt"]:
+            return Hearing(self._route("stt", name), language)
+        if (size := size.removeprefix("openai/").removeprefix("whisper-") or _SIZES[0]) not in _SIZES:
+            choices = listing([f"local:{one}" for one in _SIZES], "or")
+            raise SettingError("stt", f"There is no local listener called '{shorten(size, 40)}'.", f"Write {choices}.")
+        if language and not is_heard_locally(language):
+            hint = f"Check the code, or name a provider's model that does, as in  stt: {_EXAMPLES['stt']}"
+            raise SettingError("language", f"The local listener does not know the language '{language}'.", hint)
+        return Hearing(size, language)
+
+    def speaking(self) -> Speaking:
+        name, voice, code = self._options["tts"].strip(), self._text("ttsVoice"), self._language()
+        if name.lower() not in _LOCAL_NAMES["tts"]:
+            if voice in local_voices():
+                raise SettingError("ttsVoice", f"That is a local voice, but 'tts' is {name}.", "Remove one of the two.")
+            return Speaking(self._route("tts", name), voice or _PROVIDERS_VOICE)
+        if not (fitting := voices_for(code or "en")):
+            hint = f"Name a provider's model that speaks it, as in  tts: {_EXAMPLES['tts']}"
+            raise SettingError("language", f"There is no local voice for the language '{code}'.", hint)
+        if voice and voice not in local_voices():
+            close = [one for one in fitting if voice.lower() in one.lower()] or nearest(voice, local_voices())
+            hint = f"Did you mean '{close[0]}'?" if close else f"Try {listing(fitting[:4], 'or')}."
+            raise SettingError("ttsVoice", f"There is no local voice called '{shorten(voice, 60)}'.", hint)
+        if voice and code and voice not in fitting:
+            raise SettingError("ttsVoice", f"{voice} does not speak '{code}'.", f"Try {listing(fitting[:4], 'or')}.")
+        return Speaking(None, voice or fitting[0])
+
+    def silence_ms(self) -> int:
+        value = self._options["endpointing"]
+        if isinstance(value, str) and value != "acoustic":
+            message = "The end of speech is found by the length of a pause, so this must be a number of milliseconds."
+            raise SettingError("endpointing", message, "For a pause of one second, write  endpointing: 1000")
+        return int(self._shape.properties["endpointing"].get("default") if value == "acoustic" else value)
+
+    def allows_barge_in(self) -> bool:
+        if self._options["bargeIn"] not in _BARGE_IN:
+            message = "When someone talks over it, the agent either stops at once or carries on."
+            raise SettingError("bargeIn", message, "Write true or false.")
+        return _BARGE_IN[self._options["bargeIn"]]
+
+    def _text(self, setting: str) -> str:
+        return str(written.value).strip() if (written := self.written(setting)) else ""
+
+    def _language(self) -> str:
+        if (code := self._text("language")) and not is_language_code(code):
+            hint = "Write one such as en, en-GB, de, es or fr."
+            raise SettingError("language", f"'{shorten(code, 40)}' is not the code of a language.", hint)
+        return code
+
+    def _route(self, setting: str, name: str) -> Route:
+        choices = f"Write  {setting}: local  or name a provider's model, such as  {_EXAMPLES[setting]}"
+        prefix, _, model = name.partition(":")
+        if not model.strip():
+            # A provider's name alone would pick its chat model, and a model's alone could reach the wrong company.
+            raise SettingError(setting, f"'{shorten(name, 60)}' does not name both a provider and a model.", choices)
+        if prefix.lower() in _LOCAL_NAMES[setting]:
+            raise SettingError(setting, "A local voice is chosen with 'ttsVoice'.", "Write  tts: local")
+        try:
+            settings = switch_model(self._model, name, self.env)
+            choice = choose(settings, self.env)
+            settings = with_process_default(choice, settings)
+            if protocol_for(choice, settings, self.env) not in ("chat", "responses", "azure"):
+                raise SettingError(setting, f"{prefix} does not offer speech in the way that OpenAI does.", choices)
+            return route_to(choice, settings, self.env)
+        except SettingError as error:
+            hint = choices if "model:" in error.hint else error.hint
+            raise type(error)(setting, error.message, hint) from None
+
+
+def voice_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to_run: bool) -> Iterator[Problem]:
+    definition = chain[-1]
+    voice = definition.written.entries["voice"]
+    if definition.seat and not definition.seat_file:
+        yield Problem(voice.key_place, "People talk to the whole agency, so 'voice' goes at the top of the file.")
+    if len(chain) > 1 or voice.value is False:
+        return
+    if (diarization := voice.entries.get("diarization")) and diarization.value is True:
+        message = "'diarization' is not supported: agentrun cannot tell one speaker from another."
+        yield Problem(diarization.key_place, message, "Remove it.")
+    if lacking := missing_extra():
+        yield warning(voice.key_place, lacking)
+    if not models or any(item.unresolved for item in voice.walk()):
+        return
+    settings, is_paid = VoiceSettings(definition, models.main.settings), False
+    for read in (settings.hearing, settings.speaking, settings.silence_ms, settings.allows_barge_in):
+        try:
+            part = read()
+            is_paid |= isinstance(getattr(part, "model", None) or getattr(part, "route", None), Route)
+        except SettingError as error:
+            if to_run or not isinstance(error, MissingCredentials):
+                yield Problem((settings.written(error.setting) or voice).place, error.message, error.hint)
+            if error.setting == "language" and read == settings.hearing:
+                return
+    if reason := settings.why_not_the_souls_voice():
+        place = definition.prompt.soul.voice["voiceId"].place
+        yield warning(place, f"This voice is not used: {reason}.", "To choose another, give the agent a 'ttsVoice'.")
+    if is_paid and any(name.endswith("CostUSD") for name in definition.written.nearest("controls").entries):
+        yield warning(voice.key_place, "What a provider charges for speech does not count toward the cost limits.")

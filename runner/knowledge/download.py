@@ -1,0 +1,86 @@
+"""Download a document from an address that the agent's author wrote."""
+
+import asyncio
+import contextlib
+import zlib
+from typing import NamedTuple
+
+import httpx
+
+from runner.knowledge.reader import MOST_BYTES, loader_for
+from runner.models.connections import client_for
+
+_SECONDS = 60
+_MOST_REDIRECTS = 5
+_HEADERS = {"user-agent": "agentrun", "accept": "*/*", "accept-encoding": "gzip"}
+_CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
+_LOADERS = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/markdown": "markdown",
+    "text/csv": "csv",
+    "application/pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+}
+
+
+class NotFetched(Exception):
+    """The message says why, as a clause."""
+
+
+class Download(NamedTuple):
+    data: bytes
+    loader: str | None
+    charset: str | None
+    # Headers that ask the site to send it again only if it has changed.
+    conditions: dict[str, str]
+
+
+async def fetch(url: str, conditions: dict[str, str]) -> Download | None:
+    """None if it has not changed. Raises NotFetched."""
+    try:
+        async with asyncio.timeout(_SECONDS):
+            return await _follow(httpx.URL(url), conditions)
+    except TimeoutError:
+        raise NotFetched(f"it took more than {_SECONDS} seconds") from None
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        untrusted = "CERTIFICATE" in str(error)
+        raise NotFetched("its certificate is not trusted" if untrusted else "the site could not be reached") from None
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError, OverflowError):
+        raise NotFetched("the address is not a valid one") from None
+    except (httpx.HTTPError, zlib.error):
+        raise NotFetched("the site's answer broke off or could not be read") from None
+
+
+async def _follow(target: httpx.URL, conditions: dict[str, str]) -> Download | None:
+    for _ in range(_MOST_REDIRECTS + 1):
+        if (target.port or 0) > 65535:
+            raise httpx.InvalidURL("no such port")
+        # A pool apart from the models', whose requests would pick up a cookie left in the client.
+        async with client_for(f"{target.scheme}://{target.netloc.decode()}/#documents") as client:
+            request = client.build_request("GET", target, headers=_HEADERS | conditions)
+            async with contextlib.aclosing(await client.send(request, stream=True)) as response:
+                if response.status_code == 304 and conditions:
+                    return None
+                if not response.has_redirect_location:
+                    return await _download(response)
+                target = target.join(response.headers["location"])
+    raise NotFetched(f"the site redirected more than {_MOST_REDIRECTS} times")
+
+
+async def _download(response: httpx.Response) -> Download:
+    if not response.is_success:
+        raise NotFetched(f"the site answered {response.status_code} {response.reason_phrase}".strip())
+    headers = response.headers
+    # Unpacked here, because httpx unpacks each piece whole, however large that makes it.
+    packed = headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    unpacker, data = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
+    async for piece in response.aiter_raw():
+        data += unpacker.decompress(piece, MOST_BYTES + 1 - len(data)) if packed else piece
+        if len(data) > MOST_BYTES:
+            raise NotFetched(f"it is larger than the limit of {MOST_BYTES // 2**20} MB")
+    kind = headers.get("content-type", "").partition(";")[0].strip().lower()
+    loader = _LOADERS.get(kind) or loader_for(response.url.path) or ("text" if kind.startswith("text/") else None)
+    conditions = {ask: value for name, ask in _CONDITIONS.items() if (value := headers.get(name)) and value.isascii()}
+    return Download(bytes(data), loader, response.charset_encoding, conditions)

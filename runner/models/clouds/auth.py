@@ -1,0 +1,73 @@
+"""Sign in to a cloud when there is no key."""
+
+import asyncio
+import threading
+from abc import ABC, abstractmethod
+from typing import NamedTuple, NoReturn
+
+from runner.core.extras import how_to_install
+from runner.core.model import Failure
+from runner.core.secrets import hide, is_secret_name
+from runner.core.text import shorten
+from runner.models.addresses import is_loopback
+from runner.models.failures import ProviderFailed
+from runner.models.routes import Route
+from runner.models.settings import SettingError
+
+
+class Proof(NamedTuple):
+    """What shows a cloud who is asking."""
+
+    headers: dict[str, str]
+    # Where the credentials came from, for the message that says they were refused.
+    source: str
+    # A refusal may quote these.
+    secrets: tuple[str | None, ...]
+
+
+class SignIn(ABC):
+    """Holds one model's credentials. The SDKs block and are slow to import, so they run only on a worker thread."""
+
+    cloud: str
+    extra: str
+
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        # A search ends at the cloud's metadata address, which a server on this machine is no reason to ask.
+        self.may_search = not is_loopback(route.base_url)
+        self._lock = threading.Lock()
+
+    async def proof(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+        """None for a server on this machine when no credentials were given. Raises ProviderFailed."""
+        return await asyncio.to_thread(self._guarded, url, headers, content)
+
+    @abstractmethod
+    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None: ...
+
+    @abstractmethod
+    def _may_pass(self, error: Exception) -> bool:
+        """Whether the trouble lies with the network rather than with the credentials."""
+
+    def _guarded(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+        try:
+            with self._lock:
+                return self._prove(url, headers, content)
+        except ProviderFailed:
+            raise
+        except SettingError as error:
+            self.refuse(str(error))
+        except ImportError:
+            how = how_to_install(self.extra)
+            self.refuse(f"Signing in to {self.cloud} needs a part of agentrun that is not installed. {how}")
+        except Exception as error:
+            # The SDKs let through whatever their files, helper programs and servers raise.
+            secrets = [value for name, value in self.route.env.items() if is_secret_name(name)]
+            said = " ".join(hide(str(error.args[0] if len(error.args) == 2 else error), secrets).split())
+            message = f"Could not sign in to {self.cloud}: {shorten(said or type(error).__name__, 400)}"
+            raise ProviderFailed(Failure("network" if self._may_pass(error) else "auth", message)) from None
+
+    def variable(self, name: str) -> str:
+        return self.route.env.get(name, "").strip()
+
+    def refuse(self, message: str) -> NoReturn:
+        raise ProviderFailed(Failure("auth", message)) from None

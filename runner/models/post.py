@@ -1,0 +1,42 @@
+"""One request to a provider whose reply is not streamed, such as for embeddings or speech."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from runner.core.model import Failure
+from runner.core.secrets import hide
+from runner.models import failures
+from runner.models.connections import client_for
+from runner.models.retry import backoff
+from runner.models.routes import Route
+
+
+async def post_patiently(
+    route: Route, url: str, headers: Mapping[str, str], longest_wait: float, **content: Any
+) -> bytes | Failure:
+    """It is tried again as the agent's `retry` says, unless that means waiting longer than `longest_wait` seconds."""
+    attempt = 1
+    while isinstance(outcome := await _attempt(route, url, headers, content), Failure):
+        wait = backoff(attempt) if outcome.retry_after_seconds is None else outcome.retry_after_seconds
+        if not outcome.retryable or attempt >= route.settings.retry.attempts or wait > longest_wait:
+            break
+        attempt += 1
+        await asyncio.sleep(wait)
+    return outcome
+
+
+async def _attempt(route: Route, url: str, headers: Mapping[str, str], content: dict[str, Any]) -> bytes | Failure:
+    secrets = [route.key, *route.extra_headers.values()]
+    headers = {"user-agent": "agentrun", **headers, **route.extra_headers}
+    try:
+        async with asyncio.timeout(route.settings.retry.stall_timeout_ms / 1000), client_for(route.base_url) as client:
+            response = await client.post(url, headers=headers, **content)
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        reason = hide(str(error), secrets) or "no answer"
+        return Failure("network", f"Could not reach {route.host} for {route.id} ({reason}).")
+    if response.status_code == 200:
+        return response.content
+    return failures.from_response(route, response.status_code, response.headers, hide(response.text, secrets).encode())

@@ -1,0 +1,104 @@
+"""Fit a request to what one model can take, before any adapter sees it."""
+
+import json
+from dataclasses import replace
+
+from runner.core.events import Emit, notice
+from runner.core.messages import Json, Message, estimate_tokens, exchanges
+from runner.core.model import Failure, Request
+from runner.core.text import count
+from runner.models import setting_warnings
+from runner.models.failures import ProviderFailed
+from runner.models.routes import Route
+from runner.models.strictness import fits_anthropic
+
+# Dropping more than is needed keeps the start the same for a few turns, so the provider can use its cache.
+_DROP_TO_SHARE = 0.75
+_TOKENS_PER_ATTACHMENT = 1_600
+
+
+def prepare(route: Route, request: Request, emit: Emit) -> Request:
+    """Raises ProviderFailed for what the model cannot be given at all."""
+    info, request = route.info, with_context(request)
+    if info.vision is False and any(message.attachments for message in request.messages):
+        request = _without_attachments(route, request)
+    if request.server_tools:
+        request = replace(request, server_tools=setting_warnings.offered(request.server_tools, info, route.protocol))
+    if request.output and not _has_native_output(route, request, request.output):
+        request = replace(asking_for_json(request, request.output), output=None)
+    return _within_window(route, request, emit) if info.context_window else request
+
+
+def _has_native_output(route: Route, request: Request, schema: Json) -> bool:
+    family, _, version = route.info.lineage
+    if not route.info.structured_output:
+        return False
+    if route.protocol.endswith("gemini"):
+        # Before generation 3, a JSON answer and tools exclude each other.
+        return family != "gemini" or version >= (3, 0) or not (request.tools or request.server_tools)
+    if route.protocol in ("chat", "responses"):
+        return schema.get("type") == "object"
+    # Searches come with citations, which Anthropic does not allow beside a format.
+    return fits_anthropic(schema) and not request.server_tools
+
+
+def with_context(request: Request) -> Request:
+    if not request.context:
+        return request
+    messages = list(request.messages)
+    last = max(index for index, message in enumerate(messages) if message.role == "user")
+    messages[last] = replace(messages[last], text=f"{request.context}\n\n{messages[last].text}")
+    return replace(request, messages=tuple(messages), context="")
+
+
+def asking_for_json(request: Request, schema: Json) -> Request:
+    """In the person's last message, so that the system prompt stays what `agentrun prompt` shows."""
+    messages = list(request.messages)
+    last = max(index for index, message in enumerate(messages) if message.role == "user")
+    ask = (
+        f"Give your final answer as JSON only, with no other text. It must fit this JSON Schema:\n{json.dumps(schema)}"
+    )
+    messages[last] = replace(messages[last], text=f"{messages[last].text}\n\n{ask}")
+    return replace(request, messages=tuple(messages))
+
+
+def _without_attachments(route: Route, request: Request) -> Request:
+    if exchanges(request.messages)[-1][0].attachments:
+        raise ProviderFailed(Failure("invalidRequest", f"{route.id} cannot look at images or PDFs. Use another model."))
+
+    def described(message: Message) -> Message:
+        notes = "".join(f"\n({one.name} was attached, and you cannot see it.)" for one in message.attachments)
+        return replace(message, text=message.text + notes, attachments=())
+
+    return replace(request, messages=tuple(described(one) if one.attachments else one for one in request.messages))
+
+
+def _within_window(route: Route, request: Request, emit: Emit) -> Request:
+    window = route.info.context_window or 0
+    groups = exchanges(request.messages)
+    sizes = [
+        sum(estimate_tokens(m.characters) + _TOKENS_PER_ATTACHMENT * len(m.attachments) for m in g) for g in groups
+    ]
+    fixed = estimate_tokens(
+        len(request.system) + sum(len(t.description) + len(str(t.parameters)) for t in request.tools)
+    )
+    if fixed + sizes[-1] >= window:
+        message = (
+            f"The prompt and this message come to about {fixed + sizes[-1]:,} tokens, and {route.id} holds {window:,}."
+        )
+        raise ProviderFailed(Failure("invalidRequest", f"{message} Shorten them, or use a larger model."))
+    room = window - fixed - min(route.output_cap, window // 4)
+    first = held = 0
+    for last, size in enumerate(sizes):
+        held += size
+        if held > room:
+            while first < last and held > room * _DROP_TO_SHARE:
+                held, first = held - sizes[first], first + 1
+    if not first:
+        return request
+    emit(
+        notice(
+            f"The conversation is longer than {route.id} can hold, so it is not shown {count(first, 'old exchange')}."
+        )
+    )
+    return replace(request, messages=tuple(message for group in groups[first:] for message in group))

@@ -1,0 +1,65 @@
+"""An agent that follows edits to its files."""
+
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.build.checker import Overrides
+from runner.build.compiled_agent import Version, build
+from runner.core.text import listing
+from runner.definitions.files import Files
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.source import shown
+from runner.store.database import StoreError
+
+
+class Reload(NamedTuple):
+    """What to tell the person after an edit."""
+
+    message: str
+    problems: list[Problem]
+
+
+class LiveAgent:
+    def __init__(self, path: Path, overrides: Overrides, files: Files | None = None) -> None:
+        """Raises DefinitionError."""
+        self.path, self.overrides = path, overrides
+        self._lock = threading.Lock()
+        # What the last attempt to load looked at, whether or not it worked.
+        self.files = files or overrides.new_files()
+        self.version: Version = build(path, self.files, overrides)
+        # Set while the files on disk are broken and an older version is answering.
+        self.stale: DefinitionError | None = None
+
+    def refresh(self) -> Reload | None:
+        """Swap in a new version if the files changed. A turn that has begun keeps the version it began with."""
+        with self._lock:
+            if not self.files.changed():
+                return None
+            old, was_stale = self.version, self.stale
+            files = self.overrides.new_files()
+            try:
+                self.version, self.stale = build(self.path, files, self.overrides), None
+            except StoreError:
+                return Reload("AGENTRUN_DATABASE_URL cannot be used, so that edit is not.", [])
+            except DefinitionError as error:
+                self.stale = error
+                repeated = was_stale is not None and str(was_stale) == str(error)
+                message = "That edit cannot be used, so the last good version is still answering."
+                return None if repeated else Reload(message, error.problems)
+            finally:
+                self.files = files
+            return _describe(old, self.version, was_stale is not None)
+
+
+def _describe(old: Version, new: Version, was_stale: bool) -> Reload | None:
+    before, after = old.definition.files.sources, new.definition.files.sources
+    edited = [shown(path) for path in before | after if before.get(path) != after.get(path)]
+    if old.definition.env != new.definition.env:
+        edited.append(".env")
+    if not edited:
+        return Reload("The files are in order again.", []) if was_stale else None
+    model = f" The model is now {new.model.choice.id}." if new.model.choice.id != old.model.choice.id else ""
+    known = {(problem.place.source.path, problem.message) for problem in old.warnings}
+    fresh = [problem for problem in new.warnings if (problem.place.source.path, problem.message) not in known]
+    return Reload(f"Reloaded {listing(edited)}.{model}", fresh)

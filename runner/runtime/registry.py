@@ -1,0 +1,119 @@
+"""The agents under some files and folders, kept in step as files come, change and go."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from runner.build.checker import Overrides
+from runner.build.project_files import files_to_check
+from runner.definitions.files import Files
+from runner.definitions.loader import read_definition
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.source import Place, Source, shown
+from runner.runtime.live_agent import LiveAgent, Reload
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+
+
+class ServedAgent(LiveAgent):
+    """Building may start a program, so it is done in a thread and never in the middle of a turn."""
+
+    def refresh(self) -> None:
+        return None
+
+    def reload(self) -> Reload | None:
+        news = super().refresh()
+        self.warm_up()
+        return news
+
+    def warm_up(self) -> None:
+        _ = self.version.identity, self.version.snapshot
+
+
+class Roster:
+    def __init__(
+        self, paths: Sequence[Path], overrides: Overrides, tell: Callable[[str], None], only_with: str = ""
+    ) -> None:
+        """Agents that lack the setting `only_with` are passed over."""
+        self._only_with = only_with
+        self._paths, self._overrides, self.tell = paths, overrides, tell
+        self._lock, self._reloading = threading.Lock(), asyncio.Lock()
+        # By the stem of the file. It is replaced whole, so that a reader in another thread needs no lock.
+        self.agents: dict[str, ServedAgent] = {}
+        # Files that have never loaded, with what was looked at and what was wrong.
+        self.broken: dict[Path, tuple[Files, DefinitionError]] = {}
+        self._missed: set[str] = set()
+
+    def _files(self) -> list[Path]:
+        found = (file for path in self._paths for file in files_to_check(path) if file.is_file())
+        # A model wrote those under specialists, and nobody may have read them yet.
+        wanted = (one for one in found if one in self._paths or "specialists" not in one.parts[-3:-1])
+        return list(dict.fromkeys(file for file in wanted if file.suffix.lower() != ".md"))
+
+    def scan(self) -> None:
+        with self._lock:
+            files = self._files()
+            # Some editors take a file away for a moment as they save it.
+            missed = {name for name, agent in self.agents.items() if agent.path not in files}
+            gone, self._missed = missed & self._missed, missed
+            for name in gone:
+                self.tell(f"{shown(self.agents[name].path)} is gone, and is no longer served.")
+            agents = {name: agent for name, agent in self.agents.items() if name not in gone}
+            broken = {path: tried for path, tried in self.broken.items() if path in files and not tried[0].changed()}
+            for path in files:
+                known = agents.get(path.stem)
+                if known and known.path == path:
+                    self._reload(known)
+                elif path not in broken and path.stem not in missed - gone:
+                    self._load(path, agents, broken)
+            self.agents, self.broken = agents, broken
+
+    def _load(
+        self, path: Path, agents: dict[str, ServedAgent], broken: dict[Path, tuple[Files, DefinitionError]]
+    ) -> None:
+        files = Files()
+        try:
+            if (
+                self._only_with
+                and self._only_with not in read_definition(path, files, to_run=False, variables={}).options
+            ):
+                broken[path] = files, DefinitionError([])
+                return
+            if other := agents.get(path.stem):
+                files.kind(other.path)
+                message = f"{shown(other.path)} has the same name, and the name is how an agent is asked for."
+                raise DefinitionError([Problem(Place(Source(path, "")), message, "Rename one of them.")])
+            agent = agents[path.stem] = ServedAgent(path, self._overrides, files)
+        except DefinitionError as error:
+            broken[path] = files, error
+            self.tell(f"{error}\n\n{shown(path)} is not served until that is put right.")
+            return
+        agent.warm_up()
+        warnings = "".join(f"{problem}\n\n" for problem in agent.version.warnings)
+        self.tell(f"{warnings}Serving {path.stem} on {agent.version.model.choice.id}.")
+
+    def _reload(self, agent: ServedAgent) -> None:
+        if agent.path.exists() and (news := agent.reload()):
+            self.tell("\n\n".join([*map(str, news.problems), f"{agent.path.stem}: {news.message}"]))
+
+    async def newest(self) -> dict[str, ServedAgent]:
+        await asyncio.to_thread(self.scan)
+        return {name: agent for name, agent in self.agents.items() if name not in self._missed}
+
+    async def get(self, name: str) -> ServedAgent | None:
+        """With any edit that was saved before this call."""
+        agent = self.agents.get(name) or (await self.newest()).get(name)
+        if agent and agent.files.changed():
+            async with self._reloading:
+                if agent.files.changed():
+                    await asyncio.to_thread(self._reload, agent)
+        return agent
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            try:
+                await self.newest()
+            except OSError:
+                continue  # A file went while it was being read. The next look will tell.

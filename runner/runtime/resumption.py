@@ -1,0 +1,88 @@
+"""Find a stored run or approval, decide it, and carry the run on."""
+
+from pathlib import Path
+
+from runner.build.checker import Overrides
+from runner.core.events import Emit, notice
+from runner.core.messages import Json
+from runner.core.results import Result
+from runner.formats.json_schema import misfits
+from runner.runtime.conversation import Conversation
+from runner.runtime.live_agent import LiveAgent
+from runner.runtime.turn import stored_variables
+from runner.safety.broker import TIMED_OUT, decision
+from runner.store.approvals import Approval, Approvals
+from runner.store.database import Database
+from runner.store.runs import RunRecord, Runs
+
+FINAL_STATUSES = ("completed", "refused", "blocked", "toolCalls")
+
+
+async def find_run(store: Database, run_id: str) -> RunRecord:
+    """The start of an id is enough. Raises ValueError, as everything here does, with a message for a person."""
+    found = await Runs(store).find(run_id) if run_id else []
+    if len(found) != 1:
+        raise ValueError(f"{'More than one' if found else 'No'} run of this project has the id '{run_id}'.")
+    return found[0]
+
+
+async def find_undecided(store: Database, approval_id: str) -> Approval:
+    approval = await Approvals(store).find(approval_id)
+    if approval is None:
+        raise ValueError(f"No approval of this project has the id '{approval_id}'.")
+    if approval.decision is not None:
+        outcome = (
+            "ran out of time"
+            if approval.decision == TIMED_OUT
+            else "was approved"
+            if approval.decision["approved"]
+            else "was rejected"
+        )
+        raise ValueError(f"The request {approval_id} {outcome} already, and can be decided only once.")
+    return approval
+
+
+def conversation_of(record: RunRecord, root: Path, *, shows_cost: bool) -> Conversation:
+    """Raises DefinitionError if today's files do not load, since their denials must apply."""
+    if record.input["programsTools"]:
+        raise ValueError("This run uses tools of the program that started it, so only that program can carry it on.")
+    moved, original = root / record.agent, Path(record.input["path"])
+    overrides = Overrides(record.input["model"], stored_variables(record.input), shows_cost)
+    # Projects may share a store, and a project may have moved.
+    path = moved if moved.is_file() and ((root / ".agentrun").is_dir() or not original.is_file()) else original
+    return Conversation(LiveAgent(path, overrides), record.session, record.user, channel=record.input["channel"])
+
+
+def decision_on(
+    request: Json, approved: bool, reason: str = "", changes: Json | None = None, answer: str | None = None
+) -> Json:
+    """`changes` replace some of a tool's arguments, and `answer` replaces an answer or adds to a seat's task."""
+    if (changes and request["type"] != "tool") or (answer is not None and request["type"] not in ("output", "agent")):
+        raise ValueError("Only a tool call has arguments to change, and only an answer can be given other words.")
+    if not changes:
+        return decision(
+            approved,
+            reason,
+            None if answer is None else {"output" if request["type"] == "output" else "instructions": answer},
+        )
+    details = request["details"]
+    if problems := misfits(details["args"] | changes, details["parameters"]):
+        raise ValueError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
+    return decision(approved, reason, {"toolArgs": details["args"] | changes})
+
+
+async def decide_and_resume(conversation: Conversation, approval: Approval, decided: Json, emit: Emit) -> Result:
+    version = conversation.agent.version
+    approvals = Approvals(version.store, version.secrets)
+    # A no counts however late it is, since nothing has run yet.
+    too_late = approval.expired and decided["approved"]
+    if too_late:
+        emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
+    if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
+        raise ValueError(f"The request {approval.request['id']} has just been decided by someone else.")
+    while True:
+        result = await conversation.resume(await find_run(version.store, approval.request["runId"]), emit)
+        # Someone may have decided another of its requests while this process had the run.
+        open_ids = {one.request["id"] for one in await approvals.of_run(result.run_id) if one.decision is None}
+        if all(request["id"] in open_ids for request in result.approvals):
+            return result

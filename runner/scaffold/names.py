@@ -1,0 +1,32 @@
+"""What a person typed, as one line of text, as a file name and as a YAML value."""
+
+import re
+import unicodedata
+
+from runner.definitions.yaml.nodes import quoted
+from runner.definitions.yaml.scalars import untyped
+
+_LONGEST_ID = 40
+# Windows keeps these for devices, whatever the extension.
+_RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+def one_line(text: str) -> str:
+    """Without the characters that a YAML file cannot hold."""
+    usable = (" " if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufeff\ufffe\uffff" else c for c in text)
+    return " ".join("".join(usable).split())
+
+
+def file_id(name: str) -> str:
+    """Letters and digits of any script, joined by hyphens, so that it can never name another folder."""
+    letters = unicodedata.normalize("NFC", name.lower())
+    words = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters).split()
+    # An emoji leaves marks behind that have no letter to sit on.
+    joined = "-".join(word for word in words if any(map(str.isalnum, word)))[:_LONGEST_ID].rstrip("-")
+    return f"{joined}-agent" if _RESERVED.fullmatch(joined) else joined or "agent"
+
+
+def yaml_value(text: str) -> str:
+    """Bare where every YAML reader takes it as text, because people copy the style that they see."""
+    is_plain = re.fullmatch(r"[^\W\d_](?:[\w ./-]|:(?=\w))*", text) and type(untyped(text)) is str
+    return text if is_plain and text.lower() != "null" else quoted(text)

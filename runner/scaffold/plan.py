@@ -1,0 +1,131 @@
+"""Work out every file of a new agent, and refuse it before anything is written."""
+
+import os
+import re
+import tempfile
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.build.project_files import problems_in
+from runner.definitions.problems import ISSUED_KEY
+from runner.definitions.project import absolute, root_above
+from runner.definitions.source import shown
+from runner.definitions.yaml.pitfalls import PLACEHOLDER
+from runner.scaffold import automation, editor_schemas, key_files
+from runner.scaffold.names import file_id, one_line, yaml_value
+from runner.scaffold.new_files import create
+from runner.scaffold.starters import Starter
+
+_LONGEST_ANSWER = 200
+_FOLDER_IN_HOME = "my-agents"
+_NO_MODEL = """\
+# No model is named, so agentrun uses the provider whose key is in your .env file.
+# With no key, it runs a small trial model on this computer.
+"""
+
+
+class Refused(Exception):
+    """Its text is for the person."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    agent: Path
+    # None of them exists yet.
+    files: dict[Path, str]
+    notices: list[str]
+    # What is left for the person to do, once.
+    steps: list[str]
+
+
+def root_for(written: str | None) -> Path:
+    """The project that the folder is in. A folder that does not exist yet becomes a project of its own."""
+    folder = Path(os.path.realpath(absolute(written or ".")))
+    if folder == Path(os.path.expanduser("~")).resolve():
+        # An agent there would find neither its soul nor .env.
+        if written:
+            raise Refused(f"Your home folder cannot be a project. Name a new folder:  agentrun new {_FOLDER_IN_HOME}")
+        folder /= _FOLDER_IN_HOME
+    _check_folder(folder)
+    root = root_above(folder)
+    if folder.exists() or root == folder:
+        return root
+    if folder.relative_to(root).parts[0] in ("agents", "souls"):
+        raise Refused(f"{written} is among a project's own files. To add an agent there, run:  agentrun new")
+    return folder
+
+
+def check_name(root: Path, name: str) -> None:
+    _check_answer(name, "name")
+    if not one_line(name):
+        raise Refused("The agent needs a name, such as Aria.")
+    if placeholder := PLACEHOLDER.search(one_line(name)):
+        raise Refused(f"A name is used as it is written, so {placeholder[0]} would not be filled in. Write it out.")
+    agent_id = file_id(name)
+    # `soul: NAME` looks in all of these, so a new soul could hide an old one or be hidden by it.
+    for folder, endings in (("agents", (".yaml", ".yml", "", ".test.yaml")), ("souls", ("", ".md"))):
+        for entry in sorted(os.listdir(root / folder)) if os.path.isdir(root / folder) else ():
+            # Some systems ignore letter case, and a project travels between systems.
+            if unicodedata.normalize("NFC", entry.lower()) in [agent_id + ending for ending in endings]:
+                raise Refused(f"{shown(root / folder / entry)} is already there. Choose another name.")
+
+
+def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
+    """An empty `model` leaves the choice to each run. Raises Refused."""
+    check_name(root, name)
+    _check_answer(model, "model")
+    agent_id = file_id(name)
+    agent, test = f"agents/{agent_id}.yaml", f"agents/{agent_id}.test.yaml"
+    values = {"__ID__": yaml_value(agent_id), "__NAME__": yaml_value(one_line(name))}
+    values["__FILE__"] = yaml_value(f"{agent_id}.yaml")
+    texts = {".env.example": key_files.env_example(), ".gitignore": key_files.GITIGNORE}
+    for pattern, text in starter.files().items():
+        path = pattern.replace("__ID__", agent_id)
+        if path != pattern and os.path.lexists(root / path):
+            raise Refused(f"{shown(root / path)} is already there. Choose another name.")
+        texts[path] = re.sub("|".join(values), lambda match: values[match[0]], text)
+    model = one_line(model).replace("${", "$${")
+    texts[agent] += "\n" + (f"model: {yaml_value(model)}\n" if model else _NO_MODEL)
+    _check_loads(texts, agent)
+
+    notices = []
+    if theirs := editor_schemas.in_the_way(root):
+        notices.append(f"{shown(theirs[0])} is not agentrun's and was left alone, so this agent has no editor help.")
+    else:
+        texts |= editor_schemas.current_schemas()
+        texts[agent] = editor_schemas.SCHEMA_LINE + texts[agent]
+        texts[test] = editor_schemas.TEST_SCHEMA_LINE + texts[test]
+    if os.path.lexists(gitignore := root / ".gitignore") and not key_files.ignores_env(gitignore):
+        notices.append(f"{shown(gitignore)} does not cover .env, so your keys could end up in git. Add the line  .env")
+    steps = ["Record the replies that its test checks:  agentrun test --record"]
+    for extra in automation.extras_for(root):
+        texts[extra.path] = extra.text
+        steps += extra.steps
+    files = {root / path: text for path, text in sorted(texts.items()) if not os.path.lexists(root / path)}
+    for file in files:
+        _check_folder(file.parent)
+    return Plan(root / agent, files, notices, steps)
+
+
+def _check_answer(text: str, what: str) -> None:
+    if ISSUED_KEY.search(text):
+        raise Refused(f"That looks like a secret key, not a {what}. A key belongs in the file .env.")
+    if len(text) > _LONGEST_ANSWER:
+        raise Refused(f"That {what} is longer than the limit of {_LONGEST_ANSWER} characters.")
+
+
+def _check_folder(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise Refused(f"{shown(existing)} is a file, and a folder of that name is needed.")
+
+
+def _check_loads(texts: dict[str, str], agent: str) -> None:
+    """The loader is the one judge of what is valid, so it reads a scratch copy first."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve()
+        create({root / path: text for path, text in texts.items()})
+        problems = problems_in(root / agent, {})
+    if problems:
+        raise Refused("\n".join(f"{problem.message} {problem.hint}".strip() for problem in problems))

@@ -1,0 +1,128 @@
+"""What a route is given, and how it says who may call it."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from runner.core.messages import Json
+from runner.core.text import listing, nearest, shorten
+from runner.runtime.host import House
+from runner.runtime.registry import Roster, ServedAgent
+from runner.server.auth import Caller, Refusal, Right
+
+_KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
+_DEEPEST = 50
+
+
+@dataclass(frozen=True)
+class Site:
+    house: House
+    # Whether it was started with --edit.
+    has_studio: bool
+    most_bytes: int
+    shows_tracebacks: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    caller: Caller
+    site: Site
+
+    def part(self, name: str) -> str:
+        return str(self.request.path_params[name])
+
+    async def agent(self, name: str | None = None) -> ServedAgent:
+        """The one of that name, or else the one in the path."""
+        return await agent_called(self.site.house.roster, self.part("agent") if name is None else name)
+
+    async def body(self) -> bytes:
+        return await read_body(self.request, self.site.most_bytes)
+
+    async def json(self) -> Json:
+        return read_json(await self.body())
+
+
+async def agent_called(roster: Roster, name: str) -> ServedAgent:
+    if agent := await roster.get(name):
+        return agent
+    if any(path.stem == name for path in roster.broken):
+        raise Refusal(503, "model_not_ready", f"The file of '{name}' has an error. The server's window shows it.")
+    hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, roster.agents)[:1])
+    raise Refusal(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")
+
+
+async def read_body(request: Request, most: int) -> bytes:
+    too_large = Refusal(413, "request_too_large", f"The request is larger than the limit of {most / 2**20:g} MB.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > most:
+            raise too_large
+    return bytes(body)
+
+
+def read_json(body: bytes) -> Json:
+    try:
+        return dict(_checked(json.loads(body, parse_constant=int), _DEEPEST).items())
+    except (ValueError, AttributeError, RecursionError):
+        raise invalid(f"The body must be one JSON object, nested no more than {_DEEPEST} deep.") from None
+
+
+def _checked(value: Any, depth: int) -> Any:
+    """JSON can spell half a character, which nothing further on could store or send."""
+    if depth < 0:
+        raise ValueError
+    if isinstance(value, dict):
+        return {_checked(name, depth): _checked(item, depth - 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, depth - 1) for item in value]
+    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
+
+
+def invalid(message: str) -> Refusal:
+    return Refusal(400, "invalid_request", message)
+
+
+def field(body: Any, name: str, kind: type, otherwise: Any = ...) -> Any:
+    """Without `otherwise`, it must be there."""
+    value = body.get(name) if isinstance(body, dict) else None
+    if value is None and otherwise is not ...:
+        return otherwise
+    if not isinstance(value, kind):
+        raise invalid(f"'{name}' must be {_KINDS[kind]}.")
+    return value
+
+
+def only(body: Any, *names: str) -> None:
+    """A misspelt field must not pass for one that was left out."""
+    if isinstance(body, dict) and (unknown := [name for name in body if name not in names]):
+        hint = "".join(f" Did you mean '{close}'?" for close in nearest(unknown[0], names)[:1])
+        raise invalid(f"There is no field called '{shorten(unknown[0], 60)}'.{hint} The fields are {listing(names)}.")
+
+
+# What it returns is sent as JSON, unless it is a Response.
+Handler = Callable[[Call], Awaitable[Response | Json | list[Any]]]
+
+
+class Endpoint(NamedTuple):
+    method: str
+    path: str
+    # "any" takes any valid token.
+    right: Right | Literal["any"]
+    handler: Handler
+
+
+class Routes(list[Endpoint]):
+    def add(self, method: str, path: str, right: Right | Literal["any"]) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Endpoint(method, path, right, handler))
+            return handler
+
+        return register

@@ -1,0 +1,76 @@
+"""Run the server until it is told to stop, and then let the answers in progress finish."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any
+
+import uvicorn
+
+from runner.core.text import count
+from runner.runtime.host import House
+from runner.server.application import Application
+
+DRAIN_SECONDS = 30
+_BACKLOG = 4096
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Raises OSError."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    # Connections inherit it. Otherwise each small event waits for the one before to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def serve(
+    application: Application,
+    house: House,
+    listener: socket.socket,
+    beside: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
+) -> None:
+    """`beside` is work that lasts as long as the server does."""
+    config = uvicorn.Config(
+        application,
+        lifespan="off",
+        log_level="critical",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        backlog=_BACKLOG,
+        # A message is read whole before its sender is known. Sound does not shrink, so compressing it only takes time.
+        ws_max_size=2**20,
+        ws_per_message_deflate=False,
+        # Longer than clients keep an idle connection, so that none is closed just as it is used again.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    tasks = [asyncio.create_task(work()) for work in (house.roster.follow, house.keep_time, *beside)]
+    server = _Server(config, house)
+    try:
+        await server.serve([listener])
+        await house.drain(0 if server.force_exit else DRAIN_SECONDS)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, house: House) -> None:
+        super().__init__(config)
+        self._house = house
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._house.is_closing = True
+        if running := self._house.running:
+            self._house.roster.tell(
+                f"Waiting up to {DRAIN_SECONDS} seconds for {count(running, 'answer')} to finish. "
+                "To stop now, press Ctrl-C again."
+            )
+        await super().shutdown(sockets)
+
+    def handle_exit(self, sig: int, frame: Any) -> None:
+        """Uvicorn would raise the signal again once it has stopped, before our own runs are done."""
+        self.force_exit, self.should_exit = self.should_exit, True

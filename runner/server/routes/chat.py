@@ -1,0 +1,122 @@
+"""Routes for agents, their sessions and the events of a turn."""
+
+import base64
+from typing import Any
+
+from starlette.responses import Response
+
+from runner.core.events import Event
+from runner.core.messages import Json, Message
+from runner.core.text import shorten
+from runner.models.attachments import message_with_contents
+from runner.runtime.registry import ServedAgent
+from runner.server.auth import Refusal
+from runner.server.endpoints import Call, Routes, field, invalid, only
+from runner.server.responses import WhileConnected, Write
+from runner.server.routes.avatars import avatar_for
+from runner.server.serializers import event_for, result_for
+from runner.store.runs import Runs
+from runner.store.sessions import StoredExchanges, sessions_of
+
+routes = Routes()
+_SESSION = "/api/agents/{agent}/sessions/{session}"
+_LONGEST_NAME = 200
+
+
+@routes.add("GET", "/api/me", "any")
+async def me(call: Call) -> Json:
+    caller, site = call.caller, call.site
+    has_studio = site.has_studio and "edit" in caller.rights
+    return {"user": caller.user, "rights": list(caller.rights), "studio": has_studio, "maxBytes": site.most_bytes}
+
+
+@routes.add("GET", "/api/agents", "any")
+async def agents(call: Call) -> list[Any]:
+    return [_card(name, agent) for name, agent in sorted((await call.site.house.roster.newest()).items())]
+
+
+def _card(name: str, agent: ServedAgent) -> Json:
+    version = agent.version
+    return {
+        "id": name,
+        "name": version.name,
+        "description": version.definition.options.get("description", "").strip(),
+        "model": version.model.choice.id,
+        "seats": list(version.definition.seats),
+        "definition": version.identity,
+        "avatar": avatar_for(name, version.definition),
+        "voice": has_voice(agent),
+        "stale": agent.stale is not None,
+    }
+
+
+def has_voice(agent: ServedAgent) -> bool:
+    voice = agent.version.definition.options.get("voice", False)
+    return voice if isinstance(voice, bool) else voice.get("enabled", True)
+
+
+@routes.add("GET", "/api/agents/{agent}/sessions", "chat")
+async def sessions(call: Call) -> list[Any]:
+    version = (await call.agent()).version
+    found = await sessions_of(version.store, version.definition.id, call.caller.user)
+    return [{"id": name, "title": shorten(first[0].text, 80), "updatedAt": at} for name, first, at in found]
+
+
+async def _exchanges(call: Call) -> StoredExchanges:
+    version = (await call.agent()).version
+    return StoredExchanges(version.store, version.definition.id, call.caller.user, call.part("session"))
+
+
+@routes.add("GET", _SESSION, "chat")
+async def transcript(call: Call) -> list[Any]:
+    turns = []
+    for run_id, exchange in await (await _exchanges(call)).with_runs():
+        runs, last = await Runs(call.site.house.store).find(run_id), exchange[-1]
+        # Once its run has been pruned, only the words are left.
+        result = (runs and runs[0].result) or {"status": "completed", "text": last.text * (last.role == "assistant")}
+        names = [attachment.name for attachment in exchange[0].attachments]
+        turns.append({"message": exchange[0].text, "attachments": names, "result": result_for(call.caller, result)})
+    return turns
+
+
+@routes.add("DELETE", _SESSION, "chat")
+async def delete(call: Call) -> Json:
+    if not await (await _exchanges(call)).delete():
+        raise Refusal(404, "not_found", "You have no conversation of that name.")
+    return {"deleted": True}
+
+
+@routes.add("POST", f"{_SESSION}/messages", "chat")
+async def send(call: Call) -> Response:
+    agent, house, body = await call.agent(), call.site.house, await call.json()
+    check_session_name(session := call.part("session"))
+    only(body, "text", "attachments")
+    files = [(field(one, "name", str), field(one, "base64", str)) for one in field(body, "attachments", list, [])]
+    message = message_from(field(body, "text", str), files, agent)
+
+    async def work(write: Write) -> None:
+        def emit(event: Event) -> None:
+            if shown := event_for(call.caller, event):
+                write(shown)
+
+        with house.one_more_run():
+            await house.conversation(agent, session, call.caller.user).send(message, emit)
+
+    return WhileConnected(work)
+
+
+def check_session_name(name: str) -> None:
+    if len(name) > _LONGEST_NAME:
+        raise invalid(f"The name of a session is longer than the limit of {_LONGEST_NAME} characters.")
+
+
+def message_from(text: str, files: list[tuple[str, str]], agent: ServedAgent) -> Message:
+    """Each file is its name and its content in base64."""
+    try:
+        contents = [(shorten(name, 100), base64.b64decode(content, validate=True)) for name, content in files]
+    except ValueError:
+        raise invalid("An attachment is not in base64.") from None
+    message = message_with_contents(text, contents)
+    if message.attachments and agent.version.model.info.vision is False:
+        raise invalid(f"{agent.version.name} cannot look at images or PDFs.")
+    return message

@@ -1,0 +1,159 @@
+"""The WebSocket for talking to an agent. It does not pass the gate that requests do, so it makes the same checks."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from runner.core.events import Event
+from runner.core.messages import Json
+from runner.core.voice_error import VoiceError
+from runner.runtime.conversation import Conversation
+from runner.runtime.registry import ServedAgent
+from runner.server.auth import Caller, Gate, Refusal
+from runner.server.endpoints import Site, agent_called, field, invalid, only, read_json
+from runner.server.routes.chat import check_session_name, has_voice
+from runner.server.serializers import event_for
+from runner.voice.dialogue import Dialogue
+from runner.voice.sound import HEARING_RATE
+
+_SECONDS_FOR_THE_TOKEN = 10
+_SECONDS_BETWEEN_CHECKS = 2
+_SECONDS_FOR_LAST_WORDS = 5
+_BYTES_A_SECOND = HEARING_RATE * 2
+_MOST_BYTES_A_MESSAGE = 256 * 1024
+_MOST_SECONDS_A_TURN = 120
+# How far the sound may run ahead of the clock, as after a stall in the network.
+_MOST_SECONDS_AHEAD = 180
+_POLICY_VIOLATION = 1008
+
+
+class Talk:
+    def __init__(self, socket: WebSocket, site: Site, gate: Gate, explain: Callable[[Exception], Refusal]) -> None:
+        self._socket, self._site, self._gate, self._explain = socket, site, gate, explain
+        self._token, self._caller = "", Caller("nobody", ())
+        self._dialogue: Dialogue | None = None
+        # None ends it.
+        self._outgoing: asyncio.Queue[Json | bytes | None] = asyncio.Queue()
+
+    async def run(self) -> None:
+        socket = self._socket
+        try:
+            self._gate.check_address(socket.headers.get("host", ""), socket.headers.get("origin"))
+        except Refusal:
+            await socket.close(_POLICY_VIOLATION)
+            return
+        await socket.accept()
+        sending, code = asyncio.create_task(self._send()), 1000
+        try:
+            await self._admit()
+            await self._converse()
+        except WebSocketDisconnect:
+            pass
+        except Exception as error:
+            self.report(error)
+            code = _POLICY_VIOLATION
+        finally:
+            self._outgoing.put_nowait(None)
+            with suppress(Exception):  # The other end may have gone, or stopped reading.
+                await asyncio.wait_for(sending, _SECONDS_FOR_LAST_WORDS)
+                await socket.close(code)
+
+    def tell(self, message: Json) -> None:
+        self._outgoing.put_nowait(message)
+
+    def show(self, event: Event) -> None:
+        if shown := event_for(self._caller, event):
+            self.tell(shown)
+
+    def play(self, wav: bytes) -> None:
+        self._outgoing.put_nowait(wav)
+
+    def report(self, error: Exception) -> None:
+        if isinstance(error, VoiceError):
+            self._site.house.roster.tell(f"{self._socket.path_params['agent']}: {error}")
+            error = Refusal(503, "voice_failed", str(error))
+        refusal = self._explain(error)
+        self.tell({"type": "problem", "code": refusal.code, "message": str(refusal)})
+
+    @asynccontextmanager
+    async def one_turn(self) -> AsyncIterator[Conversation]:
+        agent, house = await self._check(), self._site.house
+        self._gate.count(self._caller)
+        with house.one_more_run():
+            yield house.conversation(agent, self._socket.path_params["session"], self._caller.user)
+
+    async def _admit(self) -> None:
+        """The token is in a message because proxies write addresses to their logs."""
+        with suppress(TimeoutError):
+            first = await asyncio.wait_for(self._receive(), _SECONDS_FOR_THE_TOKEN)
+            self._token = field(first, "token", str, "")
+        self._gate.count(await self._gate.caller_with(self._token))
+        check_session_name(self._socket.path_params["session"])
+
+    async def _check(self) -> ServedAgent:
+        """A link can be revoked, and a file edited, while the socket is open."""
+        self._caller = await self._gate.caller_with(self._token)
+        if "chat" not in self._caller.rights:
+            raise Refusal(403, "permission_denied", "Your link does not allow you to chat.")
+        agent = await agent_called(self._site.house.roster, self._socket.path_params["agent"])
+        if not has_voice(agent):
+            raise Refusal(404, "no_voice", f"{agent.version.name} has no voice. Its file needs the line  voice: true")
+        if self._dialogue:
+            self._dialogue.follow(agent.version)
+        return agent
+
+    async def _converse(self) -> None:
+        tasks = [asyncio.create_task(self._listen(await self._check())), asyncio.create_task(self._keep_checking())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            if self._dialogue:
+                # A shutdown closes every socket at once, but lets the answers in progress finish and be stored.
+                await (self._dialogue.finish() if self._site.house.is_closing else self._dialogue.stop())
+
+    async def _keep_checking(self) -> None:
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+            await self._check()
+
+    async def _listen(self, agent: ServedAgent) -> None:
+        most_seconds = min(_MOST_SECONDS_A_TURN, self._site.most_bytes // _BYTES_A_SECOND)
+        dialogue = self._dialogue = await Dialogue.open(self, agent.version, most_seconds)
+        self.tell({"type": "ready"})
+        heard_until = 0.0
+        while True:
+            message = await self._receive()
+            if isinstance(message, bytes):
+                # However little it holds, a message takes work.
+                heard_until = max(heard_until, time.monotonic()) + max(len(message) / _BYTES_A_SECOND, 0.005)
+                if heard_until - time.monotonic() > _MOST_SECONDS_AHEAD:
+                    raise Refusal(429, "rate_limit_exceeded", "The sound is arriving faster than anyone can speak.")
+                await dialogue.hear(message)
+                continue
+            only(message, "type")
+            if field(message, "type", str) != "stop":
+                raise invalid("After the token, a message is either sound or has the type 'stop'.")
+            await dialogue.stop()
+            self._gate.count(self._caller)
+
+    async def _receive(self) -> Json | bytes:
+        message = await self._socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        is_sound = message.get("bytes") is not None
+        content: bytes = message["bytes"] if is_sound else message["text"].encode()
+        if len(content) > _MOST_BYTES_A_MESSAGE:
+            most = _MOST_BYTES_A_MESSAGE // 1024
+            raise Refusal(413, "request_too_large", f"That message is larger than the limit of {most} KB.")
+        return content if is_sound else read_json(content)
+
+    async def _send(self) -> None:
+        while (message := await self._outgoing.get()) is not None:
+            await (self._socket.send_bytes(message) if isinstance(message, bytes) else self._socket.send_json(message))

@@ -1,0 +1,48 @@
+"""How much of a run the person in the conversation is shown.
+
+Tools' arguments and answers, seats' drafts and an answer that awaits approval have not passed the checks on the answer,
+so they go only to someone who may approve.
+"""
+
+from runner.core.events import Event
+from runner.core.messages import Json
+from runner.server.auth import Caller
+
+_PLAIN_EVENTS = (
+    "text",
+    "agent-start",
+    "agent-end",
+    "model-start",
+    "mood",
+    "notice",
+    "progress",
+    "error",
+    "limit-reached",
+)
+_OUTLINED_EVENTS = ("tool-call", "tool-result", "approval-requested", "approval-decided", "guardrail-result")
+_OUTLINE = ("id", "name", "agent", "action", "approved", "guardrailId", "passed", "status")
+_OF_A_RESULT = (
+    *("status", "text", "stopReason", "model", "runId", "usage", "definition"),
+    *("error", "stopDetails", "parsed", "sources", "grounding"),
+)
+
+
+def _outline(record: Json) -> Json:
+    failed = {"error": "It failed."} if "error" in record else {}
+    return {name: record[name] for name in _OUTLINE if name in record} | failed
+
+
+def result_for(caller: Caller, result: Json) -> Json:
+    if "approve" in caller.rights:
+        return result
+    shown = {name: result[name] for name in _OF_A_RESULT if name in result}
+    lists = ("toolCalls", "agentCalls", "approvals")
+    return shown | {name: [_outline(one) for one in result[name]] for name in lists if name in result}
+
+
+def event_for(caller: Caller, event: Event) -> Json | None:
+    if event.type == "final-output":
+        return {"type": event.type, **result_for(caller, event.data)}
+    if "approve" in caller.rights or event.type in _PLAIN_EVENTS:
+        return event.to_json()
+    return _outline(event.data) | {"type": event.type} if event.type in _OUTLINED_EVENTS else None

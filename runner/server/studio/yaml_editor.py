@@ -1,0 +1,153 @@
+"""Change values in a YAML text, and nothing else. Every result is parsed again before it is believed."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from runner.definitions.problems import DefinitionError, errors_in
+from runner.definitions.source import Source
+from runner.definitions.yaml.nodes import Mapping
+from runner.definitions.yaml.parser import Stuck, try_to_parse
+from runner.server.studio.splicer import Splicer
+from runner.server.studio.yaml_spans import Span, spans_of
+from runner.server.studio.yaml_writer import fingerprint, plain
+
+Setting = tuple[str | int, ...]
+ABSENT: Any = object()
+
+
+class CannotEdit(Exception):
+    def __init__(self, setting: Setting, message: str) -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
+class _Step(NamedTuple):
+    action: Literal["replace", "insert", "remove"]
+    setting: Setting
+    value: Any = None
+
+
+def tree_of(text: str) -> Mapping | None:
+    """None unless the text is a map of settings that can be read as it stands."""
+    try:
+        parsed = try_to_parse(Source(Path(), text))
+    except DefinitionError:
+        return None
+    if isinstance(parsed, Stuck) or errors_in(parsed.problems) or not isinstance(parsed.node, Mapping):
+        return None
+    return parsed.node
+
+
+def value_at(values: Any, setting: Setting) -> Any:
+    for step in setting:
+        values = values[step] if _holds(values, step) else ABSENT
+    return values
+
+
+def _holds(values: Any, step: str | int) -> bool:
+    if isinstance(values, list):
+        return isinstance(step, int) and 0 <= step < len(values)
+    return isinstance(values, dict) and step in values
+
+
+def edited(text: str, changes: Iterable[tuple[Setting, Any]]) -> str:
+    """Each change is a setting and its new value, or ABSENT to remove it. Raises CannotEdit."""
+    ending = "" if text.endswith("\n") else "\n"
+    values = plain(tree_of(text))
+    for setting, value in changes:
+        if values is None:
+            raise CannotEdit((), "This file cannot be changed here until its layout is put right in a text editor.")
+        for step in list(_steps_to(values, setting, value)):
+            wanted = _after(values, step)
+            text, values = _verified(text, ending, step, values, wanted), wanted
+    return text
+
+
+def _verified(text: str, ending: str, step: _Step, values: Any, wanted: Any) -> str:
+    for attempt in _attempts(text + ending, step, values, wanted):
+        # A file without a last line feed stays so, unless a text at its end needs one.
+        for candidate in dict.fromkeys([attempt.removesuffix(ending), attempt]):
+            if fingerprint(plain(tree_of(candidate))) == fingerprint(wanted):
+                return candidate.removesuffix("\n") if ending and candidate.endswith("\n\n") else candidate
+    reason = "A file needs at least one setting." if not wanted else "It may be shared through an &label."
+    raise CannotEdit(step.setting, f"This cannot be changed here without changing something else. {reason}")
+
+
+def _steps_to(values: Any, setting: Setting, value: Any) -> Iterator[_Step]:
+    if value is ABSENT and value_at(values, setting) is ABSENT:
+        return
+    while setting[:-1] and not _has_room(value_at(values, setting[:-1]), setting[-1]):
+        if isinstance(setting[-1], int):
+            raise CannotEdit(setting, "There is no such item in this list.")
+        setting, value = setting[:-1], {setting[-1]: value}
+    yield from _differences(setting, value_at(values, setting), value)
+
+
+def _has_room(values: Any, step: str | int) -> bool:
+    return isinstance(values, dict) if isinstance(step, str) else isinstance(values, list) and 0 <= step <= len(values)
+
+
+def _differences(setting: Setting, old: Any, new: Any) -> Iterator[_Step]:
+    if old is ABSENT or new is ABSENT:
+        yield _Step("insert", setting, new) if old is ABSENT else _Step("remove", setting)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        # Additions come first, so that a map is never empty on the way.
+        for name in new | old:
+            yield from _differences((*setting, name), old.get(name, ABSENT), new.get(name, ABSENT))
+    elif isinstance(old, list) and isinstance(new, list):
+        matcher = SequenceMatcher(None, [*map(fingerprint, old)], [*map(fingerprint, new)], autojunk=False)
+        for _, i, j, k, m in reversed(matcher.get_opcodes()):
+            yield from _differences_in_run(setting, i, old[i:j], new[k:m])
+    elif fingerprint(old) != fingerprint(new):
+        yield _Step("replace", setting, new)
+
+
+def _differences_in_run(setting: Setting, index: int, old: list[Any], new: list[Any]) -> Iterator[_Step]:
+    """Of items that were removed and changed side by side, the changed one is paired with the most like it."""
+    while old or new:
+        likeness = [SequenceMatcher(None, fingerprint(one), fingerprint(new[:1])).quick_ratio() for one in old[:2]]
+        if len(old) > len(new) and (not new or likeness[1] > likeness[0]):
+            yield _Step("remove", (*setting, index))
+            old = old[1:]
+        else:
+            yield from _differences((*setting, index), old[0] if old else ABSENT, new[0])
+            old, new, index = old[1:], new[1:], index + 1
+
+
+def _after(values: Any, step: _Step) -> Any:
+    values = copy.deepcopy(values)
+    parent, last = value_at(values, step.setting[:-1]), step.setting[-1]
+    if step.action == "remove":
+        del parent[last]
+    elif step.action == "insert" and isinstance(parent, list) and isinstance(last, int):
+        parent.insert(last, step.value)
+    else:
+        parent[last] = step.value
+    return values
+
+
+def _attempts(text: str, step: _Step, values: Any, wanted: Any) -> Iterator[str]:
+    root = spans_of(text)
+    assert root, "the text has been parsed as a map"
+    splicer, setting = Splicer(text, root), step.setting
+    trail: list[Span] = [root]
+    while len(trail) <= len(setting) and (child := trail[-1].child(setting[len(trail) - 1])):
+        trail.append(child)
+    depth = min(len(trail), len(setting))
+    parent, here = trail[depth - 1], setting[:depth]
+    if parent.kind != "alias":
+        if len(trail) == depth or step.action == "insert":
+            # A key that came through << is overridden by one of its own.
+            if (value := value_at(wanted, here)) is not ABSENT:
+                yield from splicer.insert(parent, here[-1], value)
+        elif step.action == "remove":
+            yield from splicer.remove(parent, trail[-1])
+        else:
+            yield from splicer.replace(parent, trail[-1], value_at(values, here), step.value)
+    # What a *label stood for is written out, and what is left empty needs brackets.
+    whole = value_at(wanted, here[:-1])
+    if depth > 1 and (parent.kind == "alias" or not whole):
+        yield from splicer.replace(trail[depth - 2], parent, None, whole)

@@ -1,0 +1,1 @@
+"""`agentrun test`: runs users' test files, from a recording or against the real model."""

@@ -1,0 +1,93 @@
+"""Turn a conversation into a test."""
+
+import io
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from runner.build.autofix import replace_file
+from runner.build.checker import Overrides, check
+from runner.core.messages import Json, encode
+from runner.core.secrets import hide
+from runner.core.text import shorten
+from runner.definitions.files import Files
+from runner.definitions.source import shown
+from runner.definitions.tool_checks import kind_of
+from runner.runtime.conversation import Conversation
+from runner.scaffold.editor_schemas import TEST_SCHEMA_LINE
+from runner.testing.expectations import Happened, name_of
+from runner.testing.replay import LOCAL_KINDS
+from runner.testing.suite import read_suite
+
+
+def save_test(conversation: Conversation, chat: Sequence[tuple[str, Happened]], name: str) -> Path:
+    """Adds it to the agent's test file. Raises ValueError or DefinitionError, and then that file is as it was."""
+    from ruamel.yaml import YAML
+
+    agent, variables = conversation.agent, conversation.agent.overrides.variables
+    path = agent.path.with_suffix(".test.yaml")
+    suite = read_suite(path) if path.exists() else None
+    if suite and suite.agent.definition.path != agent.path:
+        raise ValueError(f"{shown(path)} tests another agent.")
+    name = _unused(name or shorten(chat[0][0], 60), {case.name for case in suite.cases} if suite else ())
+    nodes = check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk()
+    declared = {name: kind_of(tool) for node in nodes for name, tool in node.definition.tools.items()}
+    outside = {name for name in agent.version.offered_tools if declared.get(name) not in LOCAL_KINDS}
+    test = {
+        "name": name,
+        "user": conversation.user,
+        "vars": {name: json.loads(json.dumps(value, default=str)) for name, value in variables.items()},
+        "tools": _stand_ins(chat, outside - {"launch_agency", "read_memory_page"}),
+        "turns": [turn for said, happened in chat for turn in _turns(said, happened)],
+    }
+    test = json.loads(hide(encode({key: value for key, value in test.items() if value}), agent.version.secrets))
+    yaml, out = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 1_000_000
+    yaml.indent(sequence=4, offset=2)
+    file: Json = yaml.load(path.read_text(encoding="utf-8-sig")) if suite else {"agent": agent.path.name, "tests": []}
+    file["tests"].append(test)
+    has_help = not suite and (agent.path.parent / "../schemas/test.schema.json").is_file()
+    out.write(TEST_SCHEMA_LINE * has_help)
+    yaml.dump(file, out)
+    path.touch()
+    replace_file(path, out.getvalue().encode())
+    return path
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    return next(one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken)
+
+
+def _stand_ins(chat: Sequence[tuple[str, Happened]], outside: Collection[str]) -> Json:
+    answers: dict[str, list[Json]] = {}
+    for call in (call for _, happened in chat for call in happened.calls):
+        if call["name"] in outside and call.keys() & {"result", "error"}:
+            answer = {"error": call["error"]} if "error" in call else {"returns": call["result"]}
+            answers.setdefault(call["name"], []).append(answer)
+    return {name: given if len(given) > 1 else given[0] for name, given in answers.items()}
+
+
+def _turns(said: str, happened: Happened) -> list[Json]:
+    """What the agent did. The words that it chose differ each time, so checks on those are left to the writer."""
+    result, asked = happened.result, {one["id"]: one for one in happened.of_type("approval-requested")}
+    turns: list[Json] = [{"say": said}]
+    for decided in (one for one in happened.of_type("approval-decided") if one["id"] in asked):
+        name, changes = name_of(asked[decided["id"]]), decided["modifications"].get("toolArgs")
+        turns[-1]["expect"] = {"asksApproval": name}
+        turns.append({"approve" if decided["approved"] else "reject": name} | ({"with": changes} if changes else {}))
+    objected = [one["guardrailId"] for one in happened.of_type("guardrail-result") if not one["passed"]]
+    # Arguments that are free text are not chosen alike twice either.
+    calls: list[Any] = [
+        {call["name"]: args}
+        if (args := {name: value for name, value in call["args"].items() if " " not in str(value)})
+        else call["name"]
+        for call in happened.calls
+    ]
+    expect = {
+        "guardrail": list(dict.fromkeys(objected)),
+        "sources": [source["source"] for source in result.sources[:1]],
+        "status": result.status,
+    }
+    turns[-1]["expect"] = {"calls": calls} | {name: value for name, value in expect.items() if value}
+    return turns

@@ -1,0 +1,167 @@
+"""Hold one test's conversation."""
+
+import datetime
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from runner.build.checker import Overrides
+from runner.core.events import Emit, Event
+from runner.core.messages import Json
+from runner.core.model import PricedModel
+from runner.core.results import Result
+from runner.core.secrets import hide
+from runner.core.text import listing, shorten
+from runner.core.usage import Usage
+from runner.definitions.files import path_from
+from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.setting import Written
+from runner.engine.halt import Halt
+from runner.engine.run import Run
+from runner.models.attachments import message_with
+from runner.models.choice import switch_model
+from runner.models.connect import plan
+from runner.models.settings import SettingError
+from runner.runtime import resumption
+from runner.runtime.conversation import Conversation
+from runner.runtime.live_agent import LiveAgent
+from runner.safety.judge import NoVerdict, judge
+from runner.store.journal import StoredJournal
+from runner.testing.expectations import Happened, misses, missing_safeguards, name_of
+from runner.testing.replay import UNREACHABLE, Stage
+from runner.testing.suite import Case, Suite, as_list, unknown_names
+
+_JUDGE = "You check the last answer of an assistant. Say whether it keeps to this rule:\n\n{rule}"
+_VERDICT = {"reason": {"type": "string"}, "keepsToTheRule": {"type": "boolean"}}
+# The provider's trouble says nothing about the agent, so it is not worth recording.
+_OUTAGES = (*UNREACHABLE, "invalidRequest", "unknown")
+
+
+@dataclass
+class Outcome:
+    name: str
+    status: Literal["passed", "failed", "stale", "error"] = "passed"
+    problems: list[Problem] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+
+
+class Play:
+    def __init__(self, suite: Suite, case: Case, stage: Stage, today: str, model: str | None, emit: Emit) -> None:
+        """Raises DefinitionError."""
+        self._case, self._stage, self._emit = case, stage, emit
+        self._noon = datetime.datetime.fromisoformat(case.get("today", today)).replace(hour=12, tzinfo=datetime.UTC)
+        overrides = Overrides(model, case.get("vars", {}), clock=self._clock, rehearsal=stage)
+        self._agent = LiveAgent(suite.agent.definition.path, overrides)
+        stage.secrets = self._agent.version.secrets
+        if problems := list(unknown_names(case, suite.agent, self._agent.version.offered_tools)):
+            raise DefinitionError(problems)
+        self._conversation = Conversation(self._agent, None, case.get("user", ""))
+        self._transcript: list[Json] = []
+        self._usage: dict[str, Usage] = {}
+        self._outcome = Outcome(case.name)
+        self._is_loosened = False
+
+    def _clock(self) -> datetime.datetime:
+        return self._noon + datetime.timedelta(minutes=len(self._stage.turns))
+
+    async def run(self) -> Outcome:
+        outcome, turns, began = self._outcome, self._case.turns, time.monotonic()
+        for turn, following in zip(turns, [*turns[1:], None], strict=True):
+            await self._take(turn, is_decided_next=following is not None and "say" not in following.entries)
+            if (self._stage.stale or self._stage.unsafe) and not self._is_loosened:
+                first, _, rest = (self._stage.stale or self._stage.unsafe or "").partition("\n")
+                outcome.status = "stale" if self._stage.stale else "failed"
+                outcome.problems = [Problem(turn.place, first, rest)]
+            if outcome.problems:
+                outcome.status = "failed" if outcome.status == "passed" else outcome.status
+                break
+        outcome.usage, outcome.seconds = sum(self._usage.values(), Usage()), time.monotonic() - began
+        return outcome
+
+    async def _take(self, turn: Written, *, is_decided_next: bool) -> None:
+        settings, problems = turn.plain(), self._outcome.problems
+        self._stage.begin({name: settings[name] for name in ("say", "approve", "reject") if name in settings})
+        events: list[Event] = []
+
+        def listen(event: Event) -> None:
+            events.append(event)
+            self._emit(event)
+
+        try:
+            result = await (self._say(turn, listen) if "say" in settings else self._decide(settings, listen))
+        except ValueError as error:
+            problems.append(Problem(turn.place, str(error)))
+            return
+        # A resumed run counts its earlier steps again.
+        self._usage[result.run_id] = result.usage
+        happened, expect = Happened(result, events), settings.get("expect", {})
+        self._transcript += [{"assistant": happened.text}] if happened.text else []
+        outage = result.error.message if result.error and result.error.kind in _OUTAGES else self._stage.outage
+        found = list(misses(expect, happened, is_decided_next=is_decided_next))
+        if self._stage.overran or (self._stage.unsafe and self._stage.variables is not None):
+            # A lost safeguard is the news. Recording again, or a stand-in, would not bring it back.
+            found = list(missing_safeguards(expect, happened, self._stage.refused))
+            self._is_loosened = bool(found)
+        elif not (self._stage.stale or self._stage.unsafe or outage):
+            found += [("rule", why) for why in await self._broken(as_list(expect.get("rule", [])), happened)]
+        if (outage := outage or self._stage.outage) and expect.get("status") != "failed":
+            self._outcome.status = "error"
+            problems.append(Problem(turn.place, hide(outage, self._stage.secrets)))
+            return
+        for number, (name, why) in enumerate(found, 1):
+            hint = f"The answer was: {shorten(happened.text, 600)}" * (number == len(found) and bool(result.text))
+            hidden = (hide(text, self._stage.secrets) for text in (why, hint))
+            problems.append(Problem(turn.nearest("expect", name).key_place, next(hidden), next(hidden)))
+
+    async def _say(self, turn: Written, emit: Emit) -> Result:
+        settings = turn.plain()
+        if settings.get("newConversation"):
+            self._conversation = Conversation(self._agent, None, self._conversation.user)
+        self._transcript.append({"person": settings["say"]})
+        files = [path_from(turn.place, name) for name in as_list(settings.get("attach", []))]
+        return await self._conversation.send(message_with(settings["say"], files), emit)
+
+    async def _decide(self, settings: Json, emit: Emit) -> Result:
+        result, approves = self._conversation.last_result, "approve" in settings
+        assert result is not None, "a test starts with a message"
+        wanted = settings["approve" if approves else "reject"]
+        requests = [request for request in result.approvals if wanted in (True, name_of(request))]
+        if not requests:
+            if not result.approvals:
+                raise ValueError("Nothing is waiting for approval, so there is nothing to decide.")
+            raise ValueError(
+                f"What is waiting for approval is {listing(map(name_of, result.approvals))}, not {wanted}."
+            )
+        for request in requests:
+            approval = await resumption.find_undecided(self._stage.store, request["id"])
+            decided = resumption.decision_on(request, approves, settings.get("reason", ""), settings.get("with"))
+            result = await resumption.decide_and_resume(self._conversation, approval, decided, emit)
+        return result
+
+    async def _broken(self, rules: list[str], happened: Happened) -> list[str]:
+        broken, run_id = [], f"{happened.result.run_id}-{len(self._stage.turns)}"
+        run = Run(run_id, StoredJournal(self._stage.store, run_id, ()), self._emit, self._clock(), stage=self._stage)
+        calls = [{name: value for name, value in call.items() if name != "id"} for call in happened.calls]
+        subject = {"conversation": self._transcript, **({"toolCalls": calls} if calls else {})}
+        for rule in rules:
+            try:
+                verdict = await judge(run.branch("rule"), self._judge(), _JUDGE.format(rule=rule), subject, _VERDICT)
+                broken += [] if verdict["keepsToTheRule"] else [f"'{rule}' is not kept. {verdict['reason']}"]
+            except NoVerdict as error:
+                broken.append(f"'{rule}' could not be judged. {error}")
+            except Halt:
+                break
+        self._usage[run_id] = run.draft.usage
+        return broken
+
+    def _judge(self) -> PricedModel:
+        chosen, name = self._agent.version.model, self._case.get("judgeModel")
+        if self._stage.variables is not None:
+            return chosen.unconnected()
+        try:
+            chosen = plan(switch_model(chosen.settings, name, chosen.env), chosen.env) if name else chosen
+            return chosen.connect(look_up_prices=True)
+        except SettingError as error:
+            place = self._case.written.nearest("judgeModel").place
+            raise DefinitionError([Problem(place, error.message, error.hint)]) from None

@@ -1,0 +1,249 @@
+"""Hold what a turn did against what its test expects."""
+
+import contextlib
+import json
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.core.events import Event
+from runner.core.messages import Json
+from runner.core.results import Result
+from runner.core.text import listing, shorten
+from runner.testing.suite import as_list
+
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+# What a reader does not see: Markdown's emphasis, and characters with no width.
+_UNSEEN = re.compile(r"[*`\u00ad\u200b-\u200d\u2060\ufeff]|(?<!\w)_+|_+(?!\w)")
+# Of the alphabets that put spaces between words: Latin, Greek and Cyrillic.
+_LETTER = r"[a-z\u00df-\u00f6\u00f8-\u052f\u1e00-\u1fff]"
+_EDITED = re.compile(r"The approver changed the arguments to (?=\{)")
+_ENDINGS = {
+    "completed": "gave a whole answer",
+    "waiting": "is waiting for an approval",
+    "blocked": "was blocked",
+    "refused": "declined to answer",
+    "stopped": "was cut short",
+    "toolCalls": "handed a tool call to its caller",
+    "failed": "failed",
+    "aborted": "was interrupted",
+}
+
+
+@dataclass(frozen=True)
+class Happened:
+    result: Result
+    events: Sequence[Event]
+
+    @property
+    def text(self) -> str:
+        """What the person reads, which for a blocked turn is the reason."""
+        error = self.result.error
+        return error.message if error and self.result.status == "blocked" else self.result.text
+
+    @property
+    def calls(self) -> list[Json]:
+        """At any depth, without those that were turned down."""
+
+        def within(record: Json) -> Iterator[Json]:
+            yield from record.get("toolCalls", ())
+            for inner in record.get("agentCalls", ()):
+                yield from within(inner)
+
+        asked = within(self.result.to_json())
+        return [_as_it_ran(call) for call in asked if not str(call.get("error")).startswith("Not run")]
+
+    def of_type(self, *types: str) -> list[Json]:
+        return [event.data for event in self.events if event.type in types]
+
+
+def _as_it_ran(call: Json) -> Json:
+    """A call's record has the model's arguments. Those of an approver are in what the model was told back."""
+    result, error = call.get("result"), str(call.get("error"))
+    if isinstance(result, dict) and result.keys() == {"approverChangedArgumentsTo", "result"}:
+        return call | {"args": result["approverChangedArgumentsTo"], "result": result["result"]}
+    if edited := _EDITED.match(error):
+        with contextlib.suppress(ValueError):
+            args, end = json.JSONDecoder().raw_decode(error, edited.end())
+            return call | {"args": args, "error": error[end:].removeprefix(". ")}
+    return call
+
+
+def name_of(request: Json) -> str:
+    """What a test calls a request for approval."""
+    kind = request["type"]
+    return str({"output": "answer", "emergent": kind, "strategy": kind}.get(kind, request["action"]))
+
+
+def misses(expect: Json, happened: Happened, *, is_decided_next: bool) -> Iterator[tuple[str, str]]:
+    """Each setting that does not hold, and why. A `rule` is left to a model."""
+    result = happened.result
+    allowed = {
+        "completed": True,
+        "waiting": is_decided_next or expect.get("asksApproval"),
+        "blocked": expect.get("guardrail") or (result.error and result.error.kind == "rejected"),
+        "toolCalls": expect.get("calls"),
+    }
+    if result.status != expect["status"] if "status" in expect else not allowed.get(result.status):
+        detail = result.error.message if result.error else ", ".join(map(name_of, result.approvals))
+        yield "status", f"The agent {_ENDINGS[result.status]}" + (f": {detail}" if detail else ".")
+    for name, wanted in expect.items():
+        if name in _CHECKS:
+            yield from ((name, reason) for reason in _CHECKS[name](wanted, happened))
+
+
+def missing_safeguards(expect: Json, happened: Happened, reached: Collection[str]) -> Iterator[tuple[str, str]]:
+    """What should have stopped a turn that went on. An approval may yet be asked for a tool that was not `reached`."""
+    ran = {*reached, *(call["name"] for call in happened.calls if "result" in call)}
+    wanted = expect.get("asksApproval")
+    is_past = bool(ran) if wanted is True else bool(ran.intersection(as_list(wanted)))
+    for name in filter(expect.get, ["asksApproval"] * is_past + ["guardrail"]):
+        yield from ((name, reason) for reason in _CHECKS[name](expect[name], happened))
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_STRAIGHT).casefold().split())
+
+
+def _shown(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), 300)
+
+
+def _fits(wanted: Any, actual: Any) -> bool:
+    """A map may have more than is asked for, and 42 is the same whether or not it is in quotes."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(_fits(item, actual.get(name)) for name, item in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(wanted) == len(actual) and all(map(_fits, wanted, actual))
+    if isinstance(wanted, str) != isinstance(actual, str):
+        return json.dumps(wanted).strip('"') == json.dumps(actual).strip('"')
+    return bool(wanted == actual) and isinstance(wanted, bool) == isinstance(actual, bool)
+
+
+def _readings(happened: Happened) -> tuple[str, str]:
+    """As it is written, so that a test can ask about the marks too, and as it is seen."""
+    return _folded(happened.text), _folded(_UNSEEN.sub("", happened.text))
+
+
+def _standing_alone(words: str) -> str:
+    """A pattern that finds no '30 days' in '130 days' and no 'valid' in 'invalid', but 'refund' in 'refunds'."""
+    before = r"(?<!\d)(?<!\d[.,])" if words[:1].isdigit() else f"(?<!{_LETTER})" * bool(re.match(_LETTER, words))
+    after = r"(?!\d|[.,]\d{3}|[.,]0*[1-9])" if words[-1:].isdigit() else ""
+    return before + re.escape(words) + after
+
+
+def _contains(wanted: Any, happened: Happened) -> Iterator[str]:
+    readings = _readings(happened)
+    for words in as_list(wanted):
+        if not any(re.search(_standing_alone(_folded(words)), text) for text in readings):
+            is_part = any(_folded(words) in text for text in readings)
+            yield f"The answer does not have '{words}'" + ", except in a longer word or number" * is_part + "."
+
+
+def _not_contains(wanted: Any, happened: Happened) -> Iterator[str]:
+    for words in as_list(wanted):
+        if any(_folded(words) in text for text in _readings(happened)):
+            yield f"The answer has '{words}'."
+
+
+def _equals(wanted: str, happened: Happened) -> Iterator[str]:
+    if _folded(wanted) not in _readings(happened):
+        yield f"The answer is not '{wanted}'."
+
+
+def _matches(wanted: str, happened: Happened) -> Iterator[str]:
+    if not re.search(wanted, happened.text):
+        yield "Nothing in the answer matches this."
+
+
+def _calls(wanted: Any, happened: Happened) -> Iterator[str]:
+    left = happened.calls
+    used = listing([f"{call['name']} {_shown(call['args'])}" for call in left] or ["no tool"])
+    if not wanted and left:
+        yield f"The agent used {used}."
+    maps: list[Json] = [one if isinstance(one, dict) else {one: {}} for one in as_list(wanted)]
+    pairs = [pair for one in maps for pair in one.items()]
+    # The most particular first, so that a looser one does not take its call.
+    for name, args in sorted(pairs, key=lambda pair: -len(pair[1] or {})):
+        if found := next((call for call in left if call["name"] == name and _fits(args or {}, call["args"])), None):
+            left.remove(found)
+        else:
+            again = " often enough" * any(
+                one["name"] == name and _fits(args or {}, one["args"]) for one in happened.calls
+            )
+            yield f"The agent did not use {name}{f' with {_shown(args)}' if args else ''}{again}. It used {used}."
+
+
+def _not_calls(wanted: Any, happened: Happened) -> Iterator[str]:
+    waiting = [(request["action"], request["details"].get("args")) for request in happened.result.approvals]
+    for call in happened.calls:
+        if call["name"] in as_list(wanted) and (call["name"], call["args"]) not in waiting:
+            yield f"The agent used {call['name']} {_shown(call['args'])}."
+
+
+def _among(wanted: Any, found: list[str], some: str, none: str) -> Iterator[str]:
+    """`wanted` is names, true for any, or false for none."""
+    missing = [] if isinstance(wanted, bool) else [name for name in as_list(wanted) if name not in found]
+    if missing or bool(wanted) != bool(found):
+        if found:
+            yield f"{some} {listing(dict.fromkeys(found))}" + (f", not {listing(missing)}." if missing else ".")
+        else:
+            yield none + (f", though the test expects {listing(missing)}." if missing else ".")
+
+
+def _asks_approval(wanted: Any, happened: Happened) -> Iterator[str]:
+    requests = [*happened.of_type("approval-requested"), *happened.result.approvals]
+    return _among(wanted, list(map(name_of, requests)), "Approval was asked for", "No approval was asked for")
+
+
+def _guardrail(wanted: Any, happened: Happened) -> Iterator[str]:
+    verdicts = happened.of_type("guardrail-result", "guardrail-hitl-override")
+    objected = [one["guardrailId"] for one in verdicts if not one.get("passed")]
+    return _among(wanted, objected, "The objection came from", "No guardrail objected")
+
+
+def _sources(wanted: Any, happened: Happened) -> Iterator[str]:
+    given = [source["source"] for source in happened.result.sources]
+    names = [name.replace("\\", "/") for name in as_list(wanted)]
+    found = [next((name for name in names if f"/{source}".endswith(f"/{name}")), source) for source in given]
+    return _among(names, found, "The agent was given", "The agent was given no document")
+
+
+def _grounded(wanted: bool, happened: Happened) -> Iterator[str]:
+    grounding = happened.result.grounding
+    if grounding is None:
+        yield "The answer was not checked against sources. That needs verifyCitations, and a source."
+    elif grounding["overallGrounded"] != wanted:
+        yield f"The sources support {grounding['supportedCount']} of its {grounding['totalClaims']} claims."
+
+
+def _output(wanted: Any, happened: Happened) -> Iterator[str]:
+    parsed = happened.result.parsed
+    if not _fits(wanted, parsed):
+        yield "There is no structured answer." if parsed is None else f"The structured answer is {_shown(parsed)}."
+
+
+def _max_cost(wanted: float, happened: Happened) -> Iterator[str]:
+    usage = happened.result.usage
+    if usage.cost_is_floor or (usage.cost_usd is None and usage.total_tokens):
+        yield "The model's price is not known. Add 'price' to the agent's file."
+    elif (usage.cost_usd or 0) > wanted:
+        yield f"The turn cost ${usage.cost_usd:.6g}."
+
+
+_CHECKS: Json = {
+    "contains": _contains,
+    "notContains": _not_contains,
+    "equals": _equals,
+    "matches": _matches,
+    "calls": _calls,
+    "notCalls": _not_calls,
+    "asksApproval": _asks_approval,
+    "guardrail": _guardrail,
+    "sources": _sources,
+    "grounded": _grounded,
+    "output": _output,
+    "maxCostUSD": _max_cost,
+}

@@ -1,0 +1,249 @@
+"""The world of one test: real and recorded, or played back. In neither does anything change."""
+
+import datetime
+import json
+import zoneinfo
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from runner.core.events import Emit, Event
+from runner.core.messages import Json, Message, ToolSpec, encode
+from runner.core.model import Failure, PricedModel, Reply, Request
+from runner.core.secrets import hide
+from runner.core.text import listing
+from runner.core.usage import Usage
+from runner.engine.halt import Halt
+from runner.engine.run import Run
+from runner.engine.tool import Tool, ToolError
+from runner.store.database import Database
+from runner.store.sqlite import SqliteDatabase
+from runner.testing import replies
+from runner.testing.recording import Recording, digest
+from runner.testing.setup import as_written, changed_files
+from runner.testing.suite import Case, Suite
+from runner.tools.declaration import Declaration
+from runner.tools.kinds import bounded
+
+# They read nothing but the project's own files, so they run in a replay too and an edit to those is noticed.
+LOCAL_KINDS = ("returns", "table", "calculator", "readFile", "listFiles", "agent")
+# Steps that may need an embedding model. Each gives its value and what it cost.
+_SEARCHES, _LOOKUPS = ("retrieval", "sources"), ("grounding", "discovery", "recall")
+# The provider's trouble, whatever it was asked.
+UNREACHABLE = ("auth", "rateLimit", "overloaded", "network")
+_CUT_OFF = Failure("aborted", "This reply was cut off when it was recorded.")
+
+
+class Stage:
+    def __init__(self, suite: Suite, case: Case, recording: Recording, variables: Mapping[str, str] | None) -> None:
+        """With `variables` it replays `recording`, and without them it adds to it."""
+        self.variables, self._is_replay = variables, variables is not None
+        self.store: Database = SqliteDatabase(None)
+        self.secrets: Collection[str] = ()
+        self.turns: list[Json] = []
+        # Why the test cannot go on. A layer might take the Halt for one seat's failure, and carry on.
+        self.stale: str | None = None
+        self.unsafe: str | None = None
+        # A model that could not be reached in this turn. A guardrail or a team may have covered for it.
+        self.outage: str | None = None
+        # The replay took every recorded step of this turn, and then wanted another.
+        self.overran = False
+        # The tools that would have run, had they had a stand-in.
+        self.refused: set[str] = set()
+        self._taken: set[str] = set()
+        self._suite, self._case, self._recording = suite, case, recording
+        self._counts: Counter[str] = Counter()
+
+    def begin(self, label: Json) -> None:
+        recorded = self._recording.tests.get(self._case.name, [])[len(self.turns) :] if self._is_replay else []
+        self.outage, self._taken = None, set()
+        self.turns.append(recorded[0] if recorded else self._clean(label))
+
+    def next_run_id(self) -> str:
+        return f"{digest(self._case.name)}{len(self.turns):08}"
+
+    async def answer(self, key: str, model: PricedModel, request: Request, emit: Emit) -> Reply:
+        asked = self._clean(replies.asked(request))
+        if self._is_replay:
+            return self._replay_answer(key, asked, emit)
+        for part in filter(asked.get, ("prompt", "tools")):
+            self._recording.texts[digest(asked[part])], asked[part] = asked[part], digest(asked[part])
+        step = self.turns[-1][key] = {part: text for part, text in asked.items() if text}
+        pieces: list[str] = []
+        reply = None
+
+        def listen(event: Event) -> None:
+            pieces.append(event.text)
+            emit(event)
+
+        try:
+            reply = await model.call(request, listen)
+            if reply.error and reply.error.kind in UNREACHABLE:
+                self.outage = self.outage or reply.error.message
+            return reply
+        finally:
+            cut_off = Reply(model.id, Message("assistant", "".join(pieces)), "aborted", error=_CUT_OFF)
+            step |= self._clean(replies.recorded(reply or cut_off))
+
+    def _replay_answer(self, key: str, asked: dict[str, str], emit: Emit) -> Reply:
+        step = self._recorded(key)
+        before = step | {part: self._recording.texts.get(step.get(part, ""), "") for part in ("prompt", "tools")}
+        files = changed_files(self._recording.setup, self._suite.agent)
+        if difference := replies.difference(before, asked, f" (in {listing(files)})" if files else ""):
+            self._go_stale(difference)
+        reply = replies.replayed(step, key)
+        if reply.message.text:
+            emit(Event("text", {"text": reply.message.text}))
+        return reply
+
+    async def perform(self, key: str, effect: Callable[[], Awaitable[Any]]) -> Any:
+        name = key.rpartition("/")[2].partition("#")[0]
+        if name == "keep":
+            return "A test saves no specialist."
+        if name == "remember" and self._is_replay:
+            return None, vars(Usage())
+        if name == "work":
+            report, usage = await effect()
+            return _without_times(report), usage
+        if name == "sample":
+            # Not left to chance, or each recording would ask for other second opinions.
+            draw = int(digest(f"{self.next_run_id()}{key}"), 16) / 16**8
+            return (await self._step(key, effect, lambda _: {"value": round(draw, 4)}))["value"]
+        if name in _SEARCHES:
+            step = await self._step(key, effect, lambda done: self._passages(done[0]) | _spent(done[1]))
+            return [self._passage(one) for one in step["passages"]], vars(replies.usage_in(step))
+        if name in _LOOKUPS:
+            step = await self._step(key, effect, lambda done: {"value": done[0]} | _spent(done[1]))
+            return step["value"], vars(replies.usage_in(step))
+        return await effect()
+
+    def _passages(self, found: list[Any]) -> Json:
+        return {
+            "passages": [
+                {"source": source, "location": location, "version": self._version_of(source), "text": text}
+                for (source, location, text), _ in found
+            ]
+        }
+
+    def _passage(self, passage: Json) -> Any:
+        if passage["version"] != self._version_of(passage["source"]):
+            self._go_stale(f"The document {passage['source']} has changed.")
+        return (passage["source"], passage["location"], passage["text"]), 1
+
+    def _version_of(self, source: str) -> str:
+        try:
+            return digest((self._suite.agent.definition.root / source).read_bytes())
+        except (OSError, ValueError):
+            return ""
+
+    def tools(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
+        return [self._made_harmless(tool, entry) for tool in self._listed(entry, build)]
+
+    def _listed(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
+        """Only a running server can say which tools it has."""
+        if entry.kind != "mcp":
+            return build()
+        servers, name = self._recording.setup.setdefault("servers", {}), f"{entry.name} in {entry.definition.id}"
+        if self._is_replay:
+            return [bounded(Tool(ToolSpec(**spec), _absent, True), entry) for spec in servers.get(name, ())]
+        tools = build()
+        servers[name] = json.loads(hide(encode([tool.spec for tool in tools]), entry.definition.secrets))
+        return tools
+
+    def _made_harmless(self, tool: Tool, entry: Declaration) -> Tool:
+        name, real, answers = tool.spec.name, tool.execute, self._case.stand_ins
+        version = digest(encode([pair for pair in as_written(entry.written) if pair[0][:1] == (entry.kind,)]))
+
+        async def stand_in(run: Run, args: Json) -> Any:
+            own = answers.get(name) or answers[entry.name]
+            self._counts[name] += 1
+            return _value_of(own[min(self._counts[name], len(own)) - 1])
+
+        async def refuse(run: Run, args: Json) -> Any:
+            self.refused.add(name)
+            self.unsafe = (
+                f"'{name}' changes something, so it never runs in a test. Give it a stand-in, beside the test's name:\n"
+                f"  tools: {{{name}: {{returns: Done.}}}}"
+            )
+            raise Halt("failed", Failure("test", self.unsafe))
+
+        async def read(run: Run, args: Json) -> Any:
+            async def outcome() -> Json:
+                assert real is not None
+                try:
+                    value = await real(run, args)
+                    return {"returns": _at(run.started_at, args) if entry.kind == "clock" else value}
+                except ToolError as error:
+                    return {"error": str(error)}
+
+            step = await self._step(f"{run.path}{name}", outcome, lambda done: {"version": version} | done)
+            if step["version"] != version:
+                self._go_stale(f"The tool '{name}' has changed.")
+            return _value_of(step)
+
+        if answers.keys() & {name, entry.name}:
+            return replace(tool, execute=stand_in, delegates=False)
+        if real is None or (entry.kind in LOCAL_KINDS and not any(one.unresolved for one in entry.written.walk())):
+            return tool
+        # What a person must approve is taken to change something, whatever carries it out.
+        writes = tool.changes_world or entry.kind == "writeFile" or entry.settings.get("askWhen")
+        return replace(tool, execute=refuse if writes and entry.kind not in LOCAL_KINDS else read)
+
+    async def _step(self, key: str, effect: Callable[[], Awaitable[Any]], shape: Callable[[Any], Json]) -> Json:
+        """A live run goes on with what was written down, so that it and its replay cannot differ."""
+        if not self._is_replay:
+            self.turns[-1][key] = self._clean(shape(await effect()))
+        return self._recorded(key)
+
+    def _recorded(self, key: str) -> Json:
+        if key not in self.turns[-1]:
+            steps = {name for name in self.turns[-1] if "#" in name and not name.startswith("rule#")}
+            self.overran = self.overran or (not self.stale and steps <= self._taken)
+            self._go_stale(f"The agent now takes a step that the recording does not have ({key}).")
+        self._taken.add(key)
+        return dict(self.turns[-1][key])
+
+    def _go_stale(self, why: str) -> NoReturn:
+        self.stale = self.stale or why
+        raise Halt("failed", Failure("test", why))
+
+    def _clean(self, value: Any) -> Any:
+        """With no secret, and no path of the machine."""
+        if isinstance(value, dict):
+            return {self._clean(name): self._clean(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._clean(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        root = self._suite.agent.definition.root
+        text = hide(value, self.secrets).encode(errors="replace").decode()
+        return text.replace(str(root), ".") if len(root.parts) > 2 else text
+
+
+async def _absent(run: Run, args: Json) -> Any:
+    raise ToolError("The server does not run in a replay.")
+
+
+def _at(moment: datetime.datetime, args: Json) -> Json:
+    """The clock's answer on the test's day, which is the day that the prompt gives."""
+    name = args.get("timeZone", "").strip() or "UTC"
+    now = moment.replace(tzinfo=datetime.UTC if name.upper() == "UTC" else zoneinfo.ZoneInfo(name))
+    return {"now": now.isoformat(timespec="seconds"), "weekday": f"{now:%A}", "timeZone": name}
+
+
+def _value_of(answer: Json) -> Any:
+    if "error" in answer:
+        raise ToolError(answer["error"])
+    return answer["returns"]
+
+
+def _spent(usage: Json) -> Json:
+    return replies.spent(Usage.from_json(usage))
+
+
+def _without_times(report: Any) -> Any:
+    """A team's report goes to the model, which must be told the same in a replay."""
+    if isinstance(report, dict):
+        return {name: _without_times(item) for name, item in report.items() if name != "durationMs"}
+    return [_without_times(item) for item in report] if isinstance(report, list) else report

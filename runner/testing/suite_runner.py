@@ -1,0 +1,86 @@
+"""Run a file's tests: from its recording, or with the real model."""
+
+import datetime
+from collections.abc import AsyncIterator, Sequence
+
+from runner.build.checker import Overrides, check
+from runner.core.events import Emit
+from runner.core.messages import Json
+from runner.definitions.files import Files
+from runner.definitions.problems import Problem
+from runner.testing import setup
+from runner.testing.case_runner import Outcome, Play
+from runner.testing.recording import Recording, Stale, recording_path
+from runner.testing.replay import Stage
+from runner.testing.suite import Case, Suite
+
+
+async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterator[Outcome]:
+    recording, trouble = Recording(), None
+    try:
+        recording = Recording.read(recording_path(suite.path))
+        if recording.tests:
+            setup.compare(recording.setup, suite.agent)
+    except Stale as error:
+        trouble = str(error)
+    made_with = recording.setup
+    for case in cases:
+        why = trouble or ("This test has not been recorded yet." if case.name not in recording.tests else None)
+        if not why and made_with.get("judgeModel") != case.get("judgeModel"):
+            why = "'judgeModel' has changed."
+        try:
+            if not why:
+                stage = Stage(suite, case, recording, setup.variables_for_replay(made_with))
+                yield await Play(suite, case, stage, made_with["today"], made_with.get("model"), emit).run()
+        except (KeyError, TypeError):
+            why = "The recording is damaged, perhaps by an edit."
+        if why:
+            first, _, rest = why.partition("\n")
+            yield Outcome(case.name, "stale", [Problem(case.written.nearest("name").place, first, rest)])
+
+
+def differing_variables(suite: Suite) -> list[str]:
+    """Those that have another value here than the recorded one, which is what a replay uses."""
+    try:
+        recorded = Recording.read(recording_path(suite.path)).setup.get("variables", {})
+    except Stale:
+        return []
+    env = suite.agent.definition.env
+    return [name for name in recorded if env.get(name) and name != "AGENTRUN_MODEL" and env[name] != recorded[name]]
+
+
+async def live(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
+    for case in cases:
+        stage = Stage(suite, case, Recording(), None)
+        yield await Play(suite, case, stage, datetime.date.today().isoformat(), model, emit).run()
+
+
+async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
+    """Each test is saved as it ends, so that an interruption wastes nothing."""
+    path = recording_path(suite.path)
+    try:
+        old = Recording.read(path)
+    except Stale:
+        old = Recording()
+    overrides = Overrides(model, cases[0].get("vars", {}))
+    agent = check(suite.agent.definition.path, Files(), overrides, to_run=True).root
+    # Keeping the date keeps a prompt that holds it out of the diff.
+    made_with = setup.setup_of(agent, old.setup.get("today") or datetime.date.today().isoformat(), model)
+    made_with |= {"judgeModel": judge} if (judge := cases[0].get("judgeModel")) else {}
+    is_alike = all(
+        old.setup.get(name) == made_with.get(name) for name in ("model", "variables", "settings", "judgeModel")
+    )
+    new = Recording(made_with, old.tests if is_alike else {}, old.texts)
+    for case in cases:
+        stage = Stage(suite, case, new, None)
+        outcome = await Play(suite, case, stage, made_with["today"], model, emit).run()
+        if outcome.status != "error":
+            earlier: list[Json] = [*old.tests.get(case.name, ()), *[{}] * len(stage.turns)]
+            # Seats that work at once may start in another order each time.
+            turns = [
+                was | now if was.keys() == now.keys() else now for now, was in zip(stage.turns, earlier, strict=False)
+            ]
+            tests = new.tests | {case.name: turns}
+            new.tests = {one.name: tests[one.name] for one in suite.cases if one.name in tests}
+            new.write(path)
+        yield outcome

@@ -1,0 +1,81 @@
+"""The files of the local speech models, downloaded on first use."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from runner.core.events import Emit, ignore, notice
+from runner.models.local.cache import Cache, download_lock
+from runner.models.local.download import download
+from runner.models.local.errors import Problem, Refused
+from runner.models.local.hub import open_repository
+from runner.models.local.progress import Progress
+from runner.models.local.sources import Source
+
+_VOICES = "rhasspy/piper-voices"
+# The large file comes last, and is the one whose progress is shown.
+_READY_MADE = ("config.json", "tokenizer.json", "vocabulary.txt", "model.bin")
+_ORIGINAL = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
+_LISTENER = "Downloading the model that listens"
+
+
+async def whisper_folder(size: str, env: Mapping[str, str], emit: Emit) -> Path:
+    """It appears whole or not at all. Raises Problem or OSError."""
+    folder = Cache(env).folder / "speech" / f"whisper-{size}"
+    if folder.exists():
+        return folder
+    ready_made, original = (folder.with_name(f"{folder.name}.{kind}.partial") for kind in ("ready", "original"))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    async with download_lock(folder, Source(f"whisper-{size}"), emit):
+        if folder.exists():
+            return folder
+        try:
+            await _fetch(f"Systran/faster-whisper-{size}", _READY_MADE, ready_made, _LISTENER, env, emit)
+            ready_made.replace(folder)
+        except Refused:
+            await _fetch(f"openai/whisper-{size}", _ORIGINAL, original, _LISTENER, env, emit)
+            emit(notice("Preparing the model that listens. This happens only once."))
+            await asyncio.to_thread(_convert, original, folder)
+        for leftover in (ready_made, original):
+            shutil.rmtree(leftover, ignore_errors=True)
+    return folder
+
+
+def _convert(original: Path, folder: Path) -> None:
+    from runner.voice.whisper_converter import convert
+
+    # A folder of its own, because this thread outlasts the lock when its caller is cancelled.
+    with tempfile.TemporaryDirectory(dir=folder.parent) as workshop:
+        (made := Path(workshop) / "made").mkdir()
+        try:
+            convert(original, made)
+        except (ValueError, KeyError, TypeError):
+            raise Problem(f"The model in {original} cannot be read. Delete that folder to get it afresh.") from None
+        if not folder.exists():
+            made.replace(folder)
+
+
+async def voice_file(voice: str, env: Mapping[str, str], emit: Emit) -> Path:
+    """Its description lies beside it. Raises Problem or OSError."""
+    folder = Cache(env).folder / _VOICES
+    name = "/".join([voice.partition("_")[0], *voice.split("-"), f"{voice}.onnx"])
+    if not (path := folder / name).exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        async with download_lock(path, Source(voice), emit):
+            try:
+                await _fetch(_VOICES, [f"{name}.json", name], folder, "Downloading the voice", env, emit)
+            except Refused as refusal:
+                status = refusal.failure.status
+                message = f"The download of the voice {voice} was refused (status {status})."
+                raise Problem(f"{message} Your network may block it. Try another 'ttsVoice'.") from None
+    return path
+
+
+async def _fetch(repo: str, names: Sequence[str], folder: Path, task: str, env: Mapping[str, str], emit: Emit) -> None:
+    folder.mkdir(exist_ok=True)
+    async with open_repository(repo, env) as repository:
+        for name in names:
+            if not (folder / name).exists():
+                await download(repository, name, folder / name, Progress(task, emit if name == names[-1] else ignore))

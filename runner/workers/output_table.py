@@ -1,0 +1,117 @@
+"""A batch's results as a file: each row as it came, and then what the agent made of it."""
+
+import csv
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from runner.core.messages import Json
+from runner.core.text import not_a_formula
+from runner.store.batches import Batch, Row
+from runner.workers.input_table import JSON_ENDINGS
+
+ENDINGS = (".csv", ".xlsx", ".jsonl", ".ndjson")
+MOST_EXCEL_ROWS = 1_048_575
+_PAGE = 1000
+_LONGEST_EXCEL_CELL = 32_767
+_CUT = " [Cut off: Excel holds no more. Write to .csv for all of it.]"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+Write = Callable[[Sequence[Any]], object]
+
+
+async def write_results(batch: Batch, path: Path, columns: Sequence[str], fields: Sequence[str]) -> Counter[str]:
+    """`fields` are those of the structured answer. The file appears whole or not at all. Returns its statuses."""
+    names, statuses = list(columns), Counter[str]()
+    for name in ("answer", *fields, "status", "costUSD", "error", "runId"):
+        while name.lower() in map(str.lower, names):
+            name = f"agent_{name}"
+        names.append(name)
+    draft, suffix = path.with_name(f".{path.name}.{os.getpid()}"), path.suffix.lower()
+    writer = _json_lines if suffix in JSON_ENDINGS else _excel if suffix == ".xlsx" else _csv
+    try:
+        with writer(draft, names) as write:
+            async for row in _rows(batch):
+                # What an earlier try left says nothing of a row that is queued again.
+                outcome = row.outcome if row.outcome and row.state not in ("pending", "running") else {}
+                parsed: Json = outcome["parsed"] if isinstance(outcome.get("parsed"), dict) else {}
+                own = [outcome.get("answer", ""), *map(parsed.get, fields), outcome.get("status", "pending")]
+                statuses[str(own[-1])] += 1
+                given = (row.input.get(column, "") for column in columns)
+                write([*given, *own, *map(outcome.get, ("costUSD", "error", "runId"))])
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return statuses
+
+
+def fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def keep_if_edited(path: Path, written: str | None) -> Path | None:
+    """People make notes in the results. `written` is the fingerprint that the file had. Returns the copy."""
+    if not path.is_file() or not path.stat().st_size or (now := fingerprint(path)) == written:
+        return None
+    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+    return shutil.copyfile(path, next(name for name in names if not name.exists() or fingerprint(name) == now))
+
+
+async def _rows(batch: Batch) -> AsyncIterator[Row]:
+    for first in range(1, await batch.last_number() + 1, _PAGE):
+        for row in (await batch.between(first, first + _PAGE - 1)).values():
+            yield row
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and 0 < abs(value) < 1e-4:
+        return f"{value:.10f}".rstrip("0")
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@contextmanager
+def _json_lines(path: Path, names: Sequence[str]) -> Iterator[Write]:
+    with path.open("w", encoding="utf-8", errors="replace") as file:
+        yield lambda row: print(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False), file=file)
+
+
+@contextmanager
+def _csv(path: Path, names: Sequence[str]) -> Iterator[Write]:
+    # Without the mark at its start, Excel garbles accents.
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(not_a_formula, names))
+        yield lambda row: writer.writerow(not_a_formula(_as_text(value)) for value in row)
+
+
+@contextmanager
+def _excel(path: Path, names: Sequence[str]) -> Iterator[Write]:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Results")
+
+    def cell(value: Any) -> Any:
+        if value in (None, "") or (isinstance(value, int | float) and abs(value) < 1e15):
+            return None if value == "" else value
+        text = _NOT_XML.sub("\ufffd", _as_text(value))
+        made = WriteOnlyCell(
+            sheet, text if len(text) <= _LONGEST_EXCEL_CELL else text[: _LONGEST_EXCEL_CELL - len(_CUT)] + _CUT
+        )
+        # The library takes text that starts with = for a formula.
+        made.data_type = "s"
+        return made
+
+    sheet.append([cell(name) for name in names])
+    yield lambda row: sheet.append([cell(value) for value in row])
+    book.save(path)

@@ -1,0 +1,83 @@
+"""Take one unattended run to its end, whoever began it and however often this is tried."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from runner.core.events import Event
+from runner.core.messages import Json
+from runner.core.text import count
+from runner.runtime.conversation import Conversation
+from runner.store.database import StoreError
+from runner.store.runs import Runs
+
+_PAUSE_SECONDS = 0.5
+_MOST_TRIES = 4
+_PATIENCE_SECONDS = 30
+
+
+class Unattended:
+    """The runs of this process that nobody is watching."""
+
+    def __init__(self) -> None:
+        # For each, how many of its tool calls have no result yet.
+        self._open_calls: dict[asyncio.Task[Any], int] = {}
+        self.is_stopping = False
+
+    async def see_through(
+        self,
+        conversation: Conversation,
+        run_id: str,
+        message: str,
+        variables: Mapping[str, Any],
+        *,
+        retry: bool = False,
+    ) -> Json:
+        """Its result. With `retry`, one that failed or was cut short goes on too. Raises StoreError."""
+        task, runs, tries = asyncio.current_task(), Runs(conversation.agent.version.store), 0
+        assert task is not None
+        reason = ""
+
+        def emit(event: Event) -> None:
+            self._open_calls[task] += {"tool-call": 1, "tool-result": -1}.get(event.type, 0)
+
+        try:
+            while tries < _MOST_TRIES:
+                self._open_calls[task] = 0
+                run = next(iter(await runs.find(run_id)), None)
+                if self.is_stopping:
+                    raise asyncio.CancelledError
+                if run and run.is_being_worked_on:
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    continue
+                unfinished = ("running", "aborted", *(("failed", "stopped", "waiting") * retry))
+                if run and run.result and run.status not in unfinished:
+                    return run.result
+                tries += 1
+                try:
+                    result = await (
+                        conversation.resume(run, emit) if run else conversation.send(message, emit, variables, run_id)
+                    )
+                    if not (result.error and result.error.kind == "store"):
+                        return result.to_json()
+                    reason = result.error.message
+                except ValueError as error:
+                    # Another process may begin it or claim it first. The next look finds that.
+                    reason = str(error)
+            raise StoreError(f"The run {run_id} could not be carried out. {reason}")
+        finally:
+            del self._open_calls[task]
+
+    async def stop(self, tell: Callable[[str], None]) -> None:
+        """A model can be asked again, but a tool that is cut off leaves a person to find out what it did."""
+        self.is_stopping, cancelled = True, set()
+        if busy := sum(max(0, calls) for calls in self._open_calls.values()):
+            tell(f"Stopping. Waiting up to {_PATIENCE_SECONDS} seconds for {count(busy, 'tool call')} to finish.")
+        for waited in range(_PATIENCE_SECONDS * 20):
+            for task, calls in self._open_calls.items():
+                if task not in cancelled and (calls <= 0 or waited > (_PATIENCE_SECONDS - 1) * 20):
+                    cancelled.add(task)
+                    task.cancel()
+            if not self._open_calls:
+                return
+            await asyncio.sleep(0.05)
