@@ -22,8 +22,8 @@ from pathlib import Path
 from measuring import HERE
 
 from runner.core.events import ignore
-from runner.knowledge.indexer import Library
-from runner.knowledge.sources import Shelf
+from runner.knowledge.indexer import Indexer
+from runner.knowledge.sources import DocumentSource
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
 from runner.search.index import Index
@@ -49,9 +49,9 @@ async def measure(root: Path, count: int) -> dict[str, float]:
     embedder = embedder_for("local", Settings(), os.environ)
     await embedder.embed(["Loading the model is not counted."], ignore)
 
-    def opened() -> tuple[Index, Library]:
+    def opened() -> tuple[Index, Indexer]:
         index = Index(SqliteDatabase(root / "state"), "docs", embedder)
-        return index, Library([Shelf(str(root / "docs"), "docs")], root, index)
+        return index, Indexer([DocumentSource(str(root / "docs"), "docs")], root, index)
 
     began = time.process_time()
     await opened()[1].refresh(ignore)

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from runner.agencies import strategies
-from runner.agencies.model_pool import seat_everyone
+from runner.agencies.model_pool import assign_models
 from runner.agencies.panel import panel, parallel
-from runner.agencies.team import Roster, Setback, Team
-from runner.core.messages import Json, Message, Replay
+from runner.agencies.team import Team, TeamFailed, TeamSpec
+from runner.core.messages import Json, Message, NativeReply
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.engine.layers import Layer, wrap
@@ -31,7 +31,7 @@ Chooser = Callable[[Run, str], Awaitable[str]]
 class Agency:
     def __init__(
         self,
-        roster: Roster,
+        spec: TeamSpec,
         strategy: str,
         model: str,
         *,
@@ -39,7 +39,7 @@ class Agency:
         choose_strategy: Chooser | None = None,
         layers: Sequence[Layer] = (),
     ) -> None:
-        self._roster, self._strategy, self._model = roster, strategy, model
+        self._spec, self._strategy, self._model = spec, strategy, model
         self._output, self._choose_strategy = output, choose_strategy
         self._turn = wrap("turn", layers, self._work)
 
@@ -51,12 +51,12 @@ class Agency:
         run.draft.messages = list(messages)
         task = _task_in(messages)
         strategy = await self._choose_strategy(run, task) if self._choose_strategy else self._strategy
-        seated, seating = seat_everyone(self._roster, strategy, run)
-        team = Team(run, self._roster, task, messages[-1].attachments, messages, seated)
+        seated, seating = assign_models(self._spec, strategy, run)
+        team = Team(run, self._spec, task, messages[-1].attachments, messages, seated)
         team.report = {"strategy": strategy, **({"seating": seating} if seating else {})}
         try:
             last = await STRATEGIES[strategy](team)
-        except Setback as setback:
+        except TeamFailed as setback:
             last = _blaming(setback)
         except BaseException:
             run.draft.text = [team.what_there_is()]
@@ -70,7 +70,7 @@ class Agency:
         elif not completed and team.answering is None:
             last = replace(last, text="")
         run.draft.text, run.draft.model = [last.text], last.model
-        memo = Replay(MEMO, team.remembered) if team.remembered else None
+        memo = NativeReply(MEMO, team.remembered) if team.remembered else None
         said = [Message("assistant", last.text, replay=memo)] if completed else []
         own = run.result(last.status, last.stop_reason, last.error, last.stop_details)
         tool_calls = last.tool_calls if last.status == "toolCalls" else own.tool_calls
@@ -86,7 +86,7 @@ def _task_in(messages: Sequence[Message]) -> str:
     return "\n\n".join(["# The conversation so far", *lines, "# The new message", last.text]) if lines else last.text
 
 
-def _blaming(setback: Setback) -> Result:
+def _blaming(setback: TeamFailed) -> Result:
     result = setback.result
     if result.error is None or setback.agent is None:
         return result

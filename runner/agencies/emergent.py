@@ -20,10 +20,10 @@ ROLE_RULE = "A role is a letter followed by up to 51 letters, digits, _ or -."
 _RESERVED = ("spawn_specialist", "delegate_to_self", "final_answer", "plan")
 _MOST_CHARACTERS = 8192
 # Says why a specialist may not be made, or None.
-Objector = Callable[[Run, Json], Awaitable[str | None]]
+Reviewer = Callable[[Run, Json], Awaitable[str | None]]
 
 
-class Forge(NamedTuple):
+class SpecialistFactory(NamedTuple):
     """An agency's rules for making specialists."""
 
     # From a role and its instructions.
@@ -31,12 +31,12 @@ class Forge(NamedTuple):
     max_specialists: int
     needs_justification: bool
     max_judge_calls: int
-    approver: Objector | None
-    judge: Objector | None
+    approver: Reviewer | None
+    judge: Reviewer | None
     keep: Callable[[Run, str, str], Awaitable[None]] | None
 
     async def equip(self, team: Team, manager: Run) -> None:
-        workshop = _Workshop(self, team, manager)
+        workshop = _TurnSpecialists(self, team, manager)
         for message in team.messages:
             for role, instructions in (message.replay_for(MEMO) or {}).get("specialists", {}).items():
                 # The file may have gained a seat of that name, or a lower cap, since.
@@ -54,17 +54,17 @@ class Forge(NamedTuple):
         manager.extra_tools[spec.name] = Tool(spec, workshop.spawn, delegates=True)
 
 
-class _Workshop:
+class _TurnSpecialists:
     """The specialists of one manager's turn."""
 
-    def __init__(self, forge: Forge, team: Team, manager: Run) -> None:
-        self._forge, self._team, self._manager = forge, team, manager
+    def __init__(self, factory: SpecialistFactory, team: Team, manager: Run) -> None:
+        self._factory, self._team, self._manager = factory, team, manager
         self._made: dict[str, str] = {}
         self._judge_calls, self._is_waiting, self._one_at_a_time = 0, False, asyncio.Lock()
 
     @property
     def is_full(self) -> bool:
-        return len(self._made) >= self._forge.max_specialists
+        return len(self._made) >= self._factory.max_specialists
 
     def is_taken(self, role: str) -> bool:
         return role in self._team.seated or f"delegate_to_{role}" in self._manager.extra_tools
@@ -72,7 +72,7 @@ class _Workshop:
     def seat(self, role: str, instructions: str) -> str:
         self._made[role] = instructions
         self._team.remembered["specialists"] = self._made
-        self._team.seated[role] = self._forge.build(role, instructions)
+        self._team.seated[role] = self._factory.build(role, instructions)
         tool = delegation_to(self._team, role, shorten(instructions, 600))
         self._manager.extra_tools[tool.spec.name] = tool
         return tool.spec.name
@@ -91,30 +91,30 @@ class _Workshop:
                 raise
 
     async def _spawn(self, run: Run, args: Json) -> str:
-        forge, role = self._forge, args["role"]
+        factory, role = self._factory, args["role"]
         instructions = args["instructions"].strip()[:_MOST_CHARACTERS]
         if self.is_full:
-            raise ToolError(f"Not made: the team may have only {count(forge.max_specialists, 'specialist')}.")
-        if forge.needs_justification and not args["justification"].strip():
+            raise ToolError(f"Not made: the team may have only {count(factory.max_specialists, 'specialist')}.")
+        if factory.needs_justification and not args["justification"].strip():
             raise ToolError("Not made: give a justification.")
         if self.is_taken(role):
             raise ToolError(f"Not made: the team has a {role} already.")
-        if forge.approver and (objection := await forge.approver(run, args)):
+        if factory.approver and (objection := await factory.approver(run, args)):
             raise ToolError(f"Not made. {objection}")
         if not instructions:
             raise ToolError("Not made: the instructions are empty.")
         if not ROLE.fullmatch(role) or role in _RESERVED:
             raise ToolError(f"Not made: '{shorten(role, 60)}' cannot be a role. {ROLE_RULE}")
-        if forge.judge:
-            if self._judge_calls >= forge.max_judge_calls:
+        if factory.judge:
+            if self._judge_calls >= factory.max_judge_calls:
                 raise ToolError("Not made: the judge has been asked as often as it may be.")
             self._judge_calls += 1
-            if objection := await forge.judge(run, args | {"instructions": instructions, "task": self._team.task}):
+            if objection := await factory.judge(run, args | {"instructions": instructions, "task": self._team.task}):
                 raise ToolError(f"Not made. {objection}")
         for meter in run.meters:
             meter.count(run, "maxEmergentAgents")
         tool = self.seat(role, instructions)
         run.emit(Event("emergent-forge", {"agentName": role, "instructions": instructions, "approved": True}))
-        if forge.keep:
-            await forge.keep(run, role, instructions)
+        if factory.keep:
+            await factory.keep(run, role, instructions)
         return f"{role} has joined the team. Give it work with {tool}."

@@ -15,12 +15,12 @@ _MOST_GOAL, _MOST_ROUNDS = 8000, 3
 _TEXT, _NAMES = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 
 
-class Refusal(ToolError):
+class LaunchRefused(ToolError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(f"{code}: {message}")
 
 
-class Offer(NamedTuple):
+class LaunchOptions(NamedTuple):
     """What one agent can give a team."""
 
     max_seats: int
@@ -63,29 +63,29 @@ class Offer(NamedTuple):
         """Raises Refusal."""
         seats = args["seats"]
         if len(seats) > self.max_seats:
-            raise Refusal("too_many_seats", f"A team may have at most {self.max_seats}.")
+            raise LaunchRefused("too_many_seats", f"A team may have at most {self.max_seats}.")
         if fault := _fault_in(args):
-            raise Refusal("invalid_arguments", fault)
+            raise LaunchRefused("invalid_arguments", fault)
         for seat in seats:
             self._check_seat(seat)
         keys = [seat["agentKey"] for seat in seats if seat.get("agentKey")]
         if len(set(keys)) < len(keys):
-            raise Refusal("duplicate_member", "An existing agent can take only one seat.")
+            raise LaunchRefused("duplicate_member", "An existing agent can take only one seat.")
 
     def _check_seat(self, seat: Json) -> None:
         key = seat.get("agentKey")
         if bool(key) == bool(seat.get("instructions", "").strip()) or seat.get("tools" if key else "brief"):
             forms = "either instructions (and tools) or an agentKey (and a brief)"
-            raise Refusal("seat_form_unsupported", f"{seat['role']} must have {forms}.")
+            raise LaunchRefused("seat_form_unsupported", f"{seat['role']} must have {forms}.")
         if key and str(key) not in self.members:
-            raise Refusal("unknown_member", f"The members are {listing(list(self.members) or ['none'])}.")
+            raise LaunchRefused("unknown_member", f"The members are {listing(list(self.members) or ['none'])}.")
         for name in seat.get("tools", ()):
             if name == LAUNCH and not self.may_nest:
-                raise Refusal("depth_exceeded", "This team may not launch teams of its own.")
+                raise LaunchRefused("depth_exceeded", "This team may not launch teams of its own.")
             if name in self.withheld:
-                raise Refusal("tool_not_allowed", f"'{name}' cannot be passed on to a team.")
+                raise LaunchRefused("tool_not_allowed", f"'{name}' cannot be passed on to a team.")
             if name not in (*self.tools, LAUNCH):
-                raise Refusal("unknown_tool", f"You have no tool called '{name}' to give.")
+                raise LaunchRefused("unknown_tool", f"You have no tool called '{name}' to give.")
 
 
 def _fault_in(args: Json) -> str | None:

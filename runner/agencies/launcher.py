@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from runner.agencies.launch_request import LAUNCH, Offer, Refusal
+from runner.agencies.launch_request import LAUNCH, LaunchOptions, LaunchRefused
 from runner.core.messages import Json
 from runner.core.results import Result
 from runner.core.usage import Usage
@@ -33,7 +33,7 @@ class _Ledger:
 @dataclass(frozen=True, eq=False)
 class Launcher:
     bounds: Agencies
-    offer: Offer
+    offer: LaunchOptions
     # From the arguments and the team's limits.
     build: Callable[[Json, Json], Runnable]
     # What the run's own limits leave of a metric.
@@ -47,7 +47,7 @@ class Launcher:
         # A member may have a launch_agency of its own, so depth is counted in the run.
         above = list(_depths_allowed(run))
         if len(above) >= min([self.bounds["maxDepth"], *above]):
-            raise Refusal("depth_exceeded", "Teams may not be launched this deep.")
+            raise LaunchRefused("depth_exceeded", "Teams may not be launched this deep.")
         self.offer.check(args)
         ledger: _Ledger = run.notes.setdefault(self, _Ledger())
         child, grant = run.delegate("team"), self._grant(run, ledger, args)
@@ -58,7 +58,7 @@ class Launcher:
             # The grant depends on timing, so a resumed run takes the first one.
             grant = await _settled(run, "grant", grant, args)
             if "refusal" in grant:
-                raise Refusal(*grant["refusal"])
+                raise LaunchRefused(*grant["refusal"])
             ledger.running[run.path] = grant
             return await _settled(run, "report", await self._work(run, child, args, grant), args)
         finally:

@@ -2,7 +2,7 @@
 
 import random
 
-from runner.agencies.team import Candidate, Roster
+from runner.agencies.team import Candidate, TeamSpec
 from runner.core.events import notice
 from runner.engine.run import Run
 from runner.models.families import lineage_of
@@ -16,16 +16,16 @@ def vendor_of(model_id: str) -> str:
     return _MAKERS.get(lineage_of(model).family) or (model.partition("/")[0].lower() if "/" in model else provider)
 
 
-def seat_everyone(roster: Roster, strategy: str, run: Run) -> tuple[dict[str, Candidate], dict[str, str | None]]:
+def assign_models(spec: TeamSpec, strategy: str, run: Run) -> tuple[dict[str, Candidate], dict[str, str | None]]:
     """Each seat's candidate, and the pool's name for those that came from it. A panel may leave a seat empty."""
-    seated = {seat.name: seat.candidates[""] for seat in roster.seats if "" in seat.candidates}
-    settings = roster.options.get("seating", {})
+    seated = {seat.name: seat.candidates[""] for seat in spec.seats if "" in seat.candidates}
+    settings = spec.options.get("seating", {})
     policy = settings.get("policy", "preferred")
     distinct = settings.get("distinct", "vendor" if strategy in ("panel", "parallel") else False)
     # Seeded by the run, so that a resumed one is seated as it was.
     draw = random.Random(settings.get("seed", f"{run.id}/{run.path}"))
     chosen: dict[str, str | None] = {}
-    for turn, seat in enumerate(seat for seat in roster.seats if "" not in seat.candidates):
+    for turn, seat in enumerate(seat for seat in spec.seats if "" not in seat.candidates):
         names = list(seat.candidates)
         if policy == "round-robin":
             names = names[turn % len(names) :] + names[: turn % len(names)]

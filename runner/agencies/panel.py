@@ -6,12 +6,12 @@ from typing import Any
 
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.strategies import combine
-from runner.agencies.team import Setback, Team, labelled
+from runner.agencies.team import Team, TeamFailed, labelled
 from runner.core.events import Event, notice
 from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.engine.halt import together
+from runner.engine.halt import gather_or_halt
 
 _COUNTED = {"minAgents": "seats", "minProviders": "providers", "minVendors": "vendors"}
 
@@ -21,7 +21,7 @@ async def parallel(team: Team) -> Result:
 
 
 async def panel(team: Team) -> Result:
-    options = team.roster.options
+    options = team.spec.options
     settings: Json = dict(options.get("panel", {}))
     outputs = await _poll(team, settings, default_minimum=min(2, len(team.names)))
     if options.get("chair") is False:
@@ -52,13 +52,13 @@ async def _poll(team: Team, settings: Json, *, default_minimum: int) -> list[tup
         except TimeoutError:
             return "timeout", None
         if result.status == "toolCalls":
-            raise Setback(result)
+            raise TeamFailed(result)
         if result.status == "completed":
             return "ok" if len(result.text.strip()) >= settings.get("minChars", 1) else "empty", result
         is_empty = result.error is not None and result.error.kind == "emptyReply"
         return "empty" if is_empty else "rejected" if result.status in ("blocked", "refused") else "error", result
 
-    polled = dict(zip(team.names, await together([poll(name) for name in team.names]), strict=True))
+    polled = dict(zip(team.names, await gather_or_halt([poll(name) for name in team.names]), strict=True))
     team.report["seats"] = [{"agent": name, "status": status} for name, (status, _) in polled.items()]
     for name, (status, result) in polled.items():
         if status != "ok":
@@ -71,7 +71,7 @@ async def _poll(team: Team, settings: Json, *, default_minimum: int) -> list[tup
 
 
 def _check_quorum(team: Team, answered: dict[str, Result], default_minimum: int) -> None:
-    wanted: dict[str, Any] = {"minAgents": default_minimum, **team.roster.options.get("quorum", {})}
+    wanted: dict[str, Any] = {"minAgents": default_minimum, **team.spec.options.get("quorum", {})}
     # After a failover, it is the model that answered that counts.
     vendors = {
         team.seated[name].vendor if one.model == team.seated[name].model else vendor_of(one.model)
@@ -93,6 +93,6 @@ def _check_quorum(team: Team, answered: dict[str, Result], default_minimum: int)
     }
     message = f"Only {' and '.join(short)} answered." if answered else "No seat gave an answer."
     if not answered or (short and wanted.get("onShortfall", "error") == "error"):
-        raise Setback(team.run.result("failed", "error", Failure("quorum", message)))
+        raise TeamFailed(team.run.result("failed", "error", Failure("quorum", message)))
     if short:
         team.run.emit(notice(f"{message} Going on with what there is."))

@@ -4,14 +4,14 @@ import asyncio
 from dataclasses import replace
 from typing import NoReturn
 
-from runner.agencies.team import Seat, Setback, Team, labelled, with_work
+from runner.agencies.team import Seat, Team, TeamFailed, labelled, with_work
 from runner.core.events import notice
 from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.core.text import count
 from runner.engine.delegation import delegating_tool
-from runner.engine.halt import Halt, together
+from runner.engine.halt import Halt, gather_or_halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.models.structured import read_answer
@@ -22,7 +22,7 @@ _REVIEW_SCHEMA = {"type": "object", "properties": _REVIEW, "required": ["approve
 
 
 def nobody_answered(team: Team) -> NoReturn:
-    raise Setback(
+    raise TeamFailed(
         team.run.result("blocked", "endTurn", Failure("rejected", "Every seat that could answer was skipped."))
     )
 
@@ -37,7 +37,7 @@ async def sequential(team: Team) -> Result:
 
 
 async def graph(team: Team) -> Result:
-    seats, loop = team.roster.seats, asyncio.get_running_loop()
+    seats, loop = team.spec.seats, asyncio.get_running_loop()
     needed = {name for seat in seats for name in seat.depends_on}
     ends = [seat.name for seat in seats if seat.name not in needed]
     # None stands for a seat that is waiting for approval, and so holds up those that depend on it.
@@ -56,7 +56,7 @@ async def graph(team: Team) -> Result:
         finally:
             outputs[seat.name].set_result(output)
 
-    results = dict(zip(team.names, await together([work(seat) for seat in seats]), strict=True))
+    results = dict(zip(team.names, await gather_or_halt([work(seat) for seat in seats]), strict=True))
     done = [(name, result) for name in ends if (result := results[name])]
     if not done:
         # As in a sequence, the work that the skipped seats would have built on stands.
@@ -75,7 +75,7 @@ async def graph(team: Team) -> Result:
     if len(ends) == 1:
         return done[0][1]
     texts = [(name, result.text) for name, result in done]
-    if team.run.output or team.roster.options.keys() & {"instructions", "soul"}:
+    if team.run.output or team.spec.options.keys() & {"instructions", "soul"}:
         return await combine(team, texts)
     return team.answer_with(labelled(texts))
 
@@ -85,15 +85,15 @@ async def combine(team: Team, outputs: list[tuple[str, str]]) -> Result:
         "Combine this work into one answer to the task. Keep what matters from each part, and say where they disagree."
     )
     return await team.conclude(
-        "chair" if team.roster.chair else "combiner",
-        team.roster.chair or team.roster.lead,
+        "chair" if team.spec.chair else "combiner",
+        team.spec.chair or team.spec.lead,
         with_work(team.task, outputs, request),
     )
 
 
 async def debate(team: Team) -> Result:
     transcript: list[tuple[str, str]] = []
-    for number in range(1, team.roster.options["maxRounds"] + 1):
+    for number in range(1, team.spec.options["maxRounds"] + 1):
         for name in team.names:
             request = (
                 f"You are {name}. Answer the strongest point against your side, then add a new one, in about 150 words."
@@ -108,14 +108,14 @@ async def debate(team: Team) -> Result:
         "Judge this debate. Name the winner, or call it a tie, and say why. Give each side's best point and what is "
         "still open. Add no arguments of your own."
     )
-    return await team.conclude("judge", team.roster.lead, with_work(team.task, transcript, request))
+    return await team.conclude("judge", team.spec.lead, with_work(team.task, transcript, request))
 
 
 async def review_loop(team: Team) -> Result:
     writer, reviewer = team.names
     draft, approved, rounds = None, False, 0
     work: list[tuple[str, str]] = []
-    while not approved and rounds < team.roster.options["maxRounds"]:
+    while not approved and rounds < team.spec.options["maxRounds"]:
         request = "Write the draft again, dealing with the feedback. Give only the new draft." if work else ""
         if (revised := await team.ask(writer, with_work(team.task, work, request), shaped=True)) is None:
             break
@@ -140,16 +140,16 @@ async def review_loop(team: Team) -> Result:
 
 
 async def hierarchical(team: Team) -> Result:
-    assert team.roster.manager is not None
+    assert team.spec.manager is not None
 
     async def equip(manager: Run) -> None:
-        for seat in team.roster.seats:
+        for seat in team.spec.seats:
             tool = delegation_to(team, seat.name, seat.about)
             manager.extra_tools[tool.spec.name] = tool
-        if team.roster.equip_manager:
-            await team.roster.equip_manager(team, manager)
+        if team.spec.equip_manager:
+            await team.spec.equip_manager(team, manager)
 
-    return await team.conclude("manager", team.roster.manager, team.task, equip)
+    return await team.conclude("manager", team.spec.manager, team.task, equip)
 
 
 def delegation_to(team: Team, name: str, about: str) -> Tool:

@@ -34,7 +34,7 @@ class Seat(NamedTuple):
     depends_on: Sequence[str] = ()
 
 
-class Roster(NamedTuple):
+class TeamSpec(NamedTuple):
     """What an agency is made of. It serves many runs at once."""
 
     seats: Sequence[Seat]
@@ -47,7 +47,7 @@ class Roster(NamedTuple):
     equip_manager: Callable[["Team", Run], Awaitable[None]] | None = None
 
 
-class Setback(Exception):
+class TeamFailed(Exception):
     """The agency cannot go on. It ends as `result` did."""
 
     def __init__(self, result: Result, agent: str | None = None) -> None:
@@ -57,7 +57,7 @@ class Setback(Exception):
 @dataclass
 class Team:
     run: Run
-    roster: Roster
+    spec: TeamSpec
     task: str
     attachments: tuple[Attachment, ...]
     # The whole conversation, of which `task` is a transcript.
@@ -74,7 +74,7 @@ class Team:
 
     @property
     def names(self) -> list[str]:
-        return [seat.name for seat in self.roster.seats]
+        return [seat.name for seat in self.spec.seats]
 
     async def try_seat(self, name: str, text: str, *, answers: bool = False, shaped: bool = False) -> Result:
         """With `answers`, its text is streamed as the agency's. It is then `shaped` by the agency's `output` too."""
@@ -93,7 +93,7 @@ class Team:
             self.answering = None
             return None
         if result.status != "completed":
-            raise Setback(result, name)
+            raise TeamFailed(result, name)
         return result
 
     async def conclude(

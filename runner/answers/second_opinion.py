@@ -9,7 +9,7 @@ from runner.core.events import Event, ignore
 from runner.core.messages import Message
 from runner.core.model import PricedModel, Reply, Request
 from runner.core.results import Result
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.model_call import call_model
 from runner.engine.run import Run
 from runner.models.consensus import Opinions, Panel, verdict
@@ -39,14 +39,14 @@ class SecondOpinion(Layer):
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if self not in run.notes:
             draw = await run.step("sample", lambda: asyncio.sleep(0, random.random()), given=None, decode=float)
             run.notes[self] = _Verdict(run, self._panel) if draw < self._panel.sample_rate else None
-            run.afterwards.extend(filter(None, [run.notes[self]]))
+            run.finalizers.extend(filter(None, [run.notes[self]]))
         return await proceed(run, messages)
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         pending: _Verdict | None = run.notes[self]
         if pending is None:
             return await proceed(run, request)

@@ -8,7 +8,7 @@ from runner.core.events import notice
 from runner.core.messages import Json, Message
 from runner.core.model import Failure, Reply, Request
 from runner.core.results import Result
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.formats.json_schema import with_declared_defaults
 from runner.models.structured import read_answer
@@ -18,10 +18,10 @@ class StructuredOutput(Layer):
     def __init__(self, schema: Json | None, retries: int) -> None:
         self._schema, self._retries = schema, retries
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         return await proceed(run, replace(request, output=run.output or self._schema))
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if (schema := run.output or self._schema) is None:
             return await proceed(run, messages)
         with run.holding_text() as quiet:

@@ -59,7 +59,7 @@ async def _decide(
     args: Json | None = None,
     answer: str | None = None,
 ) -> Result:
-    approval = await resumption.find_undecided(agent.version.store, approval_id)
+    approval = await resumption.find_undecided(agent.compiled.store, approval_id)
     decided = resumption.decision_on(approval.request, approved, reason, args, answer)
     _, its_own = await _stored(agent, approval.request["runId"])
     same = conversation and (conversation.name, conversation.user) == (its_own.name, its_own.user)
@@ -69,8 +69,8 @@ async def _decide(
 
 
 async def _stored(agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
-    record = await resumption.find_run(agent.version.store, run_id)
-    if record.agent != agent.version.definition.id:
+    record = await resumption.find_run(agent.compiled.store, run_id)
+    if record.agent != agent.compiled.definition.id:
         raise ValueError(f"The run {record.id} belongs to {record.agent}.")
     return record, Conversation(agent, record.session, record.user, channel=record.input["channel"])
 
@@ -84,7 +84,7 @@ class Agent:
     @property
     def problems(self) -> list[Problem]:
         """The warnings, or the errors of an edit that could not be used."""
-        return list(self._live.stale.problems if self._live.stale else self._live.version.warnings)
+        return list(self._live.stale.problems if self._live.stale else self._live.compiled.warnings)
 
     def session(self, name: str | None = None, *, user: str = "") -> Session:
         """With a name, the conversation is stored and can be carried on by any later process."""

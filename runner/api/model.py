@@ -11,11 +11,11 @@ from typing import Any
 from runner.api.streams import Stream, wait_for
 from runner.core.events import Emit, Event, ignore
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec, unanswered_calls, with_results
-from runner.core.model import Announcer, Failure, Reply, Request
+from runner.core.model import Failure, ModelEventEmitter, Reply, Request
 from runner.core.records import record
 from runner.definitions.schema.shape import Shape, validator_for
 from runner.definitions.schema.validation import with_defaults
-from runner.formats.json_schema import whole_schema, with_declared_defaults
+from runner.formats.json_schema import full_schema, with_declared_defaults
 from runner.models.attachments import message_with
 from runner.models.connect import ModelPlans, plan
 from runner.models.consensus import Opinions, Panel, verdict
@@ -84,21 +84,21 @@ class Model:
         return Stream(lambda emit: self._answer(prepared, emit))
 
     async def _answer(self, request: Request, emit: Emit) -> Completion:
-        announcer = Announcer(self.id, emit)
+        model_events = ModelEventEmitter(self.id, emit)
 
         def listen(event: Event) -> None:
             if event.type == "failover" and self._on_failover:
                 self._on_failover(event.data["from"], event.data["to"], event.data["error"])
             if event.type != "text" or request.output is None:
-                announcer(event)
+                model_events(event)
 
         reply = Reply.failed(self.id, self._unusable) if self._unusable else await self._call(request, listen)
         completion = Completion(**vars(reply))
         if request.output is not None:
             completion = await self._validated(completion, request, request.output, listen)
             if completion.text:
-                announcer(Event("text", {"text": completion.text}))
-        announcer.end(completion)
+                model_events(Event("text", {"text": completion.text}))
+        model_events.end(completion)
         return completion
 
     async def _validated(self, reply: Completion, request: Request, schema: Json, emit: Emit) -> Completion:
@@ -196,9 +196,9 @@ def _request(
         conversation[last] = message_with(conversation[last].text, attach)
     listed = [dict(tool.get("function", tool)) for tool in tools]
     specs = [
-        ToolSpec(tool["name"], tool.get("description", ""), whole_schema(tool.get("parameters", {})))
+        ToolSpec(tool["name"], tool.get("description", ""), full_schema(tool.get("parameters", {})))
         for tool in listed
         if "builtin" not in tool
     ]
     providers_own = tuple(tool for tool in listed if "builtin" in tool)
-    return Request(tuple(conversation), system, tuple(specs), providers_own, output=output and whole_schema(output))
+    return Request(tuple(conversation), system, tuple(specs), providers_own, output=output and full_schema(output))

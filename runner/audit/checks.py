@@ -8,18 +8,18 @@ from runner.audit.collector import Signal, collector_for
 from runner.core.extras import how_to_install
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.tools.programs import find_program, variable_problems
 
 _EXTRAS = {"webhook": "headers", "command": "env", "python": None}
 
 
-def switched_on(setting: Any) -> dict[str, Any]:
+def enabled_settings(setting: Any) -> dict[str, Any]:
     """The settings of a group that is on. Empty for one that is absent or off."""
     return setting if isinstance(setting, dict) and setting.get("enabled", True) else {}
 
 
-def hooks_in(definition: Definition) -> Iterator[tuple[str, Written]]:
+def hooks_in(definition: Definition) -> Iterator[tuple[str, Setting]]:
     on = definition.written.entries.get("on")
     for event, hooks in on.entries.items() if on else ():
         yield from ((event, hook) for hook in (hooks.value if isinstance(hooks.value, list) else [hooks]))
@@ -38,7 +38,7 @@ def audit_problems(chain: Sequence[Definition], *, to_run: bool) -> Iterator[Pro
             yield warning(definition.written.entries[name].key_place, message, "Write it at the top of that file.")
 
 
-def _hook_problems(hook: Written, definition: Definition) -> Iterator[Problem]:
+def _hook_problems(hook: Setting, definition: Definition) -> Iterator[Problem]:
     entries = hook.entries
     kinds = [kind for kind in _EXTRAS if kind in entries]
     if len(kinds) != 1:
@@ -65,13 +65,13 @@ def _hook_problems(hook: Written, definition: Definition) -> Iterator[Problem]:
             yield warning(setting.value[0].place, "This program was not found, so the hook will fail.", hint)
 
 
-def _address_problems(setting: Written) -> Iterator[Problem]:
+def _address_problems(setting: Setting) -> Iterator[Problem]:
     if not setting.unresolved and not setting.value.lower().startswith(("http://", "https://")):
         yield Problem(setting.place, "This must be a web address that starts with https:// or http://")
 
 
 def _provenance_problems(definition: Definition) -> Iterator[Problem]:
-    provenance = switched_on(definition.options.get("provenance"))
+    provenance = enabled_settings(definition.options.get("provenance"))
     entries = definition.written.nearest("provenance").entries if provenance else {}
     if provenance.get("hashChain") is False:
         yield warning(entries["hashChain"].place, "The trail is always a hash chain.", "Remove this line.")
@@ -84,10 +84,10 @@ def _provenance_problems(definition: Definition) -> Iterator[Problem]:
 def _collector_problems(definition: Definition, *, to_run: bool) -> Iterator[Problem]:
     written, env = definition.written, definition.env
     otel: Any = definition.options.get("observability", {}).get("otel")
-    users: dict[Signal, Written] = {}
-    if switched_on(otel):
+    users: dict[Signal, Setting] = {}
+    if enabled_settings(otel):
         users["traces"] = written.nearest("observability", "otel")
-    if switched_on(definition.options.get("provenance")).get("export") == "otlp":
+    if enabled_settings(definition.options.get("provenance")).get("export") == "otlp":
         users["logs"] = written.nearest("provenance", "export")
     for endpoint in written.trail(("observability", "otel", "endpoint"))[3:]:
         yield from _address_problems(endpoint)

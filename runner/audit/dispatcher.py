@@ -16,10 +16,10 @@ from runner.core.text import count
 _MOST_WAITING, _MOST_AT_ONCE = 20_000, 64
 _SECONDS_TO_STOP = 1
 
-_pending: dict[Future[None], "Route"] = {}
+_pending: dict[Future[None], "Dispatcher"] = {}
 
 
-class Undelivered(Exception):
+class DeliveryError(Exception):
     """The message says why, for a person."""
 
 
@@ -54,7 +54,7 @@ class Notices:
             self._emit(notice(self._waiting.pop(0)))
 
 
-class Route:
+class Dispatcher:
     """One run's deliveries to one place, which arrive in order."""
 
     def __init__(self, name: str, seconds: float, tell: Callable[[str], None]) -> None:
@@ -81,7 +81,7 @@ class Route:
             self.failed(f"it did not finish in {count(self.seconds, 'second')}")
         except Exception as error:
             # Other errors may quote the address, which can hold a key.
-            self.failed(str(error) if isinstance(error, Undelivered) else type(error).__name__)
+            self.failed(str(error) if isinstance(error, DeliveryError) else type(error).__name__)
 
 
 @cache
@@ -90,11 +90,11 @@ def _background() -> tuple[asyncio.AbstractEventLoop, asyncio.Semaphore]:
     threading.Thread(target=loop.run_forever, name="agentrun-courier", daemon=True).start()
     # Before the thread pools close, since looking up a host needs one. The last to register runs first.
     import_module("concurrent.futures.thread")
-    getattr(threading, "_register_atexit", atexit.register)(settle)
+    getattr(threading, "_register_atexit", atexit.register)(wait_for_deliveries)
     return loop, asyncio.Semaphore(_MOST_AT_ONCE)
 
 
-def settle() -> None:
+def wait_for_deliveries() -> None:
     """Wait for what is on its way, for as long as one delivery may take, and then give up on the rest."""
     if not (pending := _pending.copy()):
         return

@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.audit.dispatcher import Route, Undelivered
-from runner.core.events import Happening
+from runner.audit.dispatcher import DeliveryError, Dispatcher
+from runner.core.events import RunLogEntry
 from runner.core.messages import Json
 
 Deliver = Callable[[str], Awaitable[None]]
@@ -27,9 +27,9 @@ class Hook(NamedTuple):
     seconds: float
 
 
-def as_sent(happening: Happening, run_id: str) -> Json:
-    about = {"version": 1, "event": happening.kind, "eventId": happening.id, "runId": run_id}
-    return about | {"timestamp": int(happening.at * 1000)} | happening.data
+def as_sent(entry: RunLogEntry, run_id: str) -> Json:
+    about = {"version": 1, "event": entry.kind, "eventId": entry.id, "runId": run_id}
+    return about | {"timestamp": int(entry.at * 1000)} | entry.data
 
 
 class Hooks:
@@ -39,14 +39,14 @@ class Hooks:
         self, by_setting: Mapping[int, Mapping[str, Sequence[Hook]]], run_id: str, tell: Callable[[str], None]
     ) -> None:
         self._by_setting, self._run_id, self._tell = by_setting, run_id, tell
-        self._routes: dict[Hook, Route] = {}
+        self._routes: dict[Hook, Dispatcher] = {}
 
-    def __call__(self, happening: Happening) -> None:
-        settings = (self._by_setting.get(id(on), {}) for on in happening.listeners if happening.is_new)
+    def __call__(self, entry: RunLogEntry) -> None:
+        settings = (self._by_setting.get(id(on), {}) for on in entry.listeners if entry.is_new)
         # A seat and its agency may have the same hook from a shared base.
-        for hook in dict.fromkeys(hook for setting in settings for hook in setting.get(happening.kind, ())):
-            route = self._routes.setdefault(hook, Route(hook.name, hook.seconds, self._tell))
-            route.send(partial(hook.deliver, json.dumps(as_sent(happening, self._run_id))))
+        for hook in dict.fromkeys(hook for setting in settings for hook in setting.get(entry.kind, ())):
+            route = self._routes.setdefault(hook, Dispatcher(hook.name, hook.seconds, self._tell))
+            route.send(partial(hook.deliver, json.dumps(as_sent(entry, self._run_id))))
 
 
 async def to_command(arguments: Sequence[str], folder: Path, env: Mapping[str, str], event: str) -> None:
@@ -56,7 +56,7 @@ async def to_command(arguments: Sequence[str], folder: Path, env: Mapping[str, s
             *arguments, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd=folder, env=env, start_new_session=True
         )
     except OSError as error:
-        raise Undelivered(f"it could not be started ({error.strerror})") from None
+        raise DeliveryError(f"it could not be started ({error.strerror})") from None
     try:
         await child.communicate(f"{event}\n".encode())
     finally:
@@ -68,7 +68,7 @@ async def to_command(arguments: Sequence[str], folder: Path, env: Mapping[str, s
                     os.killpg(child.pid, signal.SIGKILL)
             await child.wait()
     if child.returncode:
-        raise Undelivered(f"it ended with exit code {child.returncode}")
+        raise DeliveryError(f"it ended with exit code {child.returncode}")
 
 
 def to_function(function: Callable[[Json], Any], event: str) -> None:

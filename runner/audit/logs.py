@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.audit.hooks import as_sent
-from runner.core.events import Happening
+from runner.core.events import RunLogEntry
 from runner.core.messages import Json
 
 # All else may hold someone's words.
@@ -17,26 +17,26 @@ _WITHOUT_CONTENT = frozenset(
 )
 
 
-def log(level: str, run_id: str, happening: Happening) -> None:
-    data, has_failed = happening.data, "error" in happening.data
-    if not happening.is_new or (level == "error" and not has_failed):
+def log(level: str, run_id: str, entry: RunLogEntry) -> None:
+    data, has_failed = entry.data, "error" in entry.data
+    if not entry.is_new or (level == "error" and not has_failed):
         return
     # A tool's error is whatever the tool said.
-    shown = _WITHOUT_CONTENT if happening.kind == "toolResult" else _WITHOUT_CONTENT | {"error"}
+    shown = _WITHOUT_CONTENT if entry.kind == "toolResult" else _WITHOUT_CONTENT | {"error"}
     # As JSON, so that no value can start a line of its own or drive the terminal.
     fields = (f"{name}={json.dumps(value)}" for name, value in data.items() if level == "debug" or name in shown)
-    when = datetime.datetime.fromtimestamp(happening.at).astimezone().isoformat(timespec="milliseconds")
-    _write(" ".join([when, "ERROR" if has_failed else "INFO", run_id, happening.kind, *fields]))
+    when = datetime.datetime.fromtimestamp(entry.at).astimezone().isoformat(timespec="milliseconds")
+    _write(" ".join([when, "ERROR" if has_failed else "INFO", run_id, entry.kind, *fields]))
 
 
-def trace(run_id: str, happening: Happening) -> None:
-    if happening.is_new:
-        _write(json.dumps(as_sent(happening, run_id)))
+def trace(run_id: str, entry: RunLogEntry) -> None:
+    if entry.is_new:
+        _write(json.dumps(as_sent(entry, run_id)))
 
 
-def ledger_line(happening: Happening, run_id: str, file: str) -> Json:
+def ledger_line(entry: RunLogEntry, run_id: str, file: str) -> Json:
     """It names no user, since forgetting one cannot reach this file."""
-    line = as_sent(happening, run_id) | {"file": file}
+    line = as_sent(entry, run_id) | {"file": file}
     return {
         name: line[name] for name in ("version", "timestamp", "runId", "file", "agent", "model", "purpose", "usage")
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from runner.core.events import Happening
+from runner.core.events import RunLogEntry
 from runner.core.messages import Json
 from runner.store.trail import VERSION, Trail
 
@@ -20,8 +20,8 @@ class RunTrail:
         self.events = await self._trail.of_run(self._about_run["runId"])
         self.earlier = len(self.events)
 
-    async def add(self, happenings: Sequence[Happening]) -> None:
-        new = [one for one in happenings if one.is_new and one.id not in self._added]
+    async def add(self, entries: Sequence[RunLogEntry]) -> None:
+        new = [one for one in entries if one.is_new and one.id not in self._added]
         first = self.events[-1]["sequence"] + 1 if self.events else 0
         drafts = [
             self._about_run | {"sequence": at, "kind": one.kind, "timestamp": int(one.at * 1000), "payload": one.data}

@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import dataclass, field
 
-from runner.core.events import Happening
+from runner.core.events import RunLogEntry
 from runner.core.messages import Json
 
 _PROVIDERS = {
@@ -49,23 +49,23 @@ class Spans:
         self._all: list[Span] = []
         self._by_path: dict[str, Span] = {}
 
-    def __call__(self, happening: Happening) -> None:
-        kind, data, path = happening.kind, happening.data, happening.path
+    def __call__(self, entry: RunLogEntry) -> None:
+        kind, data, path = entry.kind, entry.data, entry.path
         span = self._around(path)
         if kind == "agentStart":
             named = {"gen_ai.agent.name": data["agent"], "gen_ai.provider.name": self._provider}
-            span = self._by_path[path] = self._open("invoke_agent", data["agent"], happening.at, span, named)
+            span = self._by_path[path] = self._open("invoke_agent", data["agent"], entry.at, span, named)
             self._content(span, "gen_ai.input.messages", [_message({"role": "user", "text": data["input"]})])
         elif kind == "toolCall":
             named = {"gen_ai.tool.name": data["toolName"], "gen_ai.tool.call.id": data["callId"]}
-            span = self._by_path[path] = self._open("execute_tool", data["toolName"], happening.at, span, named)
+            span = self._by_path[path] = self._open("execute_tool", data["toolName"], entry.at, span, named)
             span.attributes["gen_ai.tool.type"] = "function"
             self._content(span, "gen_ai.tool.call.arguments", data["args"])
         elif kind == "modelCall":
-            span = self._model_call(happening, span)
+            span = self._model_call(entry, span)
         elif span:
-            self._within(span, happening)
-        while span and happening.is_new:
+            self._within(span, entry)
+        while span and entry.is_new:
             span.has_news, span = True, span.parent
 
     def finished(self, now: float) -> list[Span]:
@@ -87,24 +87,24 @@ class Spans:
         self._all.append(Span(f"{operation} {subject}", parent, max(at, parent.start if parent else 0), attributes))
         return self._all[-1]
 
-    def _within(self, span: Span, happening: Happening) -> None:
-        kind, data = happening.kind, happening.data
+    def _within(self, span: Span, entry: RunLogEntry) -> None:
+        kind, data = entry.kind, entry.data
         if kind == "toolResult":
-            span.end = happening.at
+            span.end = entry.at
             span.attributes |= {"error.type": "tool_error"} if "error" in data else {}
             self._content(span, "gen_ai.tool.call.result", data.get("result", data.get("error")))
         elif kind in ("agentEnd", "finalOutput"):
-            span.end, span.attributes["agentrun.status"] = happening.at, data["status"]
+            span.end, span.attributes["agentrun.status"] = entry.at, data["status"]
             answer = _message({"role": "assistant", "text": data.get("output", data.get("text"))})
             reason = "stop" if data["status"] == "completed" else data["status"]
             self._content(span, "gen_ai.output.messages", [answer | {"finish_reason": reason}])
         elif kind == "error":
             span.attributes["error.type"] = data["error"]["kind"]
-        elif happening.is_new:
-            span.events.append((happening.at, f"agentrun.{kind}", {n: data[n] for n in _PLAIN if n in data}))
+        elif entry.is_new:
+            span.events.append((entry.at, f"agentrun.{kind}", {n: data[n] for n in _PLAIN if n in data}))
 
-    def _model_call(self, happening: Happening, parent: Span | None) -> Span:
-        data, usage = happening.data, happening.usage
+    def _model_call(self, entry: RunLogEntry, parent: Span | None) -> Span:
+        data, usage = entry.data, entry.usage
         asked = _name_of(data.get("askedModel") or data["model"])
         attributes = {
             "gen_ai.provider.name": _provider_of(data["model"]),
@@ -125,10 +125,10 @@ class Spans:
                 "agentrun.cost_usd": usage.cost_usd,
             }
         operation = "embeddings" if data["purpose"] == "embedding" else "chat"
-        span = self._open(operation, asked, happening.at - data["durationMs"] / 1000, parent, attributes)
-        span.end, span.is_client = max(happening.at, span.start), True
-        if self._with_content and happening.content:
-            said = happening.content()
+        span = self._open(operation, asked, entry.at - data["durationMs"] / 1000, parent, attributes)
+        span.end, span.is_client = max(entry.at, span.start), True
+        if self._with_content and entry.content:
+            said = entry.content()
             self._content(span, "gen_ai.system_instructions", [{"type": "text", "content": said["system"]}])
             self._content(span, "gen_ai.input.messages", [_message(message) for message in said["messages"]])
             self._content(span, "gen_ai.output.messages", [_message(said["reply"]) | {"finish_reason": reason}])

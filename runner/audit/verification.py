@@ -26,8 +26,8 @@ async def verify(
     verdict, last = Verdict(), Tip(0, "")
     problems = verdict.problems
     wanted: dict[int, list[tuple[str, str]]] = {}
-    for tip, witness in (known or {}).items():
-        wanted.setdefault(tip.position, []).append((tip.hash, witness))
+    for tip, recorder in (known or {}).items():
+        wanted.setdefault(tip.position, []).append((tip.hash, recorder))
     # What an event further on may yet explain.
     gaps: dict[Tip, tuple[int, str]] = {}
     emptied: dict[int, str] = {}
@@ -48,9 +48,9 @@ async def verify(
             gaps[Tip(position - 1, previous)] = (last.position + 1, f"before {name[0].lower()}{name[1:]}")
         elif previous != last.hash and last.position not in problems:
             problems[position] = f"{name} does not follow from the event before it. One of them was replaced."
-        for their_hash, witness in wanted.pop(position, ()):
+        for their_hash, recorder in wanted.pop(position, ()):
             if their_hash != event.get("chainHash"):
-                problems.setdefault(position, f"{name} is not the one that {witness} has.")
+                problems.setdefault(position, f"{name} is not the one that {recorder} has.")
         last = Tip(position, str(event.get("chainHash")))
         if event.get("payload") is None and event.get("runId"):
             emptied[position] = name

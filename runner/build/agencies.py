@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from runner.agencies.agency import Agency, Chooser
 from runner.agencies.model_pool import vendor_of
-from runner.agencies.team import Candidate, Roster, Seat
+from runner.agencies.team import Candidate, Seat, TeamSpec
 from runner.build.checker import Node
 from runner.core.events import Event, notice
 from runner.core.text import shorten
 from runner.definitions.seats import strategy_of
 from runner.engine.run import Run
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.safety.judge import NoVerdict, judge
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain
 
 _MANAGER_STEPS = 10
@@ -29,52 +29,52 @@ _SUITS = {
 }
 
 
-def agency_of(assembly: "Assembly", chain: "Chain") -> Agency:
+def agency_of(builder: "AgentBuilder", chain: "Chain") -> Agency:
     node = chain[-1]
     definition, options = node.definition, node.definition.options
     assert node.models is not None
     strategy = strategy_of(options, {name: seat.options for name, seat in definition.seats.items()})
-    seats = [_seat(assembly, name, seat, chain) for name, seat in node.seats.items()]
+    seats = [_seat(builder, name, seat, chain) for name, seat in node.seats.items()]
     steps = options["maxSteps"] if "maxSteps" in definition.written.entries else _MANAGER_STEPS
     may_manage = strategy == "hierarchical" or options.get("adaptive")
-    tools = assembly.toolbox.offered_to(chain) if may_manage else []
-    forge = None
+    tools = builder.toolbox.offered_to(chain) if may_manage else []
+    factory = None
     if options.get("emergent", {}).get("enabled"):
-        from runner.build.specialists import forge_of
+        from runner.build.specialists import specialist_factory
 
-        forge = forge_of(assembly, chain, tools)
-    roster = Roster(
+        factory = specialist_factory(builder, chain, tools)
+    spec = TeamSpec(
         seats,
         options,
-        lead=assembly.loop(chain, [], max_steps=options["maxSteps"]),
-        manager=assembly.loop(chain, tools, max_steps=steps, has_extra_tools=True) if may_manage else None,
-        chair=assembly.runnable(node.chair, chain) if node.chair else None,
-        equip_manager=forge.equip if forge else None,
+        lead=builder.loop(chain, [], max_steps=options["maxSteps"]),
+        manager=builder.loop(chain, tools, max_steps=steps, has_extra_tools=True) if may_manage else None,
+        chair=builder.runnable(node.chair, chain) if node.chair else None,
+        equip_manager=factory.equip if factory else None,
     )
     return Agency(
-        roster,
+        spec,
         strategy,
         node.models.main.choice.id,
-        output=whole_schema(options["output"]) if "output" in options else None,
-        choose_strategy=_chooser(assembly, chain, strategy, seats) if options.get("adaptive") else None,
-        layers=list(assembly.outer_layers(chain)),
+        output=full_schema(options["output"]) if "output" in options else None,
+        choose_strategy=_chooser(builder, chain, strategy, seats) if options.get("adaptive") else None,
+        layers=list(builder.outer_layers(chain)),
     )
 
 
-def _seat(assembly: "Assembly", name: str, node: Node, chain: "Chain") -> Seat:
+def _seat(builder: "AgentBuilder", name: str, node: Node, chain: "Chain") -> Seat:
     options, pool = node.definition.options, chain[-1].definition.options.get("modelPool", {})
     candidates = {}
     for pooled, models in (node.pooled or {"": node.models}).items():
         assert models is not None
         entry = pool.get(pooled)
         extra, model = entry if isinstance(entry, dict) else {}, models.main.choice.id
-        runnable = assembly.runnable(node._replace(models=models), chain)
+        runnable = builder.runnable(node._replace(models=models), chain)
         candidates[pooled] = Candidate(runnable, model, extra.get("vendor") or vendor_of(model), extra.get("weight", 1))
     about = options.get("description") or shorten(node.definition.rendered_instructions, 600)
     return Seat(name, about, candidates, list(dict.fromkeys(options.get("dependsOn", ()))))
 
 
-def _chooser(assembly: "Assembly", chain: "Chain", usual: str, seats: Sequence[Seat]) -> Chooser:
+def _chooser(builder: "AgentBuilder", chain: "Chain", usual: str, seats: Sequence[Seat]) -> Chooser:
     unfit = {
         "review-loop": len(seats) != 2,
         "debate": len(seats) < 2,
@@ -83,7 +83,7 @@ def _chooser(assembly: "Assembly", chain: "Chain", usual: str, seats: Sequence[S
     choices = {name: what for name, what in _SUITS.items() if name == usual or not unfit.get(name)}
     fields = {"reason": {"type": "string"}, "strategy": {"type": "string", "enum": list(choices)}}
     node = chain[-1]
-    model = assembly.model_for(node, None)
+    model = builder.model_for(node, None)
     asks = any(one.definition.options["hitl"].get("approvals", {}).get("beforeStrategyOverride") for one in chain)
     brief = "\n".join(
         [
@@ -108,7 +108,7 @@ def _chooser(assembly: "Assembly", chain: "Chain", usual: str, seats: Sequence[S
             return usual
         if (
             asks
-            and not (await assembly.desk.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change}))[
+            and not (await builder.broker.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change}))[
                 "approved"
             ]
         ):

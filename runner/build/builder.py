@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import Any
 
 from runner.build.checker import MEMORY_KEYS, Node, Overrides, unknown_tools
-from runner.build.model_plans import providers_own_tools
+from runner.build.model_plans import server_tools_of
 from runner.build.toolbox import Chain, Offered, Toolbox, policy_of
 from runner.core.model import PricedModel
 from runner.definitions.problems import DefinitionError
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.layers import Layer
 from runner.engine.loop import Loop
-from runner.engine.recorder import Admitted, Reported
+from runner.engine.recorder import RecordInput, RecordTurn
 from runner.engine.run import Run, Runnable
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.safety.checks import stricter_handler
 from runner.safety.permissions import Policy
 from runner.store.database import Database
@@ -22,11 +22,11 @@ from runner.store.database import Database
 _COST_LIMITS = {"maxCostUSD", "maxDailyCostUSD"}
 
 
-class Assembly:
+class AgentBuilder:
     def __init__(self, root: Node, overrides: Overrides, store: Database, secrets: frozenset[str]) -> None:
         self._root, self._overrides, self._secrets = root, overrides, secrets
         # Indexing documents is slow, so even a test keeps that in the project's own store.
-        self.store, self.store_for_documents = overrides.rehearsal.store if overrides.rehearsal else store, store
+        self.store, self.store_for_documents = overrides.doubles.store if overrides.doubles else store, store
         self._look_up_prices = (
             overrides.shows_cost
             or bool(root.seats)
@@ -86,7 +86,7 @@ class Assembly:
             layers += self._tool_layers(chain, policy, tools)
         return Loop(self.model_for(node, None), system or own_prompt, [tool for tool, _ in tools], steps, layers)
 
-    def model_for(self, node: Node, settings: Written | None) -> PricedModel:
+    def model_for(self, node: Node, settings: Setting | None) -> PricedModel:
         assert node.models is not None
         own = node.models.side.get(id(settings.entries.get("model"))) if settings else None
         if node.definition.files.is_replay:
@@ -100,24 +100,24 @@ class Assembly:
         return MemoryLayers(self, self._secrets)
 
     @cached_property
-    def desk(self) -> Any:
+    def broker(self) -> Any:
         """The first agent's handler decides at any depth, so that no other can approve its own requests."""
-        from runner.safety.broker import Desk
+        from runner.safety.broker import ApprovalBroker
         from runner.store.approvals import Approvals
 
         definition = self._root.definition
         hitl = definition.options["hitl"]
-        if self._overrides.rehearsal and isinstance(hitl["handler"], dict) and "webhook" in hitl["handler"]:
+        if self._overrides.doubles and isinstance(hitl["handler"], dict) and "webhook" in hitl["handler"]:
             hitl = hitl | {"handler": "terminal"}
         has_judge = isinstance(hitl["handler"], dict) and "judge" in hitl["handler"]
         judge = (
             self.model_for(self._root, definition.written.nearest("hitl", "handler", "judge")) if has_judge else None
         )
-        return Desk(hitl, Approvals(self.store, self._secrets), judge)
+        return ApprovalBroker(hitl, Approvals(self.store, self._secrets), judge)
 
-    def _desk_for(self, chain: Chain) -> Any:
+    def _broker_for(self, chain: Chain) -> Any:
         handler = stricter_handler([one.definition for one in chain])
-        return self.desk.with_handler(handler) if handler else self.desk
+        return self.broker.with_handler(handler) if handler else self.broker
 
     def _guardrails(self, node: Node) -> Any:
         if "guardrails" not in node.definition.options:
@@ -143,8 +143,8 @@ class Assembly:
         if node.definition.seat and self.asks_before(node.definition.seat[-1], above):
             from runner.safety.approvals import AgentApproval
 
-            yield AgentApproval(self.desk)
-        yield Reported(options.get("on"))
+            yield AgentApproval(self.broker)
+        yield RecordTurn(options.get("on"))
         if controls.keys() & {*_COST_LIMITS, "maxTotalTokens", "maxDurationMs", "maxAgentCalls", "maxEmergentAgents"}:
             from runner.safety.limits import Limits
             from runner.store.spend import DailySpend
@@ -155,7 +155,7 @@ class Assembly:
         if own and own.input:
             yield own.input
         # Another seat's guardrail may be about to take something out of the same message.
-        yield Admitted(withholds=bool(self._screening_seats - {id(one.definition) for one in chain}))
+        yield RecordInput(withholds=bool(self._screening_seats - {id(one.definition) for one in chain}))
         if _has_memory(chain):
             yield from self._memory.around_turn(chain)
         if options.get("verifyCitations") or (own and own.checks_grounding):
@@ -166,7 +166,7 @@ class Assembly:
             from runner.safety.approvals import AnswerApproval
 
             yield AnswerApproval(
-                self._desk_for(chain), whole_schema(options["output"]) if "output" in options else None
+                self._broker_for(chain), full_schema(options["output"]) if "output" in options else None
             )
         yield from (
             outer.output_without_models
@@ -182,11 +182,11 @@ class Assembly:
             from runner.answers.structured_output import StructuredOutput
 
             # An agency's is handed to whoever gives its answer.
-            own = whole_schema(options["output"]) if "output" in options and not node.seats else None
+            own = full_schema(options["output"]) if "output" in options and not node.seats else None
             yield StructuredOutput(own, shaping[-1]["controls"]["maxValidationRetries"])
         server_tools = [
             tool
-            for name, tool in providers_own_tools(node.definition).items()
+            for name, tool in server_tools_of(node.definition).items()
             if not policy.denial(node.definition.tools[name], [name], changes_world=False)
             and not policy.ask_when(node.definition.tools[name], [name], changes_world=False)
         ]
@@ -203,7 +203,7 @@ class Assembly:
         from runner.safety.approvals import ToolApproval
         from runner.safety.conditions import Condition
         from runner.safety.limits import WithinLimits
-        from runner.safety.repeats import Once, Repeats
+        from runner.safety.repeats import RepeatLimit, WriteOnce
 
         ask_when: dict[str, bool | Condition] = {}
         for tool, entry in tools:
@@ -212,13 +212,13 @@ class Assembly:
         # What a person must approve is treated as a write, whatever carries it out.
         writes = {tool.spec.name for tool, entry in tools if tool.changes_world or entry.settings.get("askWhen")}
         yield WithinLimits()
-        yield Repeats(min(one.definition.options["controls"]["maxRepeatedCalls"] for one in chain))
-        yield Once(writes, last=False)
+        yield RepeatLimit(min(one.definition.options["controls"]["maxRepeatedCalls"] for one in chain))
+        yield WriteOnce(writes, last=False)
         yield ToolApproval(
-            self._desk_for(chain), [tool for tool, _ in tools], ask_when, chain[-1].definition.options.get("vars", {})
+            self._broker_for(chain), [tool for tool, _ in tools], ask_when, chain[-1].definition.options.get("vars", {})
         )
         yield from (guardrails.tools for guardrails in map(self._guardrails, chain) if guardrails and guardrails.tools)
-        yield Once(writes, last=True)
+        yield WriteOnce(writes, last=True)
 
 
 def _has_memory(chain: Chain) -> bool:

@@ -14,7 +14,7 @@ from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, De
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order
 from runner.definitions.seats import names_a_model
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.souls import wiki
 from runner.definitions.source import shown
 from runner.engine.tool import Tool
@@ -24,7 +24,7 @@ from runner.safety.permissions import unknown_names
 from runner.tools.kinds import declarations, problems_of
 
 if TYPE_CHECKING:
-    from runner.build.doubles import Rehearsal
+    from runner.build.doubles import TestDoubles
 
 # Put before the key of one of `agencies.members`. No tool's name can start like this.
 MEMBER = "member:"
@@ -46,10 +46,10 @@ class Overrides:
     # For an old version that is carrying a run on: the tools that today's version still offers.
     still_offered: Collection[str] | None = None
     clock: Callable[[], datetime.datetime] = lambda: datetime.datetime.now().astimezone()
-    rehearsal: "Rehearsal | None" = None
+    doubles: "TestDoubles | None" = None
 
     def new_files(self) -> Files:
-        return Files(self.rehearsal.variables if self.rehearsal else None)
+        return Files(self.doubles.variables if self.doubles else None)
 
 
 class Node(NamedTuple):
@@ -159,7 +159,7 @@ class _Checker:
         if definition.options.keys() & AUDIT_KEYS:
             from runner.audit.checks import audit_problems
 
-            self.problems += audit_problems(chain, to_run=self._to_run and not self._overrides.rehearsal)
+            self.problems += audit_problems(chain, to_run=self._to_run and not self._overrides.doubles)
         if "channels" in definition.options:
             from runner.frontend_settings.channels import channel_problems
 
@@ -171,7 +171,7 @@ class _Checker:
         if "voice" in definition.options:
             from runner.frontend_settings.voice import voice_problems
 
-            self.problems += voice_problems(chain, models, to_run=self._to_run and not self._overrides.rehearsal)
+            self.problems += voice_problems(chain, models, to_run=self._to_run and not self._overrides.doubles)
         if "schedule" in definition.options:
             from runner.frontend_settings.schedule import schedule_problems
 
@@ -192,7 +192,7 @@ class _Checker:
         chair = self.node(definition.chair, chain, models) if definition.chair else None
         return Node(definition, models, delegates, seats, chair, pooled)
 
-    def _other_file(self, setting: Written, chain: tuple[Definition, ...]) -> Definition:
+    def _other_file(self, setting: Setting, chain: tuple[Definition, ...]) -> Definition:
         path, paths = read_named(setting, self._files).path, [definition.path for definition in chain]
         self._count += 1
         if path in paths:

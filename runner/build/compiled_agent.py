@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runner.build.builder import Assembly
+from runner.build.builder import AgentBuilder
 from runner.build.checker import AUDIT_KEYS, Overrides, check
 from runner.build.git import commit_of
 from runner.core.messages import Json, encode
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @record
-class Version:
+class CompiledAgent:
     definition: Definition
     warnings: list[Problem]
     model: Plan
@@ -57,7 +57,7 @@ class Version:
         return encode(snapshot_of(self.definition.files, self.definition.root, self.secrets))
 
 
-def build(path: Path, files: Files, overrides: Overrides) -> Version:
+def build(path: Path, files: Files, overrides: Overrides) -> CompiledAgent:
     """Raises DefinitionError."""
     root, warnings = check(path, files, overrides, to_run=not files.is_replay)
     if root.models is None or not all(node.models for node in root.walk()):
@@ -65,12 +65,12 @@ def build(path: Path, files: Files, overrides: Overrides) -> Version:
         raise DefinitionError([replace(problem, severity="error") for problem in warnings])
     definition = root.definition
     secrets = frozenset(secret for node in root.walk() for secret in node.definition.secrets)
-    assembly = Assembly(root, overrides, open_store(definition.root, definition.env), secrets)
-    runnable = assembly.runnable(root, ())
+    builder = AgentBuilder(root, overrides, open_store(definition.root, definition.env), secrets)
+    runnable = builder.runnable(root, ())
     observers = None
-    if not overrides.rehearsal and any(node.definition.options.keys() & AUDIT_KEYS for node in root.walk()):
+    if not overrides.doubles and any(node.definition.options.keys() & AUDIT_KEYS for node in root.walk()):
         from runner.build.observers import Observers
 
-        observers = Observers(root, assembly.store, secrets)
-    offered = frozenset(assembly.toolbox.offered)
-    return Version(definition, warnings, root.models.main, runnable, assembly.store, secrets, offered, observers)
+        observers = Observers(root, builder.store, secrets)
+    offered = frozenset(builder.toolbox.offered)
+    return CompiledAgent(definition, warnings, root.models.main, runnable, builder.store, secrets, offered, observers)

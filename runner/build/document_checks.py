@@ -11,9 +11,9 @@ from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import shown
-from runner.knowledge.sources import Shelf, files_on
+from runner.knowledge.sources import DocumentSource, files_in
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
 from runner.safety.guardrails.entries import Entry, entries_of
@@ -30,7 +30,7 @@ _NO_HOST = re.compile(r"https?://(?:[/?#]|$)", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def _documents(definition: Definition) -> list[tuple[Written, Written | None]]:
+def _documents(definition: Definition) -> list[tuple[Setting, Setting | None]]:
     """Each entry, and the setting in it that says where it is."""
     listed = definition.written.trail(("rag", "documents"))[2:]
     entries = (listed[0].value if isinstance(listed[0].value, list) else listed) if listed else []
@@ -39,17 +39,17 @@ def _documents(definition: Definition) -> list[tuple[Written, Written | None]]:
     ]
 
 
-def _shelf(entry: Written, where: Written) -> Shelf:
+def _source(entry: Setting, where: Setting) -> DocumentSource:
     location = where.value.strip() if _URL.match(where.value.strip()) else str(path_from(where.place, where.value))
     named = [part for part in Path(where.value).parts if not _WILDCARD.search(part)]
     settings = entry.plain() if entry.entries else {}
-    return Shelf(
+    return DocumentSource(
         location, settings.get("collection") or (Path(named[-1]).stem if named else ""), settings.get("loader")
     )
 
 
-def shelves_of(definition: Definition) -> list[Shelf]:
-    return [_shelf(entry, where) for entry, where in _documents(definition) if where]
+def sources_of(definition: Definition) -> list[DocumentSource]:
+    return [_source(entry, where) for entry, where in _documents(definition) if where]
 
 
 def guard_entry(definition: Definition) -> Entry | None:
@@ -80,7 +80,7 @@ def document_problems(chain: Sequence[Definition], models: ModelPlans | None, *,
         ):
             yield Problem(entry.place, "A document has either 'path' or 'url'.")
         elif where and not where.unresolved:
-            yield from _shelf_problems(definition, entry, where)
+            yield from _source_problems(definition, entry, where)
     yield from _access_problems(definition)
     yield from _citation_problems(chain)
     setting = definition.written.trail(("rag", "vectorStore", "embeddingModel"))[3:]
@@ -99,42 +99,42 @@ def document_problems(chain: Sequence[Definition], models: ModelPlans | None, *,
         yield warning(floor[0].key_place, "'minScore' has no effect without an embedding model.")
 
 
-def _shelf_problems(definition: Definition, entry: Written, where: Written) -> Iterator[Problem]:
-    shelf = _shelf(entry, where)
-    if _URL.match(shelf.location) and not _NO_HOST.match(shelf.location):
+def _source_problems(definition: Definition, entry: Setting, where: Setting) -> Iterator[Problem]:
+    source = _source(entry, where)
+    if _URL.match(source.location) and not _NO_HOST.match(source.location):
         return
-    if "url" in entry.entries or shelf.is_url:
+    if "url" in entry.entries or source.is_url:
         yield Problem(where.place, "This is not a web address.", "It should look like  https://shop.example/help")
     elif not where.value.strip():
         # It would stand for the agent's own folder, with whatever is kept there.
         yield Problem(where.place, "This names no document.", "Name a file or a folder, as in  help/")
-    elif Path(shelf.location).parent == Path(shelf.location):
+    elif Path(source.location).parent == Path(source.location):
         yield Problem(where.place, "This names the whole disk.", "Name a folder beside the agent's file, as in  help/")
-    elif not (files := files_on(shelf)):
+    elif not (files := files_in(source)):
         # So that adding a document mends the agent at once.
-        kind = definition.files.kind(Path(shelf.location))
+        kind = definition.files.kind(Path(source.location))
         if kind or _WILDCARD.search(where.value):
             yield Problem(
-                where.place, f"There are no documents in {shown(Path(shelf.location))}.", "Put at least one there."
+                where.place, f"There are no documents in {shown(Path(source.location))}.", "Put at least one there."
             )
             return
-        message = f"There is no file or folder {shown(Path(shelf.location))}."
-        if hint := _slip_in(where.value.strip()):
+        message = f"There is no file or folder {shown(Path(source.location))}."
+        if hint := _typo_hint(where.value.strip()):
             yield Problem(where.place, message, hint)
             return
         close = nearest_path(where.place, where.value, definition.files)
         close = close or nearest_path(where.place, f"../{where.value}", definition.files)
         hint = "A path starts from the folder of the file in which it is written."
         yield suggest(where, message, close) if close else Problem(where.place, message, hint)
-    elif not shelf.loader:
+    elif not source.loader:
         from runner.knowledge.reader import KINDS, loader_for
 
         if not any(loader_for(file.name) for file in files):
-            message = f"Nothing at {shown(Path(shelf.location))} can be searched."
+            message = f"Nothing at {shown(Path(source.location))} can be searched."
             yield warning(where.place, message, f"Only {KINDS} files are read. Save a copy as one of those.")
 
 
-def _slip_in(path: str) -> str:
+def _typo_hint(path: str) -> str:
     """What was probably meant by a path that leads nowhere."""
     if _SITE.match(path):
         return f"If it is a web address, write  https://{path}"
@@ -150,7 +150,7 @@ def _slip_in(path: str) -> str:
 
 def _access_problems(definition: Definition) -> Iterator[Problem]:
     access = definition.written.trail(("rag", "agentAccess"))[2:]
-    collections = list(dict.fromkeys(shelf.collection for shelf in shelves_of(definition))) if access else []
+    collections = list(dict.fromkeys(source.collection for source in sources_of(definition))) if access else []
     for name, seat in access[0].entries.items() if access else ():
         if name not in definition.seats:
             close = nearest(name, definition.seats)

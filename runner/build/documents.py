@@ -7,23 +7,23 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from runner.build.checker import Node
-from runner.build.document_checks import embedder_of, guard_entry, shelves_of
+from runner.build.document_checks import embedder_of, guard_entry, sources_of
 from runner.core.events import Emit
 from runner.core.messages import ToolSpec, encode
 from runner.core.passages import Hit, Passage
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.layers import Layer
 from runner.engine.run import Run
-from runner.knowledge.indexer import Library
+from runner.knowledge.indexer import Indexer
 from runner.knowledge.retrieval import Retrieval, Search
 from runner.search.index import Index
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain
     from runner.knowledge.citations import Judge
 
@@ -36,15 +36,15 @@ class Documents:
     def __init__(self, node: Node, store: Database) -> None:
         definition = node.definition
         self._settings = definition.options["rag"]
-        shelves = shelves_of(definition)
+        sources = sources_of(definition)
         if self._settings["vectorStore"]["provider"] == "in-memory":
             store = SqliteDatabase(None)
         # Agents with the same documents share an index. Paths count from the project's folder, so that it can move.
-        places = [(shelf.location.replace(str(definition.root), ""), shelf.loader) for shelf in shelves]
+        places = [(source.location.replace(str(definition.root), ""), source.loader) for source in sources]
         embedder = embedder_of(node)
         name = hashlib.sha256(encode([places, embedder and embedder.id]).encode()).hexdigest()[:16]
         self._index = Index(store, name, embedder)
-        self._library = Library(shelves, definition.root, self._index)
+        self._library = Indexer(sources, definition.root, self._index)
 
     def search_for(self, seat: str | None = None) -> Search | None:
         """None for a seat that `agentAccess` leaves out."""
@@ -65,26 +65,26 @@ class Documents:
         return search
 
 
-def retrieval_for(assembly: "Assembly", chain: "Chain") -> Iterator[Layer]:
+def retrieval_for(builder: "AgentBuilder", chain: "Chain") -> Iterator[Layer]:
     """From the agent's own documents or, for a seat without any, those of the nearest agency above it."""
     for depth in reversed(range(len(chain))):
         node = chain[depth]
         if "rag" in node.definition.options:
-            if id(node.definition) not in assembly.documents:
-                assembly.documents[id(node.definition)] = Documents(node, assembly.store_for_documents)
+            if id(node.definition) not in builder.documents:
+                builder.documents[id(node.definition)] = Documents(node, builder.store_for_documents)
             is_own = depth == len(chain) - 1
             # Where seats are given different collections, a combiner works from what they found.
             if is_own and node.seats and "agentAccess" in node.definition.options["rag"]:
                 return
             seat = None if is_own else chain[depth + 1].definition.seat[-1]
-            if search := assembly.documents[id(node.definition)].search_for(seat):
+            if search := builder.documents[id(node.definition)].search_for(seat):
                 yield Retrieval(search, chain[-1].window)
             return
         if not node.definition.seat:
             return
 
 
-def citations_for(assembly: "Assembly", node: Node) -> Layer:
+def citations_for(builder: "AgentBuilder", node: Node) -> Layer:
     from runner.knowledge.citations import Checker, Citations, Guard
 
     definition = node.definition
@@ -98,7 +98,7 @@ def citations_for(assembly: "Assembly", node: Node) -> Layer:
         support=settings.get("supportThreshold", 0.6),
         unverifiable=settings.get("unverifiableThreshold", 0.3),
         retrieve=_retriever(_function(written.entries["retrieve"], definition)) if "retrieve" in settings else None,
-        judge=_judge(assembly, node, written) if settings.get("judge") else None,
+        judge=_judge(builder, node, written) if settings.get("judge") else None,
         needs_embedder="embedFn" in settings,
     )
     entry = guard_entry(definition)
@@ -113,7 +113,7 @@ def discovery_for(node: Node, specs: Sequence[ToolSpec]) -> Iterator[Layer]:
         yield Discovery(specs, embedder_of(node), settings["profile"])
 
 
-def _function(setting: Written, definition: Definition) -> Callable[[Any], Any]:
+def _function(setting: Setting, definition: Definition) -> Callable[[Any], Any]:
     """As an async function that raises only CheckFailed."""
     from runner.knowledge.citations import CheckFailed
     from runner.tools.functions import described, in_thread
@@ -171,11 +171,11 @@ class _FunctionEmbedder:
         return vectors / numpy.maximum(numpy.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), Usage()
 
 
-def _judge(assembly: "Assembly", node: Node, settings: Written) -> "Judge":
+def _judge(builder: "AgentBuilder", node: Node, settings: Setting) -> "Judge":
     from runner.knowledge.citations import CheckFailed
     from runner.safety.judge import NoVerdict, judge
 
-    model = assembly.model_for(node, settings)
+    model = builder.model_for(node, settings)
     task = "For each claim, in order, say whether the sources support it, contradict it, or leave it unverifiable."
     fields = {"verdicts": {"type": "array", "items": {"type": "string", "enum": _VERDICTS}}}
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from runner.engine.run import Stage
+from runner.engine.run import Interceptor
 from runner.engine.tool import Tool
 from runner.store.database import Database
 from runner.tools.declaration import Declaration
 
 
-class Rehearsal(Stage, Protocol):
+class TestDoubles(Interceptor, Protocol):
     """With one, no hook fires, nothing is traced or audited, and no webhook is asked for an approval."""
 
     # For sessions, memories and approvals.

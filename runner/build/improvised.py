@@ -9,7 +9,7 @@ from runner.build.checker import Node
 from runner.definitions.options import Agent
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain, Offered
 
 
@@ -25,11 +25,11 @@ def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
 
 
 def improvised(
-    assembly: "Assembly", above: "Chain", role: str, instructions: str, offered: "Offered", **settings: Any
+    builder: "AgentBuilder", above: "Chain", role: str, instructions: str, offered: "Offered", **settings: Any
 ) -> Candidate:
     """`instructions` come from a model, so they are never read as a template."""
     node = node_below(above[-1], role, **settings)
     assert node.models is not None
     chain, model = (*above, node), node.models.main.choice.id
-    loop = assembly.loop(chain, offered, outer=list(assembly.outer_layers(chain)), system=lambda run: instructions)
+    loop = builder.loop(chain, offered, outer=list(builder.outer_layers(chain)), system=lambda run: instructions)
     return Candidate(loop, model, vendor_of(model))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from runner.agencies.agency import Agency
-from runner.agencies.launch_request import LAUNCH, Offer
+from runner.agencies.launch_request import LAUNCH, LaunchOptions
 from runner.agencies.launcher import Launcher
 from runner.agencies.model_pool import vendor_of
-from runner.agencies.team import Candidate, Roster, Seat
+from runner.agencies.team import Candidate, Seat, TeamSpec
 from runner.build.checker import MEMBER
 from runner.build.improvised import improvised, node_below
-from runner.build.model_plans import providers_own_tools
+from runner.build.model_plans import server_tools_of
 from runner.core.messages import Json, Message
 from runner.core.results import Result
 from runner.core.text import shorten
@@ -25,35 +25,35 @@ from runner.safety.limits import Limits, left_of
 from runner.tools.declaration import Declaration
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain, Offered
 
 _ROUNDS, _MANAGER_STEPS = 2, 10
 
 
-class Teams:
-    def __init__(self, assembly: "Assembly", chain: "Chain", entry: Declaration) -> None:
+class TeamLauncher:
+    def __init__(self, builder: "AgentBuilder", chain: "Chain", entry: Declaration) -> None:
         parent = chain[-1]
-        self._assembly, self._entry, self._parent = assembly, entry, parent
+        self._builder, self._entry, self._parent = builder, entry, parent
         self._bounds = parent.definition.options["agencies"]
         agent_tools = {name: tool for name, tool in parent.definition.tools.items() if "agent" in tool}
         # The team's approvals stand below the parent's in the chain, so they can only add to them.
         self._chain = (*chain, node_below(parent, None, hitl=self._bounds.get("hitl", {}), tools=agent_tools))
         self._nodes = {key: parent.delegates[MEMBER + key] for key in self._bounds.get("members", {})}
-        self._members = {key: assembly.runnable(node, self._chain) for key, node in self._nodes.items()}
+        self._members = {key: builder.runnable(node, self._chain) for key, node in self._nodes.items()}
         # Built again, so that those approvals also hold inside an agent that a seat hands work to.
         self._delegating = {
-            tool.spec.name: tool for tool, one in assembly.toolbox.offered_to(self._chain) if one.kind == "agent"
+            tool.spec.name: tool for tool, one in builder.toolbox.offered_to(self._chain) if one.kind == "agent"
         }
 
     def tool(self, offered: "Offered", depth: int = 1) -> Tool:
         """For an agent that has `offered`, whose teams are at `depth`."""
         usable = [(self._delegating.get(tool.spec.name, tool), entry) for tool, entry in offered if tool.execute]
         withheld = [tool.spec.name for tool, _ in offered if not tool.execute]
-        offer = Offer(
+        offer = LaunchOptions(
             self._bounds["maxSeats"],
             [tool.spec.name for tool, _ in usable],
-            [*withheld, *providers_own_tools(self._parent.definition)],
+            [*withheld, *server_tools_of(self._parent.definition)],
             {key: self._about(key) for key in self._nodes},
             may_nest=depth < self._bounds["maxDepth"],
         )
@@ -67,26 +67,26 @@ class Teams:
 
     def _is_priced(self) -> bool:
         nodes = (node for node in self._parent.walk() if node.models)
-        return all(self._assembly.model_for(node, None).cost(Usage(1, 1)) is not None for node in nodes)
+        return all(self._builder.model_for(node, None).cost(Usage(1, 1)) is not None for node in nodes)
 
     def _team(self, args: Json, limits: Json, offered: "Offered", depth: int) -> Agency:
-        assembly, chain, node = self._assembly, self._chain, self._chain[-1]
+        builder, chain, node = self._builder, self._chain, self._chain[-1]
         assert node.models is not None
         options = node.definition.options.copy()
         options["maxRounds"] = args.get("maxRounds", _ROUNDS)
-        roster = Roster(
+        spec = TeamSpec(
             [self._seat(seat, offered, depth) for seat in args["seats"]],
             options,
-            lead=assembly.loop(chain, [], system=lambda run: ""),
-            manager=assembly.loop(chain, [], max_steps=_MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
+            lead=builder.loop(chain, [], system=lambda run: ""),
+            manager=builder.loop(chain, [], max_steps=_MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
         )
-        layers = [Limits(cast(Controls, limits | {"onLimitReached": "stop"}), None), *assembly.outer_layers(chain)]
-        return Agency(roster, args["strategy"], node.models.main.choice.id, layers=layers)
+        layers = [Limits(cast(Controls, limits | {"onLimitReached": "stop"}), None), *builder.outer_layers(chain)]
+        return Agency(spec, args["strategy"], node.models.main.choice.id, layers=layers)
 
     def _seat(self, seat: Json, offered: "Offered", depth: int) -> Seat:
         role, named = seat["role"], seat.get("tools", ())
         if key := seat.get("agentKey"):
-            layers = [AgentApproval(self._assembly.desk)] if self._assembly.asks_before(role, self._chain) else []
+            layers = [AgentApproval(self._builder.broker)] if self._builder.asks_before(role, self._chain) else []
             models, about = self._nodes[key].models, self._about(key)
             assert models is not None
             member = _Briefed(self._members[key], seat.get("brief", ""), layers)
@@ -95,7 +95,7 @@ class Teams:
             tools = [(tool, entry) for tool, entry in offered if tool.spec.name in named]
             tools += [(self.tool(tools, depth + 1), self._entry)] if LAUNCH in named else []
             about = shorten(seat["instructions"], 600)
-            candidate = improvised(self._assembly, self._chain, role, seat["instructions"], tools)
+            candidate = improvised(self._builder, self._chain, role, seat["instructions"], tools)
         return Seat(role, about, {"": candidate}, list(dict.fromkeys(seat.get("dependsOn", ()))))
 
 

@@ -13,8 +13,8 @@ from runner.definitions.loader import Definition
 from runner.engine.layers import Layer
 from runner.engine.run import Run
 from runner.memory.cognition import cognition_of, embedder_for_memory, guards_input
-from runner.memory.layers import AskModel, Remembering, Reminding
-from runner.memory.manager import Memory
+from runner.memory.layers import AskModel, ContextLayer, MemoryLayer
+from runner.memory.manager import AgentMemory
 from runner.memory.mechanisms import scaled
 from runner.memory.moods import PRESETS, Moods
 from runner.memory.settings import Settings, Traits
@@ -25,7 +25,7 @@ from runner.store.database import Database
 from runner.store.memories import AgentKey
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain
 
 _MOST_TOKENS = 2000
@@ -38,7 +38,7 @@ def key_of(definition: Definition) -> AgentKey:
     return AgentKey(soul.agent_id or name or f"./{definition.id}", definition.id, bool(soul.agent_id))
 
 
-def memory_of(node: Node, store: Database, *, embeds: bool = True) -> Memory | None:
+def memory_of(node: Node, store: Database, *, embeds: bool = True) -> AgentMemory | None:
     definition, cognition = node.definition, cognition_of(node.definition)
     if cognition.memory is None:
         return None
@@ -46,38 +46,38 @@ def memory_of(node: Node, store: Database, *, embeds: bool = True) -> Memory | N
     traits = Traits(definition.prompt.traits)
     settings = Settings(cognition.memory, traits, scaled(cognition.mechanisms or {}, traits))
     embedder = embedder_for_memory(definition, cognition.memory, node.models) if embeds else None
-    return Memory(store, key_of(definition), settings, embedder)
+    return AgentMemory(store, key_of(definition), settings, embedder)
 
 
 class MemoryLayers:
     """One for each build, since a seat's layers must know its agency's."""
 
-    def __init__(self, assembly: "Assembly", secrets: frozenset[str]) -> None:
-        self._assembly, self._secrets = assembly, secrets
+    def __init__(self, builder: "AgentBuilder", secrets: frozenset[str]) -> None:
+        self._builder, self._secrets = builder, secrets
         # By the id() of a definition, which is kept so that no other takes that id.
-        self._built: dict[int, tuple[Definition, Moods | None, Remembering | None]] = {}
+        self._built: dict[int, tuple[Definition, Moods | None, MemoryLayer | None]] = {}
 
     def around_turn(self, chain: "Chain") -> Iterator[Layer]:
         moods, remembering = self._of(chain)
         yield from filter(None, [moods, remembering])
         shared = None if remembering else self._inherited(chain)
         if shared and shared.memory.settings.options["shared"] and _answers_are_checked(chain):
-            yield Remembering(shared.memory, shared.usual_mood, 0, self._secrets, None, recalls=False)
+            yield MemoryLayer(shared.memory, shared.usual_mood, 0, self._secrets, None, recalls=False)
 
     def in_loop(self, chain: "Chain", *, with_wiki: bool) -> Iterator[Layer]:
         moods, remembering = self._of(chain)
         wiki = wiki_of(chain[-1]) if with_wiki else None
         if noters := list(filter(None, [moods, remembering or self._inherited(chain), wiki])):
-            yield from filter(None, [wiki, Reminding(noters)])
+            yield from filter(None, [wiki, ContextLayer(noters)])
 
-    def _inherited(self, chain: "Chain") -> Remembering | None:
+    def _inherited(self, chain: "Chain") -> MemoryLayer | None:
         """Recalled text would get past a seat's own guardrails on what it is told, so such a seat gets none."""
         definition = chain[-1].definition
         if not definition.seat or definition.options.get("memory") is False or guards_input(definition):
             return None
         return self._of(chain[:-1])[1] or self._inherited(chain[:-1])
 
-    def _of(self, chain: "Chain") -> tuple[Moods | None, Remembering | None]:
+    def _of(self, chain: "Chain") -> tuple[Moods | None, MemoryLayer | None]:
         definition = chain[-1].definition
         if id(definition) not in self._built:
             self._built[id(definition)] = definition, self._moods(chain[-1]), self._remembering(chain)
@@ -90,14 +90,14 @@ class MemoryLayers:
         presets = list(PRESETS) if cognition.presets is None else cognition.presets
         return Moods(soul.default_mood, soul.allowed_moods, presets, self._ask(node))
 
-    def _remembering(self, chain: "Chain") -> Remembering | None:
+    def _remembering(self, chain: "Chain") -> MemoryLayer | None:
         node, shared = chain[-1], self._inherited(chain)
         if (shared and shared.memory.settings.options["shared"]) or not (
-            memory := memory_of(node, self._assembly.store)
+            memory := memory_of(node, self._builder.store)
         ):
             return None
         assert node.models is not None
-        return Remembering(
+        return MemoryLayer(
             memory,
             node.definition.prompt.soul.default_mood,
             min(_MOST_TOKENS, (node.window or _MOST_TOKENS * _SHARE_OF_WINDOW) // _SHARE_OF_WINDOW),
@@ -109,7 +109,7 @@ class MemoryLayers:
         )
 
     def _ask(self, node: Node) -> AskModel:
-        model = self._assembly.model_for(node, None)
+        model = self._builder.model_for(node, None)
 
         async def ask(run: Run, task: str, subject: Any, fields: Json) -> Json | None:
             try:

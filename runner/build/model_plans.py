@@ -13,9 +13,9 @@ from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Fix, Problem, errors_in, warning
 from runner.definitions.seats import names_a_model
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
-from runner.definitions.tool_checks import PROVIDERS_OWN
+from runner.definitions.tool_checks import SERVER_TOOLS
 from runner.models import setting_warnings
 from runner.models.choice import switch_model
 from runner.models.connect import ModelPlans, Plan, plan
@@ -33,7 +33,7 @@ def plan_models(
     *,
     to_run: bool,
     agency: ModelPlans | None = None,
-    pooled: Written | None = None,
+    pooled: Setting | None = None,
 ) -> ModelPlans | None:
     """None when there is a problem. Unless it is `to_run`, a key that this machine lacks is not one.
 
@@ -84,11 +84,11 @@ class Planner:
     def __init__(self, definition: Definition, problems: list[Problem], *, to_run: bool) -> None:
         self._definition, self._problems, self._to_run = definition, problems, to_run
 
-    def beside(self, main: Plan, entry: Written) -> Plan | None:
+    def beside(self, main: Plan, entry: Setting) -> Plan | None:
         """Another model, such as a fallback. `entry` is its name or its settings."""
         return self.plan(lambda: another_model(_naming_key_variables(entry), main.settings, main.env), entry, entry)
 
-    def plan(self, settings: Callable[[], Settings], named_in: Written | None, tuned_in: Written) -> Plan | None:
+    def plan(self, settings: Callable[[], Settings], named_in: Setting | None, tuned_in: Setting) -> Plan | None:
         """`named_in` says which model it is, unless the command line does."""
         which = (
             [named_in, *(named_in.entries.get(name) for name in ("model", "provider", "baseUrl"))] if named_in else []
@@ -118,7 +118,7 @@ class Planner:
             self._problems.append(warning(problem.place, note.message, note.hint, problem.fix))
         return planned
 
-    def _with_local_file(self, planned: Plan, named_in: Written | None) -> Plan:
+    def _with_local_file(self, planned: Plan, named_in: Setting | None) -> Plan:
         name, files = planned.choice.model, self._definition.files
         in_file = named_in is not None and planned.choice.reason is None
         path = path_from(
@@ -131,7 +131,7 @@ class Planner:
         # Model files are too large for git, so a fresh checkout that lacks one is still valid.
         raise MissingCredentials("model", f"There is no model file at {shown(path)}.")
 
-    def _at_its_line(self, error: SettingError, written: Written | None) -> Problem:
+    def _at_its_line(self, error: SettingError, written: Setting | None) -> Problem:
         nowhere = Place(Source(self._definition.path, ""))
         if written is None:
             return Problem(nowhere, f"The model that was asked for cannot be used. {error.message}", error.hint)
@@ -148,7 +148,7 @@ class Planner:
         return Problem(setting.key_place if setting.entries else setting.place, error.message, error.hint, fix)
 
 
-def _naming_key_variables(written: Written) -> Any:
+def _naming_key_variables(written: Setting) -> Any:
     """The settings, with `apiKeyVariable` beside each `apiKey`."""
     options = written.plain()
     if isinstance(options, dict):
@@ -162,13 +162,13 @@ def _naming_key_variables(written: Written) -> Any:
     return options
 
 
-def providers_own_tools(definition: Definition) -> dict[str, Json]:
-    return {name: dict(tool) for name, tool in definition.tools.items() if tool.get("builtin") in PROVIDERS_OWN}
+def server_tools_of(definition: Definition) -> dict[str, Json]:
+    return {name: dict(tool) for name, tool in definition.tools.items() if tool.get("builtin") in SERVER_TOOLS}
 
 
 def _tool_problems(definition: Definition, main: Plan) -> Iterator[Problem]:
     seen: dict[str, str] = {}
-    for name, tool in providers_own_tools(definition).items():
+    for name, tool in server_tools_of(definition).items():
         written = definition.written.nearest("tools", name)
         if seen.setdefault(tool["builtin"], name) != name:
             yield Problem(

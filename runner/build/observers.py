@@ -8,23 +8,23 @@ from functools import cache, partial
 from typing import Any
 
 from runner.audit import logs
-from runner.audit.checks import hooks_in, switched_on
+from runner.audit.checks import enabled_settings, hooks_in
 from runner.audit.collector import Collector, collector_for
-from runner.audit.dispatcher import Notices, Route, Undelivered
+from runner.audit.dispatcher import DeliveryError, Dispatcher, Notices
 from runner.audit.hooks import Deliver, Hook, Hooks, to_command, to_function
 from runner.audit.jsonl import extend_copy, without_content
 from runner.audit.provenance import RunTrail
 from runner.audit.spans import Spans
 from runner.build.checker import Node
-from runner.core.events import Emit, Happening
+from runner.core.events import Emit, RunLogEntry
 from runner.core.messages import Json, encode
 from runner.core.results import Result
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
 from runner.store.database import Database
 from runner.store.location import state_folder
@@ -41,10 +41,10 @@ class Observers:
         definition = self.definition = root.definition
         assert root.models is not None
         self.trail, self.secrets, self.model = Trail(store), secrets, root.models.main.choice.id
-        self.provenance = switched_on(definition.options.get("provenance"))
+        self.provenance = enabled_settings(definition.options.get("provenance"))
         self.settings: Json = dict(definition.options.get("observability", {}))
         self.otel: Json = self.settings.get("otel") or {}
-        is_tracing = switched_on(self.otel) and definition.env.get("OTEL_SDK_DISABLED", "").lower() != "true"
+        is_tracing = enabled_settings(self.otel) and definition.env.get("OTEL_SDK_DISABLED", "").lower() != "true"
         self.traces = collector_for("traces", self.otel, definition.env) if is_tracing else None
         self.hooks: dict[int, dict[str, list[Hook]]] = {}
         made: dict[str, Hook] = {}
@@ -53,22 +53,22 @@ class Observers:
                 hook = made.setdefault(encode([written.plain(), str(folder_of(written))]), _hook(written, inner))
                 self.hooks.setdefault(id(inner.options["on"]), {}).setdefault(event, []).append(hook)
 
-    def of_run(self, run_id: str, user: str, identity: Json, emit: Emit) -> "Audience":
-        return Audience(self, run_id, user, identity, Notices(emit))
+    def of_run(self, run_id: str, user: str, identity: Json, emit: Emit) -> "Subscribers":
+        return Subscribers(self, run_id, user, identity, Notices(emit))
 
     def path_at(self, *keys: str) -> Any:
         named = self.definition.written.trail(keys)[len(keys) :]
         return path_from(named[0].place, named[0].value) if named else None
 
 
-class Audience:
+class Subscribers:
     """Those who hear one run."""
 
     def __init__(self, observers: Observers, run_id: str, user: str, identity: Json, notices: Notices) -> None:
         self._observers, self._run_id, self._notices = observers, run_id, notices
         settings, file = observers.settings, observers.definition.id
         self._trail = self._spans = None
-        self._listeners: list[Callable[[Happening], None]] = [Hooks(observers.hooks, run_id, self._tell)]
+        self._listeners: list[Callable[[RunLogEntry], None]] = [Hooks(observers.hooks, run_id, self._tell)]
         if observers.provenance:
             about = {"runId": run_id, "agent": file, "definition": identity}
             self._trail = RunTrail(observers.trail, about, user, observers.provenance.get("record", {}))
@@ -76,7 +76,7 @@ class Audience:
             self._listeners.append(partial(logs.log, settings["logLevel"], run_id))
         if settings.get("traceEvents"):
             self._listeners.append(partial(logs.trace, run_id))
-        if switched_on(settings.get("usageLedger")).get("path"):
+        if enabled_settings(settings.get("usageLedger")).get("path"):
             self._listeners.append(self._add_to_ledger)
         if observers.traces:
             about = {"gen_ai.agent.id": file, "gen_ai.agent.version": identity["hash"]}
@@ -88,16 +88,16 @@ class Audience:
         if self._trail:
             await self._trail.reopen()
 
-    async def record(self, happenings: Sequence[Happening]) -> None:
+    async def record(self, entries: Sequence[RunLogEntry]) -> None:
         """Unlike all else here, a trail that cannot be written fails the run."""
         if self._trail:
-            await self._trail.add(happenings)
+            await self._trail.add(entries)
 
-    def hear(self, happenings: Sequence[Happening]) -> None:
-        for happening in happenings:
+    def publish(self, entries: Sequence[RunLogEntry]) -> None:
+        for entry in entries:
             for listener in self._listeners:
                 try:
-                    listener(happening)
+                    listener(entry)
                 except OSError as error:
                     self._tell(f"{error.filename or 'The log'} could not be written: {error.strerror}.")
 
@@ -114,11 +114,11 @@ class Audience:
         self._notices.close()
 
     def _tell(self, message: str) -> None:
-        self._notices.give(shorten(hide(message, self._observers.secrets), 500))
+        self._notices.give(shorten(redact(message, self._observers.secrets), 500))
 
-    def _add_to_ledger(self, happening: Happening) -> None:
-        if happening.usage:
-            line = logs.ledger_line(happening, self._run_id, self._observers.definition.id)
+    def _add_to_ledger(self, entry: RunLogEntry) -> None:
+        if entry.usage:
+            line = logs.ledger_line(entry, self._run_id, self._observers.definition.id)
             logs.append_lines(self._observers.path_at("observability", "usageLedger", "path"), [line])
 
     def _export(self, events: list[Json]) -> None:
@@ -129,7 +129,7 @@ class Audience:
             path = observers.path_at("provenance", "path")
             path = path or state_folder(definition.root, definition.env) / "audit.jsonl"
             copy = partial(extend_copy, observers.trail, path, definition.id if with_content else None)
-            Route(f"Copying the audit trail to {path.name}", _SECONDS, self._tell).send(copy)
+            Dispatcher(f"Copying the audit trail to {path.name}", _SECONDS, self._tell).send(copy)
         elif export == "otlp" and (collector := collector_for("logs", observers.otel, definition.env)):
             sent = events if with_content else [without_content(event) for event in events]
             self._send("the audit trail", collector, lambda otlp: otlp.trail_request(collector.resource, sent))
@@ -140,10 +140,10 @@ class Audience:
 
             await _post(collector.url, collector.headers, body(otlp))
 
-        Route(f"Sending {what} to the collector", _SECONDS, self._tell).send(deliver)
+        Dispatcher(f"Sending {what} to the collector", _SECONDS, self._tell).send(deliver)
 
 
-def _hook(written: Written, definition: Definition) -> Hook:
+def _hook(written: Setting, definition: Definition) -> Hook:
     settings, place = written.plain(), written.key_place
     deliver: Deliver
     if "webhook" in settings:
@@ -172,12 +172,12 @@ async def _post(url: str, headers: Mapping[str, str], body: bytes) -> None:
     try:
         async with client_for(url) as client, client.stream("POST", url, content=body, headers=headers) as response:
             if not response.is_success:
-                raise Undelivered(f"it answered with status {response.status_code}")
+                raise DeliveryError(f"it answered with status {response.status_code}")
     except httpx.TransportError:
-        raise Undelivered("it could not be reached") from None
+        raise DeliveryError("it could not be reached") from None
 
 
-def _python_hook(setting: Written, definition: Definition) -> Deliver:
+def _python_hook(setting: Setting, definition: Definition) -> Deliver:
     """The file is run at the first event, so that one which is slow or broken harms no run."""
     from runner.tools.python import function_at
     from runner.tools.stdout import prints_to_standard_error
@@ -199,6 +199,6 @@ def _python_hook(setting: Written, definition: Definition) -> Deliver:
         try:
             await in_thread(partial(call, event))
         except ToolError as error:
-            raise Undelivered(str(error)) from None
+            raise DeliveryError(str(error)) from None
 
     return deliver

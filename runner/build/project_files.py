@@ -20,7 +20,7 @@ def files_to_check(path: Path) -> list[Path]:
     return _files_in(path, _is_definition)
 
 
-def tests_in(path: Path) -> list[Path]:
+def test_files_in(path: Path) -> list[Path]:
     return _files_in(path, lambda file: is_test_file(file) and file.name[0] not in "._", "tests")
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runner.agencies.emergent import Forge, Objector
+from runner.agencies.emergent import Reviewer, SpecialistFactory
 from runner.build.improvised import improvised
 from runner.core.events import notice
 from runner.core.messages import Json
@@ -17,7 +17,7 @@ from runner.engine.run import Run
 from runner.safety.judge import NoVerdict, judge
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
     from runner.build.toolbox import Chain, Offered
 
 _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}}
@@ -27,7 +27,7 @@ _JUDGE = (
 )
 
 
-def forge_of(assembly: "Assembly", chain: "Chain", tools: "Offered") -> Forge:
+def specialist_factory(builder: "AgentBuilder", chain: "Chain", tools: "Offered") -> SpecialistFactory:
     definition = chain[-1].definition
     settings = definition.options["emergent"]
     planner = settings["planner"]
@@ -37,29 +37,29 @@ def forge_of(assembly: "Assembly", chain: "Chain", tools: "Offered") -> Forge:
 
     async def approver(run: Run, args: Json) -> str | None:
         action = f"the new specialist {args['role']}"
-        decided = await assembly.desk.decide(run, "emergent", action, "", {"args": args})
+        decided = await builder.broker.decide(run, "emergent", action, "", {"args": args})
         if not decided["approved"]:
             return f"It was not approved. {decided['reason']}".strip()
         if decided["modifications"]:
             return "The approver asked for changes, and a specialist can only be approved as it is."
-        objection: str | None = assembly.desk.veto(run, action, args)
+        objection: str | None = builder.broker.veto(run, action, args)
         return objection
 
-    return Forge(
-        build=lambda role, text: improvised(assembly, chain, role, text, usable, tools=definition.tools),
+    return SpecialistFactory(
+        build=lambda role, text: improvised(builder, chain, role, text, usable, tools=definition.tools),
         max_specialists=planner["maxSpecialists"],
         needs_justification=planner["requireJustification"],
         max_judge_calls=planner.get("maxJudgeCalls", 2 * planner["maxSpecialists"]),
         approver=approver if asks else None,
-        judge=_judge(assembly, chain) if settings["judge"] else None,
+        judge=_judge(builder, chain) if settings["judge"] else None,
         keep=partial(_keep, definition) if settings["tier"] != "session" else None,
     )
 
 
-def _judge(assembly: "Assembly", chain: "Chain") -> Objector:
+def _judge(builder: "AgentBuilder", chain: "Chain") -> Reviewer:
     node = chain[-1]
     named = node.definition.written.nearest("emergent", "planner").entries.get("judgeModel")
-    model = assembly.model_for(node, named and replace(named, value={"model": named}))
+    model = builder.model_for(node, named and replace(named, value={"model": named}))
 
     async def objection(run: Run, subject: Json) -> str | None:
         try:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from runner.build.checker import Node, Overrides
-from runner.build.model_plans import providers_own_tools
+from runner.build.model_plans import server_tools_of
 from runner.core.messages import Json
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.souls import wiki
@@ -14,18 +14,18 @@ from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.safety.permissions import Policy
 from runner.tools.declaration import Declaration
-from runner.tools.kinds import bounded, build_tools, declarations
+from runner.tools.kinds import build_tools, declarations, with_limits
 
 if TYPE_CHECKING:
-    from runner.build.builder import Assembly
+    from runner.build.builder import AgentBuilder
 
 Chain = tuple[Node, ...]
 Offered = list[tuple[Tool, Declaration]]
 
 
 class Toolbox:
-    def __init__(self, assembly: "Assembly", overrides: Overrides, secrets: frozenset[str]) -> None:
-        self._assembly, self._overrides, self._secrets = assembly, overrides, secrets
+    def __init__(self, builder: "AgentBuilder", overrides: Overrides, secrets: frozenset[str]) -> None:
+        self._builder, self._overrides, self._secrets = builder, overrides, secrets
         # Over every agent that has been built so far. Those that are denied are known, but not offered.
         self.offered: set[str] = set()
         self.known: set[str] = set()
@@ -42,11 +42,11 @@ class Toolbox:
             raise DefinitionError(problems)
         if not node.launches:
             return tools
-        from runner.build.launches import Teams
+        from runner.build.launches import TeamLauncher
 
         # Like a tool that hands work to an agent, it changes nothing itself.
         entry = Declaration("launch_agency", {"agent": ""}, node.definition)
-        return [*tools, *self._own_tool(chain, entry, lambda: Teams(self._assembly, chain, entry).tool(tools))]
+        return [*tools, *self._own_tool(chain, entry, lambda: TeamLauncher(self._builder, chain, entry).tool(tools))]
 
     def _own_tool(self, chain: Chain, entry: Declaration, make: Callable[[], Tool]) -> Offered:
         """One that a setting gives, rather than an entry under `tools`."""
@@ -69,7 +69,7 @@ class Toolbox:
         declared += [Declaration(name, {}, node.definition) for name in provided if name not in node.definition.tools]
         for entry in declared:
             self.known.add(entry.name)
-            if entry.name in providers_own_tools(node.definition):
+            if entry.name in server_tools_of(node.definition):
                 continue
             if entry.name in provided:
                 # The program's own function, which it is trusted to have thought about, unless the file says more.
@@ -77,8 +77,8 @@ class Toolbox:
             names = None if entry.kind in ("mcp", "openapi") else [entry.name]
             if policy.denial(entry.settings, names, changes_world=False):
                 continue
-            build, rehearsal = partial(self._built, entry, chain, provided.get(entry.name)), self._overrides.rehearsal
-            for tool in rehearsal.tools(entry, build) if rehearsal else build():
+            build, doubles = partial(self._built, entry, chain, provided.get(entry.name)), self._overrides.doubles
+            for tool in doubles.tools(entry, build) if doubles else build():
                 self.known.add(tool.spec.name)
                 if not policy.denial(entry.settings, [tool.spec.name, entry.name], changes_world=tool.changes_world):
                     self.offered.add(tool.spec.name)
@@ -87,7 +87,9 @@ class Toolbox:
     def _built(self, entry: Declaration, chain: Chain, provided: Tool | None) -> list[Tool]:
         if provided:
             return [
-                bounded(replace(provided, spec=entry.spec(provided.spec.description, provided.spec.parameters)), entry)
+                with_limits(
+                    replace(provided, spec=entry.spec(provided.spec.description, provided.spec.parameters)), entry
+                )
             ]
         if entry.kind != "agent":
             return build_tools(entry)
@@ -96,9 +98,9 @@ class Toolbox:
         other = chain[-1].delegates[entry.name]
         about = other.definition.options.get("description") or f"Hand a task to {other.definition.name}."
         tool = delegating_tool(
-            entry.name, entry.settings.get("description", about), entry.name, self._assembly.runnable(other, chain)
+            entry.name, entry.settings.get("description", about), entry.name, self._builder.runnable(other, chain)
         )
-        return [bounded(tool, entry)]
+        return [with_limits(tool, entry)]
 
     def _unless_denied_since(self, tool: Tool) -> Tool:
         """It stays on offer, so that the run's finished steps still match, but it does nothing new."""

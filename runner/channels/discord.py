@@ -15,16 +15,16 @@ from runner.channels.attachments import UNREADABLE, Attached, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,
-    Hiccup,
     Messenger,
+    TransientError,
     buttons,
     looks_like_token,
     press_of,
     seconds_in,
-    silence,
+    timeout_error,
     wrong_token,
 )
-from runner.channels.platform import ChannelError, Ears, Incoming, Place
+from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.messages import Json
 
@@ -79,13 +79,13 @@ class Discord(Messenger):
         if isinstance(error, discord.HTTPException):
             # The library waits out Discord's own rate limits, but not those of what stands in front of it.
             if error.status == 429:
-                return Hiccup(
+                return TransientError(
                     "Discord's rate limit did not lift.", seconds_in(error.response.headers.get("Retry-After"))
                 )
             hint = " Check 'approvalsTo', and that the bot may write there." * (error.status in (403, 404))
             return ChannelError(f"Discord said no ({error.text.replace(self._token, '')[:200] or error.status}).{hint}")
         if isinstance(error, aiohttp.ClientError | OSError | discord.ConnectionClosed):
-            return Hiccup("Discord could not be reached.")
+            return TransientError("Discord could not be reached.")
         return None
 
     async def _call(self, call: Callable[[_Client], Awaitable[T]]) -> T:
@@ -99,33 +99,33 @@ class Discord(Messenger):
 
         return await self._patiently(once)
 
-    async def listen(self, ears: Ears) -> None:
+    async def listen(self, listener: ChannelListener) -> None:
         if not looks_like_token(self._token):
             raise wrong_token("token", _TOKEN_IS_FROM)
-        await self._patiently(partial(self._stay_connected, ears))
+        await self._patiently(partial(self._stay_connected, listener))
 
-    async def _stay_connected(self, ears: Ears) -> None:
+    async def _stay_connected(self, listener: ChannelListener) -> None:
         async with _Client(self._url) as client:
 
             @client.event
             async def on_connect() -> None:
-                ears.connected(str(client.user))
+                listener.on_connected(str(client.user))
 
             @client.event
             async def on_message(message: discord.Message) -> None:
                 if client.user:
-                    ears.start(self._hear(ears, message, client.user.id))
+                    listener.start(self._hear(listener, message, client.user.id))
 
             @client.event
             async def on_interaction(interaction: discord.Interaction) -> None:
                 if interaction.type is discord.InteractionType.component:
-                    ears.start(self._press(ears, interaction))
+                    listener.start(self._press(listener, interaction))
 
             await client.login(self._token)
             self._client = client
             await client.connect()
 
-    async def _hear(self, ears: Ears, message: discord.Message, me: int) -> None:
+    async def _hear(self, listener: ChannelListener, message: discord.Message, me: int) -> None:
         if (
             message.author.bot
             or message.webhook_id
@@ -141,8 +141,10 @@ class Discord(Messenger):
         if not (isinstance(message.channel, discord.DMChannel) or is_named or is_reply):
             return
         text = re.sub(f"<@!?{me}>", "", message.content).strip() or ("" if message.attachments else GREETING)
-        place = Place(str(message.channel.id))
-        await ears.heard(Incoming(str(message.id), str(message.author.id), place, text, partial(self._files, message)))
+        place = Destination(str(message.channel.id))
+        await listener.on_message(
+            IncomingMessage(str(message.id), str(message.author.id), place, text, partial(self._files, message))
+        )
 
     async def _files(self, message: discord.Message) -> list[tuple[str, bytes]]:
         if message.stickers or message.poll or message.message_snapshots:
@@ -152,7 +154,7 @@ class Discord(Messenger):
         files = [Attached(one.filename, one.content_type or "", one.size, one.url) for one in message.attachments]
         return await fetch(files, (*_FILE_HOSTS, self._url))
 
-    async def _press(self, ears: Ears, press: discord.Interaction) -> None:
+    async def _press(self, listener: ChannelListener, press: discord.Interaction) -> None:
         async def respond(path: str, owner: int, body: Json) -> None:
             # The library's own way to respond would pass `apiUrl` by.
             where: Json = {"webhook_id": owner, "webhook_token": press.token}
@@ -161,7 +163,7 @@ class Discord(Messenger):
         # Discord waits 3 seconds for this.
         await respond("/interactions/{webhook_id}/{webhook_token}/callback", press.id, {"type": _DEFERRED_UPDATE})
         button: Json = dict(press.data or {})
-        if refusal := await ears.pressed(str(press.user.id), *press_of(button["custom_id"])):
+        if refusal := await listener.on_button(str(press.user.id), *press_of(button["custom_id"])):
             body = {
                 "content": markup.for_discord(literal(refusal)),
                 "flags": _EPHEMERAL,
@@ -169,13 +171,13 @@ class Discord(Messenger):
             }
             await respond("/webhooks/{webhook_id}/{webhook_token}", press.application_id, body)
 
-    async def _post(self, place: Place, content: str, **more: Any) -> discord.Message:
+    async def _post(self, place: Destination, content: str, **more: Any) -> discord.Message:
         return await self._call(lambda client: _chat(client, place.chat).send(content, suppress_embeds=True, **more))
 
-    async def _send(self, place: Place, part: list[Span]) -> None:
+    async def _send(self, place: Destination, part: list[Span]) -> None:
         await self._post(place, markup.for_discord(part))
 
-    async def _send_buttons(self, place: Place, approval: str) -> Json:
+    async def _send_buttons(self, place: Destination, approval: str) -> Json:
         view = discord.ui.View(timeout=None)
         for label, value in buttons(approval).items():
             view.add_item(discord.ui.Button(label=label, custom_id=value))
@@ -191,10 +193,10 @@ class Discord(Messenger):
             )
         )
 
-    async def private_place(self, person: str) -> Place:
-        return Place(str((await self._call(lambda client: client.create_dm(discord.Object(person)))).id))
+    async def private_place(self, person: str) -> Destination:
+        return Destination(str((await self._call(lambda client: client.create_dm(discord.Object(person)))).id))
 
-    async def show_typing(self, place: Place) -> None:
+    async def show_typing(self, place: Destination) -> None:
         await self._call(lambda client: client.http.send_typing(place.chat))
 
 
@@ -205,5 +207,5 @@ def _chat(client: _Client, chat: str) -> discord.PartialMessageable:
 
 
 def open_platform(settings: Json) -> Discord:
-    silence("discord")
+    timeout_error("discord")
     return Discord(settings)

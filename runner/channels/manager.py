@@ -6,36 +6,36 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from runner.channels.bridge import Bridge
+from runner.channels.bridge import ChannelBridge
 from runner.channels.platform import ChannelError
 from runner.core.extras import how_to_install
 from runner.core.messages import Json
 from runner.frontend_settings.channels import missing_library
-from runner.runtime.host import House
+from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _LONGEST_WAIT, _SECONDS_WITHOUT_A_STORE = 300, 10
 # A change to any other setting needs a new connection.
 _READ_EACH_TIME = ("allow", "approvers", "approvalsTo", "messagesPerMinute")
 
 
-class _Line(NamedTuple):
+class _Connection(NamedTuple):
     agent: ServedAgent
     connection: Json
-    bridge: Bridge
+    bridge: ChannelBridge
     task: asyncio.Task[None]
 
 
-class Switchboard:
-    def __init__(self, house: House, tell: Callable[[str], None]) -> None:
-        self._house, self._tell = house, tell
-        self._lines: dict[tuple[str, str], _Line] = {}
+class ChannelManager:
+    def __init__(self, host: AgentHost, log: Callable[[str], None]) -> None:
+        self._host, self._log = host, log
+        self._lines: dict[tuple[str, str], _Connection] = {}
         self._broken: set[str] = set()
 
-    async def bridge_for(self, agent: str, kind: str) -> Bridge | None:
-        if agent in self._house.roster.agents:
-            await self._house.roster.get(agent)
+    async def bridge_for(self, agent: str, kind: str) -> ChannelBridge | None:
+        if agent in self._host.registry.agents:
+            await self._host.registry.get(agent)
         self._update()
         return self._lines[agent, kind].bridge if (agent, kind) in self._lines else None
 
@@ -43,7 +43,7 @@ class Switchboard:
         try:
             while True:
                 self._update()
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                await asyncio.sleep(_POLL_SECONDS)
         finally:
             tasks = [line.task for line in self._lines.values()]
             for task in tasks:
@@ -53,8 +53,8 @@ class Switchboard:
 
     def _update(self) -> None:
         wanted = {}
-        for name, agent in self._house.roster.agents.items():
-            channels: Json = dict(agent.version.definition.options.get("channels", {}))
+        for name, agent in self._host.registry.agents.items():
+            channels: Json = dict(agent.compiled.definition.options.get("channels", {}))
             for kind, settings in channels.items():
                 connection = {key: value for key, value in settings.items() if key not in _READ_EACH_TIME}
                 if kind not in self._broken and not missing_library(kind):
@@ -68,17 +68,19 @@ class Switchboard:
                     platform = import_module(f"runner.channels.{kind}").open_platform(connection)
                 except ImportError:
                     self._broken.add(kind)
-                    self._tell(f"{name} on {kind}: Its library is only partly installed. {how_to_install(kind)}")
+                    self._log(f"{name} on {kind}: Its library is only partly installed. {how_to_install(kind)}")
                     continue
-                bridge = Bridge(self._house, agent, kind, platform, self._tell)
+                bridge = ChannelBridge(self._host, agent, kind, platform, self._log)
                 tokens = {value for key, value in connection.items() if key.lower().endswith("token")}
                 twin = next((one for one, line in self._lines.items() if tokens & {*line.connection.values()}), None)
-                self._lines[name, kind] = _Line(agent, connection, bridge, asyncio.create_task(_keep_up(bridge, twin)))
+                self._lines[name, kind] = _Connection(
+                    agent, connection, bridge, asyncio.create_task(_keep_up(bridge, twin))
+                )
 
 
-async def _keep_up(bridge: Bridge, twin: tuple[str, str] | None) -> None:
+async def _keep_up(bridge: ChannelBridge, twin: tuple[str, str] | None) -> None:
     if twin:
-        bridge.tell(f"It is not connected, because {twin[0]} uses the same bot. Give each agent a bot of its own.")
+        bridge.log(f"It is not connected, because {twin[0]} uses the same bot. Give each agent a bot of its own.")
         return
     while True:
         with bridge.reporting():
@@ -88,8 +90,8 @@ async def _keep_up(bridge: Bridge, twin: tuple[str, str] | None) -> None:
         await asyncio.sleep(_SECONDS_WITHOUT_A_STORE)
 
 
-async def _stay_connected(bridge: Bridge) -> None:
-    paying, wait = asyncio.create_task(bridge.follow_what_is_owed()), 1
+async def _stay_connected(bridge: ChannelBridge) -> None:
+    paying, wait = asyncio.create_task(bridge.poll_pending()), 1
     try:
         while True:
             began = time.monotonic()
@@ -99,7 +101,7 @@ async def _stay_connected(bridge: Bridge) -> None:
                 except ChannelError as error:
                     if not error.is_final:
                         raise ChannelError(f"{error} Trying again.") from None
-                    bridge.tell(f"{error} It stays off until its settings change.")
+                    bridge.log(f"{error} It stays off until its settings change.")
                     return
             bridge.is_connected = False
             wait = 1 if time.monotonic() - began > _LONGEST_WAIT else wait

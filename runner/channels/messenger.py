@@ -9,7 +9,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from runner.channels.markup import Measure
-from runner.channels.platform import ChannelError, Place
+from runner.channels.platform import ChannelError, Destination
 from runner.channels.spans import Span, literal, spans_of
 from runner.channels.splitter import split
 from runner.core.messages import Json
@@ -21,7 +21,7 @@ QUESTION = "Do you approve the request above?"
 _ATTEMPTS, _ATTEMPTS_UNDER_A_LIMIT = 4, 10
 
 
-class Hiccup(ChannelError):
+class TransientError(ChannelError):
     """Worth another try. `wait` is the seconds that a rate limit asks for."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
@@ -29,7 +29,7 @@ class Hiccup(ChannelError):
         self.wait = wait
 
 
-def silence(*loggers: str) -> None:
+def timeout_error(*loggers: str) -> None:
     """A library's log holds addresses and headers, and so tokens."""
     for name in loggers:
         logging.getLogger(name).handlers = [logging.NullHandler()]
@@ -64,13 +64,13 @@ class Messenger(ABC):
 
     def __init__(self) -> None:
         # Nothing comes between the parts of a reply, or between a request and its buttons.
-        self._turns: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[Destination, asyncio.Lock] = WeakValueDictionary()
 
     @abstractmethod
-    async def _send(self, place: Place, part: list[Span]) -> None: ...
+    async def _send(self, place: Destination, part: list[Span]) -> None: ...
 
     @abstractmethod
-    async def _send_buttons(self, place: Place, approval: str) -> Json: ...
+    async def _send_buttons(self, place: Destination, approval: str) -> Json: ...
 
     @abstractmethod
     def _explained(self, error: Exception) -> ChannelError | None:
@@ -85,18 +85,18 @@ class Messenger(ABC):
                 if not (trouble := self._explained(error)):
                     raise
             attempt += 1
-            if not isinstance(trouble, Hiccup) or attempt >= (
+            if not isinstance(trouble, TransientError) or attempt >= (
                 _ATTEMPTS if trouble.wait is None else _ATTEMPTS_UNDER_A_LIMIT
             ):
                 raise trouble
             await asyncio.sleep(2 ** (attempt - 1) if trouble.wait is None else trouble.wait)
 
-    async def post(self, place: Place, markdown: str) -> None:
+    async def post(self, place: Destination, markdown: str) -> None:
         async with self._turns.setdefault(place, asyncio.Lock()):
             for part in split(spans_of(markdown), *self.measure):
                 await self._send(place, part)
 
-    async def ask(self, place: Place, text: str, approval: str) -> Json:
+    async def ask(self, place: Destination, text: str, approval: str) -> Json:
         async with self._turns.setdefault(place, asyncio.Lock()):
             # As code, so that the approver sees each character as it is.
             for part in split(literal(text, "block"), *self.measure):

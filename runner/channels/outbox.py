@@ -4,7 +4,7 @@ import time
 from copy import deepcopy
 
 from runner.core.messages import Json
-from runner.store.deliveries import Deliveries, Owed
+from runner.store.deliveries import Deliveries, PendingReply
 
 # Before each further try. They are long because the platform's own quick retries have failed by then.
 WAITS = {5: "5 seconds", 60: "a minute", 300: "5 minutes", 1800: "30 minutes", 7200: "2 hours", 21600: "6 hours"}
@@ -12,10 +12,10 @@ WAITS = {5: "5 seconds", 60: "a minute", 300: "5 minutes", 1800: "30 minutes", 7
 _TRIES = "tries"
 
 
-class Sendings:
+class Outbox:
     """It is kept in the store, so a restart neither repeats a message nor starts the count afresh."""
 
-    def __init__(self, deliveries: Deliveries, owed: Owed) -> None:
+    def __init__(self, deliveries: Deliveries, owed: PendingReply) -> None:
         self._deliveries, self._run_id = deliveries, owed.run_id
         self._kept = deepcopy(owed.asked)
         self._tries: Json = self._kept.setdefault(_TRIES, {})

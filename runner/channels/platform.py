@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from runner.core.messages import Json
 
 
-class Place(NamedTuple):
+class Destination(NamedTuple):
     """Where a message goes. It is also the session."""
 
     chat: str
@@ -17,11 +17,11 @@ async def no_files() -> list[tuple[str, bytes]]:
     return []
 
 
-class Incoming(NamedTuple):
+class IncomingMessage(NamedTuple):
     # The same whenever the platform delivers this message again.
     event: str
     sender: str
-    place: Place
+    place: Destination
     # Plain text, without the mention of the bot.
     text: str
     # Each one's name and content. It is called only for someone who may talk, and may raise ValueError.
@@ -37,36 +37,36 @@ class ChannelError(Exception):
         self.is_final = is_final
 
 
-class Ears(Protocol):
+class ChannelListener(Protocol):
     """None of these raises. Each may take as long as a run, so a platform calls them through `start`."""
 
     def start(self, work: Awaitable[object]) -> None:
         """In the background, where it outlives a lost connection."""
 
-    def connected(self, name: str) -> None:
+    def on_connected(self, name: str) -> None:
         """Once messages can be sent. `name` is the bot's."""
 
-    async def heard(self, incoming: Incoming) -> None: ...
+    async def on_message(self, incoming: IncomingMessage) -> None: ...
 
-    async def pressed(self, sender: str, approval: str, approved: bool) -> str | None:
+    async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
         """Why the press did not count, to be shown to that person alone. It returns before the run goes on."""
 
 
 class Platform(Protocol):
     """Made from its settings by its module's `open_platform`. Whatever fails raises ChannelError."""
 
-    async def listen(self, ears: Ears) -> None:
+    async def listen(self, listener: ChannelListener) -> None:
         """Until it is cancelled. It reconnects by itself."""
 
-    async def post(self, place: Place, markdown: str) -> None:
+    async def post(self, place: Destination, markdown: str) -> None:
         """In the platform's own markup, split to its limit, waiting out a rate limit, and pinging nobody."""
 
-    async def ask(self, place: Place, text: str, approval: str) -> Json:
+    async def ask(self, place: Destination, text: str, approval: str) -> Json:
         """Plain text, whole, with buttons to approve and reject. Returns what `settle` needs."""
 
     async def settle(self, asked: Json, outcome: str) -> None:
         """Put `outcome` in place of the buttons."""
 
-    async def private_place(self, person: str) -> Place: ...
+    async def private_place(self, person: str) -> Destination: ...
 
-    async def show_typing(self, place: Place) -> None: ...
+    async def show_typing(self, place: Destination) -> None: ...

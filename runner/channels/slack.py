@@ -18,16 +18,16 @@ from runner.channels.attachments import Attached, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,
-    Hiccup,
     Messenger,
+    TransientError,
     buttons,
     looks_like_token,
     press_of,
     seconds_in,
-    silence,
+    timeout_error,
     wrong_token,
 )
-from runner.channels.platform import ChannelError, Ears, Incoming, Place
+from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.messages import Json
 
@@ -69,18 +69,20 @@ class Slack(Messenger):
         self._tokens: dict[str, str] = {name: settings[name].strip() for name in _TOKENS}
         self._url = settings.get("apiUrl", AsyncWebClient.BASE_URL).rstrip("/") + "/"
         self._me = ""
-        self._is_in_thread: dict[Place, bool] = {}
+        self._is_in_thread: dict[Destination, bool] = {}
 
     def _explained(self, error: Exception) -> ChannelError | None:
         if isinstance(error, aiohttp.ClientError | OSError):
-            return Hiccup("Slack could not be reached.")
+            return TransientError("Slack could not be reached.")
         if not isinstance(error, SlackApiError):
             return None
         answer = getattr(error.response, "data", None)
         if getattr(error.response, "status_code", 0) == 429:
-            return Hiccup("Slack's rate limit did not lift.", seconds_in(error.response.headers.get("Retry-After")))
+            return TransientError(
+                "Slack's rate limit did not lift.", seconds_in(error.response.headers.get("Retry-After"))
+            )
         if not isinstance(answer, dict) or "error" not in answer or error.response.status_code >= 500:
-            return Hiccup("Slack did not answer properly.")
+            return TransientError("Slack did not answer properly.")
         code, is_opening = answer["error"], error.response.api_url.endswith("apps.connections.open")
         if code in _BAD_TOKEN or (is_opening and code == "missing_scope"):
             setting = "appToken" if is_opening else "botToken"
@@ -95,7 +97,7 @@ class Slack(Messenger):
         body: Json = {"json" if method.startswith("chat.") else "params": arguments}
         return await self._patiently(lambda: web.api_call(method, **body))
 
-    async def listen(self, ears: Ears) -> None:
+    async def listen(self, listener: ChannelListener) -> None:
         bot = await self._call("auth.test")
         if not bot.get("bot_id"):
             raise wrong_token("botToken", _TOKENS["botToken"])
@@ -104,11 +106,11 @@ class Slack(Messenger):
             address = (await self._call("apps.connections.open", "appToken"))["url"]
             socket = _Socket(self._tokens["appToken"], auto_reconnect_enabled=False)
             socket.wss_uri = address
-            socket.socket_mode_request_listeners.append(partial(self._receive, ears))
+            socket.socket_mode_request_listeners.append(partial(self._receive, listener))
             try:
                 async with asyncio.timeout(_SECONDS_TO_CONNECT):
                     await socket.connect()  # type: ignore[no-untyped-call]
-                ears.connected(f"@{bot['user']}")
+                listener.on_connected(f"@{bot['user']}")
                 await asyncio.sleep(1)
                 while await socket.is_connected():
                     await asyncio.sleep(0.25)
@@ -117,22 +119,24 @@ class Slack(Messenger):
             finally:
                 await socket.close()  # type: ignore[no-untyped-call]
 
-    async def _receive(self, ears: Ears, socket: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+    async def _receive(
+        self, listener: ChannelListener, socket: AsyncBaseSocketModeClient, request: SocketModeRequest
+    ) -> None:
         if request.type == "events_api":
-            ears.start(self._hear(ears, request.payload["event"]))
+            listener.start(self._hear(listener, request.payload["event"]))
         elif request.payload.get("type") == "block_actions":
-            ears.start(self._press(ears, request.payload))
+            listener.start(self._press(listener, request.payload))
         # Slack sends again whatever is not acknowledged within 3 seconds.
         await socket.send_socket_mode_response({"envelope_id": request.envelope_id})
 
-    async def _hear(self, ears: Ears, event: Json) -> None:
+    async def _hear(self, listener: ChannelListener, event: Json) -> None:
         if event["type"] not in ("message", "app_mention") or event.get("subtype") not in _WRITTEN_BY_A_PERSON:
             return
         if event.get("bot_id") or event.get("edited") or event.get("user") in (None, self._me, "USLACKBOT"):
             return
         text, mentions = re.subn(rf"<@{self._me}(\|[^<>]*)?>", "", event.get("text") or "")
         is_direct = event.get("channel_type") == "im"
-        place = Place(event["channel"], event.get("thread_ts") or ("" if is_direct else event["ts"]))
+        place = Destination(event["channel"], event.get("thread_ts") or ("" if is_direct else event["ts"]))
         if mentions:
             self._note(place, True)
         # In a thread, what begins with another's name is meant for them.
@@ -148,14 +152,14 @@ class Slack(Messenger):
         fetching = partial(fetch, files, (*_FILE_HOSTS, self._url), bearer)
         text = _plain(text) or ("" if files else GREETING)
         # A mention comes both as `message` and as `app_mention`, with different event ids.
-        await ears.heard(Incoming(f"{place.chat}:{event['ts']}", event["user"], place, text, fetching))
+        await listener.on_message(IncomingMessage(f"{place.chat}:{event['ts']}", event["user"], place, text, fetching))
 
-    def _note(self, thread: Place, is_in: bool) -> None:
+    def _note(self, thread: Destination, is_in: bool) -> None:
         self._is_in_thread[thread] = self._is_in_thread.pop(thread, False) or is_in
         if len(self._is_in_thread) > _THREADS_REMEMBERED:
             del self._is_in_thread[next(iter(self._is_in_thread))]
 
-    async def _takes_part(self, thread: Place) -> bool:
+    async def _takes_part(self, thread: Destination) -> bool:
         if thread not in self._is_in_thread:
             found = await self._call("conversations.replies", channel=thread.chat, ts=thread.thread, limit=200)
             self._note(
@@ -163,20 +167,20 @@ class Slack(Messenger):
             )
         return self._is_in_thread[thread]
 
-    async def _press(self, ears: Ears, payload: Json) -> None:
+    async def _press(self, listener: ChannelListener, payload: Json) -> None:
         person = payload["user"]["id"]
-        if refusal := await ears.pressed(person, *press_of(payload["actions"][0].get("value", ""))):
+        if refusal := await listener.on_button(person, *press_of(payload["actions"][0].get("value", ""))):
             text = html.escape(refusal, quote=False)
             await self._call("chat.postEphemeral", channel=payload["channel"]["id"], user=person, text=text)
 
-    async def _post(self, place: Place, message: Json) -> Any:
+    async def _post(self, place: Destination, message: Json) -> Any:
         thread = {"thread_ts": place.thread} if place.thread else {}
         return await self._call("chat.postMessage", **{"channel": place.chat, **thread, **message, **_QUIETLY})
 
-    async def _send(self, place: Place, part: list[Span]) -> None:
+    async def _send(self, place: Destination, part: list[Span]) -> None:
         await self._post(place, markup.for_slack(part))
 
-    async def _send_buttons(self, place: Place, approval: str) -> Json:
+    async def _send_buttons(self, place: Destination, approval: str) -> Json:
         elements = [
             {"type": "button", "action_id": label, "text": {"type": "plain_text", "text": label}, "value": value}
             for label, value in buttons(approval).items()
@@ -189,10 +193,10 @@ class Slack(Messenger):
     async def settle(self, asked: Json, outcome: str) -> None:
         await self._call("chat.update", **asked, **markup.for_slack(literal(outcome)), parse="none")
 
-    async def private_place(self, person: str) -> Place:
-        return Place((await self._call("conversations.open", users=person))["channel"]["id"])
+    async def private_place(self, person: str) -> Destination:
+        return Destination((await self._call("conversations.open", users=person))["channel"]["id"])
 
-    async def show_typing(self, place: Place) -> None:
+    async def show_typing(self, place: Destination) -> None:
         """Slack has no such sign for an ordinary app."""
 
 
@@ -208,5 +212,5 @@ def _plain(text: str) -> str:
 
 
 def open_platform(settings: Json) -> Slack:
-    silence("slack_sdk")
+    timeout_error("slack_sdk")
     return Slack(settings)

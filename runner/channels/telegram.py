@@ -23,15 +23,15 @@ from runner.channels.attachments import UNREADABLE, Attached, check, fetch
 from runner.channels.messenger import (
     GREETING,
     QUESTION,
-    Hiccup,
     Messenger,
+    TransientError,
     buttons,
     looks_like_token,
     press_of,
-    silence,
+    timeout_error,
     wrong_token,
 )
-from runner.channels.platform import ChannelError, Ears, Incoming, Place
+from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.messages import Json
 from runner.models.connections import client_for
@@ -96,7 +96,7 @@ class Telegram(Messenger):
             # The library warns that this number is to become a timedelta.
             with warnings.catch_warnings(action="ignore"):
                 wait = trouble.retry_after
-            return Hiccup(
+            return TransientError(
                 "Telegram's rate limit did not lift.", wait.total_seconds() if isinstance(wait, timedelta) else wait
             )
         if isinstance(trouble, error.Conflict):
@@ -105,9 +105,9 @@ class Telegram(Messenger):
             is_closed = isinstance(trouble, error.Forbidden) or "chat not found" in trouble.message.lower()
             hint = " A bot can write only to its own groups, and to people who have written to it." * is_closed
             return ChannelError(f"Telegram said no ({trouble.message.replace(self._token, '')[:200]}).{hint}")
-        return Hiccup("Telegram could not be reached.") if isinstance(trouble, error.TelegramError) else None
+        return TransientError("Telegram could not be reached.") if isinstance(trouble, error.TelegramError) else None
 
-    async def listen(self, ears: Ears) -> None:
+    async def listen(self, listener: ChannelListener) -> None:
         me = await self._patiently(self._bot.get_me)
         poll = partial(self._bot.get_updates, allowed_updates=["message", "callback_query"])
         # The first look does not wait, so that a clash with another program shows before "Connected".
@@ -116,17 +116,17 @@ class Telegram(Messenger):
             # Asking from the next update on is what acknowledges the earlier ones.
             updates = await self._patiently(partial(poll, self._next_update, timeout=seconds))
             if not seconds:
-                ears.connected(f"@{me.username}")
+                listener.on_connected(f"@{me.username}")
             seconds = _SECONDS_TO_POLL
             # After a week with none, the numbering starts afresh at random.
             self._next_update = updates[-1].update_id + 1 if updates else None
             for update in updates:
                 if update.callback_query:
-                    ears.start(self._press(ears, update.callback_query))
+                    listener.start(self._press(listener, update.callback_query))
                 elif update.message and (incoming := self._incoming(update.message)):
-                    ears.start(ears.heard(incoming))
+                    listener.start(listener.on_message(incoming))
 
-    def _incoming(self, message: Message) -> Incoming | None:
+    def _incoming(self, message: Message) -> IncomingMessage | None:
         sender, text, name = message.from_user, message.text or message.caption or "", self._bot.username
         # A join or a pin has neither text nor attachment.
         if not sender or sender.is_bot or message.sender_chat or not (text or message.effective_attachment):
@@ -140,11 +140,11 @@ class Telegram(Messenger):
         if not (message.chat.type == "private" or mentions or is_reply):
             return None
         text = GREETING if re.match(r"/start(\s|$)", text) else re.sub(r"^/ask(\s|$)", "", text).strip()
-        place = Place(str(message.chat.id), str(message.message_thread_id) if message.is_topic_message else "")
+        place = Destination(str(message.chat.id), str(message.message_thread_id) if message.is_topic_message else "")
         # Each bot numbers a person's messages from 1.
         event = f"{self._bot.id}:{place.chat}:{message.message_id}"
         text = text or ("" if message.effective_attachment else GREETING)
-        return Incoming(event, str(sender.id), place, text, partial(self._files, message))
+        return IncomingMessage(event, str(sender.id), place, text, partial(self._files, message))
 
     async def _files(self, message: Message) -> list[tuple[str, bytes]]:
         if not message.effective_attachment:
@@ -161,11 +161,13 @@ class Telegram(Messenger):
             raise ValueError(f"I could not fetch {name}. Please send it again.") from None
         return await fetch([file._replace(url=found.file_path or "")], [self._url])
 
-    async def _press(self, ears: Ears, press: CallbackQuery) -> None:
-        refusal = await ears.pressed(str(press.from_user.id), *press_of(press.data or ""))
+    async def _press(self, listener: ChannelListener, press: CallbackQuery) -> None:
+        refusal = await listener.on_button(str(press.from_user.id), *press_of(press.data or ""))
         await self._patiently(partial(press.answer, refusal and refusal[:_LONGEST_NOTICE], show_alert=bool(refusal)))
 
-    async def _post(self, place: Place, part: list[Span], keyboard: InlineKeyboardMarkup | None = None) -> Message:
+    async def _post(
+        self, place: Destination, part: list[Span], keyboard: InlineKeyboardMarkup | None = None
+    ) -> Message:
         text, entities = markup.for_telegram(part)
         return await self._patiently(
             lambda: self._bot.send_message(
@@ -178,10 +180,10 @@ class Telegram(Messenger):
             )
         )
 
-    async def _send(self, place: Place, part: list[Span]) -> None:
+    async def _send(self, place: Destination, part: list[Span]) -> None:
         await self._post(place, part)
 
-    async def _send_buttons(self, place: Place, approval: str) -> Json:
+    async def _send_buttons(self, place: Destination, approval: str) -> Json:
         row = [InlineKeyboardButton(label, callback_data=value) for label, value in buttons(approval).items()]
         sent = await self._post(place, literal(QUESTION), InlineKeyboardMarkup([row]))
         return {"chat_id": sent.chat.id, "message_id": sent.message_id}
@@ -191,15 +193,15 @@ class Telegram(Messenger):
         text, _ = markup.for_telegram(literal(outcome))
         await self._patiently(lambda: self._bot.edit_message_text(text, **asked, link_preview_options=_NO_PREVIEW))
 
-    async def private_place(self, person: str) -> Place:
-        return Place(person)
+    async def private_place(self, person: str) -> Destination:
+        return Destination(person)
 
-    async def show_typing(self, place: Place) -> None:
+    async def show_typing(self, place: Destination) -> None:
         thread = int(place.thread) if place.thread else None
         await self._patiently(lambda: self._bot.send_chat_action(place.chat, "typing", thread))
 
 
 def open_platform(settings: Json) -> Telegram:
     # The token is part of every address, and httpx logs addresses.
-    silence("telegram", "httpx")
+    timeout_error("telegram", "httpx")
     return Telegram(settings)

@@ -14,11 +14,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from runner.channels.bridge import Bridge
-from runner.channels.platform import ChannelError, Ears, Incoming, Place
+from runner.channels.bridge import ChannelBridge
+from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.core.messages import Json
-from runner.server.auth import Refusal
-from runner.server.endpoints import Site, field, invalid, read_body, read_json
+from runner.server.auth import HttpError
+from runner.server.endpoints import ServerContext, field, invalid, read_body, read_json
 
 _MOST_SECONDS_OFF = 300
 _ATTEMPTS, _LONGEST_WAIT, _SECONDS = 4, 60, 20
@@ -47,16 +47,16 @@ class Webhook:
             is_right and bool(event) and timestamp.isdigit() and abs(time.time() - int(timestamp)) <= _MOST_SECONDS_OFF
         )
 
-    async def listen(self, ears: Ears) -> None:
+    async def listen(self, listener: ChannelListener) -> None:
         # With nowhere to send it, an answer that is owed waits for the program's next request.
         if self.reply_url:
-            ears.connected("a webhook")
+            listener.on_connected("a webhook")
         await asyncio.Event().wait()
 
-    async def post(self, place: Place, markdown: str) -> None:
+    async def post(self, place: Destination, markdown: str) -> None:
         await self._send({"type": "message", "chat": place.chat, "text": markdown})
 
-    async def ask(self, place: Place, text: str, approval: str) -> Json:
+    async def ask(self, place: Destination, text: str, approval: str) -> Json:
         asked = {"chat": place.chat, "approval": approval}
         await self._send({"type": "approval", **asked, "text": text})
         return asked
@@ -64,10 +64,10 @@ class Webhook:
     async def settle(self, asked: Json, outcome: str) -> None:
         await self._send({"type": "decided", **asked, "text": outcome})
 
-    async def private_place(self, person: str) -> Place:
-        return Place(person)
+    async def private_place(self, person: str) -> Destination:
+        return Destination(person)
 
-    async def show_typing(self, place: Place) -> None:
+    async def show_typing(self, place: Destination) -> None:
         """A program has no use for it."""
 
     async def _send(self, message: Json) -> None:
@@ -106,30 +106,30 @@ def open_platform(settings: Json) -> Webhook:
     return Webhook(settings)
 
 
-def webhook_route(site: Site, bridge_for: Callable[[str, str], Awaitable[Bridge | None]]) -> Route:
+def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitable[ChannelBridge | None]]) -> Route:
     async def handle(request: Request) -> Response:
         bridge = await bridge_for(request.path_params["agent"], "webhook")
-        content, hook = await read_body(request, site.most_bytes), bridge and bridge.platform
+        content, hook = await read_body(request, site.max_bytes), bridge and bridge.platform
         # An unknown agent gets the same answer, so that nobody can find out which there are.
         if not (bridge and isinstance(hook, Webhook) and hook.is_signed(request.headers, content)):
-            raise Refusal(401, "invalid_signature", "The signature is wrong, or more than five minutes old.")
+            raise HttpError(401, "invalid_signature", "The signature is wrong, or more than five minutes old.")
         body, earlier = read_json(content), set(bridge.tasks)
         replies: list[Json] = []
         _replies.set(replies)
         if "approval" in body:
             approval, approved = field(body, "approval", str), field(body, "approved", bool)
-            if refusal := await bridge.pressed(_id(body, "sender"), approval, approved):
-                raise Refusal(403, "not_decided", refusal)
+            if refusal := await bridge.on_button(_id(body, "sender"), approval, approved):
+                raise HttpError(403, "not_decided", refusal)
         elif body:
             sender = _id(body, "sender")
-            place, text = Place(_id(body, "chat") if "chat" in body else sender), field(body, "text", str)
-            bridge.start(bridge.heard(Incoming(request.headers["webhook-id"], sender, place, text)))
+            place, text = Destination(_id(body, "chat") if "chat" in body else sender), field(body, "text", str)
+            bridge.start(bridge.on_message(IncomingMessage(request.headers["webhook-id"], sender, place, text)))
         if hook.reply_url:
             return JSONResponse({"messages": []}, 202)
         if started := bridge.tasks - earlier:
             await asyncio.wait(started)
         if not body:
-            await bridge.pay_what_is_owed()
+            await bridge.send_pending()
         return JSONResponse({"messages": replies})
 
     return Route("/channels/{agent}/webhook", handle, methods=["POST"])

@@ -10,7 +10,7 @@ from contextlib import suppress
 import click
 
 from runner.cli import exits
-from runner.cli.terminal.approval_prompt import Asker, someone_is_there
+from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
 from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
 from runner.core.events import Emit, Event
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
@@ -54,10 +54,10 @@ def answer_once(
     elif sys.stdout.isatty():
         display = display_on_terminal()
     else:
-        display = Display(PlainAnswer(may_use_tools=conversation.agent.version.may_use_tools))
+        display = Display(PlainAnswer(may_use_tools=conversation.agent.compiled.may_use_tools))
     reader_left = False
-    if someone_is_there():
-        conversation.ask_person = Asker(display.clear_the_way)
+    if is_interactive():
+        conversation.prompt_approval = ApprovalPrompt(display.clear_the_way)
 
     async def turn() -> None:
         task = asyncio.current_task()

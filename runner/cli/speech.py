@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import click
 
-from runner.build.compiled_agent import Version
+from runner.build.compiled_agent import CompiledAgent
 from runner.cli import exits
-from runner.cli.terminal.display import Display, harmless
+from runner.cli.terminal.display import Display, strip_control_codes
 from runner.core.events import Emit
 from runner.core.results import Result
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.voice_error import VoiceError
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.recordings import no_speech_in, read_aloud, read_recording
@@ -32,10 +32,10 @@ def _with_progress(work: Callable[[Emit], Awaitable[T]]) -> T:
         display.close()
 
 
-def words_in(paths: Sequence[str], version: Version) -> str:
+def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
     """Raises VoiceError when the listener fails."""
     try:
-        listener = listener_for(settings_of(version))
+        listener = listener_for(settings_of(compiled))
         sounds = [read_recording(path) for path in paths]
     except (VoiceError, ValueError) as error:
         raise click.ClickException(str(error)) from None
@@ -47,12 +47,12 @@ def words_in(paths: Sequence[str], version: Version) -> str:
     for path, text in zip(paths, texts, strict=True):
         if not any(map(str.isalnum, text)):
             raise click.ClickException(no_speech_in(path))
-        exits.say(f"Heard: {harmless(hide(text, version.secrets))}")
+        exits.say(f"Heard: {strip_control_codes(redact(text, compiled.secrets))}")
     return "\n\n".join(texts)
 
 
 class SpokenAnswer:
-    def __init__(self, path: str, version: Version, attached: Sequence[str]) -> None:
+    def __init__(self, path: str, compiled: CompiledAgent, attached: Sequence[str]) -> None:
         """Whatever can be found wrong is found before the model is asked."""
         self._name, self._path = path, Path(path).expanduser()
         if self._path.suffix.lower() != ".wav":
@@ -63,11 +63,11 @@ class SpokenAnswer:
         if self._path.resolve() in {Path(one).expanduser().resolve() for one in attached}:
             raise click.UsageError(f"--speak would write over {path}, which is attached. Give it another name.")
         try:
-            self._speaker = speaker_for(settings := settings_of(version))
+            self._speaker = speaker_for(settings := settings_of(compiled))
         except VoiceError as error:
             raise click.ClickException(str(error)) from None
         # With `voice` in the file, the load has said so already.
-        if not version.definition.options.get("voice") and (reason := settings.why_not_the_souls_voice()):
+        if not compiled.definition.options.get("voice") and (reason := settings.why_not_the_souls_voice()):
             exits.say(f"The soul's voice is not used: {reason}.")
 
     def prepare(self) -> None:

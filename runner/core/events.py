@@ -52,7 +52,7 @@ class Event:
 
 
 @dataclass(slots=True)
-class Happening:
+class RunLogEntry:
     """One entry in the account of a run: what hooks, logs, traces and the audit trail are given. It holds no secret."""
 
     # The same however often the run is resumed.

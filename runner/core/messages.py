@@ -62,7 +62,7 @@ class Attachment:
 
 
 @record
-class Replay:
+class NativeReply:
     """A reply in its provider's own form, signatures included. It goes back only to the same `origin`."""
 
     origin: str
@@ -78,7 +78,7 @@ class Message:
     tool_calls: tuple[ToolCall, ...] = ()
     tool_results: tuple[ToolResult, ...] = ()
     attachments: tuple[Attachment, ...] = ()
-    replay: Replay | None = None
+    replay: NativeReply | None = None
     # On a person's message: the mood that the agent was in when it answered. It is never sent as such.
     mood: str = ""
     # A caller who keeps the history brought it, so no guardrail may have seen it.
@@ -100,7 +100,7 @@ class Message:
             tool_calls=tuple(ToolCall(**call) for call in data["tool_calls"]),
             tool_results=tuple(ToolResult(**result) for result in data["tool_results"]),
             attachments=tuple(Attachment(**attachment) for attachment in data["attachments"]),
-            replay=Replay(**data["replay"]) if data["replay"] else None,
+            replay=NativeReply(**data["replay"]) if data["replay"] else None,
             mood=data["mood"],
             is_unchecked=data["is_unchecked"],
         )

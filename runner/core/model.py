@@ -86,7 +86,7 @@ class PricedModel(Model, Protocol):
         """What these tokens would cost, for checking a limit before the bill is in."""
 
 
-class Announcer:
+class ModelEventEmitter:
     """Holds `model-start` back until output begins, so that after a failover it names the model that answers."""
 
     def __init__(self, model: str, emit: Emit) -> None:

@@ -31,7 +31,7 @@ class Hit(NamedTuple):
         }
 
 
-class NoEmbeddings(Exception):
+class EmbeddingsUnavailable(Exception):
     """The embedding model cannot be had. The message is for a person."""
 
 

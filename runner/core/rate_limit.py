@@ -6,13 +6,13 @@ import time
 _MOST_CALLERS = 100_000
 
 
-class Allowances:
+class RateLimiter:
     """A minute's allowance may be used at once, and comes back evenly."""
 
     def __init__(self) -> None:
         self._left: dict[str, tuple[float, float]] = {}
 
-    def seconds_to_wait(self, caller: str, most_a_minute: int) -> int:
+    def retry_after(self, caller: str, most_a_minute: int) -> int:
         """0 if it may go ahead, which uses one up."""
         now = time.monotonic()
         left, then = self._left.pop(caller, (most_a_minute, now))

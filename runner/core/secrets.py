@@ -32,7 +32,7 @@ def is_secret_name(name: str) -> bool:
     return words[-1] in _SECRET_WORDS
 
 
-def hide(text: str, secrets: Iterable[str | None]) -> str:
+def redact(text: str, secrets: Iterable[str | None]) -> str:
     spellings = _spellings(frozenset(secrets))
     for spelling in spellings:
         text = text.replace(spelling, HIDDEN)
@@ -43,15 +43,15 @@ def hide(text: str, secrets: Iterable[str | None]) -> str:
     return text
 
 
-def hide_in(value: Any, secrets: Collection[str]) -> Any:
+def redact_json(value: Any, secrets: Collection[str]) -> Any:
     """`hide` for anything that JSON can hold."""
     if not secrets:
         return value
     if isinstance(value, dict):
-        return {hide_in(name, secrets): hide_in(item, secrets) for name, item in value.items()}
+        return {redact_json(name, secrets): redact_json(item, secrets) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [hide_in(item, secrets) for item in value]
-    return hide(value, secrets) if isinstance(value, str) else value
+        return [redact_json(item, secrets) for item in value]
+    return redact(value, secrets) if isinstance(value, str) else value
 
 
 def secrets_within(text: str) -> Iterator[str]:
@@ -68,7 +68,7 @@ def secrets_within(text: str) -> Iterator[str]:
         yield from (value, unquote(value))
 
 
-class StreamHider:
+class StreamRedactor:
     """`hide` for text that comes in pieces. An end that could be the start of a secret waits for the next piece."""
 
     def __init__(self, secrets: Collection[str]) -> None:
@@ -83,14 +83,14 @@ class StreamHider:
                 at = text.find(spelling[0], at + 1, cut)
             cut = cut if at < 0 else at
         # The cut must not fall inside a whole secret.
-        if cut < len(text) and hide(text[:cut], self._secrets) + text[cut:] != hide(text, self._secrets):
+        if cut < len(text) and redact(text[:cut], self._secrets) + text[cut:] != redact(text, self._secrets):
             cut = 0
         self._held = text[cut:]
-        return hide(text[:cut], self._secrets)
+        return redact(text[:cut], self._secrets)
 
     def rest(self) -> str:
         held, self._held = self._held, ""
-        return hide(held, self._secrets)
+        return redact(held, self._secrets)
 
 
 @lru_cache(maxsize=256)

@@ -55,7 +55,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.72) -> list[str]:
     return [name for *_, name in sorted(close, reverse=True)[:3]]
 
 
-def described(request: Json) -> str:
+def describe_approval(request: Json) -> str:
     """An approval request, whole: what is cut short could hide the part that matters."""
     details = request["details"]
     if request["type"] == "output":

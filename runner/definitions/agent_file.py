@@ -10,7 +10,7 @@ from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping
@@ -23,15 +23,15 @@ def is_test_file(path: Path) -> bool:
 
 def read_agent_file(
     path: Path, files: Files, environment: Environment, problems: list[Problem]
-) -> tuple[Written, bool]:
+) -> tuple[Setting, bool]:
     """Its settings, and whether it is an export. Raises DefinitionError when the file itself cannot be read."""
     written, is_export = _read_one(files.read(path), environment, problems)
     return with_bases(written, [path], files, environment, problems), is_export
 
 
 def with_bases(
-    written: Written, chain: list[Path], files: Files, environment: Environment, problems: list[Problem]
-) -> Written:
+    written: Setting, chain: list[Path], files: Files, environment: Environment, problems: list[Problem]
+) -> Setting:
     """`chain` holds the files on the way here, and gets each base added."""
     while (base := written.entries.get("extends")) and isinstance(base.value, str):
         del written.value["extends"]
@@ -51,7 +51,7 @@ def with_bases(
     return written
 
 
-def _read_one(source: Source, environment: Environment, problems: list[Problem]) -> tuple[Written, bool]:
+def _read_one(source: Source, environment: Environment, problems: list[Problem]) -> tuple[Setting, bool]:
     if source.path.suffix.lower() == ".md":
         path = source.path
         soul = path.parent.name if path.name.lower() == "soul.md" else path.stem
@@ -75,7 +75,7 @@ def _read_one(source: Source, environment: Environment, problems: list[Problem])
     return Reader(shape, problems, environment).read(node), is_export
 
 
-def _refuse_loop(setting: Written, path: Path, chain: list[Path]) -> None:
+def _refuse_loop(setting: Setting, path: Path, chain: list[Path]) -> None:
     if path in chain:
         circle = " uses ".join(shown(link) for link in [*chain[chain.index(path) :], path])
         raise DefinitionError(
@@ -85,7 +85,7 @@ def _refuse_loop(setting: Written, path: Path, chain: list[Path]) -> None:
         raise DefinitionError([Problem(setting.place, f"More than {MAX_DEPTH} files use each other, the limit.")])
 
 
-def _provider_of(written: Written) -> str | None:
+def _provider_of(written: Setting) -> str | None:
     provider, model = (written.entries.get(name) for name in ("provider", "model"))
     if provider and provider.value:
         return str(provider.value).lower()
@@ -93,7 +93,7 @@ def _provider_of(written: Written) -> str | None:
     return prefix[1].lower() if prefix else None
 
 
-def _stray_credentials(own: Written, inherited: Written) -> list[Problem]:
+def _stray_credentials(own: Setting, inherited: Setting) -> list[Problem]:
     """A key meant for one company must not reach another because a file changed only the model."""
     before, now = _provider_of(inherited), _provider_of(own)
     if not before or not now or before == now or ("provider" in inherited.entries and "provider" not in own.entries):

@@ -12,7 +12,7 @@ from runner.core.secrets import is_secret_name, secrets_within
 from runner.core.text import nearest, shorten
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Fix, Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
 from runner.definitions.yaml.nodes import Scalar
 
@@ -105,7 +105,7 @@ def _secret_for_model(name: str, place: Place) -> Problem:
     return Problem(place, message, "Take it out. If it is no secret, give it a name that does not end like one.")
 
 
-def variable_in(setting: Written | None) -> str | None:
+def variable_in(setting: Setting | None) -> str | None:
     """The first variable that a setting names."""
     match = _REFERENCE.search(setting.node.text) if setting and isinstance(setting.node, Scalar) else None
     return match[1] if match else None

@@ -18,7 +18,7 @@ from runner.definitions.prompts.prompt import Prompt
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate, with_defaults
 from runner.definitions.seats import inherit, lone_agent_problems, roster_problems, take_out_seats
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.souls.soul import Soul, load_soul
 from runner.definitions.source import Place
 from runner.definitions.tool_checks import check_tools, dangling_references
@@ -38,7 +38,7 @@ class Definition:
     # Those of its seats too, which have none of their own.
     problems: tuple[Problem, ...]
     options: Agent = field(repr=False)
-    written: Written = field(repr=False)
+    written: Setting = field(repr=False)
     # Those given from outside, over the file's `vars`.
     variables: Mapping[str, Any] = field(repr=False)
     prompt: Prompt = field(repr=False)
@@ -111,7 +111,7 @@ class _Loader:
     problems: list[Problem]
     seats_so_far: int = 0
 
-    def define(self, written: Written, paths: list[Path], agency: Written | None, seat: tuple[str, ...]) -> Definition:
+    def define(self, written: Setting, paths: list[Path], agency: Setting | None, seat: tuple[str, ...]) -> Definition:
         problems, files = self.problems, self.files
         waiting = take_out_seats(written)
         problems += [problem for item in written.walk() for problem in item.unfilled]
@@ -154,7 +154,7 @@ class _Loader:
         )
 
     def _seat(
-        self, name: str, written: Written, paths: list[Path], agency: Written, above: tuple[str, ...]
+        self, name: str, written: Setting, paths: list[Path], agency: Setting, above: tuple[str, ...]
     ) -> Definition:
         self.seats_so_far += 1
         if len(above) >= MAX_DEPTH or self.seats_so_far > MAX_AGENTS:

@@ -6,12 +6,12 @@ from runner.core.text import listing, nearest
 from runner.definitions.files import Files, path_from
 from runner.definitions.problems import DefinitionError, Fix, Problem
 from runner.definitions.schema.validation import as_yaml
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
 from runner.definitions.yaml.nodes import Scalar
 
 
-def read_named(setting: Written, files: Files) -> Source:
+def read_named(setting: Setting, files: Files) -> Source:
     """The file that a setting names. Raises DefinitionError."""
     path = path_from(setting.place, setting.value)
     if files.kind(path) is None:
@@ -22,7 +22,7 @@ def read_named(setting: Written, files: Files) -> Source:
     return files.read(path, setting.place)
 
 
-def suggest(setting: Written, message: str, close: list[str]) -> Problem:
+def suggest(setting: Setting, message: str, close: list[str]) -> Problem:
     node = setting.node
     as_written = isinstance(node, Scalar) and node.on_one_line and node.text == setting.value
     fix = Fix.replacing(setting.place, as_yaml(close[0]), certain=len(close) == 1) if as_written else None

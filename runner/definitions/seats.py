@@ -9,7 +9,7 @@ from runner.core.text import listing, nearest
 from runner.definitions.options import Agent
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 
 _SEAT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
 _AGENCY_ONLY = ("strategy", "adaptive", "maxRounds", "quorum", "modelPool", "seating", "chair", "panel", "emergent")
@@ -23,7 +23,7 @@ _ONLY_WITH = {
 _LEAD_ONLY = ("instructions", "soul", "personality", "promptTemplate", "consensus")
 
 
-def take_out_seats(written: Written) -> dict[str, Written]:
+def take_out_seats(written: Setting) -> dict[str, Setting]:
     """Each is validated on its own, once it has been merged with its base. The chair is under the name ""."""
     agents = written.entries.get("agents")
     seats = dict(agents.entries) if agents else {}
@@ -34,11 +34,11 @@ def take_out_seats(written: Written) -> dict[str, Written]:
         if isinstance(seat.value, dict):
             taken[name], seat.value = replace(seat), {}
         elif isinstance(seat.value, str):
-            taken[name] = Written({"extends": replace(seat)}, seat.node, seat.key)
+            taken[name] = Setting({"extends": replace(seat)}, seat.node, seat.key)
     return taken
 
 
-def inherit(seat: Written, agency: Written) -> None:
+def inherit(seat: Setting, agency: Setting) -> None:
     """Model settings and safety settings are inherited later, where their meaning is known."""
     if "discovery" in agency.entries:
         seat.value.setdefault("discovery", agency.entries["discovery"])
@@ -50,7 +50,7 @@ def inherit(seat: Written, agency: Written) -> None:
             seat.value[name] = replace(its or shared, value=shared.entries | (its.entries if its else {}))
 
 
-def _keep_asking(tool: Written, agencys: list[Written]) -> None:
+def _keep_asking(tool: Setting, agencys: list[Setting]) -> None:
     """A seat may replace one of the agency's tools, but not the approval that it needs."""
     if agencys and agencys[0].value is not False and isinstance(tool.value, dict):
         own = tool.entries.get("askWhen")
@@ -64,7 +64,7 @@ def strategy_of(options: Agent, seats: Mapping[str, Agent]) -> str:
     )
 
 
-def lone_agent_problems(written: Written, *, is_seat: bool) -> Iterator[Problem]:
+def lone_agent_problems(written: Setting, *, is_seat: bool) -> Iterator[Problem]:
     for name in _AGENCY_ONLY if "agents" not in written.entries and not written.has_errors else ():
         if name in written.entries:
             yield Problem(written.entries[name].key_place, f"'{name}' is for an agency, and this has no 'agents'.")
@@ -81,7 +81,7 @@ def lone_agent_problems(written: Written, *, is_seat: bool) -> Iterator[Problem]
             yield warning(written.entries[name].key_place, f"'{name}' has an effect only on a seat of an agency.")
 
 
-def roster_problems(written: Written, options: Agent, seats: Mapping[str, Written]) -> Iterator[Problem]:
+def roster_problems(written: Setting, options: Agent, seats: Mapping[str, Setting]) -> Iterator[Problem]:
     roster = written.entries["agents"]
     if not roster.entries and not roster.has_errors:
         yield Problem(roster.key_place, "An agency needs at least one seat under 'agents'.")
@@ -106,7 +106,7 @@ def roster_problems(written: Written, options: Agent, seats: Mapping[str, Writte
                 yield _unknown(item, f"There is no seat called '{item.value}'.", list(roster.entries))
 
 
-def _emergent_problems(written: Written, options: Agent, strategy: str) -> Iterator[Problem]:
+def _emergent_problems(written: Setting, options: Agent, strategy: str) -> Iterator[Problem]:
     if (setting := written.entries.get("emergent")) is None or setting.has_errors:
         return
     emergent = options["emergent"]
@@ -120,7 +120,7 @@ def _emergent_problems(written: Written, options: Agent, strategy: str) -> Itera
             yield warning(unused.key_place, f"'{name}' has no effect without  judge: true")
 
 
-def _unknown(item: Written, message: str, known: list[str]) -> Problem:
+def _unknown(item: Setting, message: str, known: list[str]) -> Problem:
     close = nearest(item.value, known)
     return (
         suggest(item, message, close)
@@ -129,11 +129,11 @@ def _unknown(item: Written, message: str, known: list[str]) -> Problem:
     )
 
 
-def _listed(seat: Written, setting: str) -> list[Written]:
+def _listed(seat: Setting, setting: str) -> list[Setting]:
     return list(seat.entries[setting].value) if setting in seat.entries else []
 
 
-def _dependency_problems(seats: Mapping[str, Written], names: list[str], strategy: str) -> Iterator[Problem]:
+def _dependency_problems(seats: Mapping[str, Setting], names: list[str], strategy: str) -> Iterator[Problem]:
     known = set(names)
     for name, seat in seats.items():
         for other in _listed(seat, "dependsOn"):
@@ -156,11 +156,11 @@ def _dependency_problems(seats: Mapping[str, Written], names: list[str], strateg
         yield Problem(seats[circle[0]].entries["dependsOn"].key_place, message, "Remove one of the dependencies.")
 
 
-def names_a_model(seat: Written) -> bool:
+def names_a_model(seat: Setting) -> bool:
     return bool(seat.entries.keys() & {"model", "provider"})
 
 
-def _pool_problems(written: Written, seats: Mapping[str, Written]) -> Iterator[Problem]:
+def _pool_problems(written: Setting, seats: Mapping[str, Setting]) -> Iterator[Problem]:
     pool = list(written.entries["modelPool"].entries) if "modelPool" in written.entries else []
     if "seating" in written.entries and not pool:
         yield Problem(written.entries["seating"].key_place, "'seating' chooses from 'modelPool', and there is none.")
@@ -174,7 +174,7 @@ def _pool_problems(written: Written, seats: Mapping[str, Written]) -> Iterator[P
 
 
 def _strategy_problems(
-    written: Written, options: Agent, seats: Mapping[str, Written], strategy: str
+    written: Setting, options: Agent, seats: Mapping[str, Setting], strategy: str
 ) -> Iterator[Problem]:
     settings, place = written.entries, written.entries.get("strategy", written.entries["agents"]).key_place
     adaptive, count = options.get("adaptive"), len(settings["agents"].entries)

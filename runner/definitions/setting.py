@@ -10,7 +10,7 @@ from runner.definitions.yaml.nodes import Node, Scalar
 
 
 @dataclass(slots=True)
-class Written:
+class Setting:
     """`value` is a scalar, a list of Written, or a dict of them."""
 
     value: Any
@@ -32,7 +32,7 @@ class Written:
         return (self.key or self.node).place
 
     @property
-    def entries(self) -> dict[str, "Written"]:
+    def entries(self) -> dict[str, "Setting"]:
         return self.value if isinstance(self.value, dict) else {}
 
     def plain(self) -> Any:
@@ -40,7 +40,7 @@ class Written:
             return {key: item.plain() for key, item in self.value.items()}
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
-    def trail(self, path: Iterable[str | int]) -> list["Written"]:
+    def trail(self, path: Iterable[str | int]) -> list["Setting"]:
         """This value and each one on the way down `path`, as far as they exist."""
         trail = [self]
         for step in path:
@@ -50,15 +50,15 @@ class Written:
             trail.append(value[step])
         return trail
 
-    def nearest(self, *path: str | int) -> "Written":
+    def nearest(self, *path: str | int) -> "Setting":
         return self.trail(path)[-1]
 
-    def walk(self) -> Iterator["Written"]:
+    def walk(self) -> Iterator["Setting"]:
         yield self
         for item in self.value if isinstance(self.value, list) else self.entries.values():
             yield from item.walk()
 
-    def over(self, base: "Written") -> "Written":
+    def over(self, base: "Setting") -> "Setting":
         """Maps merge; anything else replaces."""
         if not (isinstance(self.value, dict) and isinstance(base.value, dict)):
             return self

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from runner.core.messages import Json
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.definitions.files import Files, Kind, name_from
 from runner.definitions.source import Place, Source
 
@@ -20,7 +20,7 @@ def snapshot_of(files: Files, root: Path, secrets: Collection[str]) -> Json:
 
     def marked(text: str) -> str:
         for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, _marker(secret)) if hide(secret, [secret]) != secret else text
+            text = text.replace(secret, _marker(secret)) if redact(secret, [secret]) != secret else text
         return text
 
     return {

@@ -7,19 +7,19 @@ from typing import Any
 from runner.core.text import listing
 from runner.definitions.problems import Fix, Problem, warning
 from runner.definitions.schema.shape import Shape
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place
-from runner.formats.json_schema import leads_somewhere
+from runner.formats.json_schema import ref_resolves
 
 # The strictest provider's rule.
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 KINDS = ("returns", "http", "table", "command", "python", "mcp", "openapi", "agent", "builtin")
-PROVIDERS_OWN = ("webSearch", "webFetch", "advisor")
+SERVER_TOOLS = ("webSearch", "webFetch", "advisor")
 _FILE_TOOLS = ("readFile", "listFiles", "writeFile")
 _DESCRIBED_HERE = ("returns", "http", "table", "command", "handledByCaller")
 # The settings that only some tools have, and which those are, by kind or by the name of a builtin.
 _ONLY_FOR = {
-    "maxUses": PROVIDERS_OWN,
+    "maxUses": SERVER_TOOLS,
     "allowedDomains": ("fetchPage", "webSearch", "webFetch"),
     "blockedDomains": ("fetchPage", "webSearch", "webFetch"),
     "model": ("advisor",),
@@ -37,7 +37,7 @@ def kind_of(settings: Mapping[str, Any]) -> str:
     return str(settings["builtin"]) if kind == "builtin" else kind
 
 
-def check_tools(tools: Written, problems: list[Problem], provided: Collection[str]) -> None:
+def check_tools(tools: Setting, problems: list[Problem], provided: Collection[str]) -> None:
     """It also turns a list of tools into a map. A program carries out the `provided` ones."""
     if isinstance(tools.value, list):
         tools.value = _by_name(tools.value, problems)
@@ -48,7 +48,7 @@ def check_tools(tools: Written, problems: list[Problem], provided: Collection[st
         problems += () if name in provided else _kind_problems(name, tool, place)
 
 
-def _name_problems(name: str, tool: Written, place: Place) -> Iterator[Problem]:
+def _name_problems(name: str, tool: Setting, place: Place) -> Iterator[Problem]:
     if (written := tool.entries.get("name")) and written.value != name:
         message = f"This tool is already called '{name}', on line {place.line}."
         yield Problem(written.place, message, "Remove this line, or make the two names the same.")
@@ -59,7 +59,7 @@ def _name_problems(name: str, tool: Written, place: Place) -> Iterator[Problem]:
         yield Problem(place, f"Models do not accept '{name[:80]}' as the name of a tool.", hint, fix)
 
 
-def _kind_problems(name: str, tool: Written, place: Place) -> Iterator[Problem]:
+def _kind_problems(name: str, tool: Setting, place: Place) -> Iterator[Problem]:
     settings = tool.entries
     kinds = [kind for kind in settings if kind in KINDS]
     by_caller = settings.get("handledByCaller")
@@ -94,7 +94,7 @@ def _kind_problems(name: str, tool: Written, place: Place) -> Iterator[Problem]:
             f"'{name}' needs '{needed}'.",
             f"{about.get('description')}\nFor example:  {needed}: {about.get('examples')[0]}",
         )
-    for setting in settings.keys() & {"askWhen", "timeoutMs", "maxResultChars"} if kind in PROVIDERS_OWN else ():
+    for setting in settings.keys() & {"askWhen", "timeoutMs", "maxResultChars"} if kind in SERVER_TOOLS else ():
         yield Problem(
             settings[setting].key_place, f"The provider runs {kind} itself, so '{setting}' cannot apply.", "Remove it."
         )
@@ -102,17 +102,17 @@ def _kind_problems(name: str, tool: Written, place: Place) -> Iterator[Problem]:
         yield Problem(whole.place, "A tool's parameters are a group, not a list.", "Give the list a name.")
 
 
-def dangling_references(fields: Written | None) -> Iterator[Problem]:
+def dangling_references(fields: Setting | None) -> Iterator[Problem]:
     for item in fields.walk() if fields else ():
         reference = item.entries.get("$ref")
-        if fields and reference and not leads_somewhere(str(reference.value), fields.plain()):
+        if fields and reference and not ref_resolves(str(reference.value), fields.plain()):
             yield Problem(
                 reference.place, "This $ref leads nowhere.", "It can point only within this schema, as #/$defs/name."
             )
 
 
-def _by_name(tools: list[Written], problems: list[Problem]) -> dict[str, Written]:
-    named: dict[str, Written] = {}
+def _by_name(tools: list[Setting], problems: list[Problem]) -> dict[str, Setting]:
+    named: dict[str, Setting] = {}
     for tool in tools:
         name = tool.entries.get("name")
         if name and named.setdefault(name.value, tool) is not tool:

@@ -9,7 +9,7 @@ from runner.build.project_files import files_to_check
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files, name_from
 from runner.diff import prompts
-from runner.diff.data_flow import reach_of
+from runner.diff.data_flow import data_flows
 from runner.diff.documents import file_changes
 from runner.diff.models import model_changes
 from runner.diff.report import AgentReport, Change, Key, Report, quote
@@ -17,7 +17,7 @@ from runner.diff.revision import Revision
 from runner.diff.safeguards import safeguard_changes
 from runner.diff.sentences import list_change
 from runner.diff.settings import described, differences
-from runner.diff.snapshot import Version, Worker, load
+from runner.diff.snapshot import AgentSnapshot, FileSnapshot, load
 from runner.diff.tools import tool_changes
 from runner.diff.values import concealed_lines, defaults
 
@@ -49,7 +49,7 @@ def _agents(root: Path, folder: str) -> list[str]:
     return [name_from(root, path) for path in paths if path.suffix.lower() != ".md"]
 
 
-def _leave_out_unversioned(workers: list[Worker], revision: Revision) -> None:
+def _leave_out_unversioned(workers: list[AgentSnapshot], revision: Revision) -> None:
     """A document that git ignores would look new every time."""
     todays = [one for one in workers if one.definition.path.is_relative_to(revision.top)]
     unversioned = revision.not_kept({held.path for one in todays for held in one.held.values()})
@@ -58,7 +58,7 @@ def _leave_out_unversioned(workers: list[Worker], revision: Revision) -> None:
         one.held = {name: held for name, held in one.held.items() if name not in names and held.path not in unversioned}
 
 
-def _reports(old: dict[str, Version], new: dict[str, Version]) -> Iterator[AgentReport]:
+def _reports(old: dict[str, FileSnapshot], new: dict[str, FileSnapshot]) -> Iterator[AgentReport]:
     gone = {file: version for file, version in old.items() if file not in new}
     for file, now in new.items():
         if file in old:
@@ -75,11 +75,11 @@ def _reports(old: dict[str, Version], new: dict[str, Version]) -> Iterator[Agent
             before = max(likeness, key=likeness.__getitem__)
             yield AgentReport(file, "renamed", _changes(gone.pop(before), now, file), before)
         else:
-            yield AgentReport(file, "added", _changes(Version(None, [], {}), now, file))
+            yield AgentReport(file, "added", _changes(FileSnapshot(None, [], {}), now, file))
     yield from (AgentReport(file, "removed") for file in gone)
 
 
-def _changes(old: Version, new: Version, file: str) -> list[Change]:
+def _changes(old: FileSnapshot, new: FileSnapshot, file: str) -> list[Change]:
     edited = [name for name in new.texts | old.texts if old.texts.get(name) != new.texts.get(name)]
     changes = list(_Pair(old.worker, new.worker, edited).changes()) if new.worker else []
     if not changes and not edited and len(old.errors) == len(new.errors):
@@ -107,11 +107,13 @@ def _without_folders(message: str) -> str:
 class _Pair:
     """Two versions of one worker."""
 
-    def __init__(self, old: Worker | None, new: Worker, edited: Sequence[str], above: "_Pair | None" = None) -> None:
+    def __init__(
+        self, old: AgentSnapshot | None, new: AgentSnapshot, edited: Sequence[str], above: "_Pair | None" = None
+    ) -> None:
         self.old, self.new, self.edited, self.above = old, new, edited, above
         self.differences = list(differences(old.settings if old else defaults(), new.settings))
         # What a new seat takes from its agency is nothing new.
-        self.baseline: Worker | None = old or (above.baseline if above and new.definition.seat else None)
+        self.baseline: AgentSnapshot | None = old or (above.baseline if above and new.definition.seat else None)
 
     def changes(self) -> Iterator[Change]:
         own = [change._replace(files=self._files(change)) for change in self._own_changes()]
@@ -126,10 +128,10 @@ class _Pair:
 
     def _own_changes(self) -> Iterator[Change]:
         old, new = self.old, self.new
-        had = reach_of(self.baseline) if self.baseline else {}
+        had = data_flows(self.baseline) if self.baseline else {}
         special = [
             *tool_changes(self.baseline, new),
-            *(change for identity, change in reach_of(new).items() if identity not in had),
+            *(change for identity, change in data_flows(new).items() if identity not in had),
             *safeguard_changes(old, new),
             *file_changes(old.held if old else {}, new.held),
             *model_changes(self.baseline, new),

@@ -9,7 +9,7 @@ from runner.core.text import listing
 from runner.diff.documents import PYTHON_FUNCTION
 from runner.diff.models import own_vendor, vendor_of, vendors
 from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 from runner.diff.tools import abilities
 from runner.diff.values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain, value_at
 from runner.memory.cognition import cognition_of
@@ -20,7 +20,7 @@ _TRACES = ("observability", "otel")
 _MEMORY_KEYS = (("memory",), ("cognition",), ("runtime",))
 
 
-def reach_of(worker: Worker) -> dict[object, Change]:
+def data_flows(worker: AgentSnapshot) -> dict[object, Change]:
     """Each is filed under what makes it the same power in another version."""
     found: dict[object, Change] = {}
     for identity, text, causes in _facts(worker):
@@ -28,7 +28,7 @@ def reach_of(worker: Worker) -> dict[object, Change]:
     return found
 
 
-def _facts(worker: Worker) -> Iterator[tuple[object, str, tuple[Key, ...]]]:
+def _facts(worker: AgentSnapshot) -> Iterator[tuple[object, str, tuple[Key, ...]]]:
     for vendor, key in vendors(worker):
         yield vendor, f"What people say can now go to {vendor} ({_setting(key)}).", (key[:1],)
     offered = abilities(worker).values()
@@ -85,7 +85,7 @@ def _hosts(leaf: Leaf) -> list[str]:
     return [] if holds_secret(leaf.key) else _hosts_in(leaf.text)
 
 
-def _secrets(leaf: Leaf, worker: Worker) -> Iterator[str]:
+def _secrets(leaf: Leaf, worker: AgentSnapshot) -> Iterator[str]:
     in_secret_place, names = holds_secret(leaf.key), [match[1] for match in VARIABLE.finditer(leaf.text)]
     # A variable need not look like a secret to be one.
     is_sent = in_secret_place or bool({"env", "http", "command", "mcp"} & set(leaf.key))
@@ -98,7 +98,7 @@ def _secrets(leaf: Leaf, worker: Worker) -> Iterator[str]:
         yield f"A secret that is written in the file now goes to {_receiver(leaf, worker)}. Move it to .env."
 
 
-def _receiver(leaf: Leaf, worker: Worker) -> str:
+def _receiver(leaf: Leaf, worker: AgentSnapshot) -> str:
     """The nearest address, program or provider around it."""
     if hosts := _hosts(leaf):
         return listing(hosts)

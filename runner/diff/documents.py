@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.build.document_checks import shelves_of
+from runner.build.document_checks import sources_of
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.diff.report import Change, quote
-from runner.knowledge.sources import files_on
+from runner.knowledge.sources import files_in
 
 PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:(\w+)")
@@ -20,7 +20,7 @@ _LABELS = {"table": "table", "openapi": "API description", "command": "code"}
 _MOST_LISTED = 20
 
 
-class Held(NamedTuple):
+class TrackedFile(NamedTuple):
     path: Path
     label: str
 
@@ -35,30 +35,30 @@ class Held(NamedTuple):
         return hashlib.sha256(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def files_of(definition: Definition, reach: Callable[[Path], None]) -> Iterator[Held]:
-    for shelf in shelves_of(definition):
-        if not shelf.is_url:
-            reach(Path(shelf.location))
-            yield from (Held(path, "document") for path in files_on(shelf))
+def files_of(definition: Definition, reach: Callable[[Path], None]) -> Iterator[TrackedFile]:
+    for source in sources_of(definition):
+        if not source.is_url:
+            reach(Path(source.location))
+            yield from (TrackedFile(path, "document") for path in files_in(source))
     for held in _named(definition.written, None):
         reach(held.path)
         if os.path.isfile(held.path):
             yield held
 
 
-def _named(written: Written, label: str | None) -> Iterator[Held]:
+def _named(written: Setting, label: str | None) -> Iterator[TrackedFile]:
     if isinstance(written.value, str) and "\0" not in written.value:
         if function := PYTHON_FUNCTION.fullmatch(written.value.strip()):
-            yield Held(path_from(written.place, function[1]), "code")
+            yield TrackedFile(path_from(written.place, function[1]), "code")
         elif label:
-            yield Held(path_from(written.place, written.value), label)
+            yield TrackedFile(path_from(written.place, written.value), label)
     for item in written.value if isinstance(written.value, list) else ():
         yield from _named(item, label)
     for key, item in written.entries.items():
         yield from _named(item, label if key == "path" else _LABELS.get(key))
 
 
-def file_changes(old: Mapping[str, Held], new: Mapping[str, Held]) -> Iterator[Change]:
+def file_changes(old: Mapping[str, TrackedFile], new: Mapping[str, TrackedFile]) -> Iterator[Change]:
     """New code, and code that is gone, show as the settings that name them."""
     edited = [name for name in new if name in old and old[name].digest() != new[name].digest()]
     for name in edited:

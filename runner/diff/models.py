@@ -8,7 +8,7 @@ from typing import Any
 from runner.build.model_plans import plan_models
 from runner.core.usage import Usage
 from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 from runner.diff.values import leaves
 from runner.models.choice import choose
 from runner.models.connect import ModelPlans
@@ -21,7 +21,7 @@ _NAMES_A_MODEL = re.compile(
 _UNNAMED = "whichever provider has a key where it runs"
 
 
-def _naming(worker: Worker) -> dict[str, Any]:
+def _naming(worker: AgentSnapshot) -> dict[str, Any]:
     """A seat that names no model has its agency's."""
     inherits = worker.definition.seat and not worker.settings.keys() & {"model", "provider"}
     return _naming(worker.above) if inherits and worker.above else worker.settings
@@ -40,16 +40,16 @@ def vendor_of(entry: dict[str, Any], declared: Any = ()) -> str | None:
     return None if name in ("", "none", "local") else quote(name)
 
 
-def own_vendor(worker: Worker) -> str | None:
+def own_vendor(worker: AgentSnapshot) -> str | None:
     settings = _naming(worker)
     return vendor_of(settings, _declared(worker)) if settings.keys() & {"model", "provider"} else _UNNAMED
 
 
-def _declared(worker: Worker) -> list[str]:
+def _declared(worker: AgentSnapshot) -> list[str]:
     return [name for one in worker.chain for name in one.definition.options.get("providers", {})]
 
 
-def vendors(worker: Worker) -> Iterator[tuple[str, Key]]:
+def vendors(worker: AgentSnapshot) -> Iterator[tuple[str, Key]]:
     """Each, with the setting that names it."""
     if own := own_vendor(worker):
         yield own, ("provider" if "provider" in worker.settings else "model",)
@@ -60,12 +60,12 @@ def vendors(worker: Worker) -> Iterator[tuple[str, Key]]:
                 yield vendor, key
 
 
-def _plans(worker: Worker) -> ModelPlans | None:
+def _plans(worker: AgentSnapshot) -> ModelPlans | None:
     agency = _plans(worker.above) if worker.definition.seat and worker.above else None
     return plan_models(worker.definition, None, [], to_run=False, agency=agency)
 
 
-def _model(worker: Worker) -> str:
+def _model(worker: AgentSnapshot) -> str:
     settings = _naming(worker)
     if not settings.keys() & {"model", "provider"}:
         return f"that of {_UNNAMED}"
@@ -74,7 +74,7 @@ def _model(worker: Worker) -> str:
     return quote(plans.main.choice.id if plans else name)
 
 
-def _price(worker: Worker) -> str:
+def _price(worker: AgentSnapshot) -> str:
     plans = _naming(worker).keys() & {"model", "provider"} and _plans(worker)
     if not plans:
         return "not known"
@@ -86,7 +86,7 @@ def _price(worker: Worker) -> str:
     return f"${read * 1000:.4g} to read and ${written * 1000:.4g} to write" if read or written else "nothing"
 
 
-def model_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+def model_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
     before, after = _model(old) if old else None, _model(new)
     if before != after:
         text = f"The model was {before}, and is now {after}." if old else f"The model is {after}."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from runner.core.messages import Json
-from runner.core.secrets import HIDDEN, hide, is_secret_name
+from runner.core.secrets import HIDDEN, is_secret_name, redact
 from runner.core.text import count
 from runner.definitions.problems import masked
 from runner.diff.report import CLOSE, OPEN, AgentReport, Change, Kind, Report, quote
@@ -31,7 +31,7 @@ def _filled(text: str, report: Report, wrap: Callable[[str], str]) -> str:
         return f"${{{match[1]}:-{HIDDEN}}}" if match[2] and is_secret_name(match[1]) else match[0]
 
     def safe(match: re.Match[str]) -> str:
-        text = masked(_SECRET_IN_URL.sub(HIDDEN, hide(match[1], report.secrets)))
+        text = masked(_SECRET_IN_URL.sub(HIDDEN, redact(match[1], report.secrets)))
         return wrap(VARIABLE.sub(without_default, text))
 
     return _QUOTED.sub(safe, text)

@@ -13,7 +13,7 @@ from runner.definitions.prompts.traits import directions_for
 from runner.definitions.souls.soul import Soul
 from runner.diff.report import Change, quote
 from runner.diff.sentences import list_change, text_change
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 
 # What these settings do is compared here, wherever it is written.
 KEYS = (("instructions",), ("personality",), ("promptTemplate",), ("soul", "content"))
@@ -27,7 +27,7 @@ class _Text(NamedTuple):
     sent: str = ""
 
 
-def prompt_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
     was, now = old.definition.prompt if old else Prompt({}, Soul()), new.definition.prompt
     soul_files = tuple(_soul_file(one) for one in (new, old) if one)
     for limit in was.soul.hard_limits:
@@ -50,12 +50,12 @@ def prompt_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
             yield text_change("prompt", label, first.sent, second.sent)._replace(causes=(("vars",), ("name",)))
 
 
-def _soul_file(worker: Worker) -> str:
+def _soul_file(worker: AgentSnapshot) -> str:
     body = worker.definition.prompt.soul.body
     return worker.name_of(body.find("").source.path) if body else worker.file_of(("soul",))
 
 
-def _texts(worker: Worker) -> dict[str, _Text]:
+def _texts(worker: AgentSnapshot) -> dict[str, _Text]:
     prompt, soul_file = worker.definition.prompt, _soul_file(worker)
     soul, values = prompt.soul, prompt.values({}, "(the user)", _ANY_DAY)
 

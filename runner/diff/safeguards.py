@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.diff.report import Change, quote
 from runner.diff.settings import Difference, differences
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 from runner.diff.values import UNSET, defaults, value_at
 from runner.safety.guardrails.entries import entries_of, topics_of
 from runner.safety.permissions import TIERS
@@ -102,7 +102,7 @@ _DECIDES_SAFETY = re.compile(
 )
 
 
-def safeguard_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+def safeguard_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
     earlier = old or new.above
     was, now = earlier.policy.tier if earlier else "balanced", new.policy.tier
     if TIERS.index(now) < TIERS.index(was):
@@ -143,7 +143,7 @@ def _verdict(difference: Difference) -> str | None:
     return None
 
 
-def _still_bound(difference: Difference, worker: Worker) -> bool:
+def _still_bound(difference: Difference, worker: AgentSnapshot) -> bool:
     """The limits and bans of those above hold for it too."""
     key, old, _ = difference
     above = [value_at(one.settings, key) for one in worker.chain[:-1]]
@@ -152,7 +152,7 @@ def _still_bound(difference: Difference, worker: Worker) -> bool:
     return key[0] == "permissions" and any(value is False for value in above)
 
 
-def _checks(worker: Worker) -> dict[tuple[str, str, str], tuple[int, set[str]]]:
+def _checks(worker: AgentSnapshot) -> dict[tuple[str, str, str], tuple[int, set[str]]]:
     """Each word, pattern, rule and ready-made check, with how hard it acts and the topics that it allows."""
     found: dict[tuple[str, str, str], tuple[int, set[str]]] = {}
     for entry in entries_of(worker.definition):
@@ -165,7 +165,7 @@ def _checks(worker: Worker) -> dict[tuple[str, str, str], tuple[int, set[str]]]:
     return found
 
 
-def _guardrail_changes(old: Worker, new: Worker) -> Iterator[Change]:
+def _guardrail_changes(old: AgentSnapshot, new: AgentSnapshot) -> Iterator[Change]:
     after, causes = _checks(new), (("guardrails",), ("description",))
     for key, (action, topics) in _checks(old).items():
         on, kind, item = key

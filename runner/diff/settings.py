@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from runner.diff.report import Change, Key, quote
 from runner.diff.sentences import text_change
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 from runner.diff.values import UNSET, is_prose, name_of, shape_at, value_at, words
 
 _SHORT_TEXT = 60
@@ -39,7 +39,7 @@ def _same(old: Any, new: Any) -> bool:
     return bool(old == new) and isinstance(old, bool) == isinstance(new, bool)
 
 
-def described(difference: Difference, old: Worker | None, new: Worker) -> Change:
+def described(difference: Difference, old: AgentSnapshot | None, new: AgentSnapshot) -> Change:
     key, before, after = difference
     if isinstance(before, str) and isinstance(after, str) and is_prose(key) and len(before + after) > 2 * _SHORT_TEXT:
         return text_change("setting", name_of(key), before, after)._replace(causes=(key,))

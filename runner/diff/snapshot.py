@@ -18,25 +18,25 @@ from runner.definitions.problems import DefinitionError, Problem, errors_in
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.seats import take_out_seats
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
-from runner.diff.documents import Held, files_of
+from runner.diff.documents import TrackedFile, files_of
 from runner.diff.report import Key
 from runner.safety.permissions import Policy
 
 
 @dataclass
-class Worker:
+class AgentSnapshot:
     """An agent, a seat, a delegate or a member."""
 
     definition: Definition
-    above: "Worker | None"
+    above: "AgentSnapshot | None"
     # With each `${NAME}` as it is written.
     written: Json
     # Its documents, tables and code, by name.
-    held: dict[str, Held]
+    held: dict[str, TrackedFile]
     # By role and name.
-    below: dict[tuple[str, str], "Worker"] = field(default_factory=dict)
+    below: dict[tuple[str, str], "AgentSnapshot"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.settings: Json = with_defaults({"tools": {}} | self.written, Shape.of_file("agent.schema.json"))
@@ -48,7 +48,7 @@ class Worker:
             self.settings["tools"][name].pop("name", None)
 
     @property
-    def chain(self) -> list["Worker"]:
+    def chain(self) -> list["AgentSnapshot"]:
         return [*self.above.chain, self] if self.above else [self]
 
     @property
@@ -61,16 +61,16 @@ class Worker:
     def file_of(self, key: Key) -> str:
         return self.name_of(self.definition.written.nearest(*key).place.source.path)
 
-    def walk(self) -> Iterator["Worker"]:
+    def walk(self) -> Iterator["AgentSnapshot"]:
         yield self
         for one in self.below.values():
             yield from one.walk()
 
 
 @dataclass
-class Version:
+class FileSnapshot:
     # None when the file cannot be read at all.
-    worker: Worker | None
+    worker: AgentSnapshot | None
     errors: list[tuple[str, Problem]]
     # The files that make up the definition, by name.
     texts: dict[str, str]
@@ -86,17 +86,19 @@ class _Files(Files):
         return super().kind(path)
 
 
-def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None) -> Version:
+def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None) -> FileSnapshot:
     """`reach` is told of each path before it is looked at."""
     files, count = _Files(reach), 0
 
-    def from_file(path: Path, above: Worker | None) -> Worker:
+    def from_file(path: Path, above: AgentSnapshot | None) -> AgentSnapshot:
         definition = read_definition(path, files, to_run=False, variables={}, is_delegate=bool(above))
         environment = Environment(definition.root, files, [], must_be_set=False)
         unread: list[Problem] = []
         return worker(definition, read_agent_file(path, files, environment, unread)[0], unread, above)
 
-    def worker(definition: Definition, unchecked: Written, unread: list[Problem], above: Worker | None) -> Worker:
+    def worker(
+        definition: Definition, unchecked: Setting, unread: list[Problem], above: AgentSnapshot | None
+    ) -> AgentSnapshot:
         """`unread` are the problems met on the way through its bases."""
         nonlocal count
         seats, written = take_out_seats(unchecked), definition.written
@@ -104,7 +106,7 @@ def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None)
         _restore_variables(settings, unchecked)
         if bases := [one.place.text for one in unread if one.place.text.startswith("${")]:
             settings["extends"] = " ".join(bases)
-        made = Worker(definition, above, settings, {})
+        made = AgentSnapshot(definition, above, settings, {})
         made.held = {made.name_of(one.path): one for one in files_of(definition, reach)}
         for name, seat in (*definition.seats.items(), ("", definition.chair)):
             if seat:
@@ -131,14 +133,14 @@ def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None)
     texts = {name_from(root, one): source.text for one, source in files.sources.items()}
     if path not in files.sources and os.path.isfile(path) and os.access(path, os.R_OK):
         texts[name_from(root, path)] = path.read_text(encoding="utf-8", errors="replace")
-    return Version(top, errors, texts)
+    return FileSnapshot(top, errors, texts)
 
 
 def _members(definition: Definition) -> list[str]:
     return list(definition.options.get("agencies", {}).get("members", {}))
 
 
-def _as_written(written: Written) -> Any:
+def _as_written(written: Setting) -> Any:
     if isinstance(written.value, dict):
         return {key: _as_written(item) for key, item in written.value.items()}
     if isinstance(written.value, list):
@@ -146,7 +148,7 @@ def _as_written(written: Written) -> Any:
     return written.node.text if isinstance(written.node, Scalar) and "${" in written.node.text else written.value
 
 
-def _restore_variables(settings: Json, unchecked: Written) -> None:
+def _restore_variables(settings: Json, unchecked: Setting) -> None:
     """Loading drops a `${NAME}` that stands where a number or a fixed word belongs, because it has no value here."""
     entries = unchecked.entries
     if isinstance(unchecked.value, list):  # Tools, which loading has turned into a map.

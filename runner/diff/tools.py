@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError
-from runner.definitions.tool_checks import PROVIDERS_OWN
+from runner.definitions.tool_checks import SERVER_TOOLS
 from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import Worker
+from runner.diff.snapshot import AgentSnapshot
 from runner.diff.values import plain
 from runner.safety.permissions import listed_names
 from runner.tools.declaration import Declaration
@@ -43,7 +43,7 @@ class Ability(NamedTuple):
     exactly: Any = None
 
 
-def abilities(worker: Worker, also_named: Collection[str] = ()) -> dict[str, Ability]:
+def abilities(worker: AgentSnapshot, also_named: Collection[str] = ()) -> dict[str, Ability]:
     """Of the tools that are offered. An MCP server's are not known, so those `also_named` are taken to be its."""
     found, policy = {}, worker.policy
     for tool in declarations(worker.definition):
@@ -51,7 +51,7 @@ def abilities(worker: Worker, also_named: Collection[str] = ()) -> dict[str, Abi
             changes = not tool.settings["readOnly"] if "readOnly" in tool.settings else ability.changes_world
             asks = policy.ask_when(tool.settings, [name, tool.name], changes_world=changes)
             denied = policy.denial(tool.settings, [name, tool.name], changes_world=changes)
-            if not denied and not (asks and tool.kind in PROVIDERS_OWN):
+            if not denied and not (asks and tool.kind in SERVER_TOOLS):
                 label = quote(name) if name == tool.name else f"{quote(name)} of {quote(tool.name)}"
                 found[label] = ability._replace(asks=asks, changes_world=changes)
     name = "launch_agency"
@@ -101,7 +101,7 @@ def _offers(tool: Declaration, written: dict[str, Any], also_named: Collection[s
         yield tool.name, Ability(key, "be used", False)
 
 
-def tool_changes(old: Worker | None, new: Worker) -> Iterator[Change]:
+def tool_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
     chains = [*new.chain, *(old.chain if old else ())]
     own = {name for one in chains for name in one.definition.tools}
     named = sorted({item.value for one in chains for item in listed_names(one.definition)} - own)

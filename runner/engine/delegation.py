@@ -34,14 +34,14 @@ async def hand_over(
     result = None
     try:
         result = await runnable.run(child, [Message("user", task, attachments=attachments)])
-        run.afterwards.extend(child.afterwards)
+        run.finalizers.extend(child.finalizers)
         return result
     except Halt as halt:
         result = child.halted(halt)
         raise
     finally:
-        for afterword in () if result and result.status == "completed" else child.afterwards:
-            afterword.cancel()
+        for finalizer in () if result and result.status == "completed" else child.finalizers:
+            finalizer.cancel()
         record = _record(child.agent, task, result or child.result("aborted", "aborted"), time.monotonic() - began)
         if is_own:
             run.draft.agent_calls += child.draft.agent_calls

@@ -23,7 +23,7 @@ class UnknownOutcome(Exception):
     """A step that changes the world started and never finished. Only a person can say whether it happened."""
 
 
-async def together(work: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
+async def gather_or_halt(work: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
     """Run concurrently. One that has to wait for a person lets the others finish; any other halt cancels them."""
     waiting: dict[int, Halt] = {}
     results: dict[int, T] = {}

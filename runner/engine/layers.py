@@ -11,23 +11,23 @@ from runner.engine.run import Run
 
 In = TypeVar("In")
 Out = TypeVar("Out")
-Proceed = Callable[[Run, In], Awaitable[Out]]
+Next = Callable[[Run, In], Awaitable[Out]]
 
 
 class Layer:
     """Override any of the three. A layer may change what goes in, change what comes out, or not proceed at all."""
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         return await proceed(run, messages)
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         return await proceed(run, request)
 
-    async def tool(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         return await proceed(run, call)
 
 
-def wrap(point: Literal["turn", "model", "tool"], layers: Sequence[Layer], inner: Proceed[In, Out]) -> Proceed[In, Out]:
+def wrap(point: Literal["turn", "model", "tool"], layers: Sequence[Layer], inner: Next[In, Out]) -> Next[In, Out]:
     """The first layer is the outermost."""
     for layer in reversed(layers):
         if getattr(type(layer), point) is not getattr(Layer, point):

@@ -9,12 +9,12 @@ from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open
 from runner.core.model import Failure, PricedModel, Reply, Request
 from runner.core.results import Result
 from runner.core.text import count, listing
-from runner.engine.halt import together
+from runner.engine.halt import gather_or_halt
 from runner.engine.layers import Layer, wrap
 from runner.engine.model_call import call_model
 from runner.engine.run import Run
 from runner.engine.tool import Handover, Tool
-from runner.formats.json_schema import misfits, with_declared_defaults
+from runner.formats.json_schema import schema_errors, with_declared_defaults
 
 _CALLS_AT_ONCE = 16
 
@@ -115,7 +115,7 @@ class Loop:
             branch.note("toolResult", {"callId": call.id, "toolName": call.name, **outcome})
 
         try:
-            await together([use(run.branch("call"), call) for call in calls])
+            await gather_or_halt([use(run.branch("call"), call) for call in calls])
         finally:
             # Even when the turn is interrupted, the conversation keeps the results that it has.
             finished = [results[call.id] for call in calls if call.id in results]
@@ -131,7 +131,7 @@ class Loop:
             return ToolResult.error(call, f"There is no tool called '{call.name}'. {known}")
         if call.malformed:
             return ToolResult.error(call, "Not run: the arguments were cut off or were not a JSON object. Try again.")
-        if problems := misfits(call.args, tool.spec.parameters):
+        if problems := schema_errors(call.args, tool.spec.parameters):
             return ToolResult.error(call, f"Not run: the arguments are wrong. {'; '.join(problems)}.")
         return await self._use(run, replace(call, args=with_declared_defaults(call.args, tool.spec.parameters)))
 

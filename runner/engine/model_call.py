@@ -8,8 +8,8 @@ from typing import Any
 
 from runner.core.events import Emit, Event
 from runner.core.messages import Json, Message, encode, estimate_tokens
-from runner.core.model import Announcer, PricedModel, Reply, Request
-from runner.core.secrets import StreamHider, hide, hide_in
+from runner.core.model import ModelEventEmitter, PricedModel, Reply, Request
+from runner.core.secrets import StreamRedactor, redact, redact_json
 from runner.core.usage import Usage
 from runner.engine.run import Run
 
@@ -21,7 +21,7 @@ async def call_model(
     run: Run, model: PricedModel, request: Request, emit: Emit, *, aside: bool = False, purpose: str = "judge"
 ) -> Reply:
     """A call made `aside` counts toward the daily limit, but is not in this run's usage and never halts it."""
-    announcer, call, written = Announcer(model.id, emit), object(), 0
+    model_events, call, written = ModelEventEmitter(model.id, emit), object(), 0
     meters = () if aside else run.meters
     estimate = Usage(_prompt_tokens(request) if meters else 0)
     streamed = False
@@ -29,7 +29,7 @@ async def call_model(
     def listen(event: Event) -> None:
         nonlocal written, estimate, streamed
         streamed = streamed or event.type == "text"
-        announcer(event)
+        model_events(event)
         if meters and event.type in ("text", "thinking"):
             written += len(event.data["text"])
             estimate = Usage(estimate.prompt_tokens, estimate_tokens(written))
@@ -39,8 +39,8 @@ async def call_model(
     async def ask() -> Reply:
         for meter in meters:
             await meter.admit(run, call, estimate, model)
-        if run.stage:
-            return await run.stage.answer(run.next_key("reply"), model, request, listen)
+        if run.interceptor:
+            return await run.interceptor.answer(run.next_key("reply"), model, request, listen)
         return await _accounted(run, model, request, listen, "opinion" if aside else purpose)
 
     usage = Usage()
@@ -60,8 +60,8 @@ async def call_model(
             await meter.settle(run, call, usage, aside=aside)
     if reply.message.text and not streamed:
         # It came from the journal.
-        announcer(Event("text", {"text": reply.message.text}))
-    announcer.end(reply)
+        model_events(Event("text", {"text": reply.message.text}))
+    model_events.end(reply)
     return reply
 
 
@@ -73,25 +73,25 @@ def _prompt_tokens(request: Request) -> int:
 async def _accounted(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str) -> Reply:
     """The call itself, which a resumed run does not come to again. A secret that the model repeats is hidden."""
     began, written, token = time.time(), 0, object()
-    hiders = {kind: StreamHider(run.secrets) for kind in ("thinking", "text")}
+    redactors = {kind: StreamRedactor(run.secrets) for kind in ("thinking", "text")}
 
     def release(kind: Any) -> None:
-        if rest := hiders[kind].rest():
+        if rest := redactors[kind].rest():
             emit(Event(kind, {"text": rest}))
 
     def listen(event: Event) -> None:
         nonlocal written
-        if event.type not in hiders:
+        if event.type not in redactors:
             return emit(event)
         written += len(event.data["text"])
         if event.type == "text":
             release("thinking")
-        if text := hiders[event.type].add(event.data["text"]):
+        if text := redactors[event.type].add(event.data["text"]):
             emit(Event(event.type, event.data | {"text": text}))
         return None
 
     def account(reply: Reply | None = None) -> None:
-        if not run.witness or not run.witness.unfinished.pop(token, None):
+        if not run.recorder or not run.recorder.unfinished.pop(token, None):
             return
         if reply is None:
             # The provider bills for a call that we cut short, but never says how much.
@@ -105,23 +105,23 @@ async def _accounted(run: Run, model: PricedModel, request: Request, emit: Emit,
 
         def content() -> Json:
             said = {"system": request.system, "context": request.context, "messages": request.messages}
-            return dict(hide_in(json.loads(encode(said | {"reply": reply.message})), run.secrets))
+            return dict(redact_json(json.loads(encode(said | {"reply": reply.message})), run.secrets))
 
         # A judge is shown text that a guardrail may be about to remove.
         shown = None if purpose == "judge" else content
         run.note("modelCall", data, usage=reply.usage if was_billed else None, began=began, content=shown)
 
-    if run.witness:
-        run.witness.unfinished[token] = account
+    if run.recorder:
+        run.recorder.unfinished[token] = account
     try:
         reply = await model.call(request, listen)
-        if run.secrets and hide(whole := encode(reply), run.secrets) != whole:
-            reply = Reply.from_json(hide_in(json.loads(whole), run.secrets))
+        if run.secrets and redact(whole := encode(reply), run.secrets) != whole:
+            reply = Reply.from_json(redact_json(json.loads(whole), run.secrets))
             reply = replace(reply, message=replace(reply.message, replay=None))
         account(reply)
     finally:
         account()
-    for kind in hiders:
+    for kind in redactors:
         release(kind)
     return reply
 

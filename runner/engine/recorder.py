@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.core.events import Event, Happening
+from runner.core.events import Event, RunLogEntry
 from runner.core.messages import Json, Message, encode
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.core.secrets import hide_in
+from runner.core.secrets import redact_json
 from runner.core.usage import Usage
 from runner.engine.halt import Halt
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 
 WITHHELD = "[withheld]"
@@ -33,34 +33,34 @@ _IDENTITY = {"agentStart": (), "agentEnd": ("status",), "limitReached": ("metric
 _NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
 
 
-class Reported(Layer):
+class RecordTurn(Layer):
     """Outermost. `listeners` stands for the agent's own `on`."""
 
     def __init__(self, listeners: object) -> None:
         self._listeners = listeners
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
-        if not isinstance(narrator := run.witness, Narrator):
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        if not isinstance(recorder := run.recorder, RunRecorder):
             return await proceed(run, messages)
-        narrator.begin(run, self._listeners)
+        recorder.begin(run, self._listeners)
         try:
             result = await proceed(run, messages)
         except BaseException as error:
-            narrator.end(run, _cut_short(run, error))
+            recorder.end(run, _cut_short(run, error))
             raise
-        narrator.end(run, result)
+        recorder.end(run, result)
         return result
 
 
-class Admitted(Layer):
+class RecordInput(Layer):
     """Just inside the input guardrails, so that it reports only what they let through."""
 
     def __init__(self, *, withholds: bool) -> None:
         self._withholds = withholds
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
-        if isinstance(run.witness, Narrator):
-            run.witness.admit(run, WITHHELD if self._withholds else messages[-1].text)
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        if isinstance(run.recorder, RunRecorder):
+            run.recorder.admit(run, WITHHELD if self._withholds else messages[-1].text)
         return await proceed(run, messages)
 
 
@@ -77,11 +77,11 @@ class _Agent:
     listeners: object
     began: float = field(default_factory=time.time)
     # Until its input has passed the guardrails, its start cannot be told, and nor can what follows that.
-    held: list[Happening] | None = field(default_factory=list)
+    held: list[RunLogEntry] | None = field(default_factory=list)
 
 
-class Narrator:
-    def __init__(self, tell: Callable[[Happening], None]) -> None:
+class RunRecorder:
+    def __init__(self, tell: Callable[[RunLogEntry], None]) -> None:
         self._tell = tell
         # The ids of what earlier attempts at this run have told.
         self.told: set[str] = set()
@@ -89,7 +89,7 @@ class Narrator:
         self._agents: dict[str, _Agent] = {}
         self._repeats: Counter[str] = Counter()
 
-    def hear(self, run: Run, event: Event) -> None:
+    def on_event(self, run: Run, event: Event) -> None:
         data = event.data
         if event.type == "embedding":
             usage = Usage(data["tokens"], cost_usd=data.get("costUSD"))
@@ -117,15 +117,15 @@ class Narrator:
             reason = "It was called as a tool." if "call#" in run.parent.path else "It is its turn in the team."
             opening.append(("handoff", {"fromAgent": run.parent.agent, "toAgent": run.agent, "reason": reason}))
         for kind, data in [*opening, ("agentStart", {"input": text, "user": run.user})]:
-            self._tell(replace(self._happening(run, kind, data), at=agent.began))
+            self._tell(replace(self._entry(run, kind, data), at=agent.began))
         # When a judge fails, its provider's message may quote the unchecked text, and the verdict repeats that.
         may_quote = any(one.kind in ("modelCall", "failover") and "error" in one.data for one in held)
-        for happening in held:
-            if may_quote and "error" in happening.data:
-                happening.data["error"] = happening.data["error"] | {"message": WITHHELD}
-            elif may_quote and happening.data.get("reason"):
-                happening.data["reason"] = WITHHELD
-            self._tell(happening)
+        for entry in held:
+            if may_quote and "error" in entry.data:
+                entry.data["error"] = entry.data["error"] | {"message": WITHHELD}
+            elif may_quote and entry.data.get("reason"):
+                entry.data["reason"] = WITHHELD
+            self._tell(entry)
 
     def end(self, run: Run, result: Result) -> None:
         agent, error = self._agents[run.path], result.error
@@ -150,28 +150,28 @@ class Narrator:
         began: float | None = None,
         content: Callable[[], Json] | None = None,
     ) -> None:
-        happening = self._happening(run, kind, data)
-        happening.usage, happening.content = usage, content
+        entry = self._entry(run, kind, data)
+        entry.usage, entry.content = usage, content
         if began:
-            happening.data["durationMs"] = round((happening.at - began) * 1000)
+            entry.data["durationMs"] = round((entry.at - began) * 1000)
         if usage:
-            happening.data["usage"] = usage.to_json() | {"cacheWriteTokens": usage.cache_write_tokens}
+            entry.data["usage"] = usage.to_json() | {"cacheWriteTokens": usage.cache_write_tokens}
         within = self._within(run)
         if within and within[0].held is not None:
-            within[0].held.append(happening)
+            within[0].held.append(entry)
         else:
-            self._tell(happening)
+            self._tell(entry)
 
     def _within(self, run: Run) -> list[_Agent]:
         """Innermost first."""
         ends = [at + 1 for at, character in enumerate(run.path) if character == "/"]
         return [agent for end in (*reversed(ends), 0) if (agent := self._agents.get(run.path[:end]))]
 
-    def _happening(self, run: Run, kind: str, data: Json) -> Happening:
-        data = hide_in({"agent": run.agent} | data, run.secrets)
+    def _entry(self, run: Run, kind: str, data: Json) -> RunLogEntry:
+        data = redact_json({"agent": run.agent} | data, run.secrets)
         same = len(self.told) if kind in _NEVER_REPLAYED else [data[name] for name in _IDENTITY.get(kind, data)]
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
         self._repeats[key] += 1
         key = f"{key}-{self._repeats[key]}"
         listeners = tuple(agent.listeners for agent in self._within(run) if agent.listeners)
-        return Happening(key, kind, data, time.time(), run.path, listeners, is_new=key not in self.told)
+        return RunLogEntry(key, kind, data, time.time(), run.path, listeners, is_new=key not in self.told)

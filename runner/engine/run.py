@@ -50,7 +50,7 @@ class Run:
     # The limits that bind this run: its own and those of the runs above it.
     meters: tuple["Meter", ...] = ()
     # Puts an approval request to a person who is there now, if there is one.
-    ask_person: Callable[[Json], Awaitable[Json]] | None = None
+    prompt_approval: Callable[[Json], Awaitable[Json]] | None = None
     # The run that handed this one its task, and the name that it goes by there.
     parent: "Run | None" = None
     agent: str = ""
@@ -64,9 +64,9 @@ class Run:
     # What a layer remembers during this turn, under itself. A layer serves many turns at once.
     notes: dict[object, Any] = field(default_factory=dict)
     # Work that the answer does not wait for. It may add to the result.
-    afterwards: list["Afterword"] = field(default_factory=list)
-    stage: "Stage | None" = None
-    witness: "Witness | None" = None
+    finalizers: list["Finalizer"] = field(default_factory=list)
+    interceptor: "Interceptor | None" = None
+    recorder: "Recorder | None" = None
     secrets: Collection[str] = field(default=(), repr=False)
     path: str = ""
     _taken: Counter[str] = field(default_factory=Counter)
@@ -91,7 +91,7 @@ class Run:
         fresh: Json = {
             "draft": Draft(),
             "notes": {},
-            "afterwards": [],
+            "finalizers": [],
             "extra_tools": {},
             "output": None,
             "conversation": (),
@@ -101,8 +101,8 @@ class Run:
 
     def note(self, kind: str, data: Json, **more: Any) -> None:
         """Add to the run's account something that its events do not say."""
-        if self.witness:
-            self.witness.note(self, kind, data, **more)
+        if self.recorder:
+            self.recorder.note(self, kind, data, **more)
 
     @property
     def lineage(self) -> list["Run"]:
@@ -169,7 +169,7 @@ class Run:
             return decode(json.loads(entry.output))
         if changes_world and not await self.journal.start(key, input_hash):
             raise UnknownOutcome(key)
-        output = await (self.stage.perform(key, effect) if self.stage else effect())
+        output = await (self.interceptor.perform(key, effect) if self.interceptor else effect())
         if keep(output):
             await self.journal.finish(key, input_hash, encode(output))
         return output
@@ -224,7 +224,7 @@ class Meter(Protocol):
         """While a person is being asked."""
 
 
-class Stage(Protocol):
+class Interceptor(Protocol):
     """Stands between a run and its effects, to record them or to play them back."""
 
     async def perform(self, key: str, effect: Callable[[], Awaitable[Any]]) -> Any: ...
@@ -233,7 +233,7 @@ class Stage(Protocol):
         """Within a model's step, so that limits act on a replay as they did on the real call."""
 
 
-class Witness(Protocol):
+class Recorder(Protocol):
     """Keeps the account of a run."""
 
     # For each model call in progress, what accounts for it if the run ends first.
@@ -250,7 +250,7 @@ class Witness(Protocol):
     ) -> None: ...
 
 
-class Afterword(Protocol):
+class Finalizer(Protocol):
     async def finish(self, result: Result) -> Result: ...
 
     def cancel(self) -> None: ...

@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.core.messages import Json, ToolCall, ToolResult, ToolSpec
 from runner.core.records import record
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import count
 from runner.engine.run import Run
 
@@ -60,7 +60,7 @@ class Tool:
                 call, f"It did not finish in {count(self.timeout_seconds or 0, 'second')}.{doubt}"
             )
         whole = result.text
-        text, most = hide(whole, self.secrets), self.max_result_characters
+        text, most = redact(whole, self.secrets), self.max_result_characters
         if len(text) > most:
             text = f"{text[:most]}\n[Cut off: this is the first {most:,} characters.]"
         # Through JSON, so that the value is the same now as when it is read back from the journal.

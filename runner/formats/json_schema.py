@@ -16,7 +16,7 @@ def refuse_constant(name: str) -> NoReturn:
     raise ValueError(name)
 
 
-def whole_schema(fields: Json) -> Json:
+def full_schema(fields: Json) -> Json:
     """The JSON Schema that a map of names stands for, unless it is one already."""
     if fields.get("type") in ("object", "array"):
         return fields
@@ -61,7 +61,7 @@ def _formats() -> Any:
     return checker
 
 
-def leads_somewhere(reference: str, schema: Json) -> bool:
+def ref_resolves(reference: str, schema: Json) -> bool:
     """For a `$ref`, which may point only within its own schema."""
     target: Any = schema
     for step in reference.split("/")[1:]:
@@ -69,7 +69,7 @@ def leads_somewhere(reference: str, schema: Json) -> bool:
     return reference.partition("/")[0] == "#" and target is not None
 
 
-def misfits(value: Any, schema: Json) -> list[str]:
+def schema_errors(value: Any, schema: Json) -> list[str]:
     """For the model to read. A `$ref` is never fetched."""
     from jsonschema import Draft202012Validator
     from referencing import Registry

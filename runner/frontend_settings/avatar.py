@@ -9,7 +9,7 @@ from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.snapshot import SnapshotFiles
 from runner.definitions.source import shown
 
@@ -32,7 +32,7 @@ _ACTIVITIES = ("idle", "thinking", "talking")
 MOOD = "mood-"
 
 
-def _named(avatar: Written) -> dict[str, Written]:
+def _named(avatar: Setting) -> dict[str, Setting]:
     """The settings that name a file, by the part that it plays."""
     if isinstance(avatar.value, str):
         return {"video" if avatar.value.lower().endswith((".mp4", ".webm")) else "portrait": avatar}
@@ -96,7 +96,7 @@ def avatar_problems(definition: Definition) -> Iterator[Problem]:
             yield warning(problem.place, f"{problem.message} The page shows initials instead.")
 
 
-def _file_problems(setting: Written, part: str, definition: Definition) -> Iterator[Problem]:
+def _file_problems(setting: Setting, part: str, definition: Definition) -> Iterator[Problem]:
     if setting.unresolved:
         return
     if _WEB_ADDRESS.match(setting.value):
@@ -116,7 +116,7 @@ def _file_problems(setting: Written, part: str, definition: Definition) -> Itera
         yield Problem(setting.place, fault)
 
 
-def _idle_settings(avatar: Written, named: dict[str, Written]) -> Iterator[Problem]:
+def _idle_settings(avatar: Setting, named: dict[str, Setting]) -> Iterator[Problem]:
     settings = avatar.entries
     moving = [key for key in _NEEDED_BY.values() if key in settings]
     if mode := settings.get("runtimeMode"):
@@ -135,7 +135,7 @@ def _idle_settings(avatar: Written, named: dict[str, Written]) -> Iterator[Probl
         yield Problem(avatar.key_place, "This avatar names no picture.", "For example:  avatar: portrait.png")
 
 
-def _mood_problems(avatar: Written, definition: Definition) -> Iterator[Problem]:
+def _mood_problems(avatar: Setting, definition: Definition) -> Iterator[Problem]:
     from runner.memory.cognition import cognition_of
     from runner.memory.emotions import MOODS
 

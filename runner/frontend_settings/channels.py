@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from runner.core.extras import how_to_install
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 
 EVERYONE = "everyone"
 _LIBRARIES = {"slack": "slack_sdk", "telegram": "telegram", "discord": "discord"}
@@ -43,7 +43,7 @@ def channel_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
                 yield Problem(item.key_place, f"'{name}' needs the token that starts with {_SLACK_TOKENS[name]}", hint)
 
 
-def _people_problems(kind: str, channel: Written) -> Iterator[Problem]:
+def _people_problems(kind: str, channel: Setting) -> Iterator[Problem]:
     entries = channel.entries
     if not (entries.get("allow") and entries["allow"].value):
         hint = "Add 'allow' with their ids. The agent tells anyone who writes to it what their id is."

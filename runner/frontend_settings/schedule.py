@@ -11,7 +11,7 @@ from runner.core.text import nearest
 from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 
 
 def schedule_problems(definition: Definition) -> Iterator[Problem]:
@@ -46,7 +46,7 @@ def _ever_fires(cron: str) -> bool:
         return False
 
 
-def _zone_problems(setting: Written) -> Iterator[Problem]:
+def _zone_problems(setting: Setting) -> Iterator[Problem]:
     try:
         zoneinfo.ZoneInfo(setting.value)
     except (ValueError, KeyError, OSError):

@@ -11,7 +11,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.frontend_settings.voice_languages import (
     is_heard_locally,
     is_language_code,
@@ -33,7 +33,7 @@ _PROVIDERS_VOICE = "alloy"
 
 
 @dataclass(frozen=True)
-class Hearing:
+class SpeechToText:
     # A provider's model, or the size of the local one.
     model: Route | str
     # None leaves it to the model to tell.
@@ -41,7 +41,7 @@ class Hearing:
 
 
 @dataclass(frozen=True)
-class Speaking:
+class TextToSpeech:
     # None for the local one.
     route: Route | None
     voice: str
@@ -64,7 +64,7 @@ class VoiceSettings:
         self._soul = definition.prompt.soul.voice
         self._own = definition.written.entries["voice"].entries if "voice" in definition.written.entries else {}
 
-    def written(self, setting: str) -> Written | None:
+    def written(self, setting: str) -> Setting | None:
         """The agent's own, or else what its soul has in its place."""
         own = self._own.get(setting)
         if own or setting not in ("language", "ttsVoice"):
@@ -89,26 +89,26 @@ class VoiceSettings:
             return "it does not speak the agent's 'language'"
         return None
 
-    def hearing(self) -> Hearing:
+    def hearing(self) -> SpeechToText:
         name = self._options["stt"].strip()
         prefix, _, size = name.lower().partition(":")
         language = language_of(self._language()) or None
         if prefix not in _LOCAL_NAMES["stt"]:
-            return Hearing(self._route("stt", name), language)
+            return SpeechToText(self._route("stt", name), language)
         if (size := size.removeprefix("openai/").removeprefix("whisper-") or _SIZES[0]) not in _SIZES:
             choices = listing([f"local:{one}" for one in _SIZES], "or")
             raise SettingError("stt", f"There is no local listener called '{shorten(size, 40)}'.", f"Write {choices}.")
         if language and not is_heard_locally(language):
             hint = f"Check the code, or name a provider's model that does, as in  stt: {_EXAMPLES['stt']}"
             raise SettingError("language", f"The local listener does not know the language '{language}'.", hint)
-        return Hearing(size, language)
+        return SpeechToText(size, language)
 
-    def speaking(self) -> Speaking:
+    def speaking(self) -> TextToSpeech:
         name, voice, code = self._options["tts"].strip(), self._text("ttsVoice"), self._language()
         if name.lower() not in _LOCAL_NAMES["tts"]:
             if voice in local_voices():
                 raise SettingError("ttsVoice", f"That is a local voice, but 'tts' is {name}.", "Remove one of the two.")
-            return Speaking(self._route("tts", name), voice or _PROVIDERS_VOICE)
+            return TextToSpeech(self._route("tts", name), voice or _PROVIDERS_VOICE)
         if not (fitting := voices_for(code or "en")):
             hint = f"Name a provider's model that speaks it, as in  tts: {_EXAMPLES['tts']}"
             raise SettingError("language", f"There is no local voice for the language '{code}'.", hint)
@@ -118,7 +118,7 @@ class VoiceSettings:
             raise SettingError("ttsVoice", f"There is no local voice called '{shorten(voice, 60)}'.", hint)
         if voice and code and voice not in fitting:
             raise SettingError("ttsVoice", f"{voice} does not speak '{code}'.", f"Try {listing(fitting[:4], 'or')}.")
-        return Speaking(None, voice or fitting[0])
+        return TextToSpeech(None, voice or fitting[0])
 
     def silence_ms(self) -> int:
         value = self._options["endpointing"]

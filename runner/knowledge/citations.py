@@ -9,11 +9,11 @@ from typing import NamedTuple
 from runner.core.events import Event, notice
 from runner.core.messages import Json, Message
 from runner.core.model import Failure
-from runner.core.passages import Embedder, NoEmbeddings, Passage
+from runner.core.passages import Embedder, EmbeddingsUnavailable, Passage
 from runner.core.results import Result
 from runner.core.text import count
 from runner.core.usage import Usage
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.knowledge.claims import claims_in, yes_or_no_in
@@ -47,7 +47,7 @@ class Citations(Layer):
     def __init__(self, checker: Checker, guard: Guard | None) -> None:
         self._checker, self._guard = checker, guard
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if not (self._guard and self._guard.blocks):
             result = await proceed(run, messages)
             return (await self._checked(run, messages, result))[0] if result.status == "completed" else result
@@ -87,7 +87,7 @@ class Citations(Layer):
             else:
                 unsupported = grounding["totalClaims"] - grounding["supportedCount"]
                 objection = f"the sources do not support {count(unsupported, 'claim')} in it" if unsupported else None
-        except (CheckFailed, NoEmbeddings) as error:
+        except (CheckFailed, EmbeddingsUnavailable) as error:
             run.emit(notice(f"The answer could not be checked against its sources. {error}"))
             objection = "it could not be checked against its sources"
         if self._guard:
@@ -134,7 +134,7 @@ class Citations(Layer):
         async def with_or_without_embeddings() -> tuple[Json, Usage]:
             try:
                 return await check(embedder=checker.embedder)
-            except NoEmbeddings:
+            except EmbeddingsUnavailable:
                 if checker.needs_embedder:
                     raise
                 return await check(embedder=None)

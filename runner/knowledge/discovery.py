@@ -9,7 +9,7 @@ from runner.core.model import Reply, Request
 from runner.core.passages import Embedder
 from runner.core.results import Result
 from runner.core.text import shorten
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.engine.tool import Tool
@@ -36,7 +36,7 @@ class Discovery(Layer):
         self._finder, self._profile = ToolFinder(specs, embedder), profile
         self._descriptions = {spec.name: spec.description for spec in specs}
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question, before = question_in(run, messages)
         run.notes[self] = set(await self._relevant(run, question, self._profile))
         if before:
@@ -45,7 +45,7 @@ class Discovery(Layer):
         run.extra_tools[_SEARCH.name] = Tool(_SEARCH, self._search, delegates=True)
         return await proceed(run, messages)
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         wanted = run.notes[self] | {call.name for message in request.messages[-20:] for call in message.tool_calls}
         offered = tuple(spec for spec in request.tools if spec.name in wanted or spec.name not in self._descriptions)
         return await proceed(run, replace(request, tools=offered))

@@ -25,7 +25,7 @@ _LOADERS = {
 }
 
 
-class NotFetched(Exception):
+class DownloadError(Exception):
     """The message says why, as a clause."""
 
 
@@ -43,14 +43,16 @@ async def fetch(url: str, conditions: dict[str, str]) -> Download | None:
         async with asyncio.timeout(_SECONDS):
             return await _follow(httpx.URL(url), conditions)
     except TimeoutError:
-        raise NotFetched(f"it took more than {_SECONDS} seconds") from None
+        raise DownloadError(f"it took more than {_SECONDS} seconds") from None
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         untrusted = "CERTIFICATE" in str(error)
-        raise NotFetched("its certificate is not trusted" if untrusted else "the site could not be reached") from None
+        raise DownloadError(
+            "its certificate is not trusted" if untrusted else "the site could not be reached"
+        ) from None
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError, OverflowError):
-        raise NotFetched("the address is not a valid one") from None
+        raise DownloadError("the address is not a valid one") from None
     except (httpx.HTTPError, zlib.error):
-        raise NotFetched("the site's answer broke off or could not be read") from None
+        raise DownloadError("the site's answer broke off or could not be read") from None
 
 
 async def _follow(target: httpx.URL, conditions: dict[str, str]) -> Download | None:
@@ -66,12 +68,12 @@ async def _follow(target: httpx.URL, conditions: dict[str, str]) -> Download | N
                 if not response.has_redirect_location:
                     return await _download(response)
                 target = target.join(response.headers["location"])
-    raise NotFetched(f"the site redirected more than {_MOST_REDIRECTS} times")
+    raise DownloadError(f"the site redirected more than {_MOST_REDIRECTS} times")
 
 
 async def _download(response: httpx.Response) -> Download:
     if not response.is_success:
-        raise NotFetched(f"the site answered {response.status_code} {response.reason_phrase}".strip())
+        raise DownloadError(f"the site answered {response.status_code} {response.reason_phrase}".strip())
     headers = response.headers
     # Unpacked here, because httpx unpacks each piece whole, however large that makes it.
     packed = headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
@@ -79,7 +81,7 @@ async def _download(response: httpx.Response) -> Download:
     async for piece in response.aiter_raw():
         data += unpacker.decompress(piece, MOST_BYTES + 1 - len(data)) if packed else piece
         if len(data) > MOST_BYTES:
-            raise NotFetched(f"it is larger than the limit of {MOST_BYTES // 2**20} MB")
+            raise DownloadError(f"it is larger than the limit of {MOST_BYTES // 2**20} MB")
     kind = headers.get("content-type", "").partition(";")[0].strip().lower()
     loader = _LOADERS.get(kind) or loader_for(response.url.path) or ("text" if kind.startswith("text/") else None)
     conditions = {ask: value for name, ask in _CONDITIONS.items() if (value := headers.get(name)) and value.isascii()}

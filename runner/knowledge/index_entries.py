@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.core.passages import Passage
-from runner.knowledge.reader import Document, Unreadable
+from runner.knowledge.reader import Document, UnreadableDocument
 from runner.knowledge.splitter import VERSION
 
 
@@ -33,6 +33,6 @@ def warning_in(version: str) -> str:
 def entry_for(source: str, stamp: str, read: Callable[[], Document]) -> Entry:
     try:
         passages, warning = read()
-    except Unreadable as error:
+    except UnreadableDocument as error:
         passages, warning = [], f"Left out of the search: {error}"
     return Entry(source, f"{stamp}\n{warning}", passages)

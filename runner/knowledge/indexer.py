@@ -18,7 +18,7 @@ from runner.core.text import listing
 from runner.core.usage import Usage
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
 from runner.knowledge.reader import KINDS, loader_for, read_file
-from runner.knowledge.sources import Shelf, look_over
+from runner.knowledge.sources import DocumentSource, scan
 from runner.knowledge.websites import last_visit, revisit, visit_key
 
 if TYPE_CHECKING:
@@ -37,22 +37,22 @@ class _File(NamedTuple):
 
 
 @dataclass
-class _Stock:
+class _Inventory:
     """What is on the shelves now, by source."""
 
     files: dict[str, _File] = field(default_factory=dict)
-    urls: dict[str, Shelf] = field(default_factory=dict)
+    urls: dict[str, DocumentSource] = field(default_factory=dict)
     collections: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     other_kinds: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
 
-class Library:
+class Indexer:
     """It takes the index for its own: whatever is there and on none of the shelves is removed."""
 
-    def __init__(self, shelves: Sequence[Shelf], root: Path, index: "Index") -> None:
+    def __init__(self, shelves: Sequence[DocumentSource], root: Path, index: "Index") -> None:
         self._shelves, self._root, self._index = shelves, os.path.join(os.path.abspath(root), ""), index
-        self._stock: _Stock | None = None
+        self._stock: _Inventory | None = None
         self._digests: dict[str, tuple[str, str]] = {}
         self._said: set[str] = set()
         self._guard = threading.Lock()
@@ -99,8 +99,8 @@ class Library:
         self._warn(stock, versions, emit)
         return usage
 
-    def _take_stock(self) -> _Stock:
-        stock = _Stock()
+    def _take_stock(self) -> _Inventory:
+        stock = _Inventory()
         for shelf in self._shelves:
             if shelf.is_url:
                 # A password in the address is not for the model or the reader.
@@ -108,7 +108,7 @@ class Library:
                 stock.urls.setdefault(source, shelf)
                 stock.collections[shelf.collection].add(source)
                 continue
-            found = look_over(shelf)
+            found = scan(shelf)
             for path, why in found.passed_over.items():
                 stock.warnings.append(f"Left out of the search: {self._source(path)}, because {why}.")
             if not found.files and not found.passed_over:
@@ -117,7 +117,7 @@ class Library:
                 self._note_file(stock, shelf, path)
         return stock
 
-    def _note_file(self, stock: _Stock, shelf: Shelf, path: str) -> None:
+    def _note_file(self, stock: _Inventory, shelf: DocumentSource, path: str) -> None:
         source = self._source(path)
         stock.collections[shelf.collection].add(source)
         if source in stock.files and not shelf.loader:
@@ -150,7 +150,7 @@ class Library:
         # A name in another encoding could not be stored as it is.
         return path.replace(os.sep, "/").encode(errors="backslashreplace").decode()
 
-    async def _read_changed(self, stock: _Stock, versions: dict[str, str], emit: Emit) -> Usage:
+    async def _read_changed(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
         waiting = deque(file for file in stock.files.values() if file.stamp != stamp_in(versions.get(file.source, "")))
         usage, total = Usage(), len(waiting)
 
@@ -168,7 +168,7 @@ class Library:
             report()
         return usage
 
-    async def _fetch_due(self, stock: _Stock, versions: dict[str, str], emit: Emit) -> Usage:
+    async def _fetch_due(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
         usage, urls = Usage(), list(stock.urls.items())
         for start in range(0, len(urls), _BATCH_URLS):
             batch = urls[start : start + _BATCH_URLS]
@@ -183,7 +183,7 @@ class Library:
         versions.update((entry.source, entry.version) for entry in entries)
         return await self._index.put(entries, emit) if entries else Usage()
 
-    def _warn(self, stock: _Stock, versions: dict[str, str], emit: Emit) -> None:
+    def _warn(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> None:
         stored = (warning_in(versions.get(source, "")) for source in (*stock.files, *stock.urls))
         warnings, other_kinds = [*stock.warnings, *filter(None, stored)], stock.other_kinds - stock.files.keys()
         for warning in dict.fromkeys(warnings):

@@ -37,7 +37,7 @@ _DECLARED = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORE
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-class Unreadable(Exception):
+class UnreadableDocument(Exception):
     """The message is a whole sentence or two, and names the document."""
 
 
@@ -61,20 +61,24 @@ def read_file(path: str | os.PathLike[str], source: str, loader: str | None = No
 def read_bytes(data: bytes, source: str, loader: str | None, charset: str | None = None) -> Document:
     """Raises Unreadable."""
     if loader not in _ENDINGS:
-        raise Unreadable(f"{source} is not of a kind that can be read. Those are {KINDS}.")
+        raise UnreadableDocument(f"{source} is not of a kind that can be read. Those are {KINDS}.")
     if len(data) > (most := MOST_BYTES if loader in ("pdf", "docx") else tables.MAX_BYTES):
-        raise Unreadable(f"{source} is larger than the limit of {most // 2**20} MB. Split it into smaller files.")
+        raise UnreadableDocument(
+            f"{source} is larger than the limit of {most // 2**20} MB. Split it into smaller files."
+        )
     try:
         sections, warning = _sections(data, source, loader, charset) if data else ([], "")
-    except Unreadable:
+    except UnreadableDocument:
         raise
     except tables.TableError as error:
-        raise Unreadable(str(error)) from None
+        raise UnreadableDocument(str(error)) from None
     except Exception:  # A damaged file raises nearly anything.
-        raise Unreadable(f"{source} is damaged, or is not really a {loader} file. Open it and save it again.") from None
+        raise UnreadableDocument(
+            f"{source} is damaged, or is not really a {loader} file. Open it and save it again."
+        ) from None
     _check_length(source, sum(len(section.text) for section in sections))
     if not (passages := split(source, sections)):
-        raise Unreadable(f"{source} has no text in it. {warning}".strip())
+        raise UnreadableDocument(f"{source} has no text in it. {warning}".strip())
     return Document(passages, warning)
 
 
@@ -93,7 +97,7 @@ def _sections(data: bytes, source: str, loader: str, charset: str | None) -> tup
         # As in a browser, a page that says Latin-1 may have the euro sign and curly quotes of Windows.
         charset = "cp1252" if declared[1].lower() in (b"iso-8859-1", b"latin1") else declared[1].decode()
     if (text := decoded(data, charset)) is None:
-        raise Unreadable(f"{source} holds bytes that are not text. Save it as UTF-8 text.")
+        raise UnreadableDocument(f"{source} holds bytes that are not text. Save it as UTF-8 text.")
     warning = _guessed(source, data, charset, "Save it as UTF-8.")
     if loader == "html":
         sections, is_whole = html_sections(text)
@@ -127,17 +131,21 @@ def _bounded(source: str, sections: Iterable[Section]) -> list[Section]:
 
 def _check_length(source: str, characters: int) -> None:
     if characters > MOST_CHARACTERS:
-        raise Unreadable(f"{source} has more than the limit of {MOST_CHARACTERS:,} characters. Split it up.")
+        raise UnreadableDocument(f"{source} has more than the limit of {MOST_CHARACTERS:,} characters. Split it up.")
 
 
 def _check_packing(data: bytes, source: str) -> None:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Unreadable(f"{source} has a password or is in an old format. Save it as .docx or .xlsx without one.")
+        raise UnreadableDocument(
+            f"{source} has a password or is in an old format. Save it as .docx or .xlsx without one."
+        )
     if zipfile.is_zipfile(io.BytesIO(data)):
         # The stated sizes can be trusted, because zipfile never unpacks more than they say.
         with zipfile.ZipFile(io.BytesIO(data)) as packed:
             if sum(part.file_size for part in packed.infolist()) > MOST_UNPACKED_BYTES:
-                raise Unreadable(f"{source} unpacks to more than the limit of {MOST_UNPACKED_BYTES // 2**20} MB.")
+                raise UnreadableDocument(
+                    f"{source} unpacks to more than the limit of {MOST_UNPACKED_BYTES // 2**20} MB."
+                )
 
 
 def _pdf_sections(data: bytes, source: str) -> tuple[list[Section], str]:
@@ -146,7 +154,7 @@ def _pdf_sections(data: bytes, source: str) -> tuple[list[Section], str]:
     pdf = PdfReader(io.BytesIO(data))
     # One that only forbids printing or editing opens with an empty password.
     if pdf.is_encrypted and not pdf.decrypt(""):
-        raise Unreadable(f"{source} has a password. Save a copy without one.")
+        raise UnreadableDocument(f"{source} has a password. Save a copy without one.")
     sections, blank, damaged, characters = [], [], [], 0
     for number, page in enumerate(pdf.pages, 1):
         try:
@@ -162,7 +170,7 @@ def _pdf_sections(data: bytes, source: str) -> tuple[list[Section], str]:
     advice = "put it through text recognition (OCR) first."
     said = [f"{source} is damaged on {_pages(damaged)}, which cannot be searched."] if damaged else []
     if not sections:
-        raise Unreadable(said[0] if said else f"{source} has no text in it. If it is a scan, {advice}")
+        raise UnreadableDocument(said[0] if said else f"{source} has no text in it. If it is a scan, {advice}")
     if blank:
         said.append(f"{source} has no text on {_pages(blank)}. If that part is a scan, {advice}")
     return sections, " ".join(said)

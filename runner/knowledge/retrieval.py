@@ -9,7 +9,7 @@ from runner.core.model import Reply, Request
 from runner.core.passages import Hit, Passage
 from runner.core.results import Result
 from runner.core.usage import Usage
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 
@@ -66,7 +66,7 @@ class Retrieval(Layer):
     def __init__(self, search: Search, window: int | None) -> None:
         self._search, self._window = search, window
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         found = await searched(run, "retrieval", self._search, *question_in(run, messages))
         hits = within(found, self._window)
         if len(hits) < len(found):
@@ -75,5 +75,5 @@ class Retrieval(Layer):
         run.notes[self] = as_data(hits)
         return await proceed(run, messages)
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         return await proceed(run, replace(request, context=run.notes[self]))

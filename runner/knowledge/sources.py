@@ -15,7 +15,7 @@ _SECRETS = re.compile(r"\.env(\..*)?|.*\.env", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
 
 
-class Shelf(NamedTuple):
+class DocumentSource(NamedTuple):
     # The absolute path of a file or a folder, an absolute glob, or an http(s) URL.
     location: str
     collection: str
@@ -36,12 +36,12 @@ class Found:
     passed_over: dict[str, str] = field(default_factory=dict)
 
 
-def files_on(shelf: Shelf) -> list[Path]:
+def files_in(shelf: DocumentSource) -> list[Path]:
     """Files of a kind that cannot be read are included, so that they can be named."""
-    return [Path(path) for path in sorted(look_over(shelf).files)]
+    return [Path(path) for path in sorted(scan(shelf).files)]
 
 
-def look_over(shelf: Shelf) -> Found:
+def scan(shelf: DocumentSource) -> Found:
     found = Found()
     if shelf.is_url:
         return found

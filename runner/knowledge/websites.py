@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from runner.knowledge.download import NotFetched, fetch
+from runner.knowledge.download import DownloadError, fetch
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in
 from runner.knowledge.reader import read_bytes
 
@@ -47,7 +47,7 @@ async def revisit(url: str, source: str, loader: str | None, versions: Mapping[s
     conditions = (last.conditions or {}) if is_known else {}
     try:
         download = await fetch(url, conditions)
-    except NotFetched as error:
+    except DownloadError as error:
         return [Entry(visit_key(source), json.dumps(last._replace(at=now, failure=str(error))), [])]
     entries = []
     if download:

@@ -10,7 +10,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
 
@@ -50,7 +50,7 @@ def _filled(key: str, value: Any) -> Json | None:
 def embedder_for_memory(definition: Definition, memory: Json, models: ModelPlans) -> Embedder | None:
     """Raises SettingError."""
     from runner.models.embeddings import embedder_for
-    from runner.models.embeddings.truncated import Shortened
+    from runner.models.embeddings.truncated import TruncatedEmbedder
 
     setting = memory.get("embedding", {})
     parts = setting if isinstance(setting, dict) else {"model": setting}
@@ -59,7 +59,7 @@ def embedder_for_memory(definition: Definition, memory: Json, models: ModelPlans
     if name.lower() == "none" or definition.files.is_replay:
         return None
     embedder = embedder_for(name, models.main.settings, definition.env)
-    return Shortened(embedder, parts["dimension"]) if "dimension" in parts else embedder
+    return TruncatedEmbedder(embedder, parts["dimension"]) if "dimension" in parts else embedder
 
 
 def memory_problems(definition: Definition, models: ModelPlans | None, *, to_run: bool) -> Iterator[Problem]:
@@ -94,7 +94,7 @@ def _is_on(setting: bool | Json) -> bool:
     return bool(setting.get("enabled", True)) if isinstance(setting, dict) else setting
 
 
-def _unused_memories(agency: Definition) -> Iterator[Written]:
+def _unused_memories(agency: Definition) -> Iterator[Setting]:
     """Those of seats that use the agency's shared memory instead."""
     for seat in agency.seats.values():
         if seat.options.get("memory") is not False and not guards_input(seat):
@@ -110,7 +110,7 @@ def guards_input(definition: Definition) -> bool:
 
 
 def _problems_within(
-    definition: Definition, memory: Json, written: Written, models: ModelPlans | None, to_run: bool
+    definition: Definition, memory: Json, written: Setting, models: ModelPlans | None, to_run: bool
 ) -> Iterator[Problem]:
     from runner.memory.intervals import next_after
 

@@ -6,7 +6,7 @@ from typing import Any
 from runner.core.messages import Json
 from runner.memory import mechanisms
 from runner.memory.encoder import entities_in
-from runner.memory.manager import Cues, Mind
+from runner.memory.manager import MemoryManager, SearchKeys
 from runner.memory.traces import MONTH, Trace
 from runner.memory.writer import retire
 
@@ -20,19 +20,19 @@ _SUMMARIES_A_CYCLE, _PAIRS_A_CYCLE, _MOST_SUBJECTS = 3, 20, 50
 _CHARACTERS_SHOWN = 1000
 
 
-async def consolidate(mind: Mind, ask: Ask) -> None:
+async def consolidate(manager: MemoryManager, ask: Ask) -> None:
     traces, now, on = (
-        mind.traces(await mind.stored.longest_untended(_TRACES_A_CYCLE)),
-        mind.now,
-        mind.settings.mechanisms,
+        manager.traces(await manager.stored.longest_untended(_TRACES_A_CYCLE)),
+        manager.now,
+        manager.settings.mechanisms,
     )
-    cues = await mind.cues()
+    cues = await manager.cues()
     said = [one for one in traces if one.source == "user_statement" and cues.place_of(one.number) is not None]
-    await _settle_contradictions(mind, cues, said, ask)
-    await _sum_up(mind, cues, [trace for trace in said if not trace.outdated], ask)
+    await _settle_contradictions(manager, cues, said, ask)
+    await _sum_up(manager, cues, [trace for trace in said if not trace.outdated], ask)
     gists = await _gists(mechanisms.due_for_gist(traces, now, on["temporalGist"]), ask) if "temporalGist" in on else {}
     # Read again, since other turns may have gone on while the model was asked.
-    traces = list((await mind.numbered(trace.number for trace in traces)).values())
+    traces = list((await manager.numbered(trace.number for trace in traces)).values())
     for trace in traces:
         trace.tended_at = now
         if trace.status == "active" and trace.strength_at(now) < 0.05 and trace.emotion.intensity < 0.3:
@@ -46,14 +46,14 @@ async def consolidate(mind: Mind, ask: Ask) -> None:
         mechanisms.decay_by_source(traces, now, on["sourceConfidenceDecay"])
     if "emotionRegulation" in on:
         mechanisms.regulate(traces, on["emotionRegulation"])
-    await mind.save(traces)
+    await manager.save(traces)
 
 
 def _shown(trace: Trace) -> str:
     return trace.current_text[:_CHARACTERS_SHOWN]
 
 
-async def _settle_contradictions(mind: Mind, cues: Cues, said: Sequence[Trace], ask: Ask) -> None:
+async def _settle_contradictions(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace], ask: Ask) -> None:
     """Those that no pattern caught, in any language. Each new statement is set beside the likest older one."""
     vectors = cues.vectors(trace.number for trace in said)
     scored = [
@@ -80,13 +80,13 @@ async def _settle_contradictions(mind: Mind, cues: Cues, said: Sequence[Trace], 
         if 0 <= one["pair"] < len(pairs):
             (old, new), words = pairs[int(one["pair"])], one["words"].strip()
             if words and words in old.current_text:
-                await retire(mind, old, words, words, new, new.text)
+                await retire(manager, old, words, words, new, new.text)
 
 
-async def _sum_up(mind: Mind, cues: Cues, said: Sequence[Trace], ask: Ask) -> None:
+async def _sum_up(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace], ask: Ask) -> None:
     import numpy as np
 
-    subjects = list(mind.record.subjects)
+    subjects = list(manager.record.subjects)
     clustered = {number for subject in subjects for number in subject}
     loose = [trace for trace in said if trace.number not in clustered and trace.status == "active"]
     if len(loose) < _SMALLEST_CLUSTER:
@@ -101,21 +101,21 @@ async def _sum_up(mind: Mind, cues: Cues, said: Sequence[Trace], ask: Ask) -> No
         alike[members, :] = alike[:, members] = False
         cluster = [loose[at] for at in members]
         subjects.append([trace.number for trace in cluster])
-        if "semantic" in mind.settings.types:
-            await _summarise(mind, cluster, ask)
-    await mind.stored.set_subjects(subjects[-_MOST_SUBJECTS:])
+        if "semantic" in manager.settings.types:
+            await _summarise(manager, cluster, ask)
+    await manager.stored.set_subjects(subjects[-_MOST_SUBJECTS:])
 
 
-async def _summarise(mind: Mind, cluster: Sequence[Trace], ask: Ask) -> None:
+async def _summarise(manager: MemoryManager, cluster: Sequence[Trace], ask: Ask) -> None:
     task = "One person said these things. In under 50 words, say what they show about the person. Add nothing."
     answer = await ask(task, [_shown(trace) for trace in cluster], {"summary": {"type": "string"}})
     if answer and (text := answer["summary"].strip()[:_CHARACTERS_SHOWN]):
         numbers = [trace.number for trace in cluster]
         # Dated by its oldest part, so that `keepDays` deletes it with that.
         summary = Trace(text, min(trace.at for trace in cluster), f"summary of {numbers[0]}", "semantic", "reflection")
-        summary.strength, summary.stability, summary.accessed_at = 0.7, 2 * MONTH, mind.now
+        summary.strength, summary.stability, summary.accessed_at = 0.7, 2 * MONTH, manager.now
         summary.entities, summary.made_from = entities_in(text), numbers
-        await mind.add([summary])
+        await manager.add([summary])
 
 
 async def _gists(due: Sequence[Trace], ask: Ask) -> dict[int, str | None]:

@@ -11,7 +11,7 @@ from runner.core.text import listing
 from runner.memory import mechanisms
 from runner.memory.emotions import Emotion
 from runner.memory.encoder import entities_in
-from runner.memory.manager import Mind
+from runner.memory.manager import MemoryManager
 from runner.memory.recall import BEST, Ranking, rank
 from runner.memory.traces import DAY, Trace
 from runner.search.content_words import content_words
@@ -33,7 +33,7 @@ _OLD_ONES_DRAWN_FROM = 100
 _CHARACTERS_PER_TOKEN = 4
 
 
-class Briefing(NamedTuple):
+class MemoryContext(NamedTuple):
     """It is journalled, so it holds plain values."""
 
     text: str = ""
@@ -49,21 +49,23 @@ class Question(NamedTuple):
     known: Collection[str]
 
 
-async def brief(mind: Mind, question: Question, mood: Emotion, tokens: int, draw: random.Random) -> Briefing:
-    top = mind.settings.options["topK"]
-    ranking = await rank(mind, question.text, top, mood, before=question.before, known=question.known)
+async def build_context(
+    manager: MemoryManager, question: Question, mood: Emotion, tokens: int, draw: random.Random
+) -> MemoryContext:
+    top = manager.settings.options["topK"]
+    ranking = await rank(manager, question.text, top, mood, before=question.before, known=question.known)
     winners, room = [one.trace for one in ranking.winners], tokens * _CHARACTERS_PER_TOKEN - len(_OPENING)
-    working = mind.settings.part("working")
+    working = manager.settings.part("working")
     # The best matches go first, so that no share of the room can crowd them out. What a part leaves goes to the rest.
     parts: list[tuple[Sequence[Trace], float]] = [
         (winners[:BEST], 0.5 * room),
-        (await _standing(mind, "relational", "procedural"), 0.1 * room),
-        (await _standing(mind, "prospective"), 0.05 * room),
-        (await _unbidden(mind, winners, draw), 0.1 * room),
-        (await _in_mind(mind, working), working["maxTokens"] * _CHARACTERS_PER_TOKEN if working else 0),
+        (await _standing(manager, "relational", "procedural"), 0.1 * room),
+        (await _standing(manager, "prospective"), 0.05 * room),
+        (await _unbidden(manager, winners, draw), 0.1 * room),
+        (await _in_mind(manager, working), working["maxTokens"] * _CHARACTERS_PER_TOKEN if working else 0),
         (winners[BEST:], room),
     ]
-    hints = list(_hints(mind, ranking, question.text))[:_MOST_HINTS]
+    hints = list(_hints(manager, ranking, question.text))[:_MOST_HINTS]
     room -= sum(len(hint) + 1 for hint in hints)
     asked, shown = set(content_words(question.text)), {}
     for part, (traces, share) in enumerate(parts):
@@ -74,53 +76,53 @@ async def brief(mind: Mind, question: Question, mood: Emotion, tokens: int, draw
                 share, room = share - len(line) - 1, room - len(line) - 1
     lines = [line for _, _, line in sorted(shown.values())]
     text = "\n".join([_OPENING, *lines, *hints]) if lines else ""
-    return Briefing(text, [trace.number for trace in winners[:BEST]], [one.trace.number for one in ranking.losers])
+    return MemoryContext(text, [trace.number for trace in winners[:BEST]], [one.trace.number for one in ranking.losers])
 
 
-async def after_recall(mind: Mind, briefing: Briefing, mood: Emotion) -> None:
-    best, on = list((await mind.numbered(briefing.best)).values()), mind.settings.mechanisms
+async def after_recall(manager: MemoryManager, briefing: MemoryContext, mood: Emotion) -> None:
+    best, on = list((await manager.numbered(briefing.best)).values()), manager.settings.mechanisms
     for trace in best:
         if "reconsolidation" in on:
             mechanisms.reconsolidate(trace, mood, on["reconsolidation"])
-        trace.reinforce(mind.now)
+        trace.reinforce(manager.now)
     rivals: list[Trace] = []
     if best and briefing.losers and "retrievalInducedForgetting" in on:
-        found = await mind.numbered(briefing.losers)
+        found = await manager.numbered(briefing.losers)
         losers = [found[number] for number in briefing.losers if number in found]
-        vectors = (await mind.cues()).vectors(trace.number for trace in (*best, *losers))
+        vectors = (await manager.cues()).vectors(trace.number for trace in (*best, *losers))
         likeness = (vectors[len(best) :] @ vectors[: len(best)].T).max(axis=1)
         rivals = mechanisms.suppress_rivals(list(zip(losers, likeness, strict=True)), on["retrievalInducedForgetting"])
-    await mind.save([*best, *rivals])
+    await manager.save([*best, *rivals])
 
 
-async def _standing(mind: Mind, *kinds: str) -> list[Trace]:
+async def _standing(manager: MemoryManager, *kinds: str) -> list[Trace]:
     """Reminders, boundaries and ways of doing things apply whatever is asked."""
-    kept = [kind for kind in kinds if kind in mind.settings.types]
-    return [trace for kind in kept for trace in mind.traces(await mind.stored.newest_of_type(kind, _STANDING))]
+    kept = [kind for kind in kinds if kind in manager.settings.types]
+    return [trace for kind in kept for trace in manager.traces(await manager.stored.newest_of_type(kind, _STANDING))]
 
 
-async def _in_mind(mind: Mind, working: Json | None) -> list[Trace]:
+async def _in_mind(manager: MemoryManager, working: Json | None) -> list[Trace]:
     if working is None:
         return []
-    traces = mind.traces(await mind.stored.newest(100, mind.now - DAY))
+    traces = manager.traces(await manager.stored.newest(100, manager.now - DAY))
     traces = [trace for trace in traces if trace.source == "user_statement"]
     if working["strategy"] == "strongest":
-        traces.sort(key=lambda trace: -trace.strength_at(mind.now))
-    return traces[: mind.settings.working_slots]
+        traces.sort(key=lambda trace: -trace.strength_at(manager.now))
+    return traces[: manager.settings.working_slots]
 
 
-async def _unbidden(mind: Mind, recalled: Sequence[Trace], draw: random.Random) -> list[Trace]:
-    if not (settings := mind.settings.mechanisms.get("involuntaryRecall")):
+async def _unbidden(manager: MemoryManager, recalled: Sequence[Trace], draw: random.Random) -> list[Trace]:
+    if not (settings := manager.settings.mechanisms.get("involuntaryRecall")):
         return []
-    cues, latest = await mind.cues(), mind.now - settings["minAgeDays"] * DAY
+    cues, latest = await manager.cues(), manager.now - settings["minAgeDays"] * DAY
     old = [number for number, at in zip(cues.numbers, cues.times, strict=False) if at < latest]
     drawn = set(draw.sample(old, min(len(old), _OLD_ONES_DRAWN_FROM))) - {trace.number for trace in recalled}
-    trace = mechanisms.involuntary(list((await mind.numbered(sorted(drawn))).values()), mind.now, draw, settings)
+    trace = mechanisms.involuntary(list((await manager.numbered(sorted(drawn))).values()), manager.now, draw, settings)
     return [trace] if trace else []
 
 
-def _hints(mind: Mind, ranking: Ranking, question: str) -> Iterator[str]:
-    if not (settings := mind.settings.mechanisms.get("metacognitiveFOK")):
+def _hints(manager: MemoryManager, ranking: Ranking, question: str) -> Iterator[str]:
+    if not (settings := manager.settings.mechanisms.get("metacognitiveFOK")):
         return
     for trace, similarity, score in ranking.losers:
         cutoff, entities = ranking.winners[-1].score, [name for name in trace.entities if name in trace.current_text]
@@ -128,7 +130,7 @@ def _hints(mind: Mind, ranking: Ranking, question: str) -> Iterator[str]:
         if feeling and (feeling.kind == "high_confidence" or settings["surfaceTipOfTongue"]):
             about = f" about {listing(entities[:3])}" if entities else ""
             how = "surely" if feeling.kind == "high_confidence" else "perhaps"
-            what = f"something {trace.emotion.word}{about}, {round((mind.now - trace.at) / DAY)} days ago"
+            what = f"something {trace.emotion.word}{about}, {round((manager.now - trace.at) / DAY)} days ago"
             yield f"(There is {how} more that you cannot quite recall: {what}.)"
 
 

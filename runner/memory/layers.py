@@ -12,18 +12,18 @@ from runner.core.events import notice
 from runner.core.messages import Json, Message
 from runner.core.model import Reply, Request
 from runner.core.results import Result
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.usage import Usage
 from runner.engine.halt import Halt
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.memory.consolidation import consolidate
-from runner.memory.context import Briefing, Question, after_recall, brief
+from runner.memory.context import MemoryContext, Question, after_recall, build_context
 from runner.memory.emotions import emotion_of
 from runner.memory.encoder import MOST_CHARACTERS, encode
 from runner.memory.intervals import next_after
-from runner.memory.manager import Memory, Mind
+from runner.memory.manager import AgentMemory, MemoryManager
 from runner.memory.writer import remember, settle_facts
 from runner.store.database import StoreError
 
@@ -35,10 +35,10 @@ _EMBEDDED_A_TURN = 256
 
 
 @dataclass(eq=False)
-class Remembering(Layer):
+class MemoryLayer(Layer):
     """It stands inside the guardrails on the message and outside those on the answer, so it sees only what passed."""
 
-    memory: Memory
+    memory: AgentMemory
     usual_mood: str
     tokens: int
     secrets: Collection[str]
@@ -51,18 +51,18 @@ class Remembering(Layer):
     # A seat takes the person's own words, unless its guardrails have been through its task instead.
     hears_the_person: bool = True
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if run.is_anonymous:
             return await proceed(run, messages)
         conversation = (run.conversation if self.hears_the_person else ()) or messages
         said = [message for message in conversation if message.role == "user"]
         mood = said[-1].mood or self.usual_mood
-        briefing = Briefing()
+        briefing = MemoryContext()
         if self.recalls:
             known = {message.text.strip()[:MOST_CHARACTERS] for message in conversation[:-1]}
             before = " ".join(message.text for message in said[-2:-1])[-_QUERY_CHARACTERS:]
             recall = partial(self._recall, run, Question(said[-1].text[:_QUERY_CHARACTERS], before, known), mood)
-            briefing = Briefing(*await paid_step(run, "recall", recall, given=said[-1].text))
+            briefing = MemoryContext(*await paid_step(run, "recall", recall, given=said[-1].text))
             run.notes[self] = briefing.text
         later = run.branch("memory")
         result = await proceed(run, messages)
@@ -70,46 +70,54 @@ class Remembering(Layer):
         texts = {"user_statement" if is_the_person else "external": said[-1].text} if self.recalls else {}
         texts |= {"agent_inference": result.text} if self.keeps_answers else {}
         if result.status == "completed":
-            run.afterwards.append(_Later(later, partial(self._keep, later, texts, mood, briefing)))
+            run.finalizers.append(_Consolidation(later, partial(self._keep, later, texts, mood, briefing)))
         return result
 
-    async def _recall(self, run: Run, question: Question, mood: str) -> tuple[Briefing, Usage]:
+    async def _recall(self, run: Run, question: Question, mood: str) -> tuple[MemoryContext, Usage]:
         try:
             async with asyncio.timeout(RECALL_SECONDS):
-                if mind := await self.memory.find(run.user, run.started_at.timestamp(), run.emit):
-                    return await brief(mind, question, emotion_of(mood), self.tokens, random.Random(run.id)), mind.usage
+                if manager := await self.memory.find(run.user, run.started_at.timestamp(), run.emit):
+                    return await build_context(
+                        manager, question, emotion_of(mood), self.tokens, random.Random(run.id)
+                    ), manager.usage
         except TimeoutError:
             run.emit(notice(f"Recall took more than {RECALL_SECONDS:g} seconds, so this answer goes without memories."))
         except Exception as error:  # Whatever is wrong with a memory, the person still gets an answer.
             run.emit(notice(f"Recall failed, so this answer goes without memories. {_reason(error)}"))
-        return Briefing(), Usage()
+        return MemoryContext(), Usage()
 
-    async def _keep(self, run: Run, texts: dict[str, str], mood: str, briefing: Briefing) -> None:
+    async def _keep(self, run: Run, texts: dict[str, str], mood: str, briefing: MemoryContext) -> None:
         now, settings, felt = run.started_at.timestamp(), self.memory.settings, emotion_of(mood)
-        mind = await self.memory.open(run.user, now, run.emit)
+        manager = await self.memory.open(run.user, now, run.emit)
 
         async def store() -> tuple[None, Usage]:
-            await after_recall(mind, briefing, felt)
+            await after_recall(manager, briefing, felt)
             # Several seats may hear the person, who has still said it only once.
             origins = {
                 source: f"{run.id}/{'' if source == 'user_statement' else run.path + source}" for source in texts
             }
-            traces = [encode(hide(text, self.secrets), now, origins[s], s, felt, settings) for s, text in texts.items()]
-            added = await remember(mind, [trace for trace in traces if trace])
-            await settle_facts(mind, {subject for trace in added for subject in trace.facts})
+            traces = [
+                encode(redact(text, self.secrets), now, origins[s], s, felt, settings) for s, text in texts.items()
+            ]
+            added = await remember(manager, [trace for trace in traces if trace])
+            await settle_facts(manager, {subject for trace in added for subject in trace.facts})
             if self.recalls:
-                await self._tend(run, mind)
-            return None, mind.usage
+                await self._tend(run, manager)
+            return None, manager.usage
 
         await paid_step(run, "remember", store, given=None)
 
-    async def _tend(self, run: Run, mind: Mind) -> None:
-        await mind.embed_the_rest(_EMBEDDED_A_TURN)
-        if "keepDays" in mind.settings.options:
-            await self.memory.minds.expire(mind.kept_since)
-        cycle, last = mind.settings.part("consolidation"), mind.record.consolidated_at
-        if cycle and next_after(cycle["interval"])(last) <= mind.now and await mind.stored.claim_cycle(last, mind.now):
-            await consolidate(mind, partial(self._ask, run))
+    async def _tend(self, run: Run, manager: MemoryManager) -> None:
+        await manager.embed_the_rest(_EMBEDDED_A_TURN)
+        if "keepDays" in manager.settings.options:
+            await self.memory.scopes.expire(manager.kept_since)
+        cycle, last = manager.settings.part("consolidation"), manager.record.consolidated_at
+        if (
+            cycle
+            and next_after(cycle["interval"])(last) <= manager.now
+            and await manager.stored.claim_cycle(last, manager.now)
+        ):
+            await consolidate(manager, partial(self._ask, run))
 
     async def _ask(self, run: Run, task: str, subject: Any, fields: Json) -> Json | None:
         # The answer is whole already, so a limit that is reached now stops only this.
@@ -119,7 +127,7 @@ class Remembering(Layer):
 
 
 @dataclass
-class _Later:
+class _Consolidation:
     run: Run
     work: Callable[[], Awaitable[None]]
 
@@ -136,13 +144,13 @@ class _Later:
         """Nothing runs before `finish`."""
 
 
-class Reminding(Layer):
+class ContextLayer(Layer):
     """Tells the model what these layers noted for this turn, or for the turn of an agency above."""
 
     def __init__(self, noters: Sequence[Layer]) -> None:
         self._noters = noters
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         notes = [next((one.notes[by] for one in run.lineage if by in one.notes), "") for by in self._noters]
         return await proceed(run, replace(request, context="\n\n".join(filter(None, [*notes, request.context]))))
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from runner.core.events import Emit, notice
 from runner.core.messages import Json
-from runner.core.passages import Embedder, NoEmbeddings
+from runner.core.passages import Embedder, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.memory.settings import Settings
 from runner.memory.traces import DAY, Trace
 from runner.search.collection import Collection, packed_vector, packed_words
 from runner.store.database import Database
-from runner.store.memories import AgentKey, Cue, Memories, MindRecord, Minds
+from runner.store.memories import AgentKey, Memories, MemoryScopes, ScopeRecord, SearchKey
 
 _READ_AT_ONCE = 2000
 # What stays loaded between turns, over all of an agent's users.
@@ -33,7 +33,7 @@ def said_by(name: str) -> str:
 
 
 @dataclass
-class Cues:
+class SearchKeys:
     """What a mind's memories are found by, in the order of their numbers."""
 
     epoch: str
@@ -51,24 +51,24 @@ class Cues:
         return self.collection.vectors([at for number in numbers if (at := self.place_of(number)) is not None])
 
 
-class Memory:
+class AgentMemory:
     """An agent's minds."""
 
     def __init__(self, database: Database, key: AgentKey, settings: Settings, embedder: Embedder | None) -> None:
         self.database, self.settings, self.embedder = database, settings, embedder
-        self.minds = Minds(database, key)
-        self._loaded: OrderedDict[str, Cues] = OrderedDict()
+        self.scopes = MemoryScopes(database, key)
+        self._loaded: OrderedDict[str, SearchKeys] = OrderedDict()
         self._lock = threading.Lock()
         self._told: set[str] = set()
 
-    async def find(self, user: str, now: float, emit: Emit) -> "Mind | None":
-        record = await self.minds.find(user)
-        return Mind(self, record, now, emit) if record else None
+    async def find(self, user: str, now: float, emit: Emit) -> "MemoryManager | None":
+        record = await self.scopes.find(user)
+        return MemoryManager(self, record, now, emit) if record else None
 
-    async def open(self, user: str, now: float, emit: Emit) -> "Mind":
-        return Mind(self, await self.minds.open(user, now), now, emit)
+    async def open(self, user: str, now: float, emit: Emit) -> "MemoryManager":
+        return MemoryManager(self, await self.scopes.open(user, now), now, emit)
 
-    def cues_of(self, record: MindRecord) -> Cues:
+    def cues_of(self, record: ScopeRecord) -> SearchKeys:
         with self._lock:
             kept = self._loaded.pop(record.id, None)
             while (
@@ -76,7 +76,7 @@ class Memory:
             ):
                 self._loaded.popitem(last=False)
             return self._loaded.setdefault(
-                record.id, kept if kept and kept.epoch == record.epoch else Cues(record.epoch)
+                record.id, kept if kept and kept.epoch == record.epoch else SearchKeys(record.epoch)
             )
 
     def tell_once(self, message: str, emit: Emit) -> None:
@@ -85,10 +85,10 @@ class Memory:
             emit(notice(message))
 
 
-class Mind:
+class MemoryManager:
     """At one moment, for one piece of work. `usage` is what its embeddings have cost."""
 
-    def __init__(self, memory: Memory, record: MindRecord, now: float, emit: Emit) -> None:
+    def __init__(self, memory: AgentMemory, record: ScopeRecord, now: float, emit: Emit) -> None:
         self._memory, self._emit = memory, emit
         self.record, self.now, self.settings = record, now, memory.settings
         self.stored = Memories(memory.database, record.id)
@@ -120,7 +120,7 @@ class Mind:
                 vectors, usage = await self._memory.embedder.embed(texts, self._emit)
                 self.usage += usage
                 return list(vectors)
-            except NoEmbeddings as error:
+            except EmbeddingsUnavailable as error:
                 self._memory.tell_once(f"Memories are searched by keywords alone for now. {error}", self._emit)
         return [None] * len(texts)
 
@@ -131,7 +131,10 @@ class Mind:
         vectors = await self.embed([trace.text for trace in fresh])
         await self.stored.add(
             [
-                (vars(trace), Cue(_words_of(trace), "" if vector is None else self.embedder_id, packed_vector(vector)))
+                (
+                    vars(trace),
+                    SearchKey(_words_of(trace), "" if vector is None else self.embedder_id, packed_vector(vector)),
+                )
                 for trace, vector in zip(fresh, vectors, strict=True)
             ]
         )
@@ -147,7 +150,7 @@ class Mind:
         await self.stored.set_vectors(self.embedder_id, packed)
         return len(rows)
 
-    async def cues(self) -> Cues:
+    async def cues(self) -> SearchKeys:
         cues = self._memory.cues_of(self.record)
         while rows := await self.stored.cues_after(max(cues.numbers[-1:], default=0), _READ_AT_ONCE):
             with cues.lock:

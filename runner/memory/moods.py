@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from runner.core.events import Event
 from runner.core.messages import Message, exchanges
 from runner.core.results import Result
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.memory.emotions import MOODS, sentiment_of
 from runner.memory.layers import AskModel
@@ -38,7 +38,7 @@ class Moods(Layer):
     presets: Sequence[str]
     ask: AskModel
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         at = max(at for at, message in enumerate(messages) if message.role == "user")
         choices, text = list(self.allowed or MOODS), messages[at].text
         saved = next((message.mood for message in reversed(messages) if message.mood), self.usual)

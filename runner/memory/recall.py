@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from runner.memory.emotions import Emotion
-from runner.memory.manager import ASKS, Cues, Mind, said_by
+from runner.memory.manager import ASKS, MemoryManager, SearchKeys, said_by
 from runner.memory.traces import DAY, Trace
 from runner.search.keywords import telling_terms
 from runner.search.words import terms
@@ -44,12 +44,12 @@ class Ranking(NamedTuple):
 
 
 async def rank(
-    mind: Mind, query: str, top: int, mood: Emotion, *, before: str = "", known: Collection[str] = ()
+    manager: MemoryManager, query: str, top: int, mood: Emotion, *, before: str = "", known: Collection[str] = ()
 ) -> Ranking:
     """`before` is the conversation just before the query. Memories whose text is `known` are passed over."""
     import numpy as np
 
-    cues = await mind.cues()
+    cues = await manager.cues()
     if not cues.numbers or not query.strip():
         return Ranking([], [])
     with cues.lock:
@@ -58,7 +58,7 @@ async def rank(
     wanted = [telling_terms(query) or terms(query)]
     if before and len(set(telling_terms(query))) <= _MOST_TERMS_OF_A_FOLLOW_UP:
         wanted.append(telling_terms(before))
-    vectors = await mind.embed([query, before][: len(wanted)])
+    vectors = await manager.embed([query, before][: len(wanted)])
     with cues.lock:
         fit = _fit(cues, wanted, vectors, speakers)
     places = np.flatnonzero(fit)
@@ -67,8 +67,8 @@ async def rank(
     read = 2 * top + _SPARE + len(known)
     while True:
         distinct: dict[str, tuple[Trace, float]] = {}
-        for trace, similarity in await _still_true(mind, {cues.numbers[at]: float(fit[at]) for at in places[:read]}):
-            if trace.text not in known and trace.type in mind.settings.types:
+        for trace, similarity in await _still_true(manager, {cues.numbers[at]: float(fit[at]) for at in places[:read]}):
+            if trace.text not in known and trace.type in manager.settings.types:
                 distinct.setdefault(trace.text, (trace, similarity))
         # Repeats and retired memories can fill all the first places.
         if len(distinct) >= top or read >= min(len(places), _MOST_READ):
@@ -76,14 +76,14 @@ async def rank(
         read *= 4
     candidates = list(distinct.values())[: 2 * top]
     scored = [
-        Recalled(trace, similarity, _score(trace, similarity, _activation(trace, candidates[:BEST]), mood, mind.now))
+        Recalled(trace, similarity, _score(trace, similarity, _activation(trace, candidates[:BEST]), mood, manager.now))
         for trace, similarity in candidates
     ]
     scored.sort(key=lambda one: -one.score)
     return Ranking(scored[:top], scored[top:])
 
 
-def _speakers(cues: Cues, query: str) -> list[str]:
+def _speakers(cues: SearchKeys, query: str) -> list[str]:
     """Those whom the query names, where the memories are a transcript."""
     fewest = max(_FEWEST_LINES_OF_A_SPEAKER, _SHARE_OF_A_SPEAKER * len(cues.numbers))
     names = list(dict.fromkeys(_CAPITALISED.findall(query)))[:_MOST_NAMES]
@@ -99,7 +99,7 @@ def _in_their_words(query: str, speakers: Sequence[str]) -> str:
     return reworded if telling_terms(reworded) else query
 
 
-def _fit(cues: Cues, wanted: Sequence[Sequence[str]], vectors: Sequence[Any], speakers: Sequence[str]) -> Any:
+def _fit(cues: SearchKeys, wanted: Sequence[Sequence[str]], vectors: Sequence[Any], speakers: Sequence[str]) -> Any:
     """For each memory, from 0 for an unrelated one to 1 for the best."""
     import numpy as np
 
@@ -121,12 +121,12 @@ def _fit(cues: Cues, wanted: Sequence[Sequence[str]], vectors: Sequence[Any], sp
     return fit / (fit.max() or 1)
 
 
-async def _still_true(mind: Mind, similarities: dict[int, float]) -> list[tuple[Trace, float]]:
+async def _still_true(manager: MemoryManager, similarities: dict[int, float]) -> list[tuple[Trace, float]]:
     """Best first. What replaced a memory answers the same questions, whatever its own words."""
-    traces = await mind.numbered(similarities)
+    traces = await manager.numbered(similarities)
     waiting = [trace for trace in traces.values() if trace.replaced_by]
     for _ in range(_LONGEST_CHAIN):
-        traces |= await mind.numbered({one.replaced_by for one in waiting if one.replaced_by} - traces.keys())
+        traces |= await manager.numbered({one.replaced_by for one in waiting if one.replaced_by} - traces.keys())
         pairs = [(old, traces[old.replaced_by]) for old in waiting if old.replaced_by in traces]
         for old, new in pairs:
             similarities[new.number] = max(similarities.get(new.number, 0), similarities[old.number])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from runner.core.messages import Json
 from runner.memory.emotions import Emotion
 from runner.memory.encoder import MOST_CHARACTERS, encode
-from runner.memory.manager import Mind
+from runner.memory.manager import MemoryManager
 from runner.memory.traces import DAY, Trace
 from runner.memory.writer import remember, settle_facts
 
@@ -103,26 +103,26 @@ def _time(written: object) -> float | None:
     raise ValueError(f"'{text[:40]}' is not a date that can be read in only one way. Write year-month-day.")
 
 
-async def import_lines(mind: Mind, lines: Sequence[Line], report: Callable[[int], None]) -> int:
+async def import_lines(manager: MemoryManager, lines: Sequence[Line], report: Callable[[int], None]) -> int:
     """Returns how many were new, so importing a file twice adds nothing."""
     added, subjects = 0, set[str]()
     # An export gives whole seconds, and not the origins by which its memories would be known again.
-    held = {_origin(trace.text, int(trace.at)) async for trace in mind.everything()}
+    held = {_origin(trace.text, int(trace.at)) async for trace in manager.everything()}
     for start in range(0, len(lines), _BATCH):
         batch = lines[start : start + _BATCH]
-        traces = [_trace(mind, one) for one in batch if one.at is None or _origin(one.text, int(one.at)) not in held]
+        traces = [_trace(manager, one) for one in batch if one.at is None or _origin(one.text, int(one.at)) not in held]
         subjects.update(subject for trace in traces if trace for subject in trace.facts)
-        added += len(await remember(mind, [trace for trace in traces if trace]))
+        added += len(await remember(manager, [trace for trace in traces if trace]))
         report(min(start + _BATCH, len(lines)))
-    await settle_facts(mind, subjects)
-    while await mind.embed_the_rest(_BATCH):
+    await settle_facts(manager, subjects)
+    while await manager.embed_the_rest(_BATCH):
         pass
     return added
 
 
-def _trace(mind: Mind, line: Line) -> Trace | None:
-    at = mind.now if line.at is None else line.at
-    if trace := encode(line.text, at, _origin(line.text, line.at), line.source, Emotion(), mind.settings):
+def _trace(manager: MemoryManager, line: Line) -> Trace | None:
+    at = manager.now if line.at is None else line.at
+    if trace := encode(line.text, at, _origin(line.text, line.at), line.source, Emotion(), manager.settings):
         trace.outdated, trace.status = list(line.outdated), "retired" if line.is_retired else "active"
         trace.facts = {
             subject: fact

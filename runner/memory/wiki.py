@@ -8,7 +8,7 @@ from runner.core.passages import Hit, Passage
 from runner.core.results import Result
 from runner.core.text import listing, nearest, squash
 from runner.definitions.souls.wiki import TOOL, Page
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.search.collection import Collection, packed_words
@@ -61,7 +61,7 @@ class WikiSearch(Layer):
         ranked = rank(collection.evidence(wanted), None, len(wanted), _MATCHES, None) if passages else []
         return [Hit(passages[at], score) for at, score in ranked]
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question = next(one.text for one in reversed(run.conversation or messages) if one.role == "user")
         if found := self.search(question):
             hits, run.notes[self] = self._present(found)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from runner.memory import mechanisms
 from runner.memory.facts import contradicts, facts_in
-from runner.memory.manager import Mind
+from runner.memory.manager import MemoryManager
 from runner.memory.traces import Trace
 from runner.search.content_words import content_words
 
@@ -14,20 +14,20 @@ _MOST_ECHOES = 500
 _FEW_WORDS = 1
 
 
-async def remember(mind: Mind, traces: Sequence[Trace]) -> list[Trace]:
-    added = await mind.add([trace for trace in traces if trace.at >= mind.kept_since])
-    if added and mind.record.subjects and (settings := mind.settings.mechanisms.get("schemaEncoding")):
-        for trace, nearest in zip(added, await _nearest_centres(mind, added), strict=True):
+async def remember(manager: MemoryManager, traces: Sequence[Trace]) -> list[Trace]:
+    added = await manager.add([trace for trace in traces if trace.at >= manager.kept_since])
+    if added and manager.record.subjects and (settings := manager.settings.mechanisms.get("schemaEncoding")):
+        for trace, nearest in zip(added, await _nearest_centres(manager, added), strict=True):
             mechanisms.fit_to_schema(trace, nearest, settings)
-        await mind.save(added)
+        await manager.save(added)
     return added
 
 
-async def _nearest_centres(mind: Mind, traces: Sequence[Trace]) -> list[float | None]:
+async def _nearest_centres(manager: MemoryManager, traces: Sequence[Trace]) -> list[float | None]:
     import numpy as np
 
-    cues = await mind.cues()
-    subjects = [[n for n in subject if cues.place_of(n) is not None] for subject in mind.record.subjects]
+    cues = await manager.cues()
+    subjects = [[n for n in subject if cues.place_of(n) is not None] for subject in manager.record.subjects]
     if not (subjects := [subject for subject in subjects if subject]):
         return [None] * len(traces)
     # In one call, so that all are the same kind of vector.
@@ -37,10 +37,10 @@ async def _nearest_centres(mind: Mind, traces: Sequence[Trace]) -> list[float | 
     return [float(cosine) for cosine in (own @ centres.T).max(axis=1)]
 
 
-async def settle_facts(mind: Mind, subjects: Collection[str]) -> None:
+async def settle_facts(manager: MemoryManager, subjects: Collection[str]) -> None:
     """By when things were said, which for an import need not be the order in which they came."""
     stating: defaultdict[str, list[Trace]] = defaultdict(list)
-    for trace in mind.traces(await mind.stored.with_facts()) if subjects else ():
+    for trace in manager.traces(await manager.stored.with_facts()) if subjects else ():
         for subject in trace.facts.keys() & subjects:
             stating[subject].append(trace)
     for subject, traces in stating.items():
@@ -55,10 +55,10 @@ async def settle_facts(mind: Mind, subjects: Collection[str]) -> None:
             for older in traces[:at]:
                 if subject in older.facts and contradicts(fact, *older.facts[subject]):
                     value, words = older.facts.pop(subject)
-                    await retire(mind, older, words, value, newer, fact.value)
+                    await retire(manager, older, words, value, newer, fact.value)
 
 
-async def retire(mind: Mind, older: Trace, words: str, value: str, newer: Trace, new_value: str) -> None:
+async def retire(manager: MemoryManager, older: Trace, words: str, value: str, newer: Trace, new_value: str) -> None:
     """`words` of the older memory are no longer true. Whatever else it says stays."""
     older.outdated.append(words)
     older.gist, older.replaced_by = None, newer.number
@@ -68,18 +68,18 @@ async def retire(mind: Mind, older: Trace, words: str, value: str, newer: Trace,
         rest = rest.replace(outdated, "")
     if not older.facts and len(content_words(rest)) <= _FEW_WORDS:
         older.status = "retired"
-    echoes = await _echoes(mind, sorted(set(content_words(value)) - set(content_words(new_value))), newer)
+    echoes = await _echoes(manager, sorted(set(content_words(value)) - set(content_words(new_value))), newer)
     for echo in echoes:
         echo.status, echo.replaced_by = "retired", newer.number
-    await mind.save([older, *echoes])
+    await manager.save([older, *echoes])
 
 
-async def _echoes(mind: Mind, old_terms: Sequence[str], newer: Trace) -> list[Trace]:
+async def _echoes(manager: MemoryManager, old_terms: Sequence[str], newer: Trace) -> list[Trace]:
     """Earlier answers and summaries that repeat the old value would otherwise bring it back."""
     if not old_terms:
         return []
-    cues = await mind.cues()
+    cues = await manager.cues()
     with cues.lock:
         places = (cues.collection.holding(old_terms) * 2 > len(old_terms)).nonzero()[0][-_MOST_ECHOES:]
-    found = await mind.numbered(cues.numbers[at] for at in places)
+    found = await manager.numbered(cues.numbers[at] for at in places)
     return [one for one in found.values() if one.source in ("agent_inference", "reflection") and one.at < newer.at]

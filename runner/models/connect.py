@@ -8,9 +8,9 @@ from runner.core.events import Emit
 from runner.core.model import Failure, Model, PricedModel, Reply, Request
 from runner.models.catalog import ModelInfo, describe
 from runner.models.choice import Choice, choose, with_process_default
-from runner.models.failover import Failover
-from runner.models.pricing import Priced
-from runner.models.retry import Retrying
+from runner.models.failover import FallbackModel
+from runner.models.pricing import CostModel
+from runner.models.retry import RetryModel
 from runner.models.routes import Route, protocol_for, route_to
 from runner.models.settings import SettingError, Settings
 
@@ -53,7 +53,7 @@ class Plan(NamedTuple):
         if route := self.route():
             from runner.models.http_model import HttpModel
 
-            model = Retrying(HttpModel(route), self.settings.retry.attempts)
+            model = RetryModel(HttpModel(route), self.settings.retry.attempts)
             if not self.info.tools:
                 from runner.models.json_tools import JsonTools
 
@@ -62,11 +62,11 @@ class Plan(NamedTuple):
             from runner.models.local.model import LocalModel
 
             model = LocalModel(self.choice, self.settings, self.env)
-        return Priced(model, self.choice.provider, self.info, look_up=look_up_prices)
+        return CostModel(model, self.choice.provider, self.info, look_up=look_up_prices)
 
     def unconnected(self) -> PricedModel:
         """It knows its name and its prices, and needs no key. For a run whose replies come from a recording."""
-        return Priced(_Unconnected(self.choice.id), self.choice.provider, self.info, look_up=True)
+        return CostModel(_Unconnected(self.choice.id), self.choice.provider, self.info, look_up=True)
 
 
 class _Unconnected(NamedTuple):
@@ -94,7 +94,7 @@ class ModelPlans(NamedTuple):
 
     def connect(self, *, look_up_prices: bool) -> PricedModel:
         chain = [one.connect(look_up_prices=look_up_prices) for one in (self.main, *self.fallbacks)]
-        return Failover(chain) if self.fallbacks else chain[0]
+        return FallbackModel(chain) if self.fallbacks else chain[0]
 
     def panel(self, options: Mapping[str, Any], *, connected: bool = True) -> "Panel | None":
         if not self.others:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.core.messages import Json
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import count
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
@@ -102,7 +102,7 @@ async def _list_or_problem(provider: Provider, env: Mapping[str, str]) -> list[L
         problem = f"Could not reach {route.host} ({str(error) or 'no answer'})."
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         problem = f"What {route.host} sent is not a list of models."
-    return hide(problem, [route.key])
+    return redact(problem, [route.key])
 
 
 async def _list(route: Route) -> list[Listed]:

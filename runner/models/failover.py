@@ -8,7 +8,7 @@ from runner.core.usage import Usage
 from runner.models.retry import OutputWatch
 
 
-class Failover:
+class FallbackModel:
     def __init__(self, models: Sequence[PricedModel]) -> None:
         self._models = models
 

@@ -8,16 +8,16 @@ import httpx
 
 from runner.core.events import Emit
 from runner.core.model import Failure, Reply, Request
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import count
 from runner.models import failures
-from runner.models.clouds.aws import AwsSignIn
-from runner.models.clouds.google import GoogleSignIn
+from runner.models.clouds.aws import AwsAuth
+from runner.models.clouds.google import GoogleAuth
 from runner.models.connections import client_for
 from runner.models.request_adapter import prepare
 from runner.models.retry import OutputWatch
 from runner.models.routes import Route
-from runner.models.stall_timeout import SilenceWatch
+from runner.models.stall_timeout import StallTimeout
 from runner.models.wire import adapter_for
 from runner.models.wire.adapter import Adapter, Post, Reader
 
@@ -25,7 +25,7 @@ MAX_REPLY_BYTES = 200_000_000
 _KEPT_OF_OTHER_BODIES = 1_000_000
 # After the last event, a server that ends its response this soon leaves a connection that can be used again.
 _SECONDS_TO_FINISH = 0.25
-_SIGN_INS: dict[str, type[AwsSignIn | GoogleSignIn]] = {"aws": AwsSignIn, "google": GoogleSignIn}
+_SIGN_INS: dict[str, type[AwsAuth | GoogleAuth]] = {"aws": AwsAuth, "google": GoogleAuth}
 
 
 class HttpModel:
@@ -64,7 +64,7 @@ class HttpModel:
         failure = None
         try:
             async with asyncio.timeout(None) as deadline:
-                watch = SilenceWatch(route.id, stall_seconds, deadline, emit)
+                watch = StallTimeout(route.id, stall_seconds, deadline, emit)
                 try:
                     await self._exchange(route, request, reader, watch, deadline)
                 finally:
@@ -85,11 +85,11 @@ class HttpModel:
         if failure is None and not reader.complete:
             failure = failures.cut_off(route)
         return reader.reply(
-            failure and replace(failure, message=hide(failure.message, [route.key, *route.extra_headers.values()]))
+            failure and replace(failure, message=redact(failure.message, [route.key, *route.extra_headers.values()]))
         )
 
     async def _exchange(
-        self, route: Route, request: Request, reader: Reader, watch: SilenceWatch, deadline: asyncio.Timeout
+        self, route: Route, request: Request, reader: Reader, watch: StallTimeout, deadline: asyncio.Timeout
     ) -> None:
         post = _adapter(route).post(route, request)
         content = json.dumps(post.body | route.settings.custom_params, separators=(",", ":")).encode()
@@ -125,7 +125,7 @@ class HttpModel:
                 if reader.read_whole(bytes(other_body)):
                     return
             # Hidden before the message is shortened, which could leave the first half of a long token.
-            body = hide(other_body.decode(errors="replace"), secrets).encode()
+            body = redact(other_body.decode(errors="replace"), secrets).encode()
             # Some providers answer with an error where others would stream a refusal.
             if (read_rejection := getattr(reader, "read_rejection", None)) and read_rejection(body):
                 return

@@ -7,8 +7,8 @@ from runner.core.events import Emit, Event, notice
 from runner.core.messages import Message, ToolCall, exchanges
 from runner.core.model import Model, Reply, Request
 from runner.core.usage import Usage
-from runner.formats.json_schema import misfits
-from runner.models.structured import Reading, read_answer
+from runner.formats.json_schema import schema_errors
+from runner.models.structured import ParsedAnswer, read_answer
 from runner.models.tool_menu import Menu, in_plain_words
 
 _TRIES = 2
@@ -60,7 +60,7 @@ class JsonTools:
             choice = _read(reply, menu, used)
             if isinstance(choice, ToolCall) and not menu.copies_example(choice, plain):
                 return Reply(reply.model, Message("assistant", tool_calls=(choice,)), "toolCalls", spent)
-            if not isinstance(choice, Reading):
+            if not isinstance(choice, ParsedAnswer):
                 break
             said = Message("assistant", reply.message.text.strip() or "(nothing)")
             asking = replace(asking, messages=(*asking.messages, said, choice.request_to_repair))
@@ -71,10 +71,10 @@ class JsonTools:
         return replace(reply, usage=spent + reply.usage)
 
 
-def _read(reply: Reply, menu: Menu, used: set[str]) -> ToolCall | Reading | None:
+def _read(reply: Reply, menu: Menu, used: set[str]) -> ToolCall | ParsedAnswer | None:
     """A call, or what is wrong with the choice, or None when it is time to answer."""
     if reply.stop_reason == "maxTokens":
-        return Reading(None, ["it was cut off"])
+        return ParsedAnswer(None, ["it was cut off"])
     reading = read_answer(reply.message.text, _ENVELOPE)
     if reading.problems:
         return reading
@@ -83,7 +83,7 @@ def _read(reply: Reply, menu: Menu, used: set[str]) -> ToolCall | Reading | None
     if name == menu.no_tool or name in used:
         return None
     if name not in menu.tools:
-        return Reading(None, [f"there is no tool called '{name}'"])
-    if problems := misfits(args, menu.tools[name].parameters):
-        return Reading(None, problems)
+        return ParsedAnswer(None, [f"there is no tool called '{name}'"])
+    if problems := schema_errors(args, menu.tools[name].parameters):
+        return ParsedAnswer(None, problems)
     return ToolCall(f"call_{os.urandom(8).hex()}", name, args)

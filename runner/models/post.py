@@ -7,14 +7,14 @@ from typing import Any
 import httpx
 
 from runner.core.model import Failure
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.models import failures
 from runner.models.connections import client_for
 from runner.models.retry import backoff
 from runner.models.routes import Route
 
 
-async def post_patiently(
+async def post_with_retry(
     route: Route, url: str, headers: Mapping[str, str], longest_wait: float, **content: Any
 ) -> bytes | Failure:
     """It is tried again as the agent's `retry` says, unless that means waiting longer than `longest_wait` seconds."""
@@ -35,8 +35,10 @@ async def _attempt(route: Route, url: str, headers: Mapping[str, str], content: 
         async with asyncio.timeout(route.settings.retry.stall_timeout_ms / 1000), client_for(route.base_url) as client:
             response = await client.post(url, headers=headers, **content)
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        reason = hide(str(error), secrets) or "no answer"
+        reason = redact(str(error), secrets) or "no answer"
         return Failure("network", f"Could not reach {route.host} for {route.id} ({reason}).")
     if response.status_code == 200:
         return response.content
-    return failures.from_response(route, response.status_code, response.headers, hide(response.text, secrets).encode())
+    return failures.from_response(
+        route, response.status_code, response.headers, redact(response.text, secrets).encode()
+    )

@@ -48,7 +48,7 @@ def cost_of(provider: Provider, info: ModelInfo, usage: Usage) -> float | None:
     return 0 if provider.protocol == "local" else listed_cost(provider, info.model, usage)
 
 
-class Priced:
+class CostModel:
     """Adds the cost to each reply. Without `look_up`, only a declared price is used."""
 
     def __init__(self, model: Model, provider: Provider, info: ModelInfo, *, look_up: bool) -> None:

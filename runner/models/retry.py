@@ -30,7 +30,7 @@ class OutputWatch:
         self._emit(event)
 
 
-class Retrying:
+class RetryModel:
     def __init__(self, model: Model, attempts: int) -> None:
         self._model, self._attempts = model, attempts
 

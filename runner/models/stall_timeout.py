@@ -7,7 +7,7 @@ from runner.core.events import Emit, notice
 NOTICE_SECONDS = 15.0
 
 
-class SilenceWatch:
+class StallTimeout:
     """Says so after a while, and expires `deadline` at the stall timeout. Hearing a chunk costs one clock reading."""
 
     def __init__(self, model: str, stall_seconds: float, deadline: asyncio.Timeout, emit: Emit) -> None:

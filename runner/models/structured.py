@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from runner.core.messages import Json, Message
-from runner.formats.json_schema import misfits, refuse_constant
+from runner.formats.json_schema import refuse_constant, schema_errors
 
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _MOST_STARTS_TRIED = 50
 
 
-class Reading(NamedTuple):
+class ParsedAnswer(NamedTuple):
     value: Any
     # Empty when it fits.
     problems: list[str]
@@ -26,15 +26,15 @@ class Reading(NamedTuple):
         return f"The answer from {model} does not have the form that 'output' describes: {'; '.join(self.problems)}."
 
 
-def read_answer(text: str, schema: Json) -> Reading:
+def read_answer(text: str, schema: Json) -> ParsedAnswer:
     """The whole text is tried, then each fenced block, then each object or list within it."""
     first = None
     for value in _candidates(text):
-        reading = Reading(value, misfits(value, schema))
+        reading = ParsedAnswer(value, schema_errors(value, schema))
         if not reading.problems:
             return reading
         first = first or reading
-    return first or Reading(None, ["it is not JSON"])
+    return first or ParsedAnswer(None, ["it is not JSON"])
 
 
 def _candidates(text: str) -> Iterator[Any]:

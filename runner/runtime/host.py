@@ -15,17 +15,17 @@ from runner.definitions.problems import DefinitionError
 from runner.runtime import resumption
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.live_agent import LiveAgent
-from runner.runtime.registry import Roster
+from runner.runtime.registry import AgentRegistry
 from runner.safety.broker import TIMED_OUT
 from runner.store.approvals import Approval, Approvals
 from runner.store.database import Database, StoreError
 from runner.store.runs import RunRecord, Runs
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_POLL_SECONDS = 1.0
 _SECONDS_BEFORE_REPEATING = 60
 
 
-class Busy(Exception):
+class TooManyRuns(Exception):
     """No more runs can start just now. The message is for a person."""
 
 
@@ -38,9 +38,9 @@ class _Overheard(Conversation):
         return await super().send(message, self.overhear(self.agent.path.stem, emit), variables, run_id)
 
 
-class House:
-    def __init__(self, root: Path, roster: Roster, store: Database, most_runs: int) -> None:
-        self.root, self.roster, self.store, self.most_runs = root, roster, store, most_runs
+class AgentHost:
+    def __init__(self, root: Path, registry: AgentRegistry, store: Database, max_runs: int) -> None:
+        self.root, self.registry, self.store, self.max_runs = root, registry, store, max_runs
         self.running = self._unfinished = 0
         self.is_closing = False
         self._told: set[str] = set()
@@ -55,7 +55,7 @@ class House:
         conversation.overhear = self._overhear
         if session:
             key = agent.path, session, channel, None if channel else user
-            conversation.one_at_a_time = self._locks.setdefault(key, conversation.one_at_a_time)
+            conversation.turn_lock = self._locks.setdefault(key, conversation.turn_lock)
         return conversation
 
     def _overhear(self, name: str, emit: Emit) -> Emit:
@@ -63,24 +63,26 @@ class House:
 
         def hear(event: Event) -> None:
             if event.type == "notice":
-                self._tell_sparingly(f"{name}: {event.data['message']}")
+                self._log_once(f"{name}: {event.data['message']}")
             elif event.type == "final-output" and event.data["status"] == "failed" and "error" in event.data:
-                self._tell_sparingly(f"{name}: An answer failed. {event.data['error']['message']}")
+                self._log_once(f"{name}: An answer failed. {event.data['error']['message']}")
             emit(event)
 
         return hear
 
-    def _tell_sparingly(self, message: str) -> None:
+    def _log_once(self, message: str) -> None:
         if time.monotonic() - self._told_since > _SECONDS_BEFORE_REPEATING:
             self._told, self._told_since = set(), time.monotonic()
         if message not in self._told:
             self._told.add(message)
-            self.roster.tell(message)
+            self.registry.log(message)
 
     @contextmanager
-    def one_more_run(self) -> Iterator[None]:
-        if self.running >= self.most_runs:
-            raise Busy(f"The limit of {self.most_runs:,} answers at once has been reached. Try again in a moment.")
+    def run_slot(self) -> Iterator[None]:
+        if self.running >= self.max_runs:
+            raise TooManyRuns(
+                f"The limit of {self.max_runs:,} answers at once has been reached. Try again in a moment."
+            )
         self.running += 1
         try:
             yield
@@ -101,18 +103,18 @@ class House:
         record = await resumption.find_run(self.store, approval.request["runId"])
         if not (self.root / record.agent).is_file() and not await asyncio.to_thread(Path(record.input["path"]).is_file):
             raise ValueError(f"{record.agent} has been renamed or removed. To decide this, put the file back.")
-        agent = await self.roster.get(name := Path(record.agent).stem)
-        if agent and agent.version.definition.id == record.agent and not record.input["model"]:
+        agent = await self.registry.get(name := Path(record.agent).stem)
+        if agent and agent.compiled.definition.id == record.agent and not record.input["model"]:
             conversation = self.conversation(agent, record.session, record.user, record.input["channel"])
         else:
             # It began elsewhere, such as on the command line.
             conversation = await asyncio.to_thread(resumption.conversation_of, record, self.root, shows_cost=False)
-        with self.one_more_run():
+        with self.run_slot():
             return record, await resumption.decide_and_resume(
                 conversation, approval, decided, self._overhear(name, emit)
             )
 
-    async def keep_time(self) -> None:
+    async def expire_approvals(self) -> None:
         """Apply hitl.onTimeout to the requests of the served agents as their time runs out."""
         tasks: dict[str, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as group:
@@ -122,28 +124,28 @@ class House:
                     tasks = {key: task for key, task in tasks.items() if not task.done()}
                     for key in late.keys() - tasks.keys():
                         tasks[key] = group.create_task(self._time_out(late[key]))
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                await asyncio.sleep(_POLL_SECONDS)
 
     async def _time_out(self, approval: Approval) -> None:
         request = approval.request
         try:
             for record in await Runs(self.store).find(request["runId"]):
-                agent = self.roster.agents.get(Path(record.agent).stem)
-                is_ours = agent and agent.version.definition.id == record.agent and not record.input["programsTools"]
+                agent = self.registry.agents.get(Path(record.agent).stem)
+                is_ours = agent and agent.compiled.definition.id == record.agent and not record.input["programsTools"]
                 # A run that is still asking someone keeps its own time.
                 if is_ours and record.status == "waiting" and not self.is_closing:
                     # With a time limit, it would be taken for a person's late decision.
                     await self.decide(approval._replace(expires_at=None), TIMED_OUT, ignore)
-                    self.roster.tell(
+                    self.registry.log(
                         f"{request['agent']}: Nobody decided on {request['action']} in time, "
                         f"so hitl.onTimeout was applied to the run {record.id}."
                     )
-        except Busy:
+        except TooManyRuns:
             return  # The next look tries again.
         except Exception as error:
             is_known = isinstance(error, ValueError | DefinitionError | StoreError)
             reason = str(error) if is_known else f"agentrun itself has a fault ({type(error).__name__})."
-            self._tell_sparingly(f"The time for the request {request['id']} has run out. {reason}")
+            self._log_once(f"The time for the request {request['id']} has run out. {reason}")
 
     async def drain(self, seconds: float) -> None:
         for _ in range(round(seconds * 20)):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.build.checker import Overrides
-from runner.build.compiled_agent import Version, build
+from runner.build.compiled_agent import CompiledAgent, build
 from runner.core.text import listing
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem
@@ -27,7 +27,7 @@ class LiveAgent:
         self._lock = threading.Lock()
         # What the last attempt to load looked at, whether or not it worked.
         self.files = files or overrides.new_files()
-        self.version: Version = build(path, self.files, overrides)
+        self.compiled: CompiledAgent = build(path, self.files, overrides)
         # Set while the files on disk are broken and an older version is answering.
         self.stale: DefinitionError | None = None
 
@@ -36,10 +36,10 @@ class LiveAgent:
         with self._lock:
             if not self.files.changed():
                 return None
-            old, was_stale = self.version, self.stale
+            old, was_stale = self.compiled, self.stale
             files = self.overrides.new_files()
             try:
-                self.version, self.stale = build(self.path, files, self.overrides), None
+                self.compiled, self.stale = build(self.path, files, self.overrides), None
             except StoreError:
                 return Reload("AGENTRUN_DATABASE_URL cannot be used, so that edit is not.", [])
             except DefinitionError as error:
@@ -49,10 +49,10 @@ class LiveAgent:
                 return None if repeated else Reload(message, error.problems)
             finally:
                 self.files = files
-            return _describe(old, self.version, was_stale is not None)
+            return _describe(old, self.compiled, was_stale is not None)
 
 
-def _describe(old: Version, new: Version, was_stale: bool) -> Reload | None:
+def _describe(old: CompiledAgent, new: CompiledAgent, was_stale: bool) -> Reload | None:
     before, after = old.definition.files.sources, new.definition.files.sources
     edited = [shown(path) for path in before | after if before.get(path) != after.get(path)]
     if old.definition.env != new.definition.env:

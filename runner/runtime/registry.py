@@ -13,7 +13,7 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source, shown
 from runner.runtime.live_agent import LiveAgent, Reload
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class ServedAgent(LiveAgent):
@@ -28,16 +28,16 @@ class ServedAgent(LiveAgent):
         return news
 
     def warm_up(self) -> None:
-        _ = self.version.identity, self.version.snapshot
+        _ = self.compiled.identity, self.compiled.snapshot
 
 
-class Roster:
+class AgentRegistry:
     def __init__(
-        self, paths: Sequence[Path], overrides: Overrides, tell: Callable[[str], None], only_with: str = ""
+        self, paths: Sequence[Path], overrides: Overrides, log: Callable[[str], None], only_with: str = ""
     ) -> None:
         """Agents that lack the setting `only_with` are passed over."""
         self._only_with = only_with
-        self._paths, self._overrides, self.tell = paths, overrides, tell
+        self._paths, self._overrides, self.log = paths, overrides, log
         self._lock, self._reloading = threading.Lock(), asyncio.Lock()
         # By the stem of the file. It is replaced whole, so that a reader in another thread needs no lock.
         self.agents: dict[str, ServedAgent] = {}
@@ -58,7 +58,7 @@ class Roster:
             missed = {name for name, agent in self.agents.items() if agent.path not in files}
             gone, self._missed = missed & self._missed, missed
             for name in gone:
-                self.tell(f"{shown(self.agents[name].path)} is gone, and is no longer served.")
+                self.log(f"{shown(self.agents[name].path)} is gone, and is no longer served.")
             agents = {name: agent for name, agent in self.agents.items() if name not in gone}
             broken = {path: tried for path, tried in self.broken.items() if path in files and not tried[0].changed()}
             for path in files:
@@ -87,15 +87,15 @@ class Roster:
             agent = agents[path.stem] = ServedAgent(path, self._overrides, files)
         except DefinitionError as error:
             broken[path] = files, error
-            self.tell(f"{error}\n\n{shown(path)} is not served until that is put right.")
+            self.log(f"{error}\n\n{shown(path)} is not served until that is put right.")
             return
         agent.warm_up()
-        warnings = "".join(f"{problem}\n\n" for problem in agent.version.warnings)
-        self.tell(f"{warnings}Serving {path.stem} on {agent.version.model.choice.id}.")
+        warnings = "".join(f"{problem}\n\n" for problem in agent.compiled.warnings)
+        self.log(f"{warnings}Serving {path.stem} on {agent.compiled.model.choice.id}.")
 
     def _reload(self, agent: ServedAgent) -> None:
         if agent.path.exists() and (news := agent.reload()):
-            self.tell("\n\n".join([*map(str, news.problems), f"{agent.path.stem}: {news.message}"]))
+            self.log("\n\n".join([*map(str, news.problems), f"{agent.path.stem}: {news.message}"]))
 
     async def newest(self) -> dict[str, ServedAgent]:
         await asyncio.to_thread(self.scan)
@@ -112,7 +112,7 @@ class Roster:
 
     async def follow(self) -> None:
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
             try:
                 await self.newest()
             except OSError:

@@ -6,7 +6,7 @@ from runner.build.checker import Overrides
 from runner.core.events import Emit, notice
 from runner.core.messages import Json
 from runner.core.results import Result
-from runner.formats.json_schema import misfits
+from runner.formats.json_schema import schema_errors
 from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables
@@ -66,14 +66,14 @@ def decision_on(
             None if answer is None else {"output" if request["type"] == "output" else "instructions": answer},
         )
     details = request["details"]
-    if problems := misfits(details["args"] | changes, details["parameters"]):
+    if problems := schema_errors(details["args"] | changes, details["parameters"]):
         raise ValueError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
     return decision(approved, reason, {"toolArgs": details["args"] | changes})
 
 
 async def decide_and_resume(conversation: Conversation, approval: Approval, decided: Json, emit: Emit) -> Result:
-    version = conversation.agent.version
-    approvals = Approvals(version.store, version.secrets)
+    compiled = conversation.agent.compiled
+    approvals = Approvals(compiled.store, compiled.secrets)
     # A no counts however late it is, since nothing has run yet.
     too_late = approval.expired and decided["approved"]
     if too_late:
@@ -81,7 +81,7 @@ async def decide_and_resume(conversation: Conversation, approval: Approval, deci
     if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
         raise ValueError(f"The request {approval.request['id']} has just been decided by someone else.")
     while True:
-        result = await conversation.resume(await find_run(version.store, approval.request["runId"]), emit)
+        result = await conversation.resume(await find_run(compiled.store, approval.request["runId"]), emit)
         # Someone may have decided another of its requests while this process had the run.
         open_ids = {one.request["id"] for one in await approvals.of_run(result.run_id) if one.decision is None}
         if all(request["id"] in open_ids for request in result.approvals):

@@ -5,84 +5,84 @@ import datetime
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from runner.build.compiled_agent import Version
-from runner.core.events import Happening
+from runner.build.compiled_agent import CompiledAgent
+from runner.core.events import RunLogEntry
 from runner.core.results import Result
-from runner.engine.recorder import Narrator
+from runner.engine.recorder import RunRecorder
 from runner.engine.run import Run
 from runner.store import run_log, usage
 from runner.store.database import Statement, StoreError
 
 if TYPE_CHECKING:
-    from runner.build.observers import Audience
+    from runner.build.observers import Subscribers
 
 
-class Story:
+class RunLog:
     """With no audience, its rows ride along with the writes that the run makes anyway."""
 
-    def __init__(self, version: Version, run_id: str, user: str, audience: "Audience | None") -> None:
-        self._store, self._agent, self._run_id, self._user = version.store, version.definition.id, run_id, user
-        self._counts = version.definition.options.get("observability", {}).get("usageLedger", {}).get("enabled", True)
-        self.narrator, self._audience = Narrator(self._add), audience
+    def __init__(self, compiled: CompiledAgent, run_id: str, user: str, subscribers: "Subscribers | None") -> None:
+        self._store, self._agent, self._run_id, self._user = compiled.store, compiled.definition.id, run_id, user
+        self._counts = compiled.definition.options.get("observability", {}).get("usageLedger", {}).get("enabled", True)
+        self.recorder, self._subscribers = RunRecorder(self._add), subscribers
         self._position = 0
         self._rows: list[Statement] = []
-        self._unheard: list[Happening] = []
+        self._unheard: list[RunLogEntry] = []
         self._writer: asyncio.Task[None] | None = None
         self._one_write = asyncio.Lock()
 
     async def reopen(self) -> None:
-        self.narrator.told = set(await run_log.story_of(self._store, self._run_id))
-        self._position = len(self.narrator.told)
-        if self._audience:
-            await self._audience.reopen()
+        self.recorder.told = set(await run_log.entries_of(self._store, self._run_id))
+        self._position = len(self.recorder.told)
+        if self._subscribers:
+            await self._subscribers.reopen()
 
     async def rows_due(self) -> list[Statement]:
-        if self._audience:
-            await self._pass_on(self._audience)
+        if self._subscribers:
+            await self._pass_on(self._subscribers)
         rows, self._rows = self._rows, []
         return rows
 
     async def close(self, run: Run, result: Result) -> Result:
-        self.narrator.finish()
-        if not self._audience:
+        self.recorder.finish()
+        if not self._subscribers:
             return result
         whole = result.to_json()
         run.note("finalOutput", {name: whole[name] for name in ("status", "text", "stopReason", "model", "usage")})
-        await self._pass_on(self._audience)
-        return await self._audience.finish(result)
+        await self._pass_on(self._subscribers)
+        return await self._subscribers.finish(result)
 
     def leave(self) -> None:
         """However the run ended."""
-        if self._audience:
-            self._audience.hear(self._unheard)
+        if self._subscribers:
+            self._subscribers.publish(self._unheard)
             self._unheard = []
-            self._audience.leave()
+            self._subscribers.leave()
 
-    def _add(self, happening: Happening) -> None:
+    def _add(self, entry: RunLogEntry) -> None:
         # The run's own record has its start and its end. Only an audience needs to know that they were told.
-        if happening.is_new and (self._audience or happening.path or not happening.kind.startswith("agent")):
+        if entry.is_new and (self._subscribers or entry.path or not entry.kind.startswith("agent")):
             self._position += 1
-            self._rows.append(run_log.told(self._run_id, self._position, happening))
-        if happening.usage and self._counts:
-            day = datetime.date.fromtimestamp(happening.at).isoformat()
-            self._rows += usage.counted(day, self._agent, self._user, happening.data["model"], happening.usage)
-        if self._audience:
-            self._unheard.append(happening)
+            self._rows.append(run_log.insert_entry(self._run_id, self._position, entry))
+        if entry.usage and self._counts:
+            day = datetime.date.fromtimestamp(entry.at).isoformat()
+            self._rows += usage.counted(day, self._agent, self._user, entry.data["model"], entry.usage)
+        if self._subscribers:
+            self._unheard.append(entry)
             if self._writer is None or self._writer.done():
-                self._writer = asyncio.create_task(self._pass_on_soon(self._audience))
+                self._writer = asyncio.create_task(self._pass_on_soon(self._subscribers))
 
-    async def _pass_on_soon(self, audience: "Audience") -> None:
+    async def _pass_on_soon(self, subscribers: "Subscribers") -> None:
         # The run's own next write tries again, and reports it.
         with suppress(StoreError):
-            await self._pass_on(audience)
+            await self._pass_on(subscribers)
 
-    async def _pass_on(self, audience: "Audience") -> None:
+    async def _pass_on(self, subscribers: "Subscribers") -> None:
         """Written down before it is heard, so that a run which is killed and resumed never fires a hook twice."""
         async with self._one_write:
             while self._unheard:
                 batch, rows = list(self._unheard), list(self._rows)
-                await audience.record(batch)
+                await subscribers.record(batch)
                 if rows:
                     await self._store.write(*rows)
                 del self._unheard[: len(batch)], self._rows[: len(rows)]
-                audience.hear(batch)
+                subscribers.publish(batch)

@@ -10,7 +10,7 @@ from runner.runtime.live_agent import LiveAgent
 
 
 @contextmanager
-def watching(agent: LiveAgent, on_change: Callable[[], None]) -> Iterator[None]:
+def watch_files(agent: LiveAgent, on_change: Callable[[], None]) -> Iterator[None]:
     """Calls `on_change` from another thread whenever the agent's files have changed."""
     stop = threading.Event()
     thread = threading.Thread(target=_watch, args=(agent, on_change, stop), daemon=True)

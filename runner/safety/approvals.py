@@ -10,37 +10,41 @@ from runner.core.model import Failure
 from runner.core.results import Result
 from runner.engine.delegation import SKIPPED
 from runner.engine.halt import UnknownOutcome
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import Handover, Tool
-from runner.formats.json_schema import misfits, with_declared_defaults
+from runner.formats.json_schema import schema_errors, with_declared_defaults
 from runner.models.structured import read_answer
-from runner.safety.broker import Desk
+from runner.safety.broker import ApprovalBroker
 from runner.safety.conditions import Condition
 
 
 class ToolApproval(Layer):
     def __init__(
-        self, desk: Desk, tools: Sequence[Tool], ask_when: Mapping[str, bool | Condition], variables: Mapping[str, Any]
+        self,
+        broker: ApprovalBroker,
+        tools: Sequence[Tool],
+        ask_when: Mapping[str, bool | Condition],
+        variables: Mapping[str, Any],
     ) -> None:
-        self._desk, self._ask_when, self._variables = desk, ask_when, variables
+        self._broker, self._ask_when, self._variables = broker, ask_when, variables
         self._specs = {tool.spec.name: tool.spec for tool in tools}
 
-    async def tool(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         if call.name not in self._specs:
             # A way to hand work on, which has approvals of its own.
             return await proceed(run, call)
         spec, edited = self._specs[call.name], False
         if self._must_ask(run, call):
             details = {"args": call.args, "parameters": spec.parameters}
-            decided = await self._desk.decide(run, "tool", call.name, spec.description, details)
+            decided = await self._broker.decide(run, "tool", call.name, spec.description, details)
             if not decided["approved"]:
                 return ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
             args = decided["modifications"].get("toolArgs", call.args)
-            if problems := misfits(args, spec.parameters):
+            if problems := schema_errors(args, spec.parameters):
                 return ToolResult.error(call, f"Not run: the approver's changes are wrong. {'; '.join(problems)}.")
             edited, call = args != call.args, replace(call, args=with_declared_defaults(args, spec.parameters))
-            if reason := self._desk.veto(run, call.name, call.args):
+            if reason := self._broker.veto(run, call.name, call.args):
                 return ToolResult.error(call, f"Not run. {reason}")
         result = await self._at_most_once(run, call, proceed)
         if not edited or isinstance(result, Handover):
@@ -61,23 +65,23 @@ class ToolApproval(Layer):
         own = self._specs[call.name].parameters.get("properties", {})
         return rule.holds(call.args | {name: value for name, value in known.items() if name not in own})
 
-    async def _at_most_once(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def _at_most_once(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         while True:
             try:
                 return await proceed(run, call)
             except UnknownOutcome:
                 question = "It was started before an interruption, and may have happened. Approve only to run it again."
-                decided = await self._desk.decide(run, "unknownOutcome", call.name, question, {"args": call.args})
+                decided = await self._broker.decide(run, "unknownOutcome", call.name, question, {"args": call.args})
                 if not decided["approved"]:
                     note = "It was interrupted, and may or may not have taken effect. A person chose not to repeat it."
                     return ToolResult.error(call, f"{note} {decided['reason']}".strip())
 
 
 class AnswerApproval(Layer):
-    def __init__(self, desk: Desk, output: Json | None) -> None:
-        self._desk, self._output = desk, output
+    def __init__(self, broker: ApprovalBroker, output: Json | None) -> None:
+        self._broker, self._output = broker, output
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         with run.holding_text() as quiet:
             result = await proceed(quiet, messages)
             last = result.messages[-1]
@@ -86,10 +90,10 @@ class AnswerApproval(Layer):
             run.draft.messages, run.draft.text = list(unsaid), []
             if result.status != "completed":
                 return withheld
-            decided = await self._desk.decide(run, "output", "the answer", "", {"output": result.text})
+            decided = await self._broker.decide(run, "output", "the answer", "", {"output": result.text})
         text = str(decided["modifications"].get("output", result.text))
         refusal = (
-            self._desk.veto(run, "return", text)
+            self._broker.veto(run, "return", text)
             if decided["approved"]
             else f"The answer was not approved. {decided['reason']}"
         )
@@ -106,15 +110,15 @@ class AnswerApproval(Layer):
 
 
 class AgentApproval(Layer):
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, broker: ApprovalBroker) -> None:
+        self._broker = broker
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         *earlier, task = messages
-        decided = await self._desk.decide(run, "agent", run.agent, "", {"input": task.text})
+        decided = await self._broker.decide(run, "agent", run.agent, "", {"input": task.text})
         text = "\n\n".join(filter(None, [task.text, str(decided["modifications"].get("instructions", ""))]))
         refusal = (
-            self._desk.veto(run, f"agent:{run.agent}", text)
+            self._broker.veto(run, f"agent:{run.agent}", text)
             if decided["approved"]
             else f"It was not approved. {decided['reason']}"
         )

@@ -21,12 +21,12 @@ def decision(approved: bool, reason: str = "", modifications: Json | None = None
     return {"approved": approved, "reason": reason, "modifications": modifications or {}}
 
 
-class Desk:
+class ApprovalBroker:
     def __init__(self, hitl: Hitl, approvals: Approvals, judge: PricedModel | None) -> None:
         self._hitl, self._approvals, self._judge = hitl, approvals, judge
 
-    def with_handler(self, handler: str) -> "Desk":
-        return Desk(self._hitl | {"handler": handler}, self._approvals, self._judge)
+    def with_handler(self, handler: str) -> "ApprovalBroker":
+        return ApprovalBroker(self._hitl | {"handler": handler}, self._approvals, self._judge)
 
     async def decide(self, run: Run, kind: str, action: str, description: str, details: Json) -> Json:
         """Raises Halt while nobody has decided. The id is a hash of the place and the details, so it fits no other."""
@@ -94,7 +94,7 @@ class Desk:
                 return await ask_webhook(
                     handler["webhook"], handler.get("headers", {}), self._approvals.scrubbed(request)
                 )
-            return await run.ask_person(request) if handler == "terminal" and run.ask_person else None
+            return await run.prompt_approval(request) if handler == "terminal" and run.prompt_approval else None
 
 
 def _texts_in(value: Any) -> list[str]:

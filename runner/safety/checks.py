@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.tool_checks import PROVIDERS_OWN
+from runner.definitions.tool_checks import SERVER_TOOLS
 from runner.models.connect import ModelPlans
 from runner.models.pricing import cost_of
 from runner.safety.conditions import Condition
@@ -23,7 +23,7 @@ def safety_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
         if reason and ("tier" in reason or tool.kind in ("command", "python", "mcp")) and "spawn" not in reason:
             yield warning(tool.written.key_place, f"'{tool.name}' is not given to the model, because of {reason}.")
         if (
-            tool.kind in PROVIDERS_OWN
+            tool.kind in SERVER_TOOLS
             and not reason
             and policy.ask_when(tool.settings, [tool.name], changes_world=False)
         ):

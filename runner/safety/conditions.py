@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.text import listing, nearest
 from runner.definitions.problems import DefinitionError, Fix, Problem
 from runner.definitions.prompts.templates import TextTemplate
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
 
@@ -53,7 +53,7 @@ def _comparable(value: Any) -> Any:
 
 
 class Condition:
-    def __init__(self, setting: Written) -> None:
+    def __init__(self, setting: Setting) -> None:
         """Raises DefinitionError."""
         assert isinstance(setting.node, Scalar)
         self._setting = setting

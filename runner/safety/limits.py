@@ -15,7 +15,7 @@ from runner.core.results import Result
 from runner.core.usage import Usage
 from runner.definitions.options import Controls
 from runner.engine.halt import Halt
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.store.spend import DailySpend
 
@@ -154,7 +154,7 @@ class Limits(Layer):
     def __init__(self, controls: Controls, daily: DailySpend | None) -> None:
         self._controls, self._daily = controls, daily
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         duration_ms, only_warn = self._controls.get("maxDurationMs"), self._controls["onLimitReached"] == "warn"
         clock = asyncio.timeout(duration_ms / 1000 if duration_ms and not only_warn else None)
         budget, loop = Budget(self._controls, self._daily, clock, run.path), asyncio.get_running_loop()
@@ -180,7 +180,7 @@ class Limits(Layer):
 class WithinLimits(Layer):
     """No tool runs once any limit above it has been passed."""
 
-    async def tool(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         for meter in run.meters:
             meter.check(run)
         return await proceed(run, call)

@@ -8,7 +8,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.options import Agent, Tool
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.tool_checks import kind_of
 
 TIERS = ("dangerous", "permissive", "balanced", "strict", "paranoid")
@@ -77,7 +77,7 @@ class Policy(NamedTuple):
         return settings.get("askWhen", changes_world and by_tier)
 
 
-def listed_names(definition: Definition) -> Iterator[Written]:
+def listed_names(definition: Definition) -> Iterator[Setting]:
     """Each tool's name in a safety setting."""
     for path in _NAME_LISTS:
         trail = definition.written.trail(path)

@@ -10,7 +10,7 @@ from runner.core.events import Event
 from runner.core.messages import ToolCall, ToolResult
 from runner.core.model import Failure, Reply, Request
 from runner.engine.halt import Halt
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import Handover
 
@@ -21,11 +21,11 @@ def _identity(call: ToolCall) -> str:
     return json.dumps([call.name, args], sort_keys=True)
 
 
-class Repeats(Layer):
+class RepeatLimit(Layer):
     def __init__(self, most: int) -> None:
         self._most = most
 
-    async def model(self, run: Run, request: Request, proceed: Proceed[Request, Reply]) -> Reply:
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         reply = await proceed(run, request)
         asked: Counter[str] = run.notes.setdefault(self, Counter())
         for call in reply.message.tool_calls if reply.stop_reason == "toolCalls" else ():
@@ -37,7 +37,7 @@ class Repeats(Layer):
         return reply
 
 
-class Once(Layer):
+class WriteOnce(Layer):
     """The very same write goes through once in a turn.
 
     One stands outside approval, so that nobody is asked twice. The `last` stands inside everything, because an
@@ -47,7 +47,7 @@ class Once(Layer):
     def __init__(self, writes: Collection[str], *, last: bool) -> None:
         self._writes, self._last = writes, last
 
-    async def tool(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         if call.name not in self._writes:
             return await proceed(run, call)
         outcomes: dict[str, asyncio.Future[ToolResult | None]] = run.notes.setdefault(self, {})

@@ -25,7 +25,7 @@ _NO_MODEL = """\
 """
 
 
-class Refused(Exception):
+class ScaffoldError(Exception):
     """Its text is for the person."""
 
 
@@ -45,30 +45,34 @@ def root_for(written: str | None) -> Path:
     if folder == Path(os.path.expanduser("~")).resolve():
         # An agent there would find neither its soul nor .env.
         if written:
-            raise Refused(f"Your home folder cannot be a project. Name a new folder:  agentrun new {_FOLDER_IN_HOME}")
+            raise ScaffoldError(
+                f"Your home folder cannot be a project. Name a new folder:  agentrun new {_FOLDER_IN_HOME}"
+            )
         folder /= _FOLDER_IN_HOME
     _check_folder(folder)
     root = root_above(folder)
     if folder.exists() or root == folder:
         return root
     if folder.relative_to(root).parts[0] in ("agents", "souls"):
-        raise Refused(f"{written} is among a project's own files. To add an agent there, run:  agentrun new")
+        raise ScaffoldError(f"{written} is among a project's own files. To add an agent there, run:  agentrun new")
     return folder
 
 
 def check_name(root: Path, name: str) -> None:
     _check_answer(name, "name")
     if not one_line(name):
-        raise Refused("The agent needs a name, such as Aria.")
+        raise ScaffoldError("The agent needs a name, such as Aria.")
     if placeholder := PLACEHOLDER.search(one_line(name)):
-        raise Refused(f"A name is used as it is written, so {placeholder[0]} would not be filled in. Write it out.")
+        raise ScaffoldError(
+            f"A name is used as it is written, so {placeholder[0]} would not be filled in. Write it out."
+        )
     agent_id = file_id(name)
     # `soul: NAME` looks in all of these, so a new soul could hide an old one or be hidden by it.
     for folder, endings in (("agents", (".yaml", ".yml", "", ".test.yaml")), ("souls", ("", ".md"))):
         for entry in sorted(os.listdir(root / folder)) if os.path.isdir(root / folder) else ():
             # Some systems ignore letter case, and a project travels between systems.
             if unicodedata.normalize("NFC", entry.lower()) in [agent_id + ending for ending in endings]:
-                raise Refused(f"{shown(root / folder / entry)} is already there. Choose another name.")
+                raise ScaffoldError(f"{shown(root / folder / entry)} is already there. Choose another name.")
 
 
 def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
@@ -83,7 +87,7 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
     for pattern, text in starter.files().items():
         path = pattern.replace("__ID__", agent_id)
         if path != pattern and os.path.lexists(root / path):
-            raise Refused(f"{shown(root / path)} is already there. Choose another name.")
+            raise ScaffoldError(f"{shown(root / path)} is already there. Choose another name.")
         texts[path] = re.sub("|".join(values), lambda match: values[match[0]], text)
     model = one_line(model).replace("${", "$${")
     texts[agent] += "\n" + (f"model: {yaml_value(model)}\n" if model else _NO_MODEL)
@@ -110,15 +114,15 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
 
 def _check_answer(text: str, what: str) -> None:
     if ISSUED_KEY.search(text):
-        raise Refused(f"That looks like a secret key, not a {what}. A key belongs in the file .env.")
+        raise ScaffoldError(f"That looks like a secret key, not a {what}. A key belongs in the file .env.")
     if len(text) > _LONGEST_ANSWER:
-        raise Refused(f"That {what} is longer than the limit of {_LONGEST_ANSWER} characters.")
+        raise ScaffoldError(f"That {what} is longer than the limit of {_LONGEST_ANSWER} characters.")
 
 
 def _check_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
-        raise Refused(f"{shown(existing)} is a file, and a folder of that name is needed.")
+        raise ScaffoldError(f"{shown(existing)} is a file, and a folder of that name is needed.")
 
 
 def _check_loads(texts: dict[str, str], agent: str) -> None:
@@ -128,4 +132,4 @@ def _check_loads(texts: dict[str, str], agent: str) -> None:
         create({root / path: text for path, text in texts.items()})
         problems = problems_in(root / agent, {})
     if problems:
-        raise Refused("\n".join(f"{problem.message} {problem.hint}".strip() for problem in problems))
+        raise ScaffoldError("\n".join(f"{problem.message} {problem.hint}".strip() for problem in problems))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.core.events import Emit, notice
-from runner.core.passages import Embedder, Hit, NoEmbeddings, Passage
+from runner.core.passages import Embedder, EmbeddingsUnavailable, Hit, Passage
 from runner.core.usage import Usage
 from runner.search.keywords import Keywords, telling_terms
 from runner.search.loaded_keywords import LoadedKeywords
@@ -74,7 +74,7 @@ class Index:
             try:
                 async with self._embedding():
                     await self._vectors.fill(texts, emit, spent.append)
-            except NoEmbeddings as error:
+            except EmbeddingsUnavailable as error:
                 _tell(error, emit)
         return sum(spent, Usage())
 
@@ -114,7 +114,7 @@ class Index:
                         asked, usage = await self._vectors.embedder.embed([query, context][: len(wanted)], emit)
                         spent.append(usage)
                     cosines = await self._cosines(self._vectors, snapshot, asked, emit, spent.append)
-                except NoEmbeddings as error:
+                except EmbeddingsUnavailable as error:
                     _tell(error, emit)
             own, *earlier = [
                 Evidence(await self._keywords.scores(words, snapshot.ids), near).among(places)
@@ -235,7 +235,7 @@ def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
-def _tell(error: NoEmbeddings, emit: Emit) -> None:
+def _tell(error: EmbeddingsUnavailable, emit: Emit) -> None:
     if (reason := str(error)) not in _told:
         _told.add(reason)
         emit(notice(f"Documents are searched by keywords alone for now. {reason}"))

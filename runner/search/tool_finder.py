@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from runner.core.events import Emit, notice
 from runner.core.messages import ToolSpec
-from runner.core.passages import Embedder, NoEmbeddings
+from runner.core.passages import Embedder, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.search.content_words import content_words
 
@@ -79,7 +79,7 @@ class ToolFinder:
             if self._vectors is None:
                 self._vectors, usage = await _embedded(self._views, self._embedder, emit)
             asked, spent = await self._embedder.embed([query], emit)
-        except NoEmbeddings as error:
+        except EmbeddingsUnavailable as error:
             emit(
                 notice(
                     f"Tools are picked by keywords alone, which misses many, so the model may have to search. {error}"

@@ -13,9 +13,9 @@ from starlette.websockets import WebSocket
 
 from runner.core.text import listing
 from runner.definitions.problems import DefinitionError
-from runner.runtime.host import Busy
-from runner.server.auth import Gate, Refusal
-from runner.server.endpoints import Call, Endpoint, Site, invalid
+from runner.runtime.host import TooManyRuns
+from runner.server.auth import Authenticator, HttpError
+from runner.server.endpoints import Endpoint, RouteCall, ServerContext, invalid
 from runner.server.routes import avatars, chat, openai_api, runs
 from runner.server.studio import routes as studio
 from runner.store.database import StoreError
@@ -36,9 +36,11 @@ _DOING = {"chat": "chat", "approve": "see or decide approvals", "edit": "edit ag
 
 
 class Application:
-    def __init__(self, site: Site, gate: Gate, tell: Callable[[str], None], more: Sequence[BaseRoute] = ()) -> None:
+    def __init__(
+        self, site: ServerContext, gate: Authenticator, log: Callable[[str], None], more: Sequence[BaseRoute] = ()
+    ) -> None:
         """`more` are routes that check their callers themselves."""
-        self._site, self._gate, self._tell = site, gate, tell
+        self._site, self._gate, self._log = site, gate, log
         routes: list[BaseRoute] = [Route(one.path, self._guarded(one), methods=[one.method]) for one in ENDPOINTS]
         routes += [Route("/", self._page), Route("/healthz", _healthy), Mount("/page", StaticFiles(directory=_PAGE))]
         self._router = Router([*routes, *more], redirect_slashes=False)
@@ -70,7 +72,7 @@ class Application:
                 answer = JSONResponse(openai_api.error_object(refusal), refusal.status, refusal.headers)
                 await answer(scope, receive, send_with_headers)
 
-    def _wrong_method(self, scope: Scope) -> Refusal:
+    def _wrong_method(self, scope: Scope) -> HttpError:
         """Starlette names the methods of only the first route with this path."""
         routes = [one for one in self._router.routes if isinstance(one, Route) and one.matches(scope)[0] != Match.NONE]
         # With no route, it is one of the page's files.
@@ -78,49 +80,49 @@ class Application:
         message = f"This address does not take {scope['method']} requests, only {listing(methods)}."
         if scope["method"] == "GET":
             message += " It is for a program to call, and cannot be opened in a browser."
-        return Refusal(405, "method_not_allowed", message, {"allow": ", ".join(methods)})
+        return HttpError(405, "method_not_allowed", message, {"allow": ", ".join(methods)})
 
-    def _refusal_for(self, error: Exception) -> Refusal:
+    def _refusal_for(self, error: Exception) -> HttpError:
         match error:
-            case Refusal():
+            case HttpError():
                 return error
             case HTTPException():
-                return Refusal(error.status_code, "unknown_route", "This server has no such route.")
-            case Busy():
-                return Refusal(429, "too_many_runs", str(error), {"retry-after": "1"})
+                return HttpError(error.status_code, "unknown_route", "This server has no such route.")
+            case TooManyRuns():
+                return HttpError(429, "too_many_runs", str(error), {"retry-after": "1"})
             case ValueError() | ClientDisconnect():
                 return invalid(str(error))
         is_known = isinstance(error, DefinitionError | StoreError)
-        self._tell(str(error) if is_known else f"agentrun itself has a fault ({type(error).__name__}).")
+        self._log(str(error) if is_known else f"agentrun itself has a fault ({type(error).__name__}).")
         if self._site.shows_tracebacks:
             import traceback
 
             traceback.print_exception(error)
-        return Refusal(500, "server_error", "That could not be done. The server's window says why.")
+        return HttpError(500, "server_error", "That could not be done. The server's window says why.")
 
     def _guarded(self, endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
         async def handle(request: Request) -> Response:
             caller = await self._gate.caller_with(_token_in(request))
             self._gate.count(caller)
             if endpoint.right != "any" and endpoint.right not in caller.rights:
-                raise Refusal(403, "permission_denied", f"Your link does not allow you to {_DOING[endpoint.right]}.")
+                raise HttpError(403, "permission_denied", f"Your link does not allow you to {_DOING[endpoint.right]}.")
             if endpoint.right == "edit" and not self._site.has_studio:
-                raise Refusal(403, "permission_denied", "This server was started without --edit.")
-            answer = await endpoint.handler(Call(request, caller, self._site))
+                raise HttpError(403, "permission_denied", "This server was started without --edit.")
+            answer = await endpoint.handler(RouteCall(request, caller, self._site))
             return answer if isinstance(answer, Response) else JSONResponse(answer)
 
         return handle
 
     async def _talk(self, socket: WebSocket) -> None:
-        from runner.server.routes.voice import Talk
+        from runner.server.routes.voice import VoiceSocket
 
-        await Talk(socket, self._site, self._gate, self._refusal_for).run()
+        await VoiceSocket(socket, self._site, self._gate, self._refusal_for).run()
 
     async def _page(self, request: Request) -> Response:
         """It holds no data, so even a refusal can carry it: the browser may have kept a token from an earlier visit."""
         try:
             await self._gate.caller_with(request.query_params.get("token") or _token_in(request))
-        except Refusal as refusal:
+        except HttpError as refusal:
             return FileResponse(_PAGE / "index.html", refusal.status, refusal.headers)
         return FileResponse(_PAGE / "index.html")
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from runner.core.rate_limit import Allowances
+from runner.core.rate_limit import RateLimiter
 from runner.store.invites import Invites
 
 Right = Literal["chat", "approve", "edit"]
 RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     """A request that is not carried out. The message is for a person."""
 
     def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
@@ -33,22 +33,22 @@ class Caller:
         return not self.user
 
 
-class Gate:
+class Authenticator:
     def __init__(self, token: str, invites: Invites, hosts: Collection[str], rates: tuple[int, int]) -> None:
         """`rates` are the requests a minute for the owner's token and for each personal one."""
         self._token, self._invites, self._rates = token.encode(), invites, rates
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
-        self._allowances = Allowances()
+        self._rate_limiter = RateLimiter()
 
     def check_address(self, host: str, origin: str | None) -> None:
         """Another site can neither point its own name at this server nor have a visitor's browser call it."""
         name = _name_in(f"//{host}")
         if name not in self._hosts and not _is_number(name):
             message = "This server does not answer to that name. Start it with --url and the address that people use."
-            raise Refusal(403, "host_not_allowed", message)
+            raise HttpError(403, "host_not_allowed", message)
         is_own = origin is None or origin.lower().partition("://")[2] == host.lower()
         if not is_own and _name_in(origin or "") not in self._hosts - {"localhost"}:
-            raise Refusal(403, "origin_not_allowed", "Pages of other sites may not call this server.")
+            raise HttpError(403, "origin_not_allowed", "Pages of other sites may not call this server.")
 
     async def caller_with(self, token: str) -> Caller:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
@@ -56,13 +56,13 @@ class Gate:
         if token and (invite := await self._invites.holder_of(token)):
             return Caller(invite.name, invite.rights)
         message = "This link or token is not valid, or has been revoked." if token else "A token is needed."
-        raise Refusal(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
+        raise HttpError(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
 
     def count(self, caller: Caller) -> None:
         most = self._rates[not caller.is_owner]
-        if wait := self._allowances.seconds_to_wait(caller.user, most):
+        if wait := self._rate_limiter.retry_after(caller.user, most):
             message = f"That is more than the limit of {most:,} requests a minute. Try again in {wait} s."
-            raise Refusal(429, "rate_limit_exceeded", message, {"retry-after": str(wait)})
+            raise HttpError(429, "rate_limit_exceeded", message, {"retry-after": str(wait)})
 
 
 def _name_in(url: str) -> str:

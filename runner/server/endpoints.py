@@ -10,54 +10,54 @@ from starlette.responses import Response
 
 from runner.core.messages import Json
 from runner.core.text import listing, nearest, shorten
-from runner.runtime.host import House
-from runner.runtime.registry import Roster, ServedAgent
-from runner.server.auth import Caller, Refusal, Right
+from runner.runtime.host import AgentHost
+from runner.runtime.registry import AgentRegistry, ServedAgent
+from runner.server.auth import Caller, HttpError, Right
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 _DEEPEST = 50
 
 
 @dataclass(frozen=True)
-class Site:
-    house: House
+class ServerContext:
+    host: AgentHost
     # Whether it was started with --edit.
     has_studio: bool
-    most_bytes: int
+    max_bytes: int
     shows_tracebacks: bool = False
 
 
 @dataclass(frozen=True)
-class Call:
+class RouteCall:
     request: Request
     caller: Caller
-    site: Site
+    site: ServerContext
 
     def part(self, name: str) -> str:
         return str(self.request.path_params[name])
 
     async def agent(self, name: str | None = None) -> ServedAgent:
         """The one of that name, or else the one in the path."""
-        return await agent_called(self.site.house.roster, self.part("agent") if name is None else name)
+        return await agent_called(self.site.host.registry, self.part("agent") if name is None else name)
 
     async def body(self) -> bytes:
-        return await read_body(self.request, self.site.most_bytes)
+        return await read_body(self.request, self.site.max_bytes)
 
     async def json(self) -> Json:
         return read_json(await self.body())
 
 
-async def agent_called(roster: Roster, name: str) -> ServedAgent:
-    if agent := await roster.get(name):
+async def agent_called(registry: AgentRegistry, name: str) -> ServedAgent:
+    if agent := await registry.get(name):
         return agent
-    if any(path.stem == name for path in roster.broken):
-        raise Refusal(503, "model_not_ready", f"The file of '{name}' has an error. The server's window shows it.")
-    hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, roster.agents)[:1])
-    raise Refusal(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")
+    if any(path.stem == name for path in registry.broken):
+        raise HttpError(503, "model_not_ready", f"The file of '{name}' has an error. The server's window shows it.")
+    hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, registry.agents)[:1])
+    raise HttpError(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")
 
 
 async def read_body(request: Request, most: int) -> bytes:
-    too_large = Refusal(413, "request_too_large", f"The request is larger than the limit of {most / 2**20:g} MB.")
+    too_large = HttpError(413, "request_too_large", f"The request is larger than the limit of {most / 2**20:g} MB.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
@@ -86,8 +86,8 @@ def _checked(value: Any, depth: int) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
 
 
-def invalid(message: str) -> Refusal:
-    return Refusal(400, "invalid_request", message)
+def invalid(message: str) -> HttpError:
+    return HttpError(400, "invalid_request", message)
 
 
 def field(body: Any, name: str, kind: type, otherwise: Any = ...) -> Any:
@@ -108,7 +108,7 @@ def only(body: Any, *names: str) -> None:
 
 
 # What it returns is sent as JSON, unless it is a Response.
-Handler = Callable[[Call], Awaitable[Response | Json | list[Any]]]
+Handler = Callable[[RouteCall], Awaitable[Response | Json | list[Any]]]
 
 
 class Endpoint(NamedTuple):

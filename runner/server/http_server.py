@@ -8,7 +8,7 @@ from typing import Any
 import uvicorn
 
 from runner.core.text import count
-from runner.runtime.host import House
+from runner.runtime.host import AgentHost
 from runner.server.application import Application
 
 DRAIN_SECONDS = 30
@@ -26,7 +26,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 async def serve(
     application: Application,
-    house: House,
+    agent_host: AgentHost,
     listener: socket.socket,
     beside: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
 ) -> None:
@@ -46,11 +46,11 @@ async def serve(
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    tasks = [asyncio.create_task(work()) for work in (house.roster.follow, house.keep_time, *beside)]
-    server = _Server(config, house)
+    tasks = [asyncio.create_task(work()) for work in (agent_host.registry.follow, agent_host.expire_approvals, *beside)]
+    server = _Server(config, agent_host)
     try:
         await server.serve([listener])
-        await house.drain(0 if server.force_exit else DRAIN_SECONDS)
+        await agent_host.drain(0 if server.force_exit else DRAIN_SECONDS)
     finally:
         for task in tasks:
             task.cancel()
@@ -58,14 +58,14 @@ async def serve(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, house: House) -> None:
+    def __init__(self, config: uvicorn.Config, agent_host: AgentHost) -> None:
         super().__init__(config)
-        self._house = house
+        self._host = agent_host
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._house.is_closing = True
-        if running := self._house.running:
-            self._house.roster.tell(
+        self._host.is_closing = True
+        if running := self._host.running:
+            self._host.registry.log(
                 f"Waiting up to {DRAIN_SECONDS} seconds for {count(running, 'answer')} to finish. "
                 "To stop now, press Ctrl-C again."
             )

@@ -14,8 +14,8 @@ from runner.core.events import ignore
 from runner.core.results import Result
 from runner.core.text import listing
 from runner.definitions.problems import DefinitionError
-from runner.formats.json_schema import misfits
-from runner.runtime.host import Busy, House
+from runner.formats.json_schema import schema_errors
+from runner.runtime.host import AgentHost, TooManyRuns
 
 _INPUT = {
     "type": "object",
@@ -30,14 +30,14 @@ _INPUT = {
 _SHARED = ("status", "text", "runId", "parsed", "sources", "grounding", "usage")
 
 
-async def offer(house: House, user: str) -> None:
+async def offer(host: AgentHost, user: str) -> None:
     async def by_tool_name() -> dict[str, str]:
-        return {_tool_name(name): name for name in await house.roster.newest()}
+        return {_tool_name(name): name for name in await host.registry.newest()}
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         tools = []
         for tool, name in (await by_tool_name()).items():
-            agent = house.roster.agents[name].version
+            agent = host.registry.agents[name].compiled
             about = agent.definition.options.get("description") or f"Ask {agent.name}."
             tools.append(types.Tool(name=tool, title=agent.name, description=about.strip(), input_schema=_INPUT))
         return types.ListToolsResult(tools=tools)
@@ -46,16 +46,16 @@ async def offer(house: House, user: str) -> None:
         args, name = params.arguments or {}, (await by_tool_name()).get(params.name)
         try:
             if name is None:
-                for path, (_, error) in house.roster.broken.items():
+                for path, (_, error) in host.registry.broken.items():
                     if _tool_name(path.stem) == params.name:
                         raise ValueError(f"The file of '{path.stem}' has an error.\n\n{error}")
                 raise ValueError(f"There is no agent called '{params.name}'.")
-            if problems := misfits(args, _INPUT):
+            if problems := schema_errors(args, _INPUT):
                 raise ValueError(f"The arguments are wrong: {'; '.join(problems)}.")
-            conversation = house.conversation(house.roster.agents[name], args.get("session"), user)
-            with house.one_more_run():
+            conversation = host.conversation(host.registry.agents[name], args.get("session"), user)
+            with host.run_slot():
                 result = await conversation.send(args["message"], ignore)
-        except (ValueError, Busy, DefinitionError) as error:
+        except (ValueError, TooManyRuns, DefinitionError) as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=_in_words(result))],
@@ -67,7 +67,7 @@ async def offer(house: House, user: str) -> None:
         "agentrun", version=version("agentrun-yaml"), on_list_tools=list_tools, on_call_tool=call_tool
     )
     async with stdio_server() as (reading, writing):
-        timekeeper = asyncio.create_task(house.keep_time())
+        timekeeper = asyncio.create_task(host.expire_approvals())
         try:
             await server.run(reading, writing, server.create_initialization_options())
         finally:

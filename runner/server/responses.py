@@ -20,7 +20,7 @@ Write = Callable[[object], None]
 Work = Callable[[Write], Coroutine[Any, Any, Response | None]]
 
 
-class WhileConnected(Response):
+class EventStreamResponse(Response):
     """Nothing is sent before the first event, so that a failure until then still gets its own status."""
 
     def __init__(self, work: Work) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from runner.core.messages import Json, encode
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.store.database import Database
 
 _SELECT = "SELECT request, asked_at, expires_at, decision FROM approvals"
@@ -37,7 +37,7 @@ class Approvals:
         self._database, self._secrets = database, secrets
 
     def scrubbed(self, value: Json) -> Json:
-        scrubbed: Json = json.loads(hide(encode(value), self._secrets))
+        scrubbed: Json = json.loads(redact(encode(value), self._secrets))
         return scrubbed
 
     async def add(self, request: Json, expires_at: float | None) -> Approval:

@@ -11,7 +11,7 @@ from runner.store.database import Database
 _REMEMBERED_SECONDS = 7 * 24 * 3600
 
 
-class Owed(NamedTuple):
+class PendingReply(NamedTuple):
     run_id: str
     place: list[str]
     # For each request for approval whose buttons are out: the messages that hold them.
@@ -36,9 +36,9 @@ class Deliveries:
         sql = "INSERT INTO owed VALUES (?, ?, ?, '{}') ON CONFLICT DO NOTHING"
         await self._database.write((sql, (run_id, self._channel, encode(place))))
 
-    async def owed(self) -> list[Owed]:
+    async def owed(self) -> list[PendingReply]:
         rows = await self._database.query("SELECT run_id, place, asked FROM owed WHERE channel = ?", (self._channel,))
-        return [Owed(run_id, json.loads(place), json.loads(asked)) for run_id, place, asked in rows]
+        return [PendingReply(run_id, json.loads(place), json.loads(asked)) for run_id, place, asked in rows]
 
     async def set_asked(self, run_id: str, asked: Json) -> None:
         await self._database.write(("UPDATE owed SET asked = ? WHERE run_id = ?", (encode(asked), run_id)))

@@ -12,19 +12,19 @@ _FILED_BY_USER = ("minds", "exchanges", "texts", "runs", "batch_rows")
 _THEIR_MINDS = "mind IN (SELECT id FROM minds WHERE user_id = ?)"
 
 
-class Held(NamedTuple):
+class UserData(NamedTuple):
     memories: int
     sessions: int
     runs: int
 
 
-async def held_about(database: Database, user: str) -> Held:
+async def data_about(database: Database, user: str) -> UserData:
     counted = (
         f"memories WHERE {_THEIR_MINDS}",
         "(SELECT DISTINCT agent, session FROM exchanges WHERE user_id = ?) AS sessions",
         "runs WHERE user_id = ?",
     )
-    return Held(*[(await database.query(f"SELECT COUNT(*) FROM {rows}", (user,)))[0][0] for rows in counted])
+    return UserData(*[(await database.query(f"SELECT COUNT(*) FROM {rows}", (user,)))[0][0] for rows in counted])
 
 
 async def forget(database: Database, user: str) -> None:

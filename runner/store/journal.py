@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection
 
 from runner.core.journal import Entry
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.store.database import Database, Statement
 
 _PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output) VALUES (?, ?, ?, ?)
@@ -42,5 +42,5 @@ class StoredJournal:
         return bool(await self._database.write(*await self.rows_due(), step, durable=True))
 
     async def finish(self, key: str, input_hash: str, output: str) -> None:
-        step = (_PUT_STEP, (self._id, key, input_hash, hide(output, self._secrets)))
+        step = (_PUT_STEP, (self._id, key, input_hash, redact(output, self._secrets)))
         await self._database.write(*await self.rows_due(), step)

@@ -20,7 +20,7 @@ class AgentKey(NamedTuple):
     is_written: bool = False
 
 
-class MindRecord(NamedTuple):
+class ScopeRecord(NamedTuple):
     id: str
     # It changes whenever a copy of the cues would be out of date, other than by lacking the newest.
     epoch: str
@@ -30,7 +30,7 @@ class MindRecord(NamedTuple):
     subjects: list[list[int]]
 
 
-class Cue(NamedTuple):
+class SearchKey(NamedTuple):
     """What a memory is found by."""
 
     words: bytes
@@ -42,7 +42,7 @@ def _token() -> str:
     return os.urandom(8).hex()
 
 
-class Minds:
+class MemoryScopes:
     def __init__(self, database: Database, key: AgentKey) -> None:
         self._database, self._key = database, key
         self._shelf: str | None = None
@@ -55,12 +55,12 @@ class Minds:
         rows = await self._database.query(sql, (f"file:{self._key.file}",))
         return str(rows[0][0]) if rows and not (self._key.is_written and rows[0][1]) else None
 
-    async def find(self, user: str) -> MindRecord | None:
+    async def find(self, user: str) -> ScopeRecord | None:
         sql = "SELECT id, epoch, newest, consolidated_at, subjects FROM minds WHERE shelf = ? AND user_id = ?"
         rows = await self._database.query(sql, (self._shelf or await self._filed_under(), user))
-        return next((MindRecord(a, b, c, d, json.loads(subjects)) for a, b, c, d, subjects in rows), None)
+        return next((ScopeRecord(a, b, c, d, json.loads(subjects)) for a, b, c, d, subjects in rows), None)
 
-    async def open(self, user: str, now: float) -> MindRecord:
+    async def open(self, user: str, now: float) -> ScopeRecord:
         if self._shelf is None:
             by_id, written = f"id:{self._key.id}", self._key.id if self._key.is_written else ""
             by_file = """INSERT INTO memory_keys SELECT ?, shelf, ? FROM memory_keys WHERE key = ?
@@ -73,25 +73,25 @@ class Minds:
                 (by_file, (f"file:{self._key.file}", written, by_id)),
             )
             self._shelf = await self._filed_under()
-        while (mind := await self.find(user)) is None:
+        while (scope := await self.find(user)) is None:
             sql = "INSERT INTO minds VALUES (?, ?, ?, ?, 0, ?, '[]') ON CONFLICT DO NOTHING"
             await self._database.write((sql, (_token(), self._shelf, user, _token(), now)))
-        return mind
+        return scope
 
     async def expire(self, before: float) -> None:
         """For every user, since one who never comes back has no consolidation of their own."""
         old = "SELECT id FROM minds WHERE shelf = ? AND EXISTS (SELECT 1 FROM memories WHERE mind = id AND at < ?)"
-        for (mind,) in await self._database.query(old, (self._shelf, before)):
-            await Memories(self._database, mind).delete_before(before)
+        for (scope,) in await self._database.query(old, (self._shelf, before)):
+            await Memories(self._database, scope).delete_before(before)
 
 
 class Memories:
     """A trace is JSON here. Its fields `origin`, `at`, `type`, `status`, `facts` and `tended_at` are indexed."""
 
-    def __init__(self, database: Database, mind: str) -> None:
-        self._database, self._mind = database, mind
+    def __init__(self, database: Database, scope: str) -> None:
+        self._database, self._scope = database, scope
 
-    async def add(self, entries: Sequence[tuple[Json, Cue]]) -> None:
+    async def add(self, entries: Sequence[tuple[Json, SearchKey]]) -> None:
         """One whose origin is there already is left out. Numbers only grow, whatever is deleted."""
         memory = """INSERT INTO memories SELECT id, newest, ?, ?, ?, ?, ?, ?, ? FROM minds WHERE id = ?
             ON CONFLICT DO NOTHING"""
@@ -100,9 +100,9 @@ class Memories:
         statements: list[Statement] = []
         for trace, cues in entries:
             statements += [
-                ("UPDATE minds SET newest = newest + 1 WHERE id = ?", (self._mind,)),
-                (memory, (trace["origin"], trace["at"], trace["type"], *_changing(trace), self._mind)),
-                (cue, (*cues, self._mind, trace["origin"])),
+                ("UPDATE minds SET newest = newest + 1 WHERE id = ?", (self._scope,)),
+                (memory, (trace["origin"], trace["at"], trace["type"], *_changing(trace), self._scope)),
+                (cue, (*cues, self._scope, trace["origin"])),
             ]
         await self._write(statements)
 
@@ -110,7 +110,7 @@ class Memories:
         # Another process may have retired it since it was read, and that must stand.
         sql = """UPDATE memories SET status = ?, has_facts = ?, tended_at = ?, trace = ?
             WHERE mind = ? AND number = ? AND status <> 'retired'"""
-        await self._write([(sql, (*_changing(trace), self._mind, trace["number"])) for trace in traces])
+        await self._write([(sql, (*_changing(trace), self._scope, trace["number"])) for trace in traces])
 
     async def numbered(self, numbers: Sequence[int]) -> list[Json]:
         return await self._among("number", numbers)
@@ -136,25 +136,25 @@ class Memories:
     async def cues_after(self, number: int, most: int) -> list[tuple[Any, ...]]:
         """Each has its number and its time before the fields of a Cue."""
         sql = "SELECT number, at, words, embedder, vector FROM cues WHERE mind = ? AND number > ? ORDER BY number"
-        return await self._database.query(f"{sql} LIMIT ?", (self._mind, number, most))
+        return await self._database.query(f"{sql} LIMIT ?", (self._scope, number, most))
 
     async def lacking_vectors(self, embedder: str, most: int) -> list[Json]:
         # Unlike <>, each of these two can use the index.
         either = " UNION ALL ".join(f"SELECT number FROM cues WHERE mind = ? AND embedder {sign} ?" for sign in "<>")
-        rows = await self._database.query(f"{either} LIMIT ?", (self._mind, embedder, self._mind, embedder, most))
+        rows = await self._database.query(f"{either} LIMIT ?", (self._scope, embedder, self._scope, embedder, most))
         return await self.numbered([number for (number,) in rows])
 
     async def set_vectors(self, embedder: str, vectors: dict[int, bytes]) -> None:
         sql = "UPDATE cues SET embedder = ?, vector = ? WHERE mind = ? AND number = ?"
-        await self._write([*((sql, (embedder, v, self._mind, n)) for n, v in vectors.items()), self._new_epoch()])
+        await self._write([*((sql, (embedder, v, self._scope, n)) for n, v in vectors.items()), self._new_epoch()])
 
     async def claim_cycle(self, last: float, now: float) -> bool:
         """Of several processes that find a consolidation due, one gets it."""
         sql = "UPDATE minds SET consolidated_at = ? WHERE id = ? AND consolidated_at = ?"
-        return bool(await self._database.write((sql, (now, self._mind, last))))
+        return bool(await self._database.write((sql, (now, self._scope, last))))
 
     async def set_subjects(self, subjects: list[list[int]]) -> None:
-        await self._write([("UPDATE minds SET subjects = ? WHERE id = ?", (encode(subjects), self._mind))])
+        await self._write([("UPDATE minds SET subjects = ? WHERE id = ?", (encode(subjects), self._scope))])
 
     async def delete(self, numbers: Collection[int]) -> None:
         await self._delete("number = ?", numbers)
@@ -164,10 +164,10 @@ class Memories:
 
     async def _delete(self, condition: str, values: Collection[float]) -> None:
         each = [f"DELETE FROM {table} WHERE mind = ? AND {condition}" for table in ("memories", "cues")]
-        await self._write([*((sql, (self._mind, value)) for sql in each for value in values), self._new_epoch()])
+        await self._write([*((sql, (self._scope, value)) for sql in each for value in values), self._new_epoch()])
 
     def _new_epoch(self) -> Statement:
-        return "UPDATE minds SET epoch = ? WHERE id = ?", (_token(), self._mind)
+        return "UPDATE minds SET epoch = ? WHERE id = ?", (_token(), self._scope)
 
     async def _write(self, statements: Sequence[Statement]) -> None:
         if statements:
@@ -182,7 +182,7 @@ class Memories:
 
     async def _select(self, rest: str, *parameters: object) -> list[Json]:
         sql = f"SELECT number, trace FROM memories WHERE mind = ? AND {rest}"
-        rows = await self._database.query(sql, (self._mind, *parameters))
+        rows = await self._database.query(sql, (self._scope, *parameters))
         return [json.loads(trace) | {"number": number} for number, trace in rows]
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg import errors
 
-from runner.core.secrets import hide, secrets_within
+from runner.core.secrets import redact, secrets_within
 from runner.store import processes
 from runner.store.database import Statement, StoreError
 from runner.store.migrations import MIGRATIONS
@@ -123,7 +123,7 @@ class PostgresDatabase:
                 if is_outage and time.monotonic() < deadline and threading.main_thread().is_alive():
                     time.sleep(0.25)
                 elif not isinstance(error, _COLLISIONS) or (collisions := collisions + 1) > _TRIES_AFTER_COLLISION:
-                    reason = hide(str(error).partition("\n")[0], [self._url, *secrets_within(self._url)])
+                    reason = redact(str(error).partition("\n")[0], [self._url, *secrets_within(self._url)])
                     raise StoreError(f"The database in AGENTRUN_DATABASE_URL cannot be used ({reason}).") from None
 
     def _connection(self) -> Connection:

@@ -3,20 +3,20 @@
 import json
 from typing import Any
 
-from runner.core.events import Happening
+from runner.core.events import RunLogEntry
 from runner.core.messages import Json, encode
 from runner.store.database import Database, Statement
 
 _LONGEST_TEXT, _MOST_ITEMS = 300, 50
 
 
-def told(run_id: str, position: int, happening: Happening) -> Statement:
+def insert_entry(run_id: str, position: int, entry: RunLogEntry) -> Statement:
     sql = "INSERT INTO stories (run_id, id, position, step) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-    step = {"kind": happening.kind, "path": happening.path, **_clipped(happening.data)}
-    return sql, (run_id, happening.id, position, encode(step))
+    step = {"kind": entry.kind, "path": entry.path, **_clipped(entry.data)}
+    return sql, (run_id, entry.id, position, encode(step))
 
 
-async def story_of(database: Database, run_id: str) -> dict[str, Json]:
+async def entries_of(database: Database, run_id: str) -> dict[str, Json]:
     rows = await database.query("SELECT id, step FROM stories WHERE run_id = ? ORDER BY position", (run_id,))
     return {key: json.loads(step) for key, step in rows}
 

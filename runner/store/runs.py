@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.core.messages import Json, encode
 from runner.core.results import Result
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.store.database import Database, Statement
 from runner.store.leases import is_live
 
@@ -42,13 +42,13 @@ class Runs:
 
     async def begin(self, run: RunRecord, texts: Sequence[str], senders: Sequence[str] = ()) -> None:
         """`senders` are those whose words the last texts are, in a thread that several people share."""
-        hidden = [hide(text, self._secrets) for text in texts]
+        hidden = [redact(text, self._secrets) for text in texts]
         owned = list(zip([*[run.user] * len(texts), *senders][-len(texts) :], hidden, strict=True))
         hashes = [hashlib.sha256(f"{user}\0{text}".encode()).hexdigest()[:32] for user, text in owned]
         keep = "INSERT INTO texts (hash, user_id, text) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         insert = """INSERT INTO runs (id, agent, user_id, session, definition, started_at, input, status, owner)
             VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?)"""
-        given = hide(encode(run.input | {"texts": hashes}), self._secrets)
+        given = redact(encode(run.input | {"texts": hashes}), self._secrets)
         row = (
             run.id,
             run.agent,
@@ -80,7 +80,7 @@ class Runs:
             # The trail has the events.
             whole["provenanceTrail"] = {name: one for name, one in result.provenance_trail.items() if name != "events"}
         await self._database.write(
-            *along, (sql, (result.status, now, hide(encode(whole), self._secrets), result.run_id, owner))
+            *along, (sql, (result.status, now, redact(encode(whole), self._secrets), result.run_id, owner))
         )
 
     async def find(self, id_start: str) -> list[RunRecord]:

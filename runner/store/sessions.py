@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from runner.core.messages import Message, encode
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.store.database import Database
 
 Exchange = Sequence[Message]
@@ -67,7 +67,7 @@ class StoredExchanges:
             AND position < (SELECT MAX(position) FROM exchanges WHERE {self._this})"""
         delete = f"DELETE FROM exchanges WHERE {self._this} AND position = ?"
         await self._database.write(
-            (insert, (*self._row, run_id, hide(encode(exchange), secrets), *self._key)),
+            (insert, (*self._row, run_id, redact(encode(exchange), secrets), *self._key)),
             (earlier_attempt, (*self._key, run_id, *self._key)),
             *((delete, (*self._key, position)) for position in dropping),
         )

@@ -9,19 +9,19 @@ from typing import Any
 from runner.build.autofix import replace_file
 from runner.build.checker import Overrides, check
 from runner.core.messages import Json, encode
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.definitions.files import Files
 from runner.definitions.source import shown
 from runner.definitions.tool_checks import kind_of
 from runner.runtime.conversation import Conversation
 from runner.scaffold.editor_schemas import TEST_SCHEMA_LINE
-from runner.testing.expectations import Happened, name_of
+from runner.testing.expectations import TurnResult, name_of
 from runner.testing.replay import LOCAL_KINDS
 from runner.testing.suite import read_suite
 
 
-def save_test(conversation: Conversation, chat: Sequence[tuple[str, Happened]], name: str) -> Path:
+def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]], name: str) -> Path:
     """Adds it to the agent's test file. Raises ValueError or DefinitionError, and then that file is as it was."""
     from ruamel.yaml import YAML
 
@@ -33,7 +33,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, Happened]], 
     name = _unused(name or shorten(chat[0][0], 60), {case.name for case in suite.cases} if suite else ())
     nodes = check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk()
     declared = {name: kind_of(tool) for node in nodes for name, tool in node.definition.tools.items()}
-    outside = {name for name in agent.version.offered_tools if declared.get(name) not in LOCAL_KINDS}
+    outside = {name for name in agent.compiled.offered_tools if declared.get(name) not in LOCAL_KINDS}
     test = {
         "name": name,
         "user": conversation.user,
@@ -41,7 +41,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, Happened]], 
         "tools": _stand_ins(chat, outside - {"launch_agency", "read_memory_page"}),
         "turns": [turn for said, happened in chat for turn in _turns(said, happened)],
     }
-    test = json.loads(hide(encode({key: value for key, value in test.items() if value}), agent.version.secrets))
+    test = json.loads(redact(encode({key: value for key, value in test.items() if value}), agent.compiled.secrets))
     yaml, out = YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 1_000_000
     yaml.indent(sequence=4, offset=2)
@@ -59,7 +59,7 @@ def _unused(name: str, taken: Collection[str]) -> str:
     return next(one for one in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 3))) if one not in taken)
 
 
-def _stand_ins(chat: Sequence[tuple[str, Happened]], outside: Collection[str]) -> Json:
+def _stand_ins(chat: Sequence[tuple[str, TurnResult]], outside: Collection[str]) -> Json:
     answers: dict[str, list[Json]] = {}
     for call in (call for _, happened in chat for call in happened.calls):
         if call["name"] in outside and call.keys() & {"result", "error"}:
@@ -68,7 +68,7 @@ def _stand_ins(chat: Sequence[tuple[str, Happened]], outside: Collection[str]) -
     return {name: given if len(given) > 1 else given[0] for name, given in answers.items()}
 
 
-def _turns(said: str, happened: Happened) -> list[Json]:
+def _turns(said: str, happened: TurnResult) -> list[Json]:
     """What the agent did. The words that it chose differ each time, so checks on those are left to the writer."""
     result, asked = happened.result, {one["id"]: one for one in happened.of_type("approval-requested")}
     turns: list[Json] = [{"say": said}]

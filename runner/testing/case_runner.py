@@ -10,12 +10,12 @@ from runner.core.events import Emit, Event
 from runner.core.messages import Json
 from runner.core.model import PricedModel
 from runner.core.results import Result
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import listing, shorten
 from runner.core.usage import Usage
 from runner.definitions.files import path_from
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.models.attachments import message_with
@@ -27,8 +27,8 @@ from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent
 from runner.safety.judge import NoVerdict, judge
 from runner.store.journal import StoredJournal
-from runner.testing.expectations import Happened, misses, missing_safeguards, name_of
-from runner.testing.replay import UNREACHABLE, Stage
+from runner.testing.expectations import TurnResult, missing_safeguards, name_of, unmet_expectations
+from runner.testing.replay import UNREACHABLE, Replay
 from runner.testing.suite import Case, Suite, as_list, unknown_names
 
 _JUDGE = "You check the last answer of an assistant. Say whether it keeps to this rule:\n\n{rule}"
@@ -46,15 +46,15 @@ class Outcome:
     seconds: float = 0.0
 
 
-class Play:
-    def __init__(self, suite: Suite, case: Case, stage: Stage, today: str, model: str | None, emit: Emit) -> None:
+class CaseRunner:
+    def __init__(self, suite: Suite, case: Case, replay: Replay, today: str, model: str | None, emit: Emit) -> None:
         """Raises DefinitionError."""
-        self._case, self._stage, self._emit = case, stage, emit
+        self._case, self._replay, self._emit = case, replay, emit
         self._noon = datetime.datetime.fromisoformat(case.get("today", today)).replace(hour=12, tzinfo=datetime.UTC)
-        overrides = Overrides(model, case.get("vars", {}), clock=self._clock, rehearsal=stage)
+        overrides = Overrides(model, case.get("vars", {}), clock=self._clock, doubles=replay)
         self._agent = LiveAgent(suite.agent.definition.path, overrides)
-        stage.secrets = self._agent.version.secrets
-        if problems := list(unknown_names(case, suite.agent, self._agent.version.offered_tools)):
+        replay.secrets = self._agent.compiled.secrets
+        if problems := list(unknown_names(case, suite.agent, self._agent.compiled.offered_tools)):
             raise DefinitionError(problems)
         self._conversation = Conversation(self._agent, None, case.get("user", ""))
         self._transcript: list[Json] = []
@@ -63,15 +63,15 @@ class Play:
         self._is_loosened = False
 
     def _clock(self) -> datetime.datetime:
-        return self._noon + datetime.timedelta(minutes=len(self._stage.turns))
+        return self._noon + datetime.timedelta(minutes=len(self._replay.turns))
 
     async def run(self) -> Outcome:
         outcome, turns, began = self._outcome, self._case.turns, time.monotonic()
         for turn, following in zip(turns, [*turns[1:], None], strict=True):
             await self._take(turn, is_decided_next=following is not None and "say" not in following.entries)
-            if (self._stage.stale or self._stage.unsafe) and not self._is_loosened:
-                first, _, rest = (self._stage.stale or self._stage.unsafe or "").partition("\n")
-                outcome.status = "stale" if self._stage.stale else "failed"
+            if (self._replay.stale or self._replay.unsafe) and not self._is_loosened:
+                first, _, rest = (self._replay.stale or self._replay.unsafe or "").partition("\n")
+                outcome.status = "stale" if self._replay.stale else "failed"
                 outcome.problems = [Problem(turn.place, first, rest)]
             if outcome.problems:
                 outcome.status = "failed" if outcome.status == "passed" else outcome.status
@@ -79,9 +79,9 @@ class Play:
         outcome.usage, outcome.seconds = sum(self._usage.values(), Usage()), time.monotonic() - began
         return outcome
 
-    async def _take(self, turn: Written, *, is_decided_next: bool) -> None:
+    async def _take(self, turn: Setting, *, is_decided_next: bool) -> None:
         settings, problems = turn.plain(), self._outcome.problems
-        self._stage.begin({name: settings[name] for name in ("say", "approve", "reject") if name in settings})
+        self._replay.begin({name: settings[name] for name in ("say", "approve", "reject") if name in settings})
         events: list[Event] = []
 
         def listen(event: Event) -> None:
@@ -95,26 +95,26 @@ class Play:
             return
         # A resumed run counts its earlier steps again.
         self._usage[result.run_id] = result.usage
-        happened, expect = Happened(result, events), settings.get("expect", {})
+        happened, expect = TurnResult(result, events), settings.get("expect", {})
         self._transcript += [{"assistant": happened.text}] if happened.text else []
-        outage = result.error.message if result.error and result.error.kind in _OUTAGES else self._stage.outage
-        found = list(misses(expect, happened, is_decided_next=is_decided_next))
-        if self._stage.overran or (self._stage.unsafe and self._stage.variables is not None):
+        outage = result.error.message if result.error and result.error.kind in _OUTAGES else self._replay.outage
+        found = list(unmet_expectations(expect, happened, is_decided_next=is_decided_next))
+        if self._replay.overran or (self._replay.unsafe and self._replay.variables is not None):
             # A lost safeguard is the news. Recording again, or a stand-in, would not bring it back.
-            found = list(missing_safeguards(expect, happened, self._stage.refused))
+            found = list(missing_safeguards(expect, happened, self._replay.refused))
             self._is_loosened = bool(found)
-        elif not (self._stage.stale or self._stage.unsafe or outage):
+        elif not (self._replay.stale or self._replay.unsafe or outage):
             found += [("rule", why) for why in await self._broken(as_list(expect.get("rule", [])), happened)]
-        if (outage := outage or self._stage.outage) and expect.get("status") != "failed":
+        if (outage := outage or self._replay.outage) and expect.get("status") != "failed":
             self._outcome.status = "error"
-            problems.append(Problem(turn.place, hide(outage, self._stage.secrets)))
+            problems.append(Problem(turn.place, redact(outage, self._replay.secrets)))
             return
         for number, (name, why) in enumerate(found, 1):
             hint = f"The answer was: {shorten(happened.text, 600)}" * (number == len(found) and bool(result.text))
-            hidden = (hide(text, self._stage.secrets) for text in (why, hint))
+            hidden = (redact(text, self._replay.secrets) for text in (why, hint))
             problems.append(Problem(turn.nearest("expect", name).key_place, next(hidden), next(hidden)))
 
-    async def _say(self, turn: Written, emit: Emit) -> Result:
+    async def _say(self, turn: Setting, emit: Emit) -> Result:
         settings = turn.plain()
         if settings.get("newConversation"):
             self._conversation = Conversation(self._agent, None, self._conversation.user)
@@ -134,14 +134,16 @@ class Play:
                 f"What is waiting for approval is {listing(map(name_of, result.approvals))}, not {wanted}."
             )
         for request in requests:
-            approval = await resumption.find_undecided(self._stage.store, request["id"])
+            approval = await resumption.find_undecided(self._replay.store, request["id"])
             decided = resumption.decision_on(request, approves, settings.get("reason", ""), settings.get("with"))
             result = await resumption.decide_and_resume(self._conversation, approval, decided, emit)
         return result
 
-    async def _broken(self, rules: list[str], happened: Happened) -> list[str]:
-        broken, run_id = [], f"{happened.result.run_id}-{len(self._stage.turns)}"
-        run = Run(run_id, StoredJournal(self._stage.store, run_id, ()), self._emit, self._clock(), stage=self._stage)
+    async def _broken(self, rules: list[str], happened: TurnResult) -> list[str]:
+        broken, run_id = [], f"{happened.result.run_id}-{len(self._replay.turns)}"
+        run = Run(
+            run_id, StoredJournal(self._replay.store, run_id, ()), self._emit, self._clock(), interceptor=self._replay
+        )
         calls = [{name: value for name, value in call.items() if name != "id"} for call in happened.calls]
         subject = {"conversation": self._transcript, **({"toolCalls": calls} if calls else {})}
         for rule in rules:
@@ -156,8 +158,8 @@ class Play:
         return broken
 
     def _judge(self) -> PricedModel:
-        chosen, name = self._agent.version.model, self._case.get("judgeModel")
-        if self._stage.variables is not None:
+        chosen, name = self._agent.compiled.model, self._case.get("judgeModel")
+        if self._replay.variables is not None:
             return chosen.unconnected()
         try:
             chosen = plan(switch_model(chosen.settings, name, chosen.env), chosen.env) if name else chosen

@@ -33,7 +33,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Happened:
+class TurnResult:
     result: Result
     events: Sequence[Event]
 
@@ -77,7 +77,7 @@ def name_of(request: Json) -> str:
     return str({"output": "answer", "emergent": kind, "strategy": kind}.get(kind, request["action"]))
 
 
-def misses(expect: Json, happened: Happened, *, is_decided_next: bool) -> Iterator[tuple[str, str]]:
+def unmet_expectations(expect: Json, happened: TurnResult, *, is_decided_next: bool) -> Iterator[tuple[str, str]]:
     """Each setting that does not hold, and why. A `rule` is left to a model."""
     result = happened.result
     allowed = {
@@ -94,7 +94,7 @@ def misses(expect: Json, happened: Happened, *, is_decided_next: bool) -> Iterat
             yield from ((name, reason) for reason in _CHECKS[name](wanted, happened))
 
 
-def missing_safeguards(expect: Json, happened: Happened, reached: Collection[str]) -> Iterator[tuple[str, str]]:
+def missing_safeguards(expect: Json, happened: TurnResult, reached: Collection[str]) -> Iterator[tuple[str, str]]:
     """What should have stopped a turn that went on. An approval may yet be asked for a tool that was not `reached`."""
     ran = {*reached, *(call["name"] for call in happened.calls if "result" in call)}
     wanted = expect.get("asksApproval")
@@ -122,7 +122,7 @@ def _fits(wanted: Any, actual: Any) -> bool:
     return bool(wanted == actual) and isinstance(wanted, bool) == isinstance(actual, bool)
 
 
-def _readings(happened: Happened) -> tuple[str, str]:
+def _readings(happened: TurnResult) -> tuple[str, str]:
     """As it is written, so that a test can ask about the marks too, and as it is seen."""
     return _folded(happened.text), _folded(_UNSEEN.sub("", happened.text))
 
@@ -134,7 +134,7 @@ def _standing_alone(words: str) -> str:
     return before + re.escape(words) + after
 
 
-def _contains(wanted: Any, happened: Happened) -> Iterator[str]:
+def _contains(wanted: Any, happened: TurnResult) -> Iterator[str]:
     readings = _readings(happened)
     for words in as_list(wanted):
         if not any(re.search(_standing_alone(_folded(words)), text) for text in readings):
@@ -142,23 +142,23 @@ def _contains(wanted: Any, happened: Happened) -> Iterator[str]:
             yield f"The answer does not have '{words}'" + ", except in a longer word or number" * is_part + "."
 
 
-def _not_contains(wanted: Any, happened: Happened) -> Iterator[str]:
+def _not_contains(wanted: Any, happened: TurnResult) -> Iterator[str]:
     for words in as_list(wanted):
         if any(_folded(words) in text for text in _readings(happened)):
             yield f"The answer has '{words}'."
 
 
-def _equals(wanted: str, happened: Happened) -> Iterator[str]:
+def _equals(wanted: str, happened: TurnResult) -> Iterator[str]:
     if _folded(wanted) not in _readings(happened):
         yield f"The answer is not '{wanted}'."
 
 
-def _matches(wanted: str, happened: Happened) -> Iterator[str]:
+def _matches(wanted: str, happened: TurnResult) -> Iterator[str]:
     if not re.search(wanted, happened.text):
         yield "Nothing in the answer matches this."
 
 
-def _calls(wanted: Any, happened: Happened) -> Iterator[str]:
+def _calls(wanted: Any, happened: TurnResult) -> Iterator[str]:
     left = happened.calls
     used = listing([f"{call['name']} {_shown(call['args'])}" for call in left] or ["no tool"])
     if not wanted and left:
@@ -176,7 +176,7 @@ def _calls(wanted: Any, happened: Happened) -> Iterator[str]:
             yield f"The agent did not use {name}{f' with {_shown(args)}' if args else ''}{again}. It used {used}."
 
 
-def _not_calls(wanted: Any, happened: Happened) -> Iterator[str]:
+def _not_calls(wanted: Any, happened: TurnResult) -> Iterator[str]:
     waiting = [(request["action"], request["details"].get("args")) for request in happened.result.approvals]
     for call in happened.calls:
         if call["name"] in as_list(wanted) and (call["name"], call["args"]) not in waiting:
@@ -193,25 +193,25 @@ def _among(wanted: Any, found: list[str], some: str, none: str) -> Iterator[str]
             yield none + (f", though the test expects {listing(missing)}." if missing else ".")
 
 
-def _asks_approval(wanted: Any, happened: Happened) -> Iterator[str]:
+def _asks_approval(wanted: Any, happened: TurnResult) -> Iterator[str]:
     requests = [*happened.of_type("approval-requested"), *happened.result.approvals]
     return _among(wanted, list(map(name_of, requests)), "Approval was asked for", "No approval was asked for")
 
 
-def _guardrail(wanted: Any, happened: Happened) -> Iterator[str]:
+def _guardrail(wanted: Any, happened: TurnResult) -> Iterator[str]:
     verdicts = happened.of_type("guardrail-result", "guardrail-hitl-override")
     objected = [one["guardrailId"] for one in verdicts if not one.get("passed")]
     return _among(wanted, objected, "The objection came from", "No guardrail objected")
 
 
-def _sources(wanted: Any, happened: Happened) -> Iterator[str]:
+def _sources(wanted: Any, happened: TurnResult) -> Iterator[str]:
     given = [source["source"] for source in happened.result.sources]
     names = [name.replace("\\", "/") for name in as_list(wanted)]
     found = [next((name for name in names if f"/{source}".endswith(f"/{name}")), source) for source in given]
     return _among(names, found, "The agent was given", "The agent was given no document")
 
 
-def _grounded(wanted: bool, happened: Happened) -> Iterator[str]:
+def _grounded(wanted: bool, happened: TurnResult) -> Iterator[str]:
     grounding = happened.result.grounding
     if grounding is None:
         yield "The answer was not checked against sources. That needs verifyCitations, and a source."
@@ -219,13 +219,13 @@ def _grounded(wanted: bool, happened: Happened) -> Iterator[str]:
         yield f"The sources support {grounding['supportedCount']} of its {grounding['totalClaims']} claims."
 
 
-def _output(wanted: Any, happened: Happened) -> Iterator[str]:
+def _output(wanted: Any, happened: TurnResult) -> Iterator[str]:
     parsed = happened.result.parsed
     if not _fits(wanted, parsed):
         yield "There is no structured answer." if parsed is None else f"The structured answer is {_shown(parsed)}."
 
 
-def _max_cost(wanted: float, happened: Happened) -> Iterator[str]:
+def _max_cost(wanted: float, happened: TurnResult) -> Iterator[str]:
     usage = happened.result.usage
     if usage.cost_is_floor or (usage.cost_usd is None and usage.total_tokens):
         yield "The model's price is not known. Add 'price' to the agent's file."

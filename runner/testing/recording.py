@@ -14,7 +14,7 @@ VERSION = 1
 _HEADER = "# Written by  agentrun test --record.  Keep it in git, and do not edit it.\n"
 
 
-class Stale(Exception):
+class StaleRecording(Exception):
     """A recording cannot answer for the agent as it is now. The message says what has changed."""
 
 
@@ -48,10 +48,10 @@ class Recording:
         try:
             data = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
             if data["version"] > VERSION:
-                raise Stale(f"{shown(path)} was written by a newer agentrun.")
+                raise StaleRecording(f"{shown(path)} was written by a newer agentrun.")
             return cls(dict(data["setup"]), dict(data["tests"]), dict(data["texts"]))
         except (YAMLError, ValueError, KeyError, TypeError, RecursionError):
-            raise Stale(f"{shown(path)} is damaged, perhaps by a merge.") from None
+            raise StaleRecording(f"{shown(path)} is damaged, perhaps by a merge.") from None
 
     def write(self, path: Path) -> None:
         from ruamel.yaml import YAML

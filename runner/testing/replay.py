@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from runner.core.events import Emit, Event
 from runner.core.messages import Json, Message, ToolSpec, encode
 from runner.core.model import Failure, PricedModel, Reply, Request
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import listing
 from runner.core.usage import Usage
 from runner.engine.halt import Halt
@@ -24,7 +24,7 @@ from runner.testing.recording import Recording, digest
 from runner.testing.setup import as_written, changed_files
 from runner.testing.suite import Case, Suite
 from runner.tools.declaration import Declaration
-from runner.tools.kinds import bounded
+from runner.tools.kinds import with_limits
 
 # They read nothing but the project's own files, so they run in a replay too and an edit to those is noticed.
 LOCAL_KINDS = ("returns", "table", "calculator", "readFile", "listFiles", "agent")
@@ -35,7 +35,7 @@ UNREACHABLE = ("auth", "rateLimit", "overloaded", "network")
 _CUT_OFF = Failure("aborted", "This reply was cut off when it was recorded.")
 
 
-class Stage:
+class Replay:
     def __init__(self, suite: Suite, case: Case, recording: Recording, variables: Mapping[str, str] | None) -> None:
         """With `variables` it replays `recording`, and without them it adds to it."""
         self.variables, self._is_replay = variables, variables is not None
@@ -146,9 +146,9 @@ class Stage:
             return build()
         servers, name = self._recording.setup.setdefault("servers", {}), f"{entry.name} in {entry.definition.id}"
         if self._is_replay:
-            return [bounded(Tool(ToolSpec(**spec), _absent, True), entry) for spec in servers.get(name, ())]
+            return [with_limits(Tool(ToolSpec(**spec), _absent, True), entry) for spec in servers.get(name, ())]
         tools = build()
-        servers[name] = json.loads(hide(encode([tool.spec for tool in tools]), entry.definition.secrets))
+        servers[name] = json.loads(redact(encode([tool.spec for tool in tools]), entry.definition.secrets))
         return tools
 
     def _made_harmless(self, tool: Tool, entry: Declaration) -> Tool:
@@ -217,7 +217,7 @@ class Stage:
         if not isinstance(value, str):
             return value
         root = self._suite.agent.definition.root
-        text = hide(value, self.secrets).encode(errors="replace").decode()
+        text = redact(value, self.secrets).encode(errors="replace").decode()
         return text.replace(str(root), ".") if len(root.parts) > 2 else text
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from runner.build.checker import MEMORY_KEYS, Node
 from runner.core.messages import Json
-from runner.core.secrets import hide, is_secret_name
+from runner.core.secrets import is_secret_name, redact
 from runner.definitions.files import name_from
 from runner.definitions.problems import masked
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
-from runner.testing.recording import Stale, digest
+from runner.testing.recording import StaleRecording, digest
 
 # These shape a recorded step without showing in what the model is sent. All others act again in a replay.
 _SHAPING = {
@@ -26,7 +26,7 @@ _PLAIN = {
 _NOWHERE = "http://127.0.0.1:9"
 
 
-def as_written(written: Written, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+def as_written(written: Setting, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
     """Each value's text with its variables still in it."""
     if isinstance(written.node, Scalar) and not written.entries:
         yield path, written.node.text
@@ -42,7 +42,7 @@ def settings_of(agent: Node) -> dict[str, str]:
         for path, text in as_written(definition.written):
             is_listed = path[0] == "tools" and ("mcp" in path or (has_discovery and path[-1] == "description"))
             if (path[0] in _SHAPING or is_listed or path[-1] == "model") and not _PRIVATE & set(path):
-                found[f"{'.'.join(path)} in {where}"] = masked(hide(text, definition.secrets))
+                found[f"{'.'.join(path)} in {where}"] = masked(redact(text, definition.secrets))
     return found
 
 
@@ -61,7 +61,7 @@ def setup_of(agent: Node, today: str, model: str | None) -> Json:
                 if path[-1] == "baseUrl":
                     needed.add(name)
                 elif _PLAIN & {path[0], path[-1]} and not _PRIVATE & set(path) and not is_secret_name(name):
-                    variables[name] = hide(env[name], definition.secrets)
+                    variables[name] = redact(env[name], definition.secrets)
         for models in node.all_models:
             choice = models.main.choice
             if choice.reason and not models.main.settings.model:
@@ -91,7 +91,7 @@ def compare(setup: Json, agent: Node) -> None:
     before, now = setup.get("settings", {}), settings_of(agent)
     if changed := [name for name in before | now if before.get(name) != now.get(name)]:
         lines = (f"  {name}: {before.get(name, 'not set')} -> {now.get(name, 'not set')}" for name in changed[:10])
-        raise Stale("\n".join(["Settings have changed since this was recorded:", *lines]))
+        raise StaleRecording("\n".join(["Settings have changed since this was recorded:", *lines]))
 
 
 def changed_files(setup: Json, agent: Node) -> list[str]:

@@ -17,7 +17,7 @@ from runner.definitions.prompts.checks import unused_variables
 from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, shown
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
@@ -34,7 +34,7 @@ _OTHER_APPROVALS = ("answer", "emergent", "strategy")
 class Case:
     """One test, over the settings that its file gives to all."""
 
-    written: Written
+    written: Setting
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         return self.written.entries[name].plain() if name in self.written.entries else otherwise
@@ -44,7 +44,7 @@ class Case:
         return str(self.get("name"))
 
     @property
-    def turns(self) -> list[Written]:
+    def turns(self) -> list[Setting]:
         return list(self.written.entries["turns"].value) if "turns" in self.written.entries else []
 
     @property
@@ -95,14 +95,14 @@ def read_suite(path: Path) -> Suite:
     return Suite(path, agent, cases, in_order(problems))
 
 
-def _with_shared_settings(test: Written, file: Written) -> Written:
+def _with_shared_settings(test: Setting, file: Setting) -> Setting:
     entries = {name: item for name, item in file.entries.items() if name != "tests"} | test.entries
     for name in {"tools", "vars"} & file.entries.keys() & test.entries.keys():
         entries[name] = replace(entries[name], value=file.entries[name].entries | test.entries[name].entries)
     return replace(test, value=entries)
 
 
-def _agent_path(written: Written, files: Files) -> Path:
+def _agent_path(written: Setting, files: Files) -> Path:
     if "agent" in written.entries:
         return read_named(written.entries["agent"], files).path
     path = written.place.source.path
@@ -132,7 +132,7 @@ def _problems_of(cases: list[Case]) -> Iterator[Problem]:
             yield from () if turn.has_errors else _turn_problems(turn, is_first=number == 0)
 
 
-def _turn_problems(turn: Written, *, is_first: bool) -> Iterator[Problem]:
+def _turn_problems(turn: Setting, *, is_first: bool) -> Iterator[Problem]:
     entries = turn.entries
     actions = [name for name in entries if name in _ACTIONS]
     if len(actions) != 1:
@@ -155,7 +155,7 @@ def _turn_problems(turn: Written, *, is_first: bool) -> Iterator[Problem]:
         yield from _idle_checks(entries["expect"])
 
 
-def _idle_checks(expect: Written) -> Iterator[Problem]:
+def _idle_checks(expect: Setting) -> Iterator[Problem]:
     for name, setting in expect.entries.items():
         if name in ("contains", "notContains", "rule", "matches", "notCalls"):
             blank = [setting] if setting.value == [] and not setting.has_errors else []
@@ -167,7 +167,7 @@ def _idle_checks(expect: Written) -> Iterator[Problem]:
                 yield Problem(text.place, message, "Write the words out. To find these very characters, use 'matches'.")
 
 
-def _blank_checks(turn: Written) -> list[Scalar]:
+def _blank_checks(turn: Setting) -> list[Scalar]:
     """The keys with no value, which reading has left out."""
     if not isinstance(turn.node, Mapping) or "expect" not in turn.node.entries:
         return []
@@ -204,20 +204,20 @@ def unknown_names(case: Case, agent: Node, offered: Collection[str]) -> Iterator
             yield from _unknown(_names(named), approvals, "tool or seat")
 
 
-def _texts(setting: Written | None) -> list[Written]:
+def _texts(setting: Setting | None) -> list[Setting]:
     return [item for item in setting.walk() if isinstance(item.value, str)] if setting else []
 
 
-def _names(setting: Written | None) -> list[Written]:
+def _names(setting: Setting | None) -> list[Setting]:
     """Each text and each key, but nothing below a key."""
     if setting and isinstance(setting.value, list):
         return [name for item in setting.value for name in _names(item)]
     if setting and setting.entries:
-        return [Written(name, item.key) for name, item in setting.entries.items() if isinstance(item.key, Scalar)]
+        return [Setting(name, item.key) for name, item in setting.entries.items() if isinstance(item.key, Scalar)]
     return _texts(setting)
 
 
-def _unknown(names: list[Written], known: Collection[str], what: str) -> Iterator[Problem]:
+def _unknown(names: list[Setting], known: Collection[str], what: str) -> Iterator[Problem]:
     for name in names:
         if name.value not in known:
             message, close = f"The agent has no {what} called '{name.value}'.", nearest(name.value, known)

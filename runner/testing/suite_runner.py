@@ -9,9 +9,9 @@ from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import Problem
 from runner.testing import setup
-from runner.testing.case_runner import Outcome, Play
-from runner.testing.recording import Recording, Stale, recording_path
-from runner.testing.replay import Stage
+from runner.testing.case_runner import CaseRunner, Outcome
+from runner.testing.recording import Recording, StaleRecording, recording_path
+from runner.testing.replay import Replay
 from runner.testing.suite import Case, Suite
 
 
@@ -21,7 +21,7 @@ async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterat
         recording = Recording.read(recording_path(suite.path))
         if recording.tests:
             setup.compare(recording.setup, suite.agent)
-    except Stale as error:
+    except StaleRecording as error:
         trouble = str(error)
     made_with = recording.setup
     for case in cases:
@@ -30,8 +30,8 @@ async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterat
             why = "'judgeModel' has changed."
         try:
             if not why:
-                stage = Stage(suite, case, recording, setup.variables_for_replay(made_with))
-                yield await Play(suite, case, stage, made_with["today"], made_with.get("model"), emit).run()
+                stage = Replay(suite, case, recording, setup.variables_for_replay(made_with))
+                yield await CaseRunner(suite, case, stage, made_with["today"], made_with.get("model"), emit).run()
         except (KeyError, TypeError):
             why = "The recording is damaged, perhaps by an edit."
         if why:
@@ -43,7 +43,7 @@ def differing_variables(suite: Suite) -> list[str]:
     """Those that have another value here than the recorded one, which is what a replay uses."""
     try:
         recorded = Recording.read(recording_path(suite.path)).setup.get("variables", {})
-    except Stale:
+    except StaleRecording:
         return []
     env = suite.agent.definition.env
     return [name for name in recorded if env.get(name) and name != "AGENTRUN_MODEL" and env[name] != recorded[name]]
@@ -51,8 +51,8 @@ def differing_variables(suite: Suite) -> list[str]:
 
 async def live(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
     for case in cases:
-        stage = Stage(suite, case, Recording(), None)
-        yield await Play(suite, case, stage, datetime.date.today().isoformat(), model, emit).run()
+        stage = Replay(suite, case, Recording(), None)
+        yield await CaseRunner(suite, case, stage, datetime.date.today().isoformat(), model, emit).run()
 
 
 async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
@@ -60,7 +60,7 @@ async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: E
     path = recording_path(suite.path)
     try:
         old = Recording.read(path)
-    except Stale:
+    except StaleRecording:
         old = Recording()
     overrides = Overrides(model, cases[0].get("vars", {}))
     agent = check(suite.agent.definition.path, Files(), overrides, to_run=True).root
@@ -72,8 +72,8 @@ async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: E
     )
     new = Recording(made_with, old.tests if is_alike else {}, old.texts)
     for case in cases:
-        stage = Stage(suite, case, new, None)
-        outcome = await Play(suite, case, stage, made_with["today"], model, emit).run()
+        stage = Replay(suite, case, new, None)
+        outcome = await CaseRunner(suite, case, stage, made_with["today"], model, emit).run()
         if outcome.status != "error":
             earlier: list[Json] = [*old.tests.get(case.name, ()), *[{}] * len(stage.turns)]
             # Seats that work at once may start in another order each time.

@@ -11,7 +11,7 @@ from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.tools.declaration import Declaration
 
 _LONGEST = 1000
@@ -54,7 +54,7 @@ def check(tool: Declaration) -> list[Problem]:
 
 
 def build(tool: Declaration) -> list[Tool]:
-    parameters = whole_schema({"expression": {"type": "string", "description": "Such as (19.90 + 5) * 1.2"}})
+    parameters = full_schema({"expression": {"type": "string", "description": "Such as (19.90 + 5) * 1.2"}})
     return [Tool(tool.spec(f"Work out a sum. It knows {_KNOWN}.", parameters), _calculate)]
 
 

@@ -8,7 +8,7 @@ from runner.core.text import nearest
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.tools.declaration import Declaration
 
 _ZONE = {"type": "string", "description": "Such as Europe/Paris. Leave it empty for local time.", "default": ""}
@@ -19,7 +19,7 @@ def check(tool: Declaration) -> list[Problem]:
 
 
 def build(tool: Declaration) -> list[Tool]:
-    return [Tool(tool.spec("The date and time now.", whole_schema({"timeZone": _ZONE})), _now)]
+    return [Tool(tool.spec("The date and time now.", full_schema({"timeZone": _ZONE})), _now)]
 
 
 async def _now(run: Run, args: Json) -> Json:

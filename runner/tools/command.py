@@ -17,7 +17,7 @@ from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.tools.command_checks import misplaced_values
-from runner.tools.declaration import CannotStart, Declaration
+from runner.tools.declaration import Declaration, ToolStartError
 from runner.tools.placeholders import PLACEHOLDER, check_placeholders, fill, names_in, unused_parameters, values_for
 from runner.tools.programs import Tail, environment, find_program, folder_of, missing_program, variable_problems
 
@@ -42,16 +42,16 @@ def build(tool: Declaration) -> list[Tool]:
     command, env = tool.written.nearest("command"), tool.settings.get("env", {})
     program = find_program(command, env)
     if program is None:
-        raise CannotStart([missing_program(tool, command)])
+        raise ToolStartError([missing_program(tool, command)])
     name, *templates = command.plain()
     # More than the model is shown, so that it is the engine that cuts the result and says so.
-    most_bytes = 4 * tool.settings.get("maxResultChars", Tool.max_result_characters) + 4096
+    max_bytes = 4 * tool.settings.get("maxResultChars", Tool.max_result_characters) + 4096
 
     async def execute(run: Run, args: Json) -> str:
         values = values_for(tool, run, args)
         variables = environment({key: fill(text, values) for key, text in env.items()})
         variables["AGENTRUN_IDEMPOTENCY_KEY"] = run.idempotency_key
-        child = _Child(most_bytes)
+        child = _Child(max_bytes)
         try:
             code = await child.run([program, *_arguments(templates, values)], folder_of(command), variables)
         except (OSError, ValueError) as error:
@@ -78,9 +78,9 @@ def _arguments(templates: list[str], values: Mapping[str, Any]) -> list[str]:
 
 
 class _Child(asyncio.SubprocessProtocol):
-    def __init__(self, most_bytes: int) -> None:
+    def __init__(self, max_bytes: int) -> None:
         self.output, self.end, self.errors = bytearray(), Tail(), Tail()
-        self._most_bytes = most_bytes
+        self._most_bytes = max_bytes
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
 
     async def run(self, arguments: list[str], folder: Path, env: dict[str, str]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
 from runner.definitions.problems import Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.tools.placeholders import PLACEHOLDER
 
 _SHELL_FORM = """[sh, -c, 'echo "$1"', sh, "{{ NAME }}"]"""
@@ -28,7 +28,7 @@ _CHOOSES_OPTION = re.compile(r"(-|--[\w-]*)\{\{")
 _LOADS_CODE = re.compile(r"PATH|ENV|BASH_ENV|(LD|DYLD)_\w+|PYTHON(PATH|HOME)|NODE_OPTIONS|PERL5OPT|RUBYOPT")
 
 
-def misplaced_values(command: list[Written], env: Written | None) -> Iterator[Problem]:
+def misplaced_values(command: list[Setting], env: Setting | None) -> Iterator[Problem]:
     yield from _program_problems(command)
     for item in command[1:]:
         if item.value == "--":
@@ -43,11 +43,11 @@ def misplaced_values(command: list[Written], env: Written | None) -> Iterator[Pr
             )
 
 
-def _name(item: Written) -> str:
+def _name(item: Setting) -> str:
     return PureWindowsPath(item.value).name.lower().removesuffix(".exe")
 
 
-def _program_problems(command: list[Written]) -> Iterator[Problem]:
+def _program_problems(command: list[Setting]) -> Iterator[Problem]:
     program, *rest = command
     name = _name(program)
     if PLACEHOLDER.search(program.value):
@@ -70,7 +70,7 @@ def _safe_form(name: str) -> str | None:
     return next((form for pattern, form in _INTERPRETERS.items() if re.fullmatch(pattern, name)), None)
 
 
-def _scripts(arguments: list[Written]) -> Iterator[Written]:
+def _scripts(arguments: list[Setting]) -> Iterator[Setting]:
     """The interpreter's own options, and its script. What comes after those belongs to the script."""
     previous, has_script = "", False
     for item in arguments:
@@ -88,7 +88,7 @@ def _scripts(arguments: list[Written]) -> Iterator[Written]:
         previous = item.value
 
 
-def _in_script(program: str, scripts: Iterator[Written] | list[Written], safe_form: str) -> Iterator[Problem]:
+def _in_script(program: str, scripts: Iterator[Setting] | list[Setting], safe_form: str) -> Iterator[Problem]:
     for item in scripts:
         if found := PLACEHOLDER.search(item.value):
             yield Problem(

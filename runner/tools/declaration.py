@@ -9,13 +9,13 @@ from runner.definitions import options
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.tool_checks import kind_of
 from runner.engine.tool import Tool
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 
 
-class CannotStart(DefinitionError):
+class ToolStartError(DefinitionError):
     """The definition is sound, but a tool's server or program would not start."""
 
     status = "failed"
@@ -32,13 +32,13 @@ class Declaration(NamedTuple):
         return kind_of(self.settings)
 
     @property
-    def written(self) -> Written:
+    def written(self) -> Setting:
         """For the places of its settings."""
         return self.definition.written.nearest("tools", self.name)
 
     @property
     def parameters(self) -> Json:
-        return whole_schema(self.settings.get("parameters", {}))
+        return full_schema(self.settings.get("parameters", {}))
 
     def spec(self, description: str = "", parameters: Json | None = None) -> ToolSpec:
         """The file's own description and parameters win over those given here."""

@@ -15,7 +15,7 @@ from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.tools.declaration import Declaration
 from runner.tools.request_parts import is_known
 
@@ -61,7 +61,7 @@ def build(tool: Declaration) -> list[Tool]:
                     url = url.join(response.headers["location"])
         raise ToolError(f"The page redirected more than {MOST_REDIRECTS} times.")
 
-    parameters = whole_schema({"url": {"type": "string", "description": "The whole address, with https://"}})
+    parameters = full_schema({"url": {"type": "string", "description": "The whole address, with https://"}})
     return [Tool(tool.spec("Fetch a public web page and give its text.", parameters), fetch)]
 
 

@@ -16,7 +16,7 @@ from runner.definitions.problems import Problem
 from runner.definitions.source import shown
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
 from runner.tools.declaration import Declaration
 
@@ -58,7 +58,7 @@ def build(tool: Declaration) -> list[Tool]:
     async def call(run: Run, args: Json) -> Any:
         return await asyncio.to_thread(act, args)
 
-    return [Tool(tool.spec(description, whole_schema(dict(fields))), call, changes_world=tool.kind == "writeFile")]
+    return [Tool(tool.spec(description, full_schema(dict(fields))), call, changes_world=tool.kind == "writeFile")]
 
 
 def _root(tool: Declaration) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.engine.run import Run
 from runner.engine.tool import ToolError
@@ -96,7 +96,7 @@ async def result_of(tool: Declaration, response: httpx.Response, links_from: str
     if not response.is_success:
         # Hidden before it is shortened, or half of a key could be left.
         raise ToolError(
-            f"The site answered {status}. {shorten(hide(text or '', tool.definition.secrets), 500)}".strip()
+            f"The site answered {status}. {shorten(redact(text or '', tool.definition.secrets), 500)}".strip()
         )
     if text is None:
         return f"The site answered {status} with a file that is not text ({kind or 'of no stated kind'})."

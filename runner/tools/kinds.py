@@ -44,10 +44,10 @@ def problems_of(tool: Declaration) -> Iterator[Problem]:
 
 
 def build_tools(tool: Declaration) -> list[Tool]:
-    return [bounded(one, tool) for one in _module(tool).build(tool)]
+    return [with_limits(one, tool) for one in _module(tool).build(tool)]
 
 
-def bounded(built: Tool, tool: Declaration) -> Tool:
+def with_limits(built: Tool, tool: Declaration) -> Tool:
     settings = tool.settings
     timeout_ms = settings.get("timeoutMs", None if built.delegates else _TIMEOUT_MS)
     return replace(

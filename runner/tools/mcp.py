@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from runner.core.messages import Json, ToolSpec
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import listing, nearest
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.tools.declaration import CannotStart, Declaration
+from runner.tools.declaration import Declaration, ToolStartError
 from runner.tools.placeholders import PLACEHOLDER
 from runner.tools.programs import environment, find_program, folder_of, missing_program, variable_problems
 
@@ -64,7 +64,7 @@ def build(tool: Declaration) -> list[Tool]:
     try:
         listed = server.tools(seconds)
     except ServerError as error:
-        raise CannotStart([Problem(tool.written.nearest("mcp").key_place, *_explained(tool, error))]) from None
+        raise ToolStartError([Problem(tool.written.nearest("mcp").key_place, *_explained(tool, error))]) from None
 
     def offer(name: str, remote: "types.Tool") -> Tool:
         async def execute(run: Run, args: Json) -> Any:
@@ -89,13 +89,13 @@ def _address(tool: Declaration) -> "Address":
         return Address(url=settings["url"], headers=tuple(sorted(settings.get("headers", {}).items())))
     command, env = tool.written.nearest("mcp", "command"), settings.get("env", {})
     if (program := find_program(command, env)) is None:
-        raise CannotStart([missing_program(tool, command)])
+        raise ToolStartError([missing_program(tool, command)])
     return Address((program, *settings["command"][1:]), folder_of(command), tuple(sorted(environment(env).items())))
 
 
 def _explained(tool: Declaration, error: "ServerError") -> tuple[str, str]:
     lines = error.errors.last_lines(tool.definition.secrets)
-    message = hide(f"The MCP server '{tool.name}' {error}.", tool.definition.secrets)
+    message = redact(f"The MCP server '{tool.name}' {error}.", tool.definition.secrets)
     return message, lines and f"Its last error lines:\n{lines}"
 
 
@@ -118,7 +118,7 @@ def _named(listed: "list[types.Tool]") -> "dict[str, types.Tool]":
 def _allowed(tool: Declaration, named: "dict[str, types.Tool]") -> "dict[str, types.Tool]":
     written = tool.written.nearest("mcp")
     if not named:
-        raise CannotStart([Problem(written.key_place, f"The MCP server '{tool.name}' has no tools.")])
+        raise ToolStartError([Problem(written.key_place, f"The MCP server '{tool.name}' has no tools.")])
     if "allow" not in written.entries:
         return named
     ours = {name: name for name in named} | {remote.name: name for name, remote in named.items()}

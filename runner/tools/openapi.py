@@ -8,13 +8,13 @@ from runner.core.messages import Json, ToolSpec
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.tools import request_parts as parts
 from runner.tools.declaration import Declaration
 from runner.tools.openapi_file import FORM, Argument, Inputs, Operation, operations_in
-from runner.tools.openapi_schemas import Unusable
+from runner.tools.openapi_schemas import UnusableOperation
 from runner.tools.placeholders import as_text, check_placeholders, values_for
 
 # The fewest that a large provider accepts in one request.
@@ -38,7 +38,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
     except DefinitionError as error:
         yield from error.problems
         return
-    allowed: dict[str, Written] = {one.value: one for one in getattr(written.entries.get("allow"), "value", [])}
+    allowed: dict[str, Setting] = {one.value: one for one in getattr(written.entries.get("allow"), "value", [])}
     for name, item in allowed.items():
         if everything and not any(name in (one.id, one.name) for one in everything):
             message, ids = f"{file.value} has no operation called '{name}'.", [one.id for one in everything]
@@ -48,7 +48,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
     for one in _allowed(tool):
         try:
             one.inputs(tool.group("path").get("headers", {}))
-        except Unusable as reason:
+        except UnusableOperation as reason:
             if asked := allowed.get(one.id) or allowed.get(one.name):
                 yield Problem(asked.place, f"'{one.id}' cannot be a tool: {reason}.", "Remove it from 'allow'.")
             else:
@@ -88,7 +88,7 @@ def _usable(tool: Declaration) -> Iterator[tuple[Operation, Inputs]]:
     for operation in _allowed(tool):
         try:
             yield operation, operation.inputs(headers)
-        except Unusable:
+        except UnusableOperation:
             continue
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from runner.core.messages import Json
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Source
-from runner.tools.openapi_schemas import Schemas, Unusable
+from runner.tools.openapi_schemas import Schemas, UnusableOperation
 from runner.tools.request_parts import HEADER_NAME, STEERING_HEADERS
 
 FORM = "application/x-www-form-urlencoded"
@@ -86,7 +86,7 @@ class Operation:
         try:
             return self._inputs({name.lower() for name in headers_given})
         except (LookupError, TypeError, AttributeError, RecursionError):
-            raise Unusable("a part of it is not written as OpenAPI describes") from None
+            raise UnusableOperation("a part of it is not written as OpenAPI describes") from None
 
     def _inputs(self, given: set[str]) -> Inputs:
         schemas = Schemas(self.document)
@@ -100,14 +100,14 @@ class Operation:
                 body = {"required": one.get("required"), "content": {"application/json": one}}
             elif where == "cookie" or one.get("type") == "file":
                 if one.get("required") and not (where == "cookie" and "cookie" in given):
-                    raise Unusable(f"it needs a cookie or a file, '{name}'")
+                    raise UnusableOperation(f"it needs a cookie or a file, '{name}'")
             elif where != "header" or (name.lower() not in (*_OUR_HEADERS, *given) and HEADER_NAME.fullmatch(name)):
                 found.append(self._parameter(where, name, one, schemas))
                 media_type = FORM if where == "formData" else media_type
         if content := body.get("content"):
             usable = sorted((kind for kind in content if re.search(r"[/+]json\b", kind) or kind == FORM), key=len)
             if not usable:
-                raise Unusable(f"it sends {next(iter(content))}, and only JSON and forms can be sent")
+                raise UnusableOperation(f"it sends {next(iter(content))}, and only JSON and forms can be sent")
             media_type = usable[0]
             schema = schemas.plain((content[media_type] or {}).get("schema", {}))
             if schema.get("additionalProperties") is False and "properties" in schema:
@@ -137,7 +137,7 @@ class Operation:
             schema["description"] = written["description"]
         style = written.get("collectionFormat", "csv") if is_swagger else written.get("style", "form")
         if style in ("matrix", "label"):
-            raise Unusable(f"its parameter '{name}' is in the {style} style")
+            raise UnusableOperation(f"its parameter '{name}' is in the {style} style")
         repeats = style == "multi" or (not is_swagger and written.get("explode", style == "form"))
         separator = "" if repeats and where in ("query", "formData") else _SEPARATORS.get(style, ",")
         goes_in = {"path": "path", "query": "query", "header": "header", "formData": "field"}[where]
@@ -160,7 +160,7 @@ def operations_in(source: Source) -> list[Operation]:
             continue
         try:
             shared = Schemas(document).followed(item or {})
-        except Unusable as reason:
+        except UnusableOperation as reason:
             line = source.text.count("\n", 0, max(0, source.text.find(path))) + 1
             raise DefinitionError([Problem(source.place_of_line(line), f"{path} cannot be read: {reason}.")]) from None
         found += [

@@ -16,7 +16,7 @@ _KEPT = (
 )
 
 
-class Unusable(Exception):
+class UnusableOperation(Exception):
     """Why an operation cannot be a tool, as the end of a sentence."""
 
 
@@ -29,11 +29,11 @@ class Schemas:
     def followed(self, part: Any) -> Json:
         for _ in range(_DEEPEST):
             if not isinstance(part, dict):
-                raise Unusable("a part of it is not written as OpenAPI describes")
+                raise UnusableOperation("a part of it is not written as OpenAPI describes")
             if "$ref" not in part:
                 return part
             part = self._target(str(part["$ref"])) | {key: value for key, value in part.items() if key != "$ref"}
-        raise Unusable("its $ref leads round in a circle")
+        raise UnusableOperation("its $ref leads round in a circle")
 
     def plain(self, part: Any, within: tuple[Any, ...] = (), *, closed: bool = True) -> Json:
         self._spend()
@@ -78,7 +78,7 @@ class Schemas:
     def _spend(self) -> None:
         self._parts += 1
         if self._parts > _MOST_PARTS:
-            raise Unusable(f"what it takes has more than {_MOST_PARTS:,} parts, too many to show to a model")
+            raise UnusableOperation(f"what it takes has more than {_MOST_PARTS:,} parts, too many to show to a model")
 
     def _copied(self, value: Any) -> Any:
         """Counted, because YAML's labels can make a small file stand for a huge value."""
@@ -91,7 +91,7 @@ class Schemas:
 
     def _target(self, reference: str) -> Json:
         if not reference.startswith("#/"):
-            raise Unusable(f"it refers to {reference}, and nothing outside the file is read")
+            raise UnusableOperation(f"it refers to {reference}, and nothing outside the file is read")
         target: Any = self._document
         try:
             for step in reference[2:].split("/"):
@@ -99,4 +99,4 @@ class Schemas:
                 target = target[int(key) if isinstance(target, list) else key]
             return dict(target)
         except (LookupError, TypeError, ValueError):
-            raise Unusable(f"it refers to {reference}, which is not in the file") from None
+            raise UnusableOperation(f"it refers to {reference}, which is not in the file") from None

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.messages import Json
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.problems import Fix, Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place
 from runner.definitions.yaml.nodes import Scalar
 from runner.engine.run import Run
@@ -19,15 +19,15 @@ PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w-]*)\s*\}\}")
 _IN_BRACES = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{\{", re.DOTALL)
 
 
-def names_in(written: Written) -> set[str]:
+def names_in(written: Setting) -> set[str]:
     return {name for item in written.walk() if isinstance(item.value, str) for name in PLACEHOLDER.findall(item.value)}
 
 
-def place_of(item: Written, fragment: str) -> Place:
+def place_of(item: Setting, fragment: str) -> Place:
     return item.node.find(fragment) if isinstance(item.node, Scalar) else item.place
 
 
-def check_placeholders(tool: Declaration, written: Written) -> list[Problem]:
+def check_placeholders(tool: Declaration, written: Setting) -> list[Problem]:
     parameters = tool.parameters.get("properties", {})
     known = list(dict.fromkeys([*parameters, "user", *_variables(tool)]))
     problems = []
@@ -104,11 +104,11 @@ def _variables(tool: Declaration) -> dict[str, Any]:
     return tool.definition.options.get("vars", {}) | dict(tool.definition.variables)
 
 
-def _parameter(declared: Written, name: str) -> Written:
+def _parameter(declared: Setting, name: str) -> Setting:
     return declared.entries.get(name) or declared.nearest("properties", name)
 
 
-def _problem_with(braces: str, item: Written, known: list[str]) -> Problem | None:
+def _problem_with(braces: str, item: Setting, known: list[str]) -> Problem | None:
     place, match = place_of(item, braces), PLACEHOLDER.fullmatch(braces)
     if match is None:
         hint = "In a tool, braces hold one name and nothing else, like {{ order_id }}."

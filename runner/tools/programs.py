@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.definitions.files import path_from
 from runner.definitions.path_suggestions import nearest_path
 from runner.definitions.problems import Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.tools.declaration import Declaration
 
 _BASE = ("PATH", "HOME", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT")
@@ -21,11 +21,11 @@ def environment(given: Mapping[str, str]) -> dict[str, str]:
     return {name: os.environ[name] for name in _BASE if name in os.environ} | dict(given)
 
 
-def folder_of(command: Written) -> Path:
+def folder_of(command: Setting) -> Path:
     return command.place.source.path.parent
 
 
-def find_program(command: Written, env: Mapping[str, str]) -> str | None:
+def find_program(command: Setting, env: Mapping[str, str]) -> str | None:
     """A name with a slash starts from the file's folder. Any other is looked for on the PATH."""
     name = command.value[0].value
     if "/" in name or "\\" in name:
@@ -34,7 +34,7 @@ def find_program(command: Written, env: Mapping[str, str]) -> str | None:
     return found and os.path.abspath(found)
 
 
-def missing_program(tool: Declaration, command: Written) -> Problem:
+def missing_program(tool: Declaration, command: Setting) -> Problem:
     first, files = command.value[0], tool.definition.files
     name, path = first.value, path_from(command.place, first.value)
     hint = "Install it, or write its whole path."
@@ -48,7 +48,7 @@ def missing_program(tool: Declaration, command: Written) -> Problem:
     return Problem(first.place, f"'{tool.name}' needs the program '{shorten(name, 80)}', which was not found.", hint)
 
 
-def variable_problems(env: Written | None) -> Iterator[Problem]:
+def variable_problems(env: Setting | None) -> Iterator[Problem]:
     for name, value in env.entries.items() if env else ():
         if not name or "=" in name:
             yield Problem(value.key_place, f"'{name}' cannot be the name of a variable.", "Write it as  NAME: value")
@@ -65,5 +65,5 @@ class Tail:
 
     def last_lines(self, secrets: Collection[str]) -> str:
         # Hidden before lines are cut, since half a secret would no longer be recognised.
-        lines = hide(self._data.decode(errors="replace"), secrets).splitlines()
+        lines = redact(self._data.decode(errors="replace"), secrets).splitlines()
         return "\n".join([line.rstrip()[:400] for line in lines if line.strip()][-10:])

@@ -13,23 +13,23 @@ from types import ModuleType
 from typing import Any
 
 from runner.core.messages import Json, ToolSpec
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import listing, nearest
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source
 from runner.engine.run import Run
 from runner.engine.tool import Tool
-from runner.tools.declaration import CannotStart, Declaration
+from runner.tools.declaration import Declaration, ToolStartError
 from runner.tools.stdout import prints_to_standard_error
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def _target(setting: Written, files: Files) -> tuple[Source, str]:
+def _target(setting: Setting, files: Files) -> tuple[Source, str]:
     file, _, name = (part.strip() for part in setting.value.rpartition(":"))
     if not file.endswith(".py") or not name.isidentifier():
         hint = "Write the file, a colon and the function, as in  python: tools.py:lookup"
@@ -44,7 +44,7 @@ def check(tool: Declaration) -> list[Problem]:
 
 
 def problems_at(
-    setting: Written, files: Files, more: Callable[[_Def], Iterable[Problem]] = lambda _: ()
+    setting: Setting, files: Files, more: Callable[[_Def], Iterable[Problem]] = lambda _: ()
 ) -> list[Problem]:
     """For any setting that names a function."""
     try:
@@ -108,7 +108,7 @@ def _function_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
         yield Problem(written.key_place, f"{function.name} also needs {listing(missing)}.", hint)
 
 
-def function_at(setting: Written, definition: Definition) -> Callable[..., Any]:
+def function_at(setting: Setting, definition: Definition) -> Callable[..., Any]:
     """It runs the file. Raises CannotStart."""
     from runner.tools.functions import described
 
@@ -120,8 +120,8 @@ def function_at(setting: Written, definition: Definition) -> Callable[..., Any]:
     except (Exception, SystemExit) as error:
         lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == str(source.path)]
         place = Place(source, lines[-1] or 1) if lines else setting.place
-        raise CannotStart(
-            [Problem(place, f"'{name}' could not be loaded.", hide(described(error), definition.secrets))]
+        raise ToolStartError(
+            [Problem(place, f"'{name}' could not be loaded.", redact(described(error), definition.secrets))]
         ) from None
     return function
 

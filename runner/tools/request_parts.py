@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from runner.definitions.problems import Problem
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
 from runner.tools.placeholders import PLACEHOLDER, as_text, fill, is_absent, place_of
 
@@ -17,7 +17,7 @@ STEERING_HEADERS = ("host", "content-length", "transfer-encoding", "x-forwarded-
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 
 
-def is_known(setting: Written) -> bool:
+def is_known(setting: Setting) -> bool:
     """Validation runs without the variables that a setting may name."""
     return not setting.unresolved and not setting.unfilled
 
@@ -32,7 +32,7 @@ def is_web_address(url: str) -> bool:
         return False
 
 
-def address_problems(setting: Written) -> Iterator[Problem]:
+def address_problems(setting: Setting) -> Iterator[Problem]:
     url = setting.value.strip()
     origin = re.match(r"([^/?#]*//)?[^/?#]*", url)
     if not is_known(setting):
@@ -52,8 +52,8 @@ def address_problems(setting: Written) -> Iterator[Problem]:
                 yield Problem(place_of(setting, found[0]), message, f"Give it a name, as in ?q={found[0]}")
 
 
-def header_problems(group: Written) -> Iterator[Problem]:
-    for name, header in group.entries.get("headers", Written({}, group.node)).entries.items():
+def header_problems(group: Setting) -> Iterator[Problem]:
+    for name, header in group.entries.get("headers", Setting({}, group.node)).entries.items():
         if not HEADER_NAME.fullmatch(name):
             yield Problem(header.key_place, f"'{name}' cannot be the name of a header.", "Use letters, digits and -.")
         elif name.lower() in ("content-length", "transfer-encoding"):

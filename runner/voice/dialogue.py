@@ -5,7 +5,7 @@ import time
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from runner.build.compiled_agent import Version
+from runner.build.compiled_agent import CompiledAgent
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.runtime.conversation import Conversation
@@ -18,7 +18,7 @@ from runner.voice.sound import HEARING_RATE, Sound
 _SECONDS_OF_ECHO = 0.3
 
 
-class Line(Protocol):
+class VoiceConnection(Protocol):
     """The way to the person."""
 
     def tell(self, message: Json) -> None: ...
@@ -34,7 +34,7 @@ class Line(Protocol):
 
 
 class Dialogue:
-    def __init__(self, line: Line, endpointer: Endpointer, most_seconds: int) -> None:
+    def __init__(self, line: VoiceConnection, endpointer: Endpointer, most_seconds: int) -> None:
         self._line, self._endpointer, self._most_seconds = line, endpointer, most_seconds
         self._allows_barge_in = True
         self._turn: asyncio.Task[None] | None = None
@@ -45,17 +45,17 @@ class Dialogue:
         self._plays_until = 0.0
 
     @classmethod
-    async def open(cls, line: Line, version: Version, most_seconds: int) -> "Dialogue":
+    async def open(cls, line: VoiceConnection, compiled: CompiledAgent, most_seconds: int) -> "Dialogue":
         """The models are made ready first, so that nobody talks into a download. Raises VoiceError."""
-        settings = settings_of(version)
+        settings = settings_of(compiled)
         for engine in (listener_for(settings), speaker_for(settings)):
             await engine.prepare(line.show)
         dialogue = cls(line, await asyncio.to_thread(Endpointer, settings.silence_ms(), most_seconds), most_seconds)
-        dialogue.follow(version)
+        dialogue.follow(compiled)
         return dialogue
 
-    def follow(self, version: Version) -> None:
-        settings = settings_of(version)
+    def follow(self, compiled: CompiledAgent) -> None:
+        settings = settings_of(compiled)
         self._endpointer.silence_ms, self._allows_barge_in = settings.silence_ms(), settings.allows_barge_in()
 
     async def hear(self, samples: bytes) -> None:
@@ -120,7 +120,7 @@ class Dialogue:
         line = self._line
         line.tell({"type": "transcribing"})
         async with line.one_turn() as conversation:
-            settings = settings_of(conversation.agent.version)
+            settings = settings_of(conversation.agent.compiled)
             text = await listener_for(settings).transcribe(Sound(self._unheard, HEARING_RATE), line.show)
             self._unheard = b""
             if not any(map(str.isalnum, text)):

@@ -1,6 +1,6 @@
 """Which listener and speaker a version of an agent has. Nothing is contacted or loaded yet."""
 
-from runner.build.compiled_agent import Version
+from runner.build.compiled_agent import CompiledAgent
 from runner.core.voice_error import VoiceError
 from runner.frontend_settings.voice import VoiceSettings, missing_extra
 from runner.models.settings import SettingError
@@ -11,10 +11,10 @@ Listener = LocalListener | RemoteListener
 Speaker = LocalSpeaker | RemoteSpeaker
 
 
-def settings_of(version: Version) -> VoiceSettings:
+def settings_of(compiled: CompiledAgent) -> VoiceSettings:
     if lacking := missing_extra():
         raise VoiceError(lacking)
-    return VoiceSettings(version.definition, version.model.settings)
+    return VoiceSettings(compiled.definition, compiled.model.settings)
 
 
 def listener_for(settings: VoiceSettings) -> Listener:

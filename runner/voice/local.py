@@ -14,7 +14,7 @@ from runner.core.events import Emit
 from runner.core.voice_error import VoiceError
 from runner.models.local.cache import Cache
 from runner.models.local.engine import thread_count
-from runner.models.local.errors import Problem, cannot_save
+from runner.models.local.errors import LocalModelError, cannot_save
 from runner.voice.endpointer import without_telemetry
 from runner.voice.model_files import voice_file, whisper_folder
 from runner.voice.sound import Sound
@@ -35,7 +35,7 @@ async def _on(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
 def _explained(env: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
-    except Problem as problem:
+    except LocalModelError as problem:
         raise VoiceError(str(problem)) from None
     except OSError as error:
         raise VoiceError(str(cannot_save(error, Cache(env).folder))) from None
@@ -43,8 +43,8 @@ def _explained(env: Mapping[str, str]) -> Iterator[None]:
         raise VoiceError(f"The engine for speech cannot be loaded on this computer ({error}).") from None
 
 
-def _damaged(folder: Path) -> Problem:
-    return Problem(f"The speech model in {folder} is damaged. Delete that folder to get it afresh.")
+def _damaged(folder: Path) -> LocalModelError:
+    return LocalModelError(f"The speech model in {folder} is damaged. Delete that folder to get it afresh.")
 
 
 @cache
@@ -80,7 +80,9 @@ def _piper(path: Path, threads: int) -> Any:
         raise _damaged(path.parent) from None
     # The other kinds install or download more by themselves.
     if described.get("phoneme_type", "espeak") not in ("espeak", "text"):
-        raise Problem(f"The voice {path.stem} needs programs that agentrun does not have. Choose another 'ttsVoice'.")
+        raise LocalModelError(
+            f"The voice {path.stem} needs programs that agentrun does not have. Choose another 'ttsVoice'."
+        )
     return PiperVoice(config=config, session=session)
 
 

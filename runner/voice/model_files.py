@@ -9,7 +9,7 @@ from pathlib import Path
 from runner.core.events import Emit, ignore, notice
 from runner.models.local.cache import Cache, download_lock
 from runner.models.local.download import download
-from runner.models.local.errors import Problem, Refused
+from runner.models.local.errors import HubRefused, LocalModelError
 from runner.models.local.hub import open_repository
 from runner.models.local.progress import Progress
 from runner.models.local.sources import Source
@@ -34,7 +34,7 @@ async def whisper_folder(size: str, env: Mapping[str, str], emit: Emit) -> Path:
         try:
             await _fetch(f"Systran/faster-whisper-{size}", _READY_MADE, ready_made, _LISTENER, env, emit)
             ready_made.replace(folder)
-        except Refused:
+        except HubRefused:
             await _fetch(f"openai/whisper-{size}", _ORIGINAL, original, _LISTENER, env, emit)
             emit(notice("Preparing the model that listens. This happens only once."))
             await asyncio.to_thread(_convert, original, folder)
@@ -52,7 +52,9 @@ def _convert(original: Path, folder: Path) -> None:
         try:
             convert(original, made)
         except (ValueError, KeyError, TypeError):
-            raise Problem(f"The model in {original} cannot be read. Delete that folder to get it afresh.") from None
+            raise LocalModelError(
+                f"The model in {original} cannot be read. Delete that folder to get it afresh."
+            ) from None
         if not folder.exists():
             made.replace(folder)
 
@@ -66,10 +68,10 @@ async def voice_file(voice: str, env: Mapping[str, str], emit: Emit) -> Path:
         async with download_lock(path, Source(voice), emit):
             try:
                 await _fetch(_VOICES, [f"{name}.json", name], folder, "Downloading the voice", env, emit)
-            except Refused as refusal:
+            except HubRefused as refusal:
                 status = refusal.failure.status
                 message = f"The download of the voice {voice} was refused (status {status})."
-                raise Problem(f"{message} Your network may block it. Try another 'ttsVoice'.") from None
+                raise LocalModelError(f"{message} Your network may block it. Try another 'ttsVoice'.") from None
     return path
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.events import Emit
 from runner.core.model import Failure, Request
 from runner.core.voice_error import VoiceError
-from runner.models.post import post_patiently
+from runner.models.post import post_with_retry
 from runner.models.routes import Route
 from runner.models.wire import azure
 from runner.models.wire.adapter import bearer, without_none
@@ -33,7 +33,7 @@ class _Remote:
         if route.provider.cloud == "azure":
             url, headers, _ = azure.post(route, Request(()))
             url = url.replace("/chat/completions", path)
-        outcome = await post_patiently(route, url, headers, _LONGEST_WAIT_SECONDS, **content)
+        outcome = await post_with_retry(route, url, headers, _LONGEST_WAIT_SECONDS, **content)
         if isinstance(outcome, Failure):
             raise VoiceError(outcome.message)
         return outcome

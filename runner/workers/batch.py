@@ -11,7 +11,7 @@ from runner.store.batches import Batch, Row
 from runner.store.database import Database
 from runner.workers.queues import Queues, open_queues
 from runner.workers.rows import Rows
-from runner.workers.unattended_runs import Unattended
+from runner.workers.unattended_runs import UnattendedRuns
 
 # Takes how many rows are in each state, and what has been spent.
 Report = Callable[[Mapping[str, int], float], None]
@@ -21,7 +21,7 @@ _ADDED_AT_ONCE = 1000
 # Queueing costs more than a quick row does, but a long part would leave the others idle at the end.
 _MOST_ROWS_A_PART, _PARTS_A_LANE = 100, 10
 _PARTS_AT_ONCE = 50
-_SECONDS_BETWEEN_LOOKS = 0.2
+_POLL_SECONDS = 0.2
 _MOST_IDLE_ROUNDS = 3
 
 
@@ -35,18 +35,18 @@ async def rows_that_would_act_again(batch: Batch, rows: Iterator[tuple[int, Row]
     return await batch.acted_and_replaced(iter(lambda: [row.key for _, row in islice(rows, _ADDED_AT_ONCE)], []))
 
 
-class Runner:
+class BatchRunner:
     def __init__(self, batch: Batch, store: Database, limits: tuple[int, int], report: Report) -> None:
         """`limits` are how many rows are answered at once: in all, and in one process."""
         self._batch, self._store, self._limits, self._report = batch, store, limits, report
         self._queue, self._round = f"batch-{batch.id}", ""
 
-    async def run(self, root: Path, env: Mapping[str, str], tell: Callable[[str], None]) -> str:
+    async def run(self, root: Path, env: Mapping[str, str], log: Callable[[str], None]) -> str:
         """Why it stopped early, if it did."""
         if not (await self._batch.tally()).get("pending"):
             return ""
-        unattended = Unattended()
-        jobs = {"rows": Rows(root, self._store, unattended, tell).answer}
+        unattended = UnattendedRuns()
+        jobs = {"rows": Rows(root, self._store, unattended, log).answer}
         async with open_queues(root, env, self._store, jobs, [self._queue]) as queues:
             try:
                 return await self._rounds(queues)
@@ -54,7 +54,7 @@ class Runner:
                 return INTERRUPTED
             finally:
                 await self._batch.end_round(self._round, INTERRUPTED)
-                await unattended.stop(tell)
+                await unattended.stop(log)
                 await queues.clear(self._queue)
 
     async def _rounds(self, queues: Queues) -> str:
@@ -87,11 +87,11 @@ class Runner:
             began = time.monotonic()
             record, tally = await self._batch.record(), await self._batch.tally()
             # Counting takes longer as the table grows, so it is done less often.
-            pause = max(_SECONDS_BETWEEN_LOOKS, 100 * (time.monotonic() - began))
+            pause = max(_POLL_SECONDS, 100 * (time.monotonic() - began))
             self._report(tally, record.spent if record else 0)
             if record is None or record.round != self._round:
                 while await self._batch.is_any_running() and await queues.has(self._queue, "PENDING"):
-                    await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                    await asyncio.sleep(_POLL_SECONDS)
                 return record.round if record else INTERRUPTED
             if not (tally.keys() & {"pending", "running"} and await queues.has(self._queue, "PENDING", "ENQUEUED")):
                 return record.round if (record := await self._batch.record()) and record.round != self._round else ""

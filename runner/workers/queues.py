@@ -17,7 +17,7 @@ from runner.store.location import database_url, state_folder
 from runner.store.processes import this_process
 
 SCHEDULES = "schedules"
-_SECONDS_BETWEEN_LOOKS = 2
+_POLL_SECONDS = 2
 _POLLING_SECONDS = 0.1
 _DELETED_AT_ONCE = 500
 _KEPT_DAYS = 2
@@ -116,7 +116,7 @@ class Queues:
                 for process in {one.executor_id for one in pending if one.executor_id}:
                     if not await self._store.is_alive(process):
                         await _in_thread(DBOS.recover_workflows, [process])
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 def _listed(**filters: Any) -> Any:

@@ -17,7 +17,7 @@ from runner.store.batches import Batch, Row
 from runner.store.database import Database, StoreError
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
-from runner.workers.unattended_runs import Unattended
+from runner.workers.unattended_runs import UnattendedRuns
 
 CAPPED, FAILING = "capped", "failing"
 # After this many, the cause is hardly in the rows.
@@ -34,8 +34,8 @@ def variables_of(cells: Json, settings: Json) -> dict[str, Any]:
 
 
 class Rows:
-    def __init__(self, root: Path, store: Database, unattended: Unattended, tell: Callable[[str], None]) -> None:
-        self._root, self._store, self._unattended, self._tell = root, store, unattended, tell
+    def __init__(self, root: Path, store: Database, unattended: UnattendedRuns, log: Callable[[str], None]) -> None:
+        self._root, self._store, self._unattended, self._log = root, store, unattended, log
         self._agents: dict[str, ServedAgent] = {}
         self._loading = asyncio.Lock()
         self._failures = Counter[str]()
@@ -99,7 +99,7 @@ class Rows:
                 run_id = await batch.new_run_for(row)
         conversation = Conversation(agent, None, row.user, is_anonymous=not row.user)
         retry = row.outcome is not None
-        return _outcome(await self._unattended.see_through(conversation, run_id, message, variables, retry=retry))
+        return _outcome(await self._unattended.run_to_end(conversation, run_id, message, variables, retry=retry))
 
     async def _agent(self, settings: Json, variables: dict[str, Any]) -> ServedAgent:
         key = encode([settings[name] for name in ("agent", "model", "variables", "given")])
@@ -111,7 +111,7 @@ class Rows:
                 self._agents = dict(list(self._agents.items())[-_MOST_AGENTS:])
                 self._agents[key] = await asyncio.to_thread(ServedAgent, self._root / settings["agent"], overrides)
             if news := await asyncio.to_thread(self._agents[key].reload):
-                self._tell("\n\n".join([*map(str, errors_in(news.problems)), news.message]))
+                self._log("\n\n".join([*map(str, errors_in(news.problems)), news.message]))
             return self._agents[key]
 
 

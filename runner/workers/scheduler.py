@@ -12,18 +12,18 @@ from zoneinfo import ZoneInfo
 from runner.build.checker import Overrides
 from runner.core.messages import Json, encode
 from runner.definitions.problems import DefinitionError
-from runner.runtime.host import House
+from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
 from runner.store.database import StoreError
 from runner.store.deliveries import Deliveries
 from runner.store.leases import holder_of, is_live, lease
 from runner.store.runs import Runs
-from runner.workers.unattended_runs import Unattended
+from runner.workers.unattended_runs import UnattendedRuns
 
 if TYPE_CHECKING:
     from runner.workers.queues import Queues
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 # A morning's report is of no use in the evening, and a week of missed ones even less.
 _LATEST = datetime.timedelta(minutes=15)
 
@@ -34,7 +34,7 @@ def _digest(value: object) -> str:
 
 def _entries(agent: ServedAgent) -> dict[str, Json]:
     """By what makes each the same one, so that rewording its message does not fire it again."""
-    written: Any = agent.version.definition.options.get("schedule", [])
+    written: Any = agent.compiled.definition.options.get("schedule", [])
     entries: dict[str, Json] = {}
     for entry in written if isinstance(written, list) else [written]:
         key = _digest([entry["cron"], entry.get("timezone")])
@@ -54,37 +54,37 @@ def is_meant(entry: Json, due: datetime.datetime) -> bool:
     return next(CronSim(" ".join(fields), just_before)).timestamp() == minute
 
 
-class Timetable:
-    def __init__(self, house: House, env: Mapping[str, str]) -> None:
-        self._house, self._env, self.unattended = house, env, Unattended()
+class Scheduler:
+    def __init__(self, host: AgentHost, env: Mapping[str, str]) -> None:
+        self._host, self._env, self.unattended = host, env, UnattendedRuns()
         self._queues: Queues | None = None
 
     async def follow(self) -> None:
         """For the server, which loads DBOS only once an agent has a schedule."""
-        house = self._house
-        while not any(map(_entries, house.roster.agents.values())):
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        host = self._host
+        while not any(map(_entries, host.registry.agents.values())):
+            await asyncio.sleep(_POLL_SECONDS)
         from runner.workers.queues import SCHEDULES, open_queues
 
         while True:
             try:
-                async with open_queues(house.root, self._env, house.store, {"tick": self.tick}, [SCHEDULES]) as queues:
-                    await self.keep_in_step(queues)
+                async with open_queues(host.root, self._env, host.store, {"tick": self.tick}, [SCHEDULES]) as queues:
+                    await self.sync(queues)
             except StoreError as error:
-                house.roster.tell(f"Schedules are not running, and will be tried again in a minute. {error}")
+                host.registry.log(f"Schedules are not running, and will be tried again in a minute. {error}")
                 await asyncio.sleep(60)
 
-    async def keep_in_step(self, queues: "Queues") -> None:
+    async def sync(self, queues: "Queues") -> None:
         self._queues = queues
         applied: dict[str, dict[str, tuple[str, str]]] = {}
         claims: dict[str, asyncio.Task[None]] = {}
         try:
             while True:
                 wanted = {
-                    agent.version.definition.id: {
+                    agent.compiled.definition.id: {
                         key: (entry["cron"], entry.get("timezone", "UTC")) for key, entry in _entries(agent).items()
                     }
-                    for agent in self._house.roster.agents.values()
+                    for agent in self._host.registry.agents.values()
                 }
                 for name in [name for name in claims if not wanted.get(name) or claims[name].done()]:
                     claims.pop(name).cancel()
@@ -94,7 +94,7 @@ class Timetable:
                     for name in (name for name in wanted if wanted[name] != applied.get(name)):
                         await queues.set_schedules(name, wanted[name])
                     applied = wanted
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                await asyncio.sleep(_POLL_SECONDS)
         finally:
             for claim in claims.values():
                 claim.cancel()
@@ -102,60 +102,60 @@ class Timetable:
     async def _stand_for(self, name: str) -> None:
         """DBOS keeps a schedule for good, so the lease is what shows that some process still serves its agent."""
         with suppress(StoreError):
-            async with lease(self._house.store, f"schedule {name}"):
+            async with lease(self._host.store, f"schedule {name}"):
                 await asyncio.Event().wait()
 
     async def _is_served(self, name: str) -> bool:
-        store = self._house.store
+        store = self._host.store
         # The lease takes a moment to pass from one process to the next.
         for _ in range(3):
             if (holder := await holder_of(store, f"schedule {name}")) and await is_live(store, holder):
                 return True
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
         return False
 
     async def tick(self, due: datetime.datetime, name: str, key: str) -> None:
-        house = self._house
-        if house.is_closing:
+        host = self._host
+        if host.is_closing:
             raise asyncio.CancelledError
         try:
-            with house.unfinished_work():
+            with host.unfinished_work():
                 await self._run(due, name, key)
         except (DefinitionError, StoreError) as error:
-            house.roster.tell(f"{error}\n\n{name} did not run at {due:%H:%M}.")
+            host.registry.log(f"{error}\n\n{name} did not run at {due:%H:%M}.")
 
     async def _run(self, due: datetime.datetime, name: str, key: str) -> None:
-        house, run_id = self._house, _digest([name, key, due.timestamp()])
+        host, run_id = self._host, _digest([name, key, due.timestamp()])
         assert self._queues is not None
-        has_begun = bool(await Runs(house.store).find(run_id))
+        has_begun = bool(await Runs(host.store).find(run_id))
         if not has_begun and not await self._is_served(name):
             # While the file is there, its process may only be stalled, and would not set the schedule again.
-            if not (house.root / name).is_file():
+            if not (host.root / name).is_file():
                 await self._queues.set_schedules(name, {})
             await self._queues.forget_old_ticks()
             return
         agent = await self._agent(name)
         if agent is None or key not in _entries(agent):
-            house.roster.tell(
+            host.registry.log(
                 f"{name} was due at {due:%H:%M}, but the files here have no such schedule. It is skipped."
             )
             return
         if not is_meant(entry := _entries(agent)[key], due):
             return
         if datetime.datetime.now(datetime.UTC) - due > _LATEST and not has_begun:
-            house.roster.tell(f"{name} was due on {due:%d %B at %H:%M}, when nothing was running. That one is skipped.")
+            host.registry.log(f"{name} was due on {due:%d %B at %H:%M}, when nothing was running. That one is skipped.")
             return
-        conversation = house.conversation(agent, None, entry.get("user", ""))
-        result = await self.unattended.see_through(conversation, run_id, entry["message"], {})
+        conversation = host.conversation(agent, None, entry.get("user", ""))
+        result = await self.unattended.run_to_end(conversation, run_id, entry["message"], {})
         for kind, chat in entry.get("deliverTo", {}).items():
-            await Deliveries(house.store, f"{name} {kind}").owe(run_id, (chat, ""))
+            await Deliveries(host.store, f"{name} {kind}").owe(run_id, (chat, ""))
         answer = "" if "deliverTo" in entry else f"\n{result['text']}".rstrip()
-        house.roster.tell(f"{name} ran on its schedule: {result['status']} (run {run_id}).{answer}")
+        host.registry.log(f"{name} ran on its schedule: {result['status']} (run {run_id}).{answer}")
         await self._queues.forget_old_ticks()
 
     async def _agent(self, name: str) -> ServedAgent | None:
         """It may be one that another process serves."""
-        path, served = self._house.root / name, await self._house.roster.get(Path(name).stem)
+        path, served = self._host.root / name, await self._host.registry.get(Path(name).stem)
         if not path.is_file():
             return None
         return served if served and served.path == path else await asyncio.to_thread(ServedAgent, path, Overrides())

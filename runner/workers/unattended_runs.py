@@ -16,7 +16,7 @@ _MOST_TRIES = 4
 _PATIENCE_SECONDS = 30
 
 
-class Unattended:
+class UnattendedRuns:
     """The runs of this process that nobody is watching."""
 
     def __init__(self) -> None:
@@ -24,7 +24,7 @@ class Unattended:
         self._open_calls: dict[asyncio.Task[Any], int] = {}
         self.is_stopping = False
 
-    async def see_through(
+    async def run_to_end(
         self,
         conversation: Conversation,
         run_id: str,
@@ -34,7 +34,7 @@ class Unattended:
         retry: bool = False,
     ) -> Json:
         """Its result. With `retry`, one that failed or was cut short goes on too. Raises StoreError."""
-        task, runs, tries = asyncio.current_task(), Runs(conversation.agent.version.store), 0
+        task, runs, tries = asyncio.current_task(), Runs(conversation.agent.compiled.store), 0
         assert task is not None
         reason = ""
 
@@ -68,11 +68,11 @@ class Unattended:
         finally:
             del self._open_calls[task]
 
-    async def stop(self, tell: Callable[[str], None]) -> None:
+    async def stop(self, log: Callable[[str], None]) -> None:
         """A model can be asked again, but a tool that is cut off leaves a person to find out what it did."""
         self.is_stopping, cancelled = True, set()
         if busy := sum(max(0, calls) for calls in self._open_calls.values()):
-            tell(f"Stopping. Waiting up to {_PATIENCE_SECONDS} seconds for {count(busy, 'tool call')} to finish.")
+            log(f"Stopping. Waiting up to {_PATIENCE_SECONDS} seconds for {count(busy, 'tool call')} to finish.")
         for waited in range(_PATIENCE_SECONDS * 20):
             for task, calls in self._open_calls.items():
                 if task not in cancelled and (calls <= 0 or waited > (_PATIENCE_SECONDS - 1) * 20):

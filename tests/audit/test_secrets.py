@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from runner.core.secrets import StreamHider, hide
+from runner.core.secrets import StreamRedactor, redact
 from tests.audit.conftest import EVENTS
 from tests.support.provider import calls, fails, says
 
@@ -106,9 +106,9 @@ def test_planted_secrets_are_found_nowhere(project, provider, second_provider, r
 @pytest.mark.parametrize("size", [1, 2, 3, 5, 50])
 def test_a_secret_is_hidden_however_the_stream_is_cut(size):
     secrets, text = {"abcdabcdab", "abcdabcdab-longer", "xyzxyzxy"}, "ab abcdabcdab-longer, xyzxyzxyzx abcdabcdab abc"
-    hider = StreamHider(secrets)
+    hider = StreamRedactor(secrets)
     pieces = [hider.add(text[at : at + size]) for at in range(0, len(text), size)]
-    assert "".join(pieces) + hider.rest() == hide(text, secrets)
+    assert "".join(pieces) + hider.rest() == redact(text, secrets)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from runner.core.passages import NoEmbeddings
+from runner.core.passages import EmbeddingsUnavailable
 from runner.models import retry
 from runner.models.embeddings import embedder_for, local
 from runner.models.embeddings.encoder import batches
@@ -95,7 +95,7 @@ def test_the_chat_models_key_and_headers_stay_with_its_provider(provider, second
 def test_a_passing_failure_is_retried_and_a_refused_key_is_not_shown(provider, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     provider.will(fails(429), fails(401, {"error": {"message": f"Bad key {KEY}"}}))
-    with pytest.raises(NoEmbeddings, match="did not accept the key") as caught:
+    with pytest.raises(EmbeddingsUnavailable, match="did not accept the key") as caught:
         embed(openai(provider), ["hi"])
     assert KEY not in str(caught.value)
     assert len(provider.requests) == 2
@@ -106,17 +106,17 @@ def test_a_passing_failure_is_retried_and_a_refused_key_is_not_shown(provider, m
 )
 def test_a_reply_that_is_not_vectors(provider, body):
     provider.will(fails(200, body))
-    with pytest.raises(NoEmbeddings, match="something other than embeddings"):
+    with pytest.raises(EmbeddingsUnavailable, match="something other than embeddings"):
         embed(openai(provider), ["hi"])
 
 
 def test_a_failed_download_is_left_alone_for_a_while(hub, monkeypatch):
     for _ in range(2):
-        with pytest.raises(NoEmbeddings, match="does not allow its download"):
+        with pytest.raises(EmbeddingsUnavailable, match="does not allow its download"):
             embed(from_hub(hub), ["hi"])
     assert len(hub.requests) == 1
     monkeypatch.setattr(local, "SECONDS_BEFORE_RETRY", 0)
-    with pytest.raises(NoEmbeddings):
+    with pytest.raises(EmbeddingsUnavailable):
         embed(from_hub(hub), ["hi"])
     assert len(hub.requests) == 2
 
@@ -129,7 +129,9 @@ def test_two_callers_download_once_and_a_bad_file_is_named(hub):
         calls = (from_hub(hub).embed(["hi"], events.append) for _ in range(2))
         return await asyncio.gather(*calls, return_exceptions=True)
 
-    assert [(type(error), "is damaged" in str(error)) for error in asyncio.run(both())] == [(NoEmbeddings, True)] * 2
+    assert [(type(error), "is damaged" in str(error)) for error in asyncio.run(both())] == [
+        (EmbeddingsUnavailable, True)
+    ] * 2
     assert sum(seen.method == "GET" for seen in hub.requests) == 2
     assert [event.data["done"] for event in events if event.type == "progress"][-1] == len(b"not a model")
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from runner.core.passages import NoEmbeddings, Passage
+from runner.core.passages import EmbeddingsUnavailable, Passage
 from runner.knowledge.claims import claims_in
 from runner.knowledge.verdicts import check_claims
 from tests.knowledge.test_tool_finder import Meanings, Missing
@@ -154,7 +154,7 @@ def test_embeddings_find_a_paraphrase():
 
 
 def test_a_missing_embedding_model_is_left_to_the_caller():
-    with pytest.raises(NoEmbeddings):
+    with pytest.raises(EmbeddingsUnavailable):
         check("Express shipping costs $15.", embedder=Missing())
 
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.core.events import ignore
-from runner.knowledge.indexer import Library
-from runner.knowledge.sources import Shelf, files_on
+from runner.knowledge.indexer import Indexer
+from runner.knowledge.sources import DocumentSource, files_in
 from runner.search.index import Index
 from runner.store.sqlite import SqliteDatabase
 from tests.knowledge.test_reading import pdf
@@ -38,7 +38,9 @@ class Desk:
 
     def __init__(self, project, *shelves):
         self.index = Index(SqliteDatabase(project.root.parent / "store.db"), "help", None)
-        self.library = Library(shelves or [Shelf(str(project.root / "help"), "help")], project.root, self.index)
+        self.library = Indexer(
+            shelves or [DocumentSource(str(project.root / "help"), "help")], project.root, self.index
+        )
 
     def refresh(self):
         self.events = []
@@ -66,7 +68,7 @@ def test_folders_and_globs(project):
     folder = project.root / "help [new]"
 
     def names(location):
-        return [path.relative_to(folder).as_posix() for path in files_on(Shelf(str(folder / location), ""))]
+        return [path.relative_to(folder).as_posix() for path in files_in(DocumentSource(str(folder / location), ""))]
 
     assert names("") == names("**") == ["a.md", "b.txt", "deep/er/C.MD"]
     assert names("*.md") == names("a.md") == ["a.md"]
@@ -135,7 +137,7 @@ def test_a_file_that_is_damaged_later_loses_its_text_and_a_lost_folder_is_named(
 def test_collections_and_loaders(project):
     project.write("help/a.md", "Ferns.")
     notes = project.write("help/notes.dat", "Ferns.")
-    desk = Desk(project, Shelf(str(notes.parent), "all"), Shelf(str(notes), "staff", "text"))
+    desk = Desk(project, DocumentSource(str(notes.parent), "all"), DocumentSource(str(notes), "staff", "text"))
     assert desk.refresh() == []
     assert desk.library.sources_in(["staff", "unknown"]) == {"help/notes.dat"}
     assert desk.find("ferns") == sorted(desk.library.sources_in(["all"])) == ["help/a.md", "help/notes.dat"]
@@ -174,7 +176,7 @@ def test_a_cancelled_refresh_is_finished_by_the_next_caller(project):
 
 
 def test_a_page_is_fetched_once_an_hour_and_outlives_its_site(project, provider, monkeypatch):
-    shelf = Shelf(url := f"{provider.origin}/faq", "web")
+    shelf = DocumentSource(url := f"{provider.origin}/faq", "web")
     provider.will(fails(302, location="/new"), page("<p>Ferns.", etag='"1"'), Answer([], 304), fails(503))
     provider.will(page("<p>Roses."))
 
@@ -194,7 +196,7 @@ def test_a_page_is_fetched_once_an_hour_and_outlives_its_site(project, provider,
 
 def test_a_password_in_an_address_is_sent_and_never_shown(project, provider):
     provider.will(Answer([pdf("Ferns.")], headers={"content-type": "application/octet-stream"}))
-    desk = Desk(project, Shelf(provider.origin.replace("//", "//ann:secret@") + "/a.pdf", "web"))
+    desk = Desk(project, DocumentSource(provider.origin.replace("//", "//ann:secret@") + "/a.pdf", "web"))
     assert desk.refresh() == []
     assert provider.last.headers["authorization"].startswith("Basic ")
     assert desk.find("ferns") == [f"{provider.origin}/a.pdf"]
@@ -212,5 +214,5 @@ def test_a_password_in_an_address_is_sent_and_never_shown(project, provider):
 )
 def test_an_address_that_gives_no_text_is_named(project, provider, make, why):
     provider.otherwise = make()
-    (said,) = Desk(project, Shelf(f"{provider.origin}/faq", "web")).refresh()
+    (said,) = Desk(project, DocumentSource(f"{provider.origin}/faq", "web")).refresh()
     assert said.startswith(f"Left out of the search: {provider.origin}/faq") and why in said

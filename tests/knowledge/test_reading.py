@@ -10,7 +10,7 @@ import pytest
 from docx.oxml import OxmlElement
 
 from runner.formats.tables import read_table
-from runner.knowledge.reader import Unreadable, loader_for, read_bytes
+from runner.knowledge.reader import UnreadableDocument, loader_for, read_bytes
 from runner.knowledge.splitter import LONGEST, Section, split
 
 
@@ -169,7 +169,7 @@ def test_every_sheet_of_a_workbook():
     ],
 )
 def test_what_gives_no_text_says_why(name, make, why, capsys):
-    with pytest.raises(Unreadable, match=f"^{name} .*{why}"):
+    with pytest.raises(UnreadableDocument, match=f"^{name} .*{why}"):
         read(name, make())
     assert capsys.readouterr().err == ""
 
@@ -271,7 +271,7 @@ def test_formulas_with_no_saved_value_are_named(tmp_path):
     said = "a.xlsx has formulas with no saved value, which are read as empty: B2, B3, B4, B5, B6 and 2 more."
     (tmp_path / "a.xlsx").write_bytes(data)
     assert said in read("a.xlsx", data).warning and said in read_table(tmp_path / "a.xlsx").warning
-    with pytest.raises(Unreadable, match="no saved value"):
+    with pytest.raises(UnreadableDocument, match="no saved value"):
         read("a.xlsx", workbook(["=1+1"]))
 
 

@@ -3,7 +3,7 @@ import asyncio
 import numpy
 
 from runner.core.messages import ToolSpec
-from runner.core.passages import NoEmbeddings
+from runner.core.passages import EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.search.tool_finder import PROFILES, ToolFinder
 from tests.support.embedding import vector
@@ -34,7 +34,7 @@ class Missing:
 
     async def embed(self, texts, emit):
         self.asked += 1
-        raise NoEmbeddings("There is no model.")
+        raise EmbeddingsUnavailable("There is no model.")
 
 
 def relevant(finder, query, profile="balanced"):

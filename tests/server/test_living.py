@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp import Client, StdioServerParameters
 
-from runner.server.responses import WhileConnected
+from runner.server.responses import EventStreamResponse
 from tests.support.project import COMMAND
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually
@@ -178,7 +178,7 @@ def test_a_stream_that_breaks_off_ends_with_an_error():
         sent.append(message)
 
     with pytest.raises(RuntimeError):
-        asyncio.run(WhileConnected(work)({}, asyncio.Event().wait, send))
+        asyncio.run(EventStreamResponse(work)({}, asyncio.Event().wait, send))
     assert json.loads(sent[-1]["body"][6:])["error"]["code"] == "server_error"
 
 

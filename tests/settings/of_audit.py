@@ -8,7 +8,7 @@ from contextlib import redirect_stderr
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from runner.audit.dispatcher import settle
+from runner.audit.dispatcher import wait_for_deliveries
 from tests.audit.conftest import Receiver
 from tests.settings.changing import ABSENT, Change
 from tests.support.provider import Answer, calls, fails
@@ -29,7 +29,7 @@ def run(world, settings, *options):
     """Deliveries go on after the answer, so this waits for them as the end of the process would."""
     outcome = world.project.run(world.agent(settings), "Private words", *options)
     assert outcome.code != 2, outcome.err
-    settle()
+    wait_for_deliveries()
     return outcome
 
 

@@ -6,8 +6,8 @@ from runner.cli import exits
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, now, project_here, refusals
 from runner.cli.terminal.approval_prompt import typed_value
-from runner.cli.terminal.display import harmless
-from runner.core.text import described
+from runner.cli.terminal.display import strip_control_codes
+from runner.core.text import describe_approval
 from runner.runtime import resumption
 from runner.store.approvals import Approvals
 
@@ -32,7 +32,11 @@ def list_waiting(as_json: bool) -> None:
         exits.print_json(waiting)
         return
     for request in waiting:
-        print(harmless(f"{request['id']}  asked {request['askedAt'][:16].replace('T', ' ')}\n{described(request)}\n"))
+        print(
+            strip_control_codes(
+                f"{request['id']}  asked {request['askedAt'][:16].replace('T', ' ')}\n{describe_approval(request)}\n"
+            )
+        )
     exits.say("Decide with: agentrun approvals approve ID, or reject ID" if waiting else "Nothing is waiting.")
 
 

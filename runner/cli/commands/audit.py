@@ -12,7 +12,7 @@ from runner.audit import jsonl
 from runner.audit.verification import Verdict, verify, verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
-from runner.cli.terminal.display import harmless
+from runner.cli.terminal.display import strip_control_codes
 from runner.core.text import count
 from runner.store.trail import VERSION, Tip, Trail
 
@@ -45,7 +45,7 @@ def verify_(file: Path | None, against: Path | None, as_json: bool) -> int:
             {"version": VERSION, "intact": not problems, **counts, "tipHash": verdict.tip.hash, "problems": problems}
         )
     else:
-        print(harmless("\n".join(_in_words(verdict))))
+        print(strip_control_codes("\n".join(_in_words(verdict))))
     return int(bool(verdict.problems))
 
 

@@ -15,7 +15,7 @@ import click
 from runner.build.checker import Node, Overrides, check
 from runner.cli import exits
 from runner.cli.arguments import agent_path, missing, var_option
-from runner.cli.host import tell
+from runner.cli.host import log
 from runner.cli.terminal.progress import Downloads
 from runner.core.messages import Json
 from runner.core.text import count, listing
@@ -24,14 +24,14 @@ from runner.definitions.files import Files, name_from
 from runner.definitions.loader import Definition, read_definition
 from runner.definitions.project import absolute
 from runner.definitions.source import shown
-from runner.formats.json_schema import whole_schema
+from runner.formats.json_schema import full_schema
 from runner.formats.tables import TableError
 from runner.models.pricing import cost_of
 from runner.store.batches import Batch
 from runner.store.leases import holder_of, is_live, lease
 from runner.store.location import open_store
 from runner.workers import output_table
-from runner.workers.batch import INTERRUPTED, Runner, add_rows, rows_that_would_act_again
+from runner.workers.batch import INTERRUPTED, BatchRunner, add_rows, rows_that_would_act_again
 from runner.workers.input_table import Table
 from runner.workers.rows import CAPPED, FAILING, MOST_FAILURES_IN_A_ROW, variables_of
 
@@ -77,7 +77,7 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise click.ClickException(f"Nothing can be written in {shown(target.parent)}.")
     try:
-        rows = Table(source, options["sheet"], [options["column"]], tell)
+        rows = Table(source, options["sheet"], [options["column"]], log)
         written = read_definition(path, Files(), to_run=False, variables=variables)
         settings = _settings(written, rows, variables, options)
     except TableError as error:
@@ -85,11 +85,11 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
     agent, warnings = check(path, Files(), Overrides(options["model"], variables_of(rows.first, settings)), to_run=True)
     unused_columns = {f"Nothing uses the variable '{name}'." for name in settings["variables"]}
     for problem in (one for one in warnings if one.message not in unused_columns):
-        tell(f"{problem}\n")
+        log(f"{problem}\n")
     if options["max_cost"]:
         _require_prices(agent)
     for name in sorted(_BUILT_IN & settings["variables"].keys() & set(_names_used(written))):
-        tell(f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value.")
+        log(f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value.")
     try:
         return asyncio.run(_run(agent.definition, rows, target, settings, options))
     except TableError as error:  # It was saved again in the meantime.
@@ -138,7 +138,7 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
         if (done := total - tally.get("pending", 0) - tally.get("running", 0)) < total:
             bar.show("Answering", done, total, "rows", f", ${spent:,.4f} spent" if spent else "")
 
-    async with lease(store, batch.id, lambda: tell("Waiting for another command that is running this batch to end.")):
+    async with lease(store, batch.id, lambda: log("Waiting for another command that is running this batch to end.")):
         await _open(batch, table, target, settings, options)
         await add_rows(batch, table.rows(settings["userColumn"]))
         tally = await batch.tally()
@@ -147,28 +147,28 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
                 f"Excel holds {output_table.MOST_EXCEL_ROWS:,} rows at most. Write to .csv instead."
             )
         if tally.get("done"):
-            tell(f"{tally['done']:,} of {count(sum(tally.values()), 'row')} were done before. --fresh does them again.")
+            log(f"{tally['done']:,} of {count(sum(tally.values()), 'row')} were done before. --fresh does them again.")
         try:
             limits = options["concurrency"], options["per_worker"]
-            why = await Runner(batch, store, limits, report).run(root, definition.env, tell)
+            why = await BatchRunner(batch, store, limits, report).run(root, definition.env, log)
         finally:
             bar.close()
-        fields = whole_schema(definition.options.get("output", {})).get("properties", {})
+        fields = full_schema(definition.options.get("output", {})).get("properties", {})
         try:
             statuses = await _write(batch, target, settings, table.columns, list(fields))
         except OSError as error:
-            tell(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
-            tell("The answers are kept. Run the same command again, without --fresh, to write them.")
+            log(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
+            log("The answers are kept. Run the same command again, without --fresh, to write them.")
             return exits.CODES["failed"]
         record = await batch.record()
     spent = f" It has cost ${record.spent:,.4f}." if record and record.spent else ""
-    tell(f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}")
+    log(f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}")
     if why in _WHY:
-        tell(_WHY[why])
+        log(_WHY[why])
     elif statuses.keys() & {"failed", "waiting"}:
-        tell("The column 'error' says why. The same command takes those rows up again, and leaves the others alone.")
+        log("The column 'error' says why. The same command takes those rows up again, and leaves the others alone.")
     elif statuses.keys() - {"completed"}:
-        tell("The columns 'status' and 'error' say how each row ended.")
+        log("The columns 'status' and 'error' say how each row ended.")
     if why == INTERRUPTED:
         return exits.CODES["aborted"]
     worst = next((status for status in ("failed", "waiting") if status in statuses), "stopped")
@@ -177,7 +177,7 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
 
 async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:
     if copy := output_table.keep_if_edited(target, settings.get("written")):
-        tell(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
+        log(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
     statuses = await output_table.write_results(batch, target, columns, fields)
     await batch.save_settings(settings | {"written": output_table.fingerprint(target)})
     return statuses

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from runner.cli.arguments import user_option, var_option
-from runner.cli.host import open_house
+from runner.cli.host import open_host
 
 _MOST_RUNS = 100
 
@@ -24,8 +24,8 @@ def command(paths: tuple[str, ...], user: str, variables: dict[str, Any]) -> Non
     from runner.server.mcp_tools import offer
 
     with _off_the_wire():
-        house, _ = open_house(paths, variables, _MOST_RUNS)
-    asyncio.run(offer(house, user))
+        host, _ = open_host(paths, variables, _MOST_RUNS)
+    asyncio.run(offer(host, user))
 
 
 @contextmanager

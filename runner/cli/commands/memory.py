@@ -13,21 +13,21 @@ from runner.build.memory import memory_of
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, user_option, var_option
 from runner.cli.project_store import json_option, now, refusals
-from runner.cli.terminal.approval_prompt import someone_is_there
-from runner.cli.terminal.display import Display, harmless
+from runner.cli.terminal.approval_prompt import is_interactive
+from runner.cli.terminal.display import Display, strip_control_codes
 from runner.core.events import Emit, Event, ignore
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import count, listing, shorten
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.memory import transfer
 from runner.memory.cognition import cognition_of, guards_input, memory_problems
 from runner.memory.emotions import Emotion
-from runner.memory.manager import Memory
+from runner.memory.manager import AgentMemory
 from runner.memory.recall import rank
 from runner.memory.traces import Trace
 from runner.store.database import Database
-from runner.store.erasure import forget, held_about
+from runner.store.erasure import data_about, forget
 from runner.store.invites import Invites
 from runner.store.location import open_store
 
@@ -45,7 +45,7 @@ def _agent(file: str, variables: dict[str, Any], *, create: bool = False) -> tup
 
 def _memory(
     file: str, variables: dict[str, Any], seat: str | None, *, embeds: bool = False, create: bool = False
-) -> tuple[Node, Memory]:
+) -> tuple[Node, AgentMemory]:
     root, store = _agent(file, variables, create=create)
     if seat is not None and seat not in root.seats:
         raise click.UsageError(f"{file} has no seat called '{seat}'.")
@@ -75,13 +75,13 @@ def _showing() -> Iterator[Emit]:
         display.close()
 
 
-async def _everything(memory: Memory, user: str) -> AsyncIterator[Trace]:
-    if mind := await memory.find(user, time.time(), ignore):
-        async for trace in mind.everything():
+async def _everything(memory: AgentMemory, user: str) -> AsyncIterator[Trace]:
+    if manager := await memory.find(user, time.time(), ignore):
+        async for trace in manager.everything():
             yield trace
 
 
-def _traces(memory: Memory, user: str) -> list[Trace]:
+def _traces(memory: AgentMemory, user: str) -> list[Trace]:
     async def read() -> list[Trace]:
         return [trace async for trace in _everything(memory, user)]
 
@@ -110,7 +110,11 @@ def list_(file: str, user: str, variables: dict[str, Any], seat: str | None, wit
         )
     for trace in () if as_json else traces:
         who, text = "user" if trace.source == "user_statement" else "agent", shorten(trace.current_text, 100)
-        print(harmless(f"{trace.number:5}  {trace.when.astimezone():%Y-%m-%d}  {trace.status:7}  {who:5}  {text}"))
+        print(
+            strip_control_codes(
+                f"{trace.number:5}  {trace.when.astimezone():%Y-%m-%d}  {trace.status:7}  {who:5}  {text}"
+            )
+        )
 
 
 @command.command()
@@ -132,8 +136,12 @@ def search(
 
     async def show(queries: Iterable[str], emit: Emit) -> None:
         for query in queries:
-            mind = await memory.find(user, time.time(), emit)
-            found = (await rank(mind, query, top or memory.settings.options["topK"], Emotion())).winners if mind else []
+            manager = await memory.find(user, time.time(), emit)
+            found = (
+                (await rank(manager, query, top or memory.settings.options["topK"], Emotion())).winners
+                if manager
+                else []
+            )
             hits = [
                 {"text": trace.current_text, "at": transfer.moment_of(trace), "score": round(score, 4)}
                 for trace, _, score in found
@@ -144,7 +152,9 @@ def search(
                 exits.say("No memory fits that.")
             for trace, _, score in () if as_json else found:
                 print(
-                    harmless(f"{trace.when.astimezone():%Y-%m-%d}  ({score:.2f})  {shorten(trace.current_text, 600)}")
+                    strip_control_codes(
+                        f"{trace.when.astimezone():%Y-%m-%d}  ({score:.2f})  {shorten(trace.current_text, 600)}"
+                    )
                 )
 
     with _showing() as emit:
@@ -164,7 +174,9 @@ def import_(file: str, user: str, variables: dict[str, Any], seat: str | None) -
         raise click.ClickException("This is not UTF-8 text. Save it as UTF-8 and try again.") from None
     with refusals():
         lines = transfer.read_lines(
-            hide(text, node.definition.secrets).replace("\r", "\n" * ("\n" not in text)).split("\n"), user, time.time()
+            redact(text, node.definition.secrets).replace("\r", "\n" * ("\n" not in text)).split("\n"),
+            user,
+            time.time(),
         )
 
     if not lines:
@@ -199,7 +211,7 @@ def export(file: str, user: str, variables: dict[str, Any], seat: str | None, as
     for line in (
         () if as_json else transfer.as_markdown(f"What {node.definition.name} remembers of {user or 'you'}", traces)
     ):
-        print(harmless(line))
+        print(strip_control_codes(line))
 
 
 @command.command("forget")
@@ -227,7 +239,7 @@ def forget_(
             'Say who with --user ID, and name no seat. For what was said without a user, write --user ""'
         )
     _, store = _agent(file, variables)
-    held = now(held_about(store, user))
+    held = now(data_about(store, user))
     what = listing(
         [
             f"{held.memories:,} {'memory' if held.memories == 1 else 'memories'}",
@@ -235,7 +247,7 @@ def forget_(
             count(held.runs, "run"),
         ]
     )
-    if any(held) and someone_is_there() and not yes:
+    if any(held) and is_interactive() and not yes:
         click.confirm(f"Delete {what} of '{user}' for good?", abort=True, err=True)
     if now(Invites(store).revoke(user)):
         exits.say(f"The link of {user} no longer works.")
@@ -243,7 +255,7 @@ def forget_(
     exits.say(f"Deleted {what}." if any(held) else f"Nothing was stored about '{user}'. Letter case matters in an id.")
 
 
-def _forget_some(memory: Memory, user: str, numbers: set[int]) -> None:
+def _forget_some(memory: AgentMemory, user: str, numbers: set[int]) -> None:
     traces = _traces(memory, user)
     if unknown := numbers - {trace.number for trace in traces}:
         raise click.ClickException(f"There is no memory number {min(unknown)}, so nothing was deleted.")

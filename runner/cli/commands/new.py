@@ -14,7 +14,7 @@ import click
 from runner.cli.exits import say
 from runner.core.text import listing, nearest, shorten
 from runner.scaffold.new_files import create
-from runner.scaffold.plan import Refused, check_name, plan, root_for
+from runner.scaffold.plan import ScaffoldError, check_name, plan, root_for
 from runner.scaffold.starters import DEFAULT, Starter, starters
 
 _T = TypeVar("_T")
@@ -51,7 +51,7 @@ def command(folder: str | None, starter: str | None, name: str | None, model: st
             planned = _ask("Which model?", "", with_model)
         else:
             planned = with_model(model or "")
-    except Refused as refusal:
+    except ScaffoldError as refusal:
         raise click.UsageError(f"{refusal}\nNothing was written.") from None
 
     heading = "Added an agent to the project in" if (root / "agents").is_dir() else "Made a project in"
@@ -77,7 +77,7 @@ def _ask(question: str, default: str, take: Callable[[str], _T]) -> _T:
         answer = click.prompt(question, default=default, show_default=bool(default), prompt_suffix=" ", err=True)
         try:
             return take(answer.strip() or default)
-        except Refused as refusal:
+        except ScaffoldError as refusal:
             say(refusal)
 
 
@@ -93,7 +93,7 @@ def _starter_called(word: str) -> Starter:
         return starter
     close = nearest(word, known)
     hint = f"Did you mean '{close[0]}'?" if close else f"Choose from {listing(known, 'or')}."
-    raise Refused(f"There is no starter called '{shorten(word, 40)}'. {hint}")
+    raise ScaffoldError(f"There is no starter called '{shorten(word, 40)}'. {hint}")
 
 
 def _as_typed(path: Path) -> str:

@@ -10,7 +10,7 @@ from runner.cli.arguments import agent_path, user_option, var_option
 from runner.cli.exits import CODES, say
 
 if TYPE_CHECKING:
-    from runner.build.compiled_agent import Version
+    from runner.build.compiled_agent import CompiledAgent
     from runner.core.messages import Message
 
 _RECORDINGS = (".wav", ".mp3", ".m4a", ".mp4", ".aac", ".ogg", ".oga", ".opus", ".flac", ".webm", ".aiff", ".aif")
@@ -55,16 +55,16 @@ def command(
     if session is not None and not session.strip():
         raise click.UsageError("--session needs a name.")
     agent = LiveAgent(agent_path(file), Overrides(model, variables, shows_cost=as_json or events))
-    version = agent.version
-    for problem in version.warnings:
+    compiled = agent.compiled
+    for problem in compiled.warnings:
         say(f"{problem}\n")
     # The local model introduces itself, once it is known which one it is.
-    if version.model.choice.reason and version.model.choice.id != "local":
-        say(f"Using {version.model.choice.id}, because {version.model.choice.reason}.")
-    if session and not version.definition.options["history"]:
+    if compiled.model.choice.reason and compiled.model.choice.id != "local":
+        say(f"Using {compiled.model.choice.id}, because {compiled.model.choice.reason}.")
+    if session and not compiled.definition.options["history"]:
         say("This agent has history: false, so the session keeps nothing.")
     conversation = Conversation(agent, session, user)
-    attached = _attached(tuple(path for path in attach if path not in recordings), version)
+    attached = _attached(tuple(path for path in attach if path not in recordings), compiled)
     if is_chat:
         from runner.cli.terminal.chat import Chat
 
@@ -75,11 +75,11 @@ def command(
     if speak is not None:
         from runner.cli.speech import SpokenAnswer
 
-        spoken = SpokenAnswer(speak, version, recordings)
+        spoken = SpokenAnswer(speak, compiled, recordings)
     if recordings:
         from runner.cli.speech import words_in
 
-        heard = words_in(recordings, version)
+        heard = words_in(recordings, compiled)
     message = replace(attached, text=read_message((*words, heard) if heard else words) + attached.text)
     if spoken:
         spoken.prepare()
@@ -87,7 +87,7 @@ def command(
     return code if not spoken or spoken.save(conversation.last_result) else code or CODES["failed"]
 
 
-def _attached(paths: tuple[str, ...], version: "Version") -> "Message":
+def _attached(paths: tuple[str, ...], compiled: "CompiledAgent") -> "Message":
     """What goes after the first message."""
     from runner.models.attachments import message_with
 
@@ -95,6 +95,8 @@ def _attached(paths: tuple[str, ...], version: "Version") -> "Message":
         attached = message_with("", paths)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    if attached.attachments and version.model.info.vision is False:
-        raise click.UsageError(f"{version.model.choice.id} cannot look at images or PDFs. Choose another with --model.")
+    if attached.attachments and compiled.model.info.vision is False:
+        raise click.UsageError(
+            f"{compiled.model.choice.id} cannot look at images or PDFs. Choose another with --model."
+        )
     return attached

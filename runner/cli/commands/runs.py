@@ -8,14 +8,14 @@ from runner.audit.verification import verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
 from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, version_in_words
-from runner.cli.terminal.display import harmless
+from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
 from runner.core.text import count, shorten
 from runner.core.usage import Usage
 from runner.runtime.resumption import find_run
 from runner.store.approvals import Approvals
 from runner.store.batches import prune_batches
-from runner.store.run_log import story_of
+from runner.store.run_log import entries_of
 from runner.store.runs import RunRecord, Runs
 from runner.store.trail import Trail
 
@@ -48,7 +48,11 @@ def command(context: click.Context, last: int, as_json: bool) -> None:
         exits.say("This project has no runs yet.")
     for run in () if as_json else runs:
         when = run["startedAt"][:16].replace("T", " ")
-        print(harmless(f"{run['runId']}  {when}  {run['status']:11}  {run['agent']}  {shorten(run['message'], 40)}"))
+        print(
+            strip_control_codes(
+                f"{run['runId']}  {when}  {run['status']:11}  {run['agent']}  {shorten(run['message'], 40)}"
+            )
+        )
 
 
 @command.command()
@@ -58,7 +62,7 @@ def show(run_id: str, as_json: bool) -> None:
     """Explain one run, step by step."""
     store = project_here()[1]
     run = now(find_run(store, run_id))
-    steps = list(now(story_of(store, run.id)).values())
+    steps = list(now(entries_of(store, run.id)).values())
     approvals: list[Json] = [one.to_json() | {"decision": one.decision} for one in now(Approvals(store).of_run(run.id))]
     shown: Json = (run.result or {"definition": run.definition}) | _summary(run) | {"approvals": approvals}
     if as_json:
@@ -74,7 +78,7 @@ def show(run_id: str, as_json: bool) -> None:
         "Problem": shown.get("error", {}).get("message"),
     }
     parts = [_labelled(facts), steps_in_words(steps) if steps else [], _labelled(after), [shown.get("text", "")]]
-    print(harmless("\n\n".join(filter(None, map("\n".join, parts)))))
+    print(strip_control_codes("\n\n".join(filter(None, map("\n".join, parts)))))
 
 
 def _labelled(facts: Json) -> list[str]:

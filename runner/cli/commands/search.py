@@ -10,7 +10,7 @@ from runner.build.checker import Overrides, check
 from runner.build.documents import Documents
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, var_option
-from runner.cli.terminal.display import Display, harmless
+from runner.cli.terminal.display import Display, strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.knowledge.retrieval import Search
@@ -51,7 +51,7 @@ async def _show(search: Search, queries: Iterable[str], as_json: bool) -> None:
                 exits.say("No passage fits that.")
             for (source, location, text), score in () if as_json else hits:
                 print(
-                    harmless(
+                    strip_control_codes(
                         f"{', '.join(filter(None, [source, location]))}  ({score:.2f})\n{textwrap.indent(text, '  ')}\n"
                     )
                 )

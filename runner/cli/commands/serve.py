@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import click
 
 from runner.cli.arguments import var_option
-from runner.cli.host import address_file, open_house, tell
+from runner.cli.host import address_file, log, open_host
 from runner.models.addresses import is_loopback
 from runner.store.database import StoreError
 
@@ -49,16 +49,16 @@ def command(
     rate: int | None,
 ) -> None:
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
-    from runner.channels.manager import Switchboard
+    from runner.channels.manager import ChannelManager
     from runner.channels.webhook import webhook_route
     from runner.server import http_server
     from runner.server.application import Application
-    from runner.server.auth import Gate
-    from runner.server.endpoints import Site
+    from runner.server.auth import Authenticator
+    from runner.server.endpoints import ServerContext
     from runner.store.invites import Invites
-    from runner.workers.scheduler import Timetable
+    from runner.workers.scheduler import Scheduler
 
-    house, environment = open_house(paths, variables, max_runs)
+    agent_host, environment = open_host(paths, variables, max_runs)
     own = f"[{host}]" if ":" in host else host
     is_local, chosen = is_loopback(f"http://{own}"), environment.values.get("AGENTRUN_TOKEN", "").strip()
     if chosen and len(chosen) < _SHORTEST_PUBLIC_TOKEN and (url or not is_local):
@@ -73,20 +73,20 @@ def command(
     name = socket.gethostname() if host in ("0.0.0.0", "::") else own
     address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
-    gate = Gate(token, Invites(house.store), hosts, (rate or _OWNER_RATE, rate or _PERSONAL_RATE))
-    site = Site(house, edit, max_body * 2**20, shows_tracebacks="--debug" in sys.argv)
+    gate = Authenticator(token, Invites(agent_host.store), hosts, (rate or _OWNER_RATE, rate or _PERSONAL_RATE))
+    site = ServerContext(agent_host, edit, max_body * 2**20, shows_tracebacks="--debug" in sys.argv)
     with suppress(OSError, StoreError):
         # Opening the store makes its folder, private and out of git.
-        asyncio.run(Invites(house.store).all())
-        address_file(house.root).write_text(address, encoding="utf-8")
+        asyncio.run(Invites(agent_host.store).all())
+        address_file(agent_host.root).write_text(address, encoding="utf-8")
     if not is_local and not address.startswith("https:"):
-        tell("Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS.")
-    tell(f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}")
-    tell("That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop.")
-    switchboard = Switchboard(house, tell)
-    application = Application(site, gate, tell, [webhook_route(site, switchboard.bridge_for)])
-    timetable = Timetable(house, environment.values)
-    asyncio.run(http_server.serve(application, house, listener, [switchboard.follow, timetable.follow]))
+        log("Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS.")
+    log(f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}")
+    log("That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop.")
+    channel_manager = ChannelManager(agent_host, log)
+    application = Application(site, gate, log, [webhook_route(site, channel_manager.bridge_for)])
+    scheduler = Scheduler(agent_host, environment.values)
+    asyncio.run(http_server.serve(application, agent_host, listener, [channel_manager.follow, scheduler.follow]))
 
 
 def _allow_many_connections() -> None:

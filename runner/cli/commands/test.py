@@ -11,11 +11,11 @@ from pathlib import Path
 
 import click
 
-from runner.build.project_files import tests_in
+from runner.build.project_files import test_files_in
 from runner.cli import exits
 from runner.cli.arguments import missing
 from runner.cli.project_store import json_option
-from runner.cli.terminal.display import Display, harmless
+from runner.cli.terminal.display import Display, strip_control_codes
 from runner.core.events import Event
 from runner.core.text import count, listing
 from runner.core.usage import Usage
@@ -114,7 +114,7 @@ def _suites(paths: Sequence[str]) -> list[Suite]:
         if not path.exists():
             raise missing(written)
         # An agent's file stands for the tests beside it.
-        found = tests_in(path if path.is_dir() or is_test_file(path) else path.with_suffix(".test.yaml"))
+        found = test_files_in(path if path.is_dir() or is_test_file(path) else path.with_suffix(".test.yaml"))
         folders = {path, path / "agents", *(file.parent for file in found)} if path.is_dir() else ()
         for file in sorted(file for folder in folders for file in folder.glob("*")):
             if _NEARLY_A_TEST.fullmatch(file.name):
@@ -148,7 +148,7 @@ async def _run(
     def say(text: str) -> None:
         if not quiet:
             display.clear_the_way()
-            print(harmless(text), flush=True)
+            print(strip_control_codes(text), flush=True)
 
     tries = [case for case in cases for _ in range(repeat)]
     ask = suite_runner.record if mode == "record" else suite_runner.live

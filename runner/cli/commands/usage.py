@@ -11,7 +11,7 @@ import click
 
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
-from runner.cli.terminal.display import harmless
+from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
 from runner.core.text import count, listing, not_a_formula, shorten
 from runner.core.usage import Usage
@@ -84,7 +84,11 @@ def command(by: list[str], days: int, as_csv: bool, as_json: bool) -> None:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow([*by, *_COLUMNS, "version"])
         writer.writerows(
-            [*(not_a_formula(harmless(" ".join(one[n].splitlines()))) for n in by), *map(one.get, _COLUMNS), _VERSION]
+            [
+                *(not_a_formula(strip_control_codes(" ".join(one[n].splitlines()))) for n in by),
+                *map(one.get, _COLUMNS),
+                _VERSION,
+            ]
             for one in records
         )
     elif not rows:
@@ -92,7 +96,7 @@ def command(by: list[str], days: int, as_csv: bool, as_json: bool) -> None:
     else:
         _print_table(by, rows, total)
         if unpriced:
-            models = harmless(listing(sorted(unpriced)))
+            models = strip_control_codes(listing(sorted(unpriced)))
             exits.say(f"\nThe cost of {models} is not known. To count it from now on, add 'price' to the agent's file.")
 
 
@@ -104,7 +108,7 @@ def _print_table(by: list[str], rows: Sequence[tuple[tuple[str, ...], _Total]], 
     bars = [block * max(round(_BAR * size / max(sizes)), 1) if size else "" for size in sizes]
     table = [[*map(str.capitalize, by), "Calls", "Tokens", "Cost", f"Share of {'cost' if by_cost else 'tokens'}"]]
     for (key, one), bar in zip([*rows, (("Total", *" " * (len(by) - 1)), total)], [*bars, ""], strict=True):
-        names = [shorten(harmless(name or "(no user)"), 50) for name in key]
+        names = [shorten(strip_control_codes(name or "(no user)"), 50) for name in key]
         table.append([*names, f"{one.calls:,}", f"{one.usage.total_tokens:,}", in_dollars(one.usage), bar])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:

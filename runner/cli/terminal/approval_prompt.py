@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 
 from runner.cli.exits import say
-from runner.cli.terminal.display import harmless
+from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
-from runner.core.text import described
+from runner.core.text import describe_approval
 from runner.engine.halt import Halt
 
 
@@ -16,7 +16,7 @@ class _Interrupted(Exception):
     pass
 
 
-def someone_is_there() -> bool:
+def is_interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
@@ -34,7 +34,7 @@ def typed_value(text: str, name: str, request: Json) -> object:
         return text
 
 
-class Asker:
+class ApprovalPrompt:
     def __init__(self, clear_the_way: Callable[[], None]) -> None:
         self._clear_the_way = clear_the_way
         self._one_at_a_time = asyncio.Lock()
@@ -42,7 +42,7 @@ class Asker:
     async def __call__(self, request: Json) -> Json:
         async with self._one_at_a_time:
             self._clear_the_way()
-            say(f"\n{harmless(described(request))}")
+            say(f"\n{strip_control_codes(describe_approval(request))}")
             _forget_typed_keys()
             try:
                 return await self._decide(request)
@@ -62,8 +62,8 @@ class Asker:
             if answer in ("e", "edit") and can_edit:
                 changes = {}
                 for name, value in request["details"]["args"].items():
-                    shown = harmless(value) if isinstance(value, str) else json.dumps(value)
-                    changes[name] = typed_value(await _line(f"{harmless(name)}: ", shown), name, request)
+                    shown = strip_control_codes(value) if isinstance(value, str) else json.dumps(value)
+                    changes[name] = typed_value(await _line(f"{strip_control_codes(name)}: ", shown), name, request)
                 try:
                     return decision_on(request, True, changes=changes)
                 except ValueError as error:

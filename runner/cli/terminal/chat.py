@@ -21,8 +21,8 @@ from rich.text import Text
 
 from runner.cli.commands.prompt import prompts_of
 from runner.cli.exits import say
-from runner.cli.terminal.approval_prompt import Asker, someone_is_there
-from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal, harmless
+from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
+from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal, strip_control_codes
 from runner.cli.terminal.markdown import console_for
 from runner.core.events import Event
 from runner.core.messages import Message
@@ -32,7 +32,7 @@ from runner.definitions.problems import DefinitionError
 from runner.definitions.source import shown
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.runtime.live_agent import Reload
-from runner.runtime.watcher import watching
+from runner.runtime.watcher import watch_files
 
 _KEYS = """Enter sends, and Alt-Enter starts a new line. The up arrow brings back earlier messages.
 Ctrl-C stops a reply. Ctrl-D leaves.
@@ -75,7 +75,7 @@ class Chat:
     def run(self) -> int:
         with self._async:
             line_editor = self._open()
-            with watching(self._agent, lambda: self._on_edit(line_editor)):
+            with watch_files(self._agent, lambda: self._on_edit(line_editor)):
                 while True:
                     try:
                         self._report_edit()
@@ -90,12 +90,14 @@ class Chat:
                         return 0
 
     def _open(self) -> PromptSession[str]:
-        version, name = self._agent.version, self._conversation.name
+        compiled, name = self._agent.compiled, self._conversation.name
         earlier = list(self._async.run(self._conversation.exchanges.read()).values())
-        about = f" · {shown(self._agent.path)} · {version.model.choice.id}"
-        self._console.print(Text.assemble((harmless(version.name), "bold"), (harmless(about), "dim")))
-        if description := version.definition.options.get("description"):
-            self._console.print(Text(harmless(description.strip())))
+        about = f" · {shown(self._agent.path)} · {compiled.model.choice.id}"
+        self._console.print(
+            Text.assemble((strip_control_codes(compiled.name), "bold"), (strip_control_codes(about), "dim"))
+        )
+        if description := compiled.definition.options.get("description"):
+            self._console.print(Text(strip_control_codes(description.strip())))
         if earlier:
             self._note(f"Carrying on '{name}', which has {count(len(earlier), 'earlier exchange')}.")
         self._note("Type a message and press Enter. /help shows what else you can do.\n")
@@ -135,9 +137,9 @@ class Chat:
     def _reply_to(self, message: str) -> None:
         sent, self._attached = replace(self._attached, text=message + self._attached.text), Message("user")
         self._report_edit()
-        self._console.print(Text(f"\n{harmless(self._agent.version.name)}:", style="bold green"))
+        self._console.print(Text(f"\n{strip_control_codes(self._agent.compiled.name)}:", style="bold green"))
         display = display_on_terminal() if sys.stdout.isatty() else Display(PlainAnswer(may_use_tools=False))
-        self._conversation.ask_person = Asker(display.clear_the_way) if someone_is_there() else None
+        self._conversation.prompt_approval = ApprovalPrompt(display.clear_the_way) if is_interactive() else None
         events: list[Event] = []
 
         def show(event: Event) -> None:
@@ -172,11 +174,11 @@ class Chat:
 
     def _report(self, reload: Reload) -> None:
         for problem in reload.problems:
-            say(harmless(f"{problem}\n"))
+            say(strip_control_codes(f"{problem}\n"))
         self._note(reload.message)
 
     def _note(self, message: str) -> None:
-        self._console.print(Text(harmless(message), style="dim"), soft_wrap=True)
+        self._console.print(Text(strip_control_codes(message), style="dim"), soft_wrap=True)
 
     def _help(self) -> None:
         say("\n".join(f"{name:12}{purpose}" for name, (purpose, _) in self._commands.items()) + f"\n\n{_KEYS}\n")
@@ -189,21 +191,21 @@ class Chat:
 
     def _show_prompt(self) -> None:
         self._report_edit()
-        definition, variables = self._agent.version.definition, self._agent.overrides.variables
+        definition, variables = self._agent.compiled.definition, self._agent.overrides.variables
         try:
             text = prompts_of(definition, variables, self._conversation.user)
         except DefinitionError as error:
             text = str(error)
-        say(f"{harmless(text) or 'This agent has no system prompt.'}\n")
+        say(f"{strip_control_codes(text) or 'This agent has no system prompt.'}\n")
 
     def _save_test(self, name: str = "") -> None:
         from runner.testing.capture import save_test
-        from runner.testing.expectations import Happened
+        from runner.testing.expectations import TurnResult
 
         if not self._so_far:
             self._note("There is nothing to save yet. Say something first.")
             return
-        chat = [(said, Happened(result, events)) for said, result, events in self._so_far]
+        chat = [(said, TurnResult(result, events)) for said, result, events in self._so_far]
         try:
             path = shown(save_test(self._conversation, chat, name))
         except (ValueError, DefinitionError, OSError) as error:

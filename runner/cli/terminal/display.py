@@ -11,15 +11,15 @@ from runner.cli.terminal.progress import Downloads
 from runner.cli.terminal.seats import Seats
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.core.text import count, described, listing, shorten
+from runner.core.text import count, describe_approval, listing, shorten
 
 if TYPE_CHECKING:
-    from runner.cli.terminal.live_lines import Board
+    from runner.cli.terminal.live_lines import LiveLines
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def harmless(text: str) -> str:
+def strip_control_codes(text: str) -> str:
     """A model's text must not be able to drive the terminal."""
     return _CONTROL_CHARACTERS.sub("", text)
 
@@ -57,7 +57,7 @@ class PlainAnswer:
             if is_answer:
                 self._write(text)
             else:
-                say(harmless(text))
+                say(strip_control_codes(text))
         if self._line_is_open:
             self._write("\n")
 
@@ -73,7 +73,7 @@ class Display:
         self._downloads = Downloads()
         self._answer_began = False
         self._seats, self._on_terminal = Seats(), sys.stderr.isatty()
-        self._board: Board | None = None
+        self._board: LiveLines | None = None
         # Seats go on working while an answer streams or a question is asked. Their news must not tear either.
         self._streaming = self._asking = False
         self._held: list[str] = []
@@ -100,41 +100,41 @@ class Display:
         elif event.type in ("agent-start", "thinking"):
             self._wait("Thinking" if event.type == "thinking" else "")
         elif event.type == "notice":
-            self._tell(data["message"])
+            self._log(data["message"])
         elif event.type == "tool-call":
             self._answer_began = False
             self._pause(is_answer=False)
-            self._tell(f"{seat}Using {data['name']} {shorten(json.dumps(data['args'], ensure_ascii=False), 200)}")
+            self._log(f"{seat}Using {data['name']} {shorten(json.dumps(data['args'], ensure_ascii=False), 200)}")
         elif event.type == "tool-result":
             if "error" in data:
-                self._tell(f"{seat}{data['name']} failed: {shorten(str(data['error']), 300)}")
+                self._log(f"{seat}{data['name']} failed: {shorten(str(data['error']), 300)}")
             self._wait("")
         elif event.type == "failover":
-            self._tell(f"{data['error']['message']} Trying {data['to']} instead.")
+            self._log(f"{data['error']['message']} Trying {data['to']} instead.")
         elif event.type == "agent-end" and "status" not in data:
             self._pause(is_answer=True)
         elif event.type == "approval-decided" and data["reason"]:
-            self._tell(f"{data['action']} was {'approved' if data['approved'] else 'not approved'}. {data['reason']}")
+            self._log(f"{data['action']} was {'approved' if data['approved'] else 'not approved'}. {data['reason']}")
         elif event.type == "consensus":
-            self._tell(_second_opinion(data))
+            self._log(_second_opinion(data))
         elif event.type == "final-output":
             self._finish(data)
             return
         if not self._streaming and not self._asking:
-            self._tell()
+            self._log()
             self._draw_board()
 
     def clear_the_way(self) -> None:
         self._downloads.close()
         self._pause(is_answer=False)
-        self._tell()
+        self._log()
         self._asking = True
 
     def close(self) -> None:
         self._asking = False
         self._downloads.close()
         self._pause(is_answer=True)
-        self._tell()
+        self._log()
 
     def _finish(self, result: Json) -> None:
         self._hide_board()
@@ -142,25 +142,25 @@ class Display:
         if self._answer and not self._answer_began and is_cut_short:
             self._answer.add(result["text"])
         self._pause(is_answer=True)
-        self._tell()
+        self._log()
         if self._on_terminal and (bill := self._seats.bill(result["usage"])):
-            self._tell("\n".join(["", *bill]))
+            self._log("\n".join(["", *bill]))
         if self._answer and result["status"] == "completed":
-            self._tell(*_about_sources(result))
+            self._log(*_about_sources(result))
         if ending := _ending(result):
-            self._tell(ending)
+            self._log(ending)
 
     def _draw_board(self) -> None:
         if not self._on_terminal or not self._seats.at_work:
             self._hide_board()
             return
         if self._board is None:
-            from runner.cli.terminal.live_lines import Board
+            from runner.cli.terminal.live_lines import LiveLines
 
-            self._board = Board()
+            self._board = LiveLines()
         if self._answer:
             self._answer.pause(is_answer=False)  # The board takes the place of its spinner.
-        self._board.show([harmless(line) for line in self._seats.now()])
+        self._board.show([strip_control_codes(line) for line in self._seats.now()])
 
     def _hide_board(self) -> None:
         if self._board:
@@ -177,13 +177,13 @@ class Display:
         if self._answer:
             self._answer.pause(is_answer=is_answer)
 
-    def _tell(self, *messages: str) -> None:
+    def _log(self, *messages: str) -> None:
         """Say these after any that were held back."""
         self._held += messages
         while self._held and not self._asking:
             self._downloads.close()
             self._hide_board()
-            self._aside(harmless(self._held.pop(0)))
+            self._aside(strip_control_codes(self._held.pop(0)))
 
 
 def _about_sources(result: Json) -> Iterator[str]:
@@ -231,7 +231,7 @@ def _ending(result: Json) -> str | None:
     if result["status"] == "waiting":
         how = "To decide, run this in the project's folder:  agentrun approvals approve {0}  (or reject {0})"
         return "\n\n".join(
-            f"{described(one)}\nIt is waiting for approval. {how.format(one['id'])}"
+            f"{describe_approval(one)}\nIt is waiting for approval. {how.format(one['id'])}"
             for one in result.get("approvals", ())
         )
     if result["status"] == "aborted":

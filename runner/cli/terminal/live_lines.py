@@ -9,7 +9,7 @@ from rich.text import Text
 from runner.cli.terminal.markdown import console_for
 
 
-class Board:
+class LiveLines:
     def __init__(self) -> None:
         self._console = console_for(stderr=True)
         self._spinner = Spinner("dots", style="dim")

@@ -12,7 +12,7 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
-from runner.cli.terminal.display import harmless
+from runner.cli.terminal.display import strip_control_codes
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 # With HTML on, rich would silently drop anything in angle brackets.
@@ -44,7 +44,7 @@ def _rows(console: Console, text: str) -> list[Text]:
     rows: list[Text] = []
     for segments in console.render_lines(markdown, pad=False):
         # Cleaned again, because Markdown can spell a control character as an entity.
-        row = Text.assemble(*((harmless(segment.text), segment.style or "") for segment in segments))
+        row = Text.assemble(*((strip_control_codes(segment.text), segment.style or "") for segment in segments))
         row.rstrip()
         if row or rows:
             rows.append(row)
@@ -76,7 +76,7 @@ class MarkdownAnswer:
     def add(self, text: str) -> None:
         with self._drawing:
             self._start()
-            *whole_lines, self._open_line = (self._open_line + harmless(text)).split("\n")
+            *whole_lines, self._open_line = (self._open_line + strip_control_codes(text)).split("\n")
             for line in whole_lines:
                 self._take(line)
             self._changed = True

@@ -13,7 +13,7 @@ from runner.definitions.problems import DefinitionError, Fix, Problem, warning
 from runner.definitions.prompts.prompt import BUILT_IN_VARIABLES, Prompt
 from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.schema.shape import Shape
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.souls.soul import Soul
 from runner.definitions.source import Place, Source
 from runner.definitions.yaml.nodes import Scalar
@@ -23,7 +23,7 @@ _IN_SINGLE_BRACES = re.compile(r"(?<![{$])\{ ?([A-Za-z_]\w{0,60}) ?\}(?!\})")
 
 
 def checked_prompt(
-    written: Written,
+    written: Setting,
     options: Agent,
     soul: Soul,
     files: Files,
@@ -72,7 +72,7 @@ def checked_prompt(
     return prompt
 
 
-def _layout_problems(prompt: Prompt, written: Written, values: dict[str, Any], parts: dict[str, str]) -> list[Problem]:
+def _layout_problems(prompt: Prompt, written: Setting, values: dict[str, Any], parts: dict[str, str]) -> list[Problem]:
     if prompt.layout is None:
         return []
     if undefined := prompt.layout.undefined_names(values | parts):
@@ -87,7 +87,7 @@ def _layout_problems(prompt: Prompt, written: Written, values: dict[str, Any], p
     return [warning(written.nearest("promptTemplate").key_place, message, "Add each where it should go.")]
 
 
-def _idle_variables(written: Written, used: set[str]) -> Iterator[Problem]:
+def _idle_variables(written: Setting, used: set[str]) -> Iterator[Problem]:
     declared = written.entries["vars"].entries if "vars" in written.entries else {}
     for name in declared.keys() - used:
         if name in Shape.of_file("agent.schema.json").properties:
@@ -100,7 +100,7 @@ def _idle_variables(written: Written, used: set[str]) -> Iterator[Problem]:
             )
 
 
-def unused_variables(written: Written, prompt: Prompt, given: Mapping[str, Any]) -> Iterator[Problem]:
+def unused_variables(written: Setting, prompt: Prompt, given: Mapping[str, Any]) -> Iterator[Problem]:
     """Of those given from outside. Tools and other agents may use one in ways that are not looked into."""
     used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
     elsewhere = str(written.nearest("tools").plain()) if "tools" in written.entries else ""

@@ -45,7 +45,7 @@ _CHARGED = (
 )  # fmt: skip
 
 
-class TooMuch(Exception):
+class TemplateLimitExceeded(Exception):
     """A template ran or grew past its limit. The message completes "This template ..."."""
 
 
@@ -57,12 +57,12 @@ class _Budget:
     def charge(self, value: Any) -> None:
         self.steps -= 1
         if self.steps < 0:
-            raise TooMuch(f"takes more than {MAX_STEPS:,} steps, the limit")
+            raise TemplateLimitExceeded(f"takes more than {MAX_STEPS:,} steps, the limit")
         if isinstance(value, str):
             self.characters -= len(value)
             _expect(len(value) if self.characters >= 0 else MAX_CHARACTERS + 1)
         elif isinstance(value, int) and value.bit_length() > _MAX_NUMBER_BITS:
-            raise TooMuch("makes a number that is too large")
+            raise TemplateLimitExceeded("makes a number that is too large")
         elif isinstance(value, list | tuple | dict | range):
             for item in value.items() if isinstance(value, dict) else value:
                 self.charge(item)
@@ -73,7 +73,7 @@ _budget: ContextVar[_Budget] = ContextVar("budget")
 
 def _expect(characters: float) -> None:
     if characters > MAX_CHARACTERS:
-        raise TooMuch(f"makes more than {MAX_CHARACTERS:,} characters, the limit")
+        raise TemplateLimitExceeded(f"makes more than {MAX_CHARACTERS:,} characters, the limit")
 
 
 def _charged(value: Any) -> Any:
@@ -146,7 +146,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "**" and isinstance(right, int) and abs(right) > _MAX_NUMBER_BITS:
-            raise TooMuch("makes a number that is too large")
+            raise TemplateLimitExceeded("makes a number that is too large")
         if operator == "%" and isinstance(left, str):
             _check_filter("format", left, (right,))
         if operator == "*":
@@ -209,10 +209,10 @@ environment = _new_environment()
 
 def parse(text: str) -> nodes.Template:
     if sum(text.count(opening) for opening in ("{{", "{%")) > MAX_TAGS:
-        raise TooMuch(f"has more than {MAX_TAGS:,} placeholders, the limit")
+        raise TemplateLimitExceeded(f"has more than {MAX_TAGS:,} placeholders, the limit")
     for number, _ in enumerate(environment.lex(text)):
         if number > MAX_TAGS * 10:
-            raise TooMuch(f"has more than {MAX_TAGS * 10:,} words inside its placeholders, the limit")
+            raise TemplateLimitExceeded(f"has more than {MAX_TAGS * 10:,} words inside its placeholders, the limit")
     return environment.parse(text)
 
 

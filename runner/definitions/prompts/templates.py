@@ -81,7 +81,7 @@ class TextTemplate:
     def _explain(self, error: Exception) -> Problem:
         from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
 
-        from runner.definitions.prompts.sandbox import TooMuch
+        from runner.definitions.prompts.sandbox import TemplateLimitExceeded
 
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
         line = error.lineno if isinstance(error, TemplateSyntaxError) else (frames[-1].lineno or 1) if frames else 1
@@ -91,7 +91,7 @@ class TextTemplate:
         tag = re.search(r"\{[{%#].{0,80}?([}%#]\}|$)", lines[min(line, len(lines)) - 1])
         place = self._place(line, tag[0] if tag else "{")
         quoted = re.findall(r"'([^']*)'", str(error))
-        if isinstance(error, TooMuch):
+        if isinstance(error, TemplateLimitExceeded):
             return Problem(place, f"This template {error}.", "Look for a loop or a repetition that is too large.")
         if isinstance(error, SecurityError):
             return Problem(place, f"A template cannot use '{error}'.", "It can use its variables, if, for and set.")

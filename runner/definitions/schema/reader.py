@@ -10,7 +10,7 @@ from runner.definitions.prompts.templates import escape
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.unknown_keys import Above, explain_key, split_by_comma
 from runner.definitions.schema.validation import KIND_NAMES
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.yaml import pitfalls, scalars
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 
@@ -25,10 +25,10 @@ class Reader:
         self._root, self._problems, self._environment = root, problems, environment
         self._unknown_keys = 0
 
-    def read(self, node: Node) -> Written:
+    def read(self, node: Node) -> Setting:
         return self._value(node, self._root, None, ())
 
-    def _value(self, node: Node, shape: Shape, key: Scalar | None, above: Above) -> Written:
+    def _value(self, node: Node, shape: Shape, key: Scalar | None, above: Above) -> Setting:
         shape = shape.branch_for(lambda: as_text(node))
         if isinstance(node, Scalar):
             return self._scalar(node, shape, key)
@@ -40,17 +40,17 @@ class Reader:
                 # As in  [program, --token, abc]
                 words = " ".join(item.value for item in items if isinstance(item.value, str))
                 self._environment.secrets.update(secrets_within(words))
-            return Written(items, node, key)
-        return Written(self._entries(node, shape, above), node, key)
+            return Setting(items, node, key)
+        return Setting(self._entries(node, shape, above), node, key)
 
-    def _item(self, node: Node, shape: Shape, above: Above) -> Written:
+    def _item(self, node: Node, shape: Shape, above: Above) -> Setting:
         if isinstance(node, Scalar) and node.is_null and "string" in shape.types:
-            return Written(node.text, node)
+            return Setting(node.text, node)
         return self._value(node, shape, None, above)
 
-    def _scalar(self, node: Scalar, shape: Shape, key: Scalar | None) -> Written:
+    def _scalar(self, node: Scalar, shape: Shape, key: Scalar | None) -> Setting:
         if node.is_null and node.text not in shape.get("enum", ()):
-            return Written(None, node, key)
+            return Setting(None, node, key)
         found = pitfalls.in_text(node, shape, key, self._root)
         text = node.text
         unfilled: list[Problem] = []
@@ -70,10 +70,10 @@ class Reader:
         if shape.get("x-regex"):
             found += pitfalls.in_pattern(node, text)
         self._problems += found
-        return Written(value, node, key, bool(unfilled or errors_in(found)), tuple(unfilled))
+        return Setting(value, node, key, bool(unfilled or errors_in(found)), tuple(unfilled))
 
-    def _entries(self, node: Mapping, shape: Shape, above: Above) -> dict[str, Written]:
-        entries: dict[str, Written] = {}
+    def _entries(self, node: Mapping, shape: Shape, above: Above) -> dict[str, Setting]:
+        entries: dict[str, Setting] = {}
         expected = not shape.types or "object" in shape.types
         for written_name, (key, value) in node.entries.items():
             name, inner = written_name, shape.under(written_name)
@@ -99,7 +99,7 @@ class Reader:
                 self._retype(item, kind.value)
         return self._one_spelling(entries, shape)
 
-    def _retype(self, written: Written, kind: object) -> None:
+    def _retype(self, written: Setting, kind: object) -> None:
         """Such as a parameter's default, which is of the parameter's type."""
         for item in written.walk() if kind in ("string", "boolean", "integer", "number") else ():
             if isinstance(item.node, Scalar) and item.value is not None and not item.unresolved:
@@ -109,7 +109,7 @@ class Reader:
                 if not Shape({"type": kind}, "").quick_verdict(item.value):
                     self._problems.append(Problem(item.place, f"This must be {KIND_NAMES[str(kind)]}, as 'type' says."))
 
-    def _meant(self, key: Scalar, node: Mapping, shape: Shape, above: Above, taken: dict[str, Written]) -> str | None:
+    def _meant(self, key: Scalar, node: Mapping, shape: Shape, above: Above, taken: dict[str, Setting]) -> str | None:
         lenient = shape.get("x-warnOfSlips")
         self._unknown_keys += 1
         if self._unknown_keys > _MOST_EXPLAINED:
@@ -127,7 +127,7 @@ class Reader:
         self._problems.append(problem)
         return meant
 
-    def _one_spelling(self, entries: dict[str, Written], shape: Shape) -> dict[str, Written]:
+    def _one_spelling(self, entries: dict[str, Setting], shape: Shape) -> dict[str, Setting]:
         for name, inner in shape.properties.items():
             canonical = inner.get("x-sameAs")
             if canonical and name in entries:

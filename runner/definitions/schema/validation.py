@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from runner.core.text import count, listing, nearest, shorten
 from runner.definitions.problems import Fix, Problem
 from runner.definitions.schema.shape import Shape, validator_for
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import indent_of
 from runner.definitions.yaml.nodes import Scalar, quoted
 from runner.definitions.yaml.scalars import Switch, number_in, untyped
@@ -33,14 +33,14 @@ def _validator(schema_name: str) -> "Validator":
     return validator_for({"$ref": schema_name})
 
 
-def validate(written: Written, schema_name: str, problems: list[Problem]) -> None:
+def validate(written: Setting, schema_name: str, problems: list[Problem]) -> None:
     """Report each wrong value and take it out, so that later checks can trust what is left."""
     root = Shape.of_file(schema_name)
     _drop_nulls(written, root)
     if root.quick_verdict(written.plain()):
         return
     reported: set[int] = set()
-    wrong: list[list[Written]] = []
+    wrong: list[list[Setting]] = []
     for error in _validator(schema_name).iter_errors(written.plain()):
         trail = written.trail(error.absolute_path)
         path = list(error.absolute_path)
@@ -75,7 +75,7 @@ def with_defaults(value: Any, shape: Shape) -> Any:
     return {name: with_defaults(item, shape.under(name) or shape.others) for name, item in (defaults | value).items()}
 
 
-def _drop_nulls(written: Written, shape: Shape) -> None:
+def _drop_nulls(written: Setting, shape: Shape) -> None:
     """A setting without a value is absent. In free data, null is a value like any other."""
     shape = shape.branch_for(written.plain)
     if isinstance(written.value, list):
@@ -91,13 +91,13 @@ def _drop_nulls(written: Written, shape: Shape) -> None:
             _drop_nulls(item, inner)
 
 
-def _shape_along(shape: Shape, trail: list[Written], path: list[str | int]) -> Shape:
+def _shape_along(shape: Shape, trail: list[Setting], path: list[str | int]) -> Shape:
     for step, item in zip(path, trail[1:], strict=True):
         shape = (shape.items if isinstance(step, int) else shape.under(step) or shape.others).branch_for(item.plain)
     return shape
 
 
-def _misindented(root: Shape, trail: list[Written], path: list[str | int]) -> Problem | None:
+def _misindented(root: Shape, trail: list[Setting], path: list[str | int]) -> Problem | None:
     """Where the writer picks the names, a setting at the wrong depth passes for one more name."""
     item = trail[-1]
     if (
@@ -122,7 +122,7 @@ def _misindented(root: Shape, trail: list[Written], path: list[str | int]) -> Pr
     return None
 
 
-def _label(trail: list[Written]) -> str:
+def _label(trail: list[Setting]) -> str:
     if key := trail[-1].key:
         return f"'{shorten(key.text, 60)}'"
     return f"Each item of {_label(trail[:-1])}" if len(trail) > 1 else "The file"
@@ -144,12 +144,12 @@ def as_yaml(value: Any, nested: bool = False) -> str:
     return value if bare else quoted(value)
 
 
-def _missing(item: Written, shape: Shape, name: str, label: str) -> Problem:
+def _missing(item: Setting, shape: Shape, name: str, label: str) -> Problem:
     inner = shape.properties[name]
     return Problem(item.key_place, f"{label} needs '{name}'.", f"{inner.get('description')}\n{_example(name, inner)}")
 
 
-def _explain(error: "ValidationError", item: Written, shape: Shape, label: str) -> Problem:
+def _explain(error: "ValidationError", item: Setting, shape: Shape, label: str) -> Problem:
     name = item.key.text if item.key else None
     hint = _example(name, shape)
     is_scalar = isinstance(item.node, Scalar)
@@ -204,7 +204,7 @@ def _wanted(kind: str, shape: Shape) -> str:
     return " ".join([KIND_NAMES[kind], " and ".join(bounds)]).strip()
 
 
-def _rewrite(item: Written, text: str, *, certain: bool) -> Fix | None:
+def _rewrite(item: Setting, text: str, *, certain: bool) -> Fix | None:
     node = item.node
     if isinstance(node, Scalar) and node.on_one_line and node.text and "${" not in node.text:
         return Fix.replacing(node.place, text, certain=certain)
@@ -217,7 +217,7 @@ def _meant_word(word: str, shape: Shape) -> str | None:
     return meant or (close[0] if len(close) == 1 else None)
 
 
-def _number_meant(item: Written, shape: Shape) -> Fix | None:
+def _number_meant(item: Setting, shape: Shape) -> Fix | None:
     if not isinstance(item.node, Scalar) or not {"number", "integer"} & set(shape.types):
         return None
     text, high = item.node.text.strip().lower(), shape.get("maximum", float("inf"))
@@ -243,7 +243,7 @@ def _number_meant(item: Written, shape: Shape) -> Fix | None:
     return _rewrite(item, f"{number:.12g}", certain=certain)
 
 
-def _text_meant(item: Written, shape: Shape) -> Fix | None:
+def _text_meant(item: Setting, shape: Shape) -> Fix | None:
     node, key = item.node, item.key
     if isinstance(node, Scalar) or "string" not in shape.types:
         return None
@@ -259,7 +259,7 @@ def _text_meant(item: Written, shape: Shape) -> Fix | None:
     return None
 
 
-def _collection_meant(item: Written, shape: Shape) -> Fix | None:
+def _collection_meant(item: Setting, shape: Shape) -> Fix | None:
     if not isinstance(item.node, Scalar):
         return None
     text = item.node.text

@@ -6,7 +6,7 @@ from runner.core.text import listing, nearest, shorten
 from runner.definitions.files import Files, path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
 
 COMPANIONS = ("STYLE.md", "IDENTITY.md", "AGENTS.md", "RULES.md", "MEMORY.md")
@@ -14,7 +14,7 @@ _FOR_PEOPLE = ("readme", "license", "licence", "changelog", "contributing", "not
 _LINK_HINT = "A link could bring any file on this computer into the prompt. Use the file itself."
 
 
-def find_soul(written: Written, root: Path, files: Files) -> Path:
+def find_soul(written: Setting, root: Path, files: Files) -> Path:
     """The path of the soul's main file. Raises DefinitionError."""
     name, place = written.value.strip(), written.place
     souls = root / "souls"
@@ -39,7 +39,7 @@ def find_soul(written: Written, root: Path, files: Files) -> Path:
     raise DefinitionError([_not_found(written, root, files)])
 
 
-def _not_found(written: Written, root: Path, files: Files) -> Problem:
+def _not_found(written: Setting, root: Path, files: Files) -> Problem:
     name, place = written.value.strip(), written.place
     message = f"There is no soul called '{shorten(name, 60)}'."
     if len(name.split()) > 3:

@@ -13,7 +13,7 @@ from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.souls import front_matter
 from runner.definitions.souls.companions import find_companions, find_soul
 from runner.definitions.souls.wiki import Wiki, read_wiki
@@ -40,12 +40,12 @@ class Soul:
     allowed_moods: tuple[str, ...] = ()
     wiki: Wiki = field(default_factory=Wiki)
     # Its `avatar.sourceUrl`.
-    portrait: Written | None = None
+    portrait: Setting | None = None
     # The text settings under its `voice`.
-    voice: dict[str, Written] = field(default_factory=dict)
+    voice: dict[str, Setting] = field(default_factory=dict)
 
 
-def load_soul(setting: Written, root: Path, files: Files, problems: list[Problem]) -> Soul:
+def load_soul(setting: Setting, root: Path, files: Files, problems: list[Problem]) -> Soul:
     """An empty soul stands in for one that cannot be loaded."""
     found: list[Problem] = []
     try:
@@ -63,7 +63,7 @@ def load_soul(setting: Written, root: Path, files: Files, problems: list[Problem
     return soul
 
 
-def _load(setting: Written, root: Path, files: Files, problems: list[Problem]) -> Soul:
+def _load(setting: Setting, root: Path, files: Files, problems: list[Problem]) -> Soul:
     path, content = setting.entries.get("path"), setting.entries.get("content")
     if isinstance(setting.value, str):
         path = setting
@@ -103,7 +103,7 @@ def _from_files(main: Path, named_at: Place, files: Files, problems: list[Proble
     return replace(_from_markdown(source, 0, problems), companions=companions, wiki=wiki)
 
 
-def _in_place(content: Written) -> tuple[Source, int]:
+def _in_place(content: Setting) -> tuple[Source, int]:
     """An inline soul at the line numbers that it has in the YAML file, and how far it is indented there."""
     node = content.node
     first = node.line_of(1) if isinstance(node, Scalar) else node.place.line

@@ -37,33 +37,33 @@ class Parsed(NamedTuple):
     problems: list[Problem]
 
 
-class Stuck(NamedTuple):
+class ParseFailure(NamedTuple):
     place: Place
     # Where the thing that was being read began, such as an opening quote.
     began_on: int
     invisible_character: bool = False
 
 
-def try_to_parse(source: Source) -> Parsed | Stuck:
+def try_to_parse(source: Source) -> Parsed | ParseFailure:
     """Raises DefinitionError past a limit."""
     try:
         builder = _Builder(source)
         node = builder.document()
     except _Unexpected as error:
-        return Stuck(error.place, error.place.line)
+        return ParseFailure(error.place, error.place.line)
     except ReaderError as error:
         before = source.text[: error.position].split("\n")
-        return Stuck(Place(source, len(before), len(before[-1]) + 1), len(before), invisible_character=True)
+        return ParseFailure(Place(source, len(before), len(before[-1]) + 1), len(before), invisible_character=True)
     except MarkedYAMLError as error:
         mark, context = error.problem_mark, error.context_mark or error.problem_mark
-        return Stuck(Place(source, mark.line + 1, mark.column + 1), context.line + 1)
+        return ParseFailure(Place(source, mark.line + 1, mark.column + 1), context.line + 1)
     except (ValueError, OverflowError, AssertionError):
         # The parser's own checks miss an impossible \U escape and an unknown %YAML version.
         line = next((n for n, text in enumerate(source.lines, 1) if "\\U" in text or "%YAML" in text), 1)
-        return Stuck(source.place_of_line(line), line)
+        return ParseFailure(source.place_of_line(line), line)
     if isinstance(node, Scalar) and not node.style:
         # A file of `name:Aria` lines reads as one long text.
-        return Stuck(node.place, node.place.line)
+        return ParseFailure(node.place, node.place.line)
     return Parsed(node, builder.problems)
 
 

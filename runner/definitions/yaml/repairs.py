@@ -11,8 +11,8 @@ from runner.definitions.problems import Fix, Problem
 from runner.definitions.schema.shape import Shape
 from runner.definitions.source import Source, indent_of
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
-from runner.definitions.yaml.parser import Parsed, Stuck, try_to_parse
-from runner.definitions.yaml.typos import indentation_slips, slips_in_line, unclosed_quote, wrong_separator, wrong_space
+from runner.definitions.yaml.parser import Parsed, ParseFailure, try_to_parse
+from runner.definitions.yaml.typos import indentation_typos, typos_in_line, unclosed_quote, wrong_separator, wrong_space
 
 # Characters parsed while trying repairs. It keeps the refusal of a large broken file quick.
 _REPAIR_BUDGET = 400_000
@@ -24,40 +24,40 @@ class Repairer:
         self._shape = shape
         self.budget = _REPAIR_BUDGET
 
-    def attempt(self, source: Source) -> Parsed | Stuck:
+    def attempt(self, source: Source) -> Parsed | ParseFailure:
         self.budget -= len(source.text) + 200
         return try_to_parse(source)
 
-    def explain(self, source: Source, stuck: Stuck) -> Problem:
+    def explain(self, source: Source, stuck: ParseFailure) -> Problem:
         place = stuck.place
         if stuck.invisible_character:
             message = "There is an invisible control character here, probably from pasting."
             return Problem(place, message, "Delete it.", Fix.replacing(place, "", certain=True))
         written = [n for n in range(min(place.line, len(source.lines)), 0, -1) if _has_content(source.line(n))]
         nearby = written[:2]
-        if (slip := wrong_space(source, place.line)) and slip.place.column <= indent_of(place.line_text):
-            return slip
+        if (typo := wrong_space(source, place.line)) and typo.place.column <= indent_of(place.line_text):
+            return typo
         # Several lines such as name:Aria read as one text, so mending one of them gets the parser no further.
         for line in written[:200]:
-            if indent_of(source.line(line)) == 0 and (slip := wrong_separator(source, line)):
-                return slip
+            if indent_of(source.line(line)) == 0 and (typo := wrong_separator(source, line)):
+                return typo
         for line in dict.fromkeys([*nearby, stuck.began_on]):
-            for slip in slips_in_line(source, line):
-                if self._gets_past(source, slip, stuck):
-                    return slip
+            for typo in typos_in_line(source, line):
+                if self._gets_past(source, typo, stuck):
+                    return typo
         # When the first of several neighbours is one space off, the parser stops only at the second.
         odd = [line for line in written[1:200] if abs(indent_of(source.line(line)) - indent_of(place.line_text)) == 1]
         movable = dict.fromkeys([*nearby, stuck.began_on, *odd[:1]])
-        moves = [slip for line in movable for slip in indentation_slips(source, line)]
-        if slip := self._best_move(source, [slip for slip in moves if self._gets_past(source, slip, stuck)]):
-            return slip
+        moves = [typo for line in movable for typo in indentation_typos(source, line)]
+        if typo := self._best_move(source, [typo for typo in moves if self._gets_past(source, typo, stuck)]):
+            return typo
         for line in written[2:200]:
-            for slip in slips_in_line(source, line):
-                if self._gets_past(source, slip, stuck):
-                    return slip
+            for typo in typos_in_line(source, line):
+                if self._gets_past(source, typo, stuck):
+                    return typo
         for line in written:
-            if (slip := unclosed_quote(source, line)) and line < place.line:
-                return replace(slip, fix=None)
+            if (typo := unclosed_quote(source, line)) and line < place.line:
+                return replace(typo, fix=None)
         if not _has_content(place.line_text):
             place = source.place_of_line(
                 stuck.began_on if _has_content(source.line(stuck.began_on)) else (written or [1])[0]
@@ -75,7 +75,7 @@ class Repairer:
         for move in moves:
             assert move.fix is not None
             outcome = self.attempt(source.with_line(move.fix.line, move.fix.after))
-            if isinstance(outcome, Stuck) or outcome.node is None:
+            if isinstance(outcome, ParseFailure) or outcome.node is None:
                 judged.append((_UNREADABLE, move.fix.after, move, move.fix))
             else:
                 meaning = repr(as_text(outcome.node))
@@ -94,18 +94,18 @@ class Repairer:
             best, fix=replace(fix, certain=fix.certain and len(meanings) == 1 and not may_be_text and self.budget >= 0)
         )
 
-    def _gets_past(self, source: Source, slip: Problem, stuck: Stuck) -> bool:
-        if slip.fix is None or self.budget < 0:
+    def _gets_past(self, source: Source, typo: Problem, stuck: ParseFailure) -> bool:
+        if typo.fix is None or self.budget < 0:
             return False
-        outcome = self.attempt(source.with_line(slip.fix.line, slip.fix.after))
-        if not isinstance(outcome, Stuck):
+        outcome = self.attempt(source.with_line(typo.fix.line, typo.fix.after))
+        if not isinstance(outcome, ParseFailure):
             return True
-        if outcome.place.line > max(stuck.place.line, slip.fix.line):
+        if outcome.place.line > max(stuck.place.line, typo.fix.line):
             return True
         # The same slip on the next line, or another on this one, can stop the parser at the very same spot.
-        return slip.fix.certain and any(
-            other.fix and other.fix.certain and other.place.line >= slip.fix.line
-            for other in slips_in_line(outcome.place.source, outcome.place.line)
+        return typo.fix.certain and any(
+            other.fix and other.fix.certain and other.place.line >= typo.fix.line
+            for other in typos_in_line(outcome.place.source, outcome.place.line)
         )
 
 

@@ -7,7 +7,7 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.schema.shape import Shape
 from runner.definitions.source import Source
 from runner.definitions.yaml.nodes import Node
-from runner.definitions.yaml.parser import Stuck, try_to_parse
+from runner.definitions.yaml.parser import ParseFailure, try_to_parse
 
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 
@@ -20,11 +20,11 @@ def parse(source: Source, shape: Shape, problems: list[Problem]) -> Node | None:
         raise DefinitionError([Problem(place, "Git left two versions here after a merge.", hint, breaks_syntax=True)])
     found: list[Problem] = []
     outcome = try_to_parse(source)
-    if isinstance(outcome, Stuck):
+    if isinstance(outcome, ParseFailure):
         from runner.definitions.yaml.repairs import Repairer
 
         repairer = Repairer(shape)
-        while isinstance(outcome, Stuck):
+        while isinstance(outcome, ParseFailure):
             problem = replace(repairer.explain(source, outcome), breaks_syntax=True)
             found.append(problem)
             if problem.fix is None or repairer.budget < 0:

@@ -20,10 +20,10 @@ _MARKED_ITEM = re.compile(r"(?:(?<=[\[,])|(?<=[\[,] ))[@%][^\s,\[\]'\"]+(?= *[,\
 _CLOSERS = {"[": "]", "{": "}"}
 
 
-def slips_in_line(source: Source, number: int) -> Iterator[Problem]:
+def typos_in_line(source: Source, number: int) -> Iterator[Problem]:
     line = source.line(number)
-    if slip := wrong_space(source, number):
-        yield slip
+    if typo := wrong_space(source, number):
+        yield typo
         return
     if re.fullmatch(r"```\w* *", line):
         place = source.place_of_line(number)
@@ -73,7 +73,7 @@ def wrong_space(source: Source, number: int) -> Problem | None:
 def unclosed_quote(source: Source, number: int) -> Problem | None:
     match = _SETTING.fullmatch(source.line(number))
     if match and match["value"][0] in "\"'" and match["value"].count(match["value"][0]) == 1:
-        return next(slips_in_line(source, number))
+        return next(typos_in_line(source, number))
     return None
 
 
@@ -88,7 +88,7 @@ def wrong_separator(source: Source, number: int) -> Problem | None:
         or not _could_be_a_name(name[0], alone=True)
     ):
         return None
-    return next((slip for slip in _missing_colon(source, number) if slip.fix and slip.fix.certain), None)
+    return next((typo for typo in _missing_colon(source, number) if typo.fix and typo.fix.certain), None)
 
 
 def _slips_in_value(place: Place) -> Iterator[Problem]:
@@ -208,7 +208,7 @@ def _open_indents(source: Source, number: int) -> list[int]:
     return indents or [0]
 
 
-def indentation_slips(source: Source, number: int) -> Iterator[Problem]:
+def indentation_typos(source: Source, number: int) -> Iterator[Problem]:
     """The line moved to each indent that might fit, the smallest move first."""
     line, place = source.line(number), source.place_of_line(number)
     now, indents = indent_of(line), set(_open_indents(source, number))

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from runner.core.extras import how_to_install
 from runner.core.model import Failure
-from runner.core.secrets import hide, is_secret_name
+from runner.core.secrets import is_secret_name, redact
 from runner.core.text import shorten
 from runner.models.addresses import is_loopback
 from runner.models.failures import ProviderFailed
@@ -15,7 +15,7 @@ from runner.models.routes import Route
 from runner.models.settings import SettingError
 
 
-class Proof(NamedTuple):
+class RequestAuth(NamedTuple):
     """What shows a cloud who is asking."""
 
     headers: dict[str, str]
@@ -25,7 +25,7 @@ class Proof(NamedTuple):
     secrets: tuple[str | None, ...]
 
 
-class SignIn(ABC):
+class CloudAuth(ABC):
     """Holds one model's credentials. The SDKs block and are slow to import, so they run only on a worker thread."""
 
     cloud: str
@@ -37,18 +37,18 @@ class SignIn(ABC):
         self.may_search = not is_loopback(route.base_url)
         self._lock = threading.Lock()
 
-    async def proof(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+    async def proof(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         """None for a server on this machine when no credentials were given. Raises ProviderFailed."""
         return await asyncio.to_thread(self._guarded, url, headers, content)
 
     @abstractmethod
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None: ...
+    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None: ...
 
     @abstractmethod
     def _may_pass(self, error: Exception) -> bool:
         """Whether the trouble lies with the network rather than with the credentials."""
 
-    def _guarded(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+    def _guarded(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         try:
             with self._lock:
                 return self._prove(url, headers, content)
@@ -62,7 +62,7 @@ class SignIn(ABC):
         except Exception as error:
             # The SDKs let through whatever their files, helper programs and servers raise.
             secrets = [value for name, value in self.route.env.items() if is_secret_name(name)]
-            said = " ".join(hide(str(error.args[0] if len(error.args) == 2 else error), secrets).split())
+            said = " ".join(redact(str(error.args[0] if len(error.args) == 2 else error), secrets).split())
             message = f"Could not sign in to {self.cloud}: {shorten(said or type(error).__name__, 400)}"
             raise ProviderFailed(Failure("network" if self._may_pass(error) else "auth", message)) from None
 

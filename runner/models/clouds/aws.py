@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runner.models.clouds.auth import Proof, SignIn
+from runner.models.clouds.auth import CloudAuth, RequestAuth
 from runner.models.clouds.endpoints import aws_region
 
 _KEY_PAIR = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -14,11 +14,11 @@ _SESSION_SETTINGS = {
 }
 
 
-class AwsSignIn(SignIn):
+class AwsAuth(CloudAuth):
     cloud, extra = "AWS", "aws"
     _credentials: Any = None
 
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         if not (self.may_search or any(map(self.variable, (*_KEY_PAIR, *_SESSION_SETTINGS)))):
             return None
         from botocore.auth import SigV4Auth
@@ -32,7 +32,7 @@ class AwsSignIn(SignIn):
         request = AWSRequest("POST", url, signed, content)
         SigV4Auth(current, "bedrock", region).add_auth(request)
         source = _KEY_PAIR[0] if self.variable(_KEY_PAIR[0]) else "your AWS sign-in"
-        return Proof({name.lower(): value for name, value in request.headers.items()}, source, (current.token,))
+        return RequestAuth({name.lower(): value for name, value in request.headers.items()}, source, (current.token,))
 
     def _find(self, region: str) -> Any:
         from botocore.credentials import Credentials

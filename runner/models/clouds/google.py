@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import httpx
 
 from runner.models.addresses import is_loopback
-from runner.models.clouds.auth import Proof, SignIn
+from runner.models.clouds.auth import CloudAuth, RequestAuth
 
 _FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _SECONDS_FOR_A_TOKEN = 30
 
 
-class GoogleSignIn(SignIn):
+class GoogleAuth(CloudAuth):
     cloud, extra = "Google Cloud", "google"
     _credentials: Any = None
 
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> Proof | None:
+    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         file = self.variable(_FILE_VARIABLE)
         if not (file or self.may_search):
             return None
@@ -32,7 +32,7 @@ class GoogleSignIn(SignIn):
             self._credentials.refresh(_send)
         proof: dict[str, str] = {}
         self._credentials.apply(proof)
-        return Proof(proof, _FILE_VARIABLE if file else "your Google sign-in", (self._credentials.token,))
+        return RequestAuth(proof, _FILE_VARIABLE if file else "your Google sign-in", (self._credentials.token,))
 
     def _from_file(self, path: Path) -> Any:
         import google.auth

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.events import Emit, Event, ignore
-from runner.core.passages import NoEmbeddings
+from runner.core.passages import EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.models.embeddings.encoder import Encoder, batches
 from runner.models.embeddings.vectors import no_rows, unit_rows
 from runner.models.local.cache import Cache, download_lock
-from runner.models.local.errors import Problem, cannot_save
+from runner.models.local.errors import LocalModelError, cannot_save
 from runner.models.local.progress import Progress
 from runner.models.local.sources import Source
 
@@ -54,19 +54,21 @@ class LocalEmbedder:
         self._refuse_after_failure()
         try:
             if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers"))):
-                raise Problem("The local embedding model needs onnxruntime and tokenizers, and one is not installed.")
+                raise LocalModelError(
+                    "The local embedding model needs onnxruntime and tokenizers, and one is not installed."
+                )
             if self._missing():
                 await self._download(emit)
             return await asyncio.to_thread(self._load)
-        except (Problem, OSError) as error:
+        except (LocalModelError, OSError) as error:
             message = str(cannot_save(error, self._folder) if isinstance(error, OSError) else error)
             _failures[self._folder] = time.monotonic(), message
-            raise NoEmbeddings(message) from None
+            raise EmbeddingsUnavailable(message) from None
 
     def _refuse_after_failure(self) -> None:
         # Offline, every question would otherwise wait for a connection that is not coming.
         if (failure := _failures.get(self._folder)) and time.monotonic() - failure[0] < SECONDS_BEFORE_RETRY:
-            raise NoEmbeddings(failure[1])
+            raise EmbeddingsUnavailable(failure[1])
 
     def _missing(self) -> list[str]:
         return [name for name in (TOKENIZER, WEIGHTS) if not (self._folder / name).exists()]
@@ -94,8 +96,10 @@ class LocalEmbedder:
                 try:
                     _encoders[self._folder] = Encoder(self._folder / WEIGHTS, self._folder / TOKENIZER, threads)
                 except ImportError as error:
-                    raise Problem(f"The engine for the local embedding model cannot be loaded ({error}).") from None
+                    raise LocalModelError(
+                        f"The engine for the local embedding model cannot be loaded ({error})."
+                    ) from None
                 except Exception:  # Neither library has a class of its own for a bad file.
                     message = f"The embedding model in {self._folder} is damaged. Delete that folder to get it afresh."
-                    raise Problem(message) from None
+                    raise LocalModelError(message) from None
             return _encoders[self._folder]

@@ -8,10 +8,10 @@ from typing import Any
 
 from runner.core.events import Emit, Event
 from runner.core.model import Failure, Request
-from runner.core.passages import NoEmbeddings
+from runner.core.passages import EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.models.embeddings.vectors import no_rows, unit_rows
-from runner.models.post import post_patiently
+from runner.models.post import post_with_retry
 from runner.models.pricing import listed_cost
 from runner.models.routes import Route
 from runner.models.wire import azure, gemini
@@ -51,15 +51,15 @@ class RemoteEmbedder:
             matrix = unit_rows(rows)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
             message = f"{route.host} sent something other than embeddings for {route.id}. Check the name and address."
-            raise NoEmbeddings(message) from None
+            raise EmbeddingsUnavailable(message) from None
         usage = Usage(prompt_tokens=tokens)
         # A server that reports no counts has not said that the call was free.
         return matrix, replace(usage, cost_usd=listed_cost(route.provider, route.model, usage)) if tokens else usage
 
     async def _ask(self, post: Post) -> bytes:
-        outcome = await post_patiently(self._route, post.url, post.headers, _LONGEST_WAIT_SECONDS, json=post.body)
+        outcome = await post_with_retry(self._route, post.url, post.headers, _LONGEST_WAIT_SECONDS, json=post.body)
         if isinstance(outcome, Failure):
-            raise NoEmbeddings(outcome.message)
+            raise EmbeddingsUnavailable(outcome.message)
         return outcome
 
 

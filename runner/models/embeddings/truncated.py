@@ -9,7 +9,7 @@ from runner.core.usage import Usage
 from runner.models.embeddings.vectors import unit_rows
 
 
-class Shortened:
+class TruncatedEmbedder:
     def __init__(self, embedder: Embedder, size: int) -> None:
         self._embedder, self._size = embedder, size
         self.id = f"{embedder.id}/{size}"

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from runner.core.events import Emit, notice
-from runner.models.local.errors import Problem, Refused, cannot_save
+from runner.models.local.errors import HubRefused, LocalModelError, cannot_save
 from runner.models.local.sources import Source, default_sources
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Cache:
@@ -60,7 +60,7 @@ class Cache:
         for index in range(names.index(remembered) if remembered in names else 0, len(sources)):
             try:
                 return sources[index], await self._file(sources[index], emit)
-            except Refused as refusal:
+            except HubRefused as refusal:
                 status = refusal.failure.status
             if index + 1 < len(sources):
                 memory.write_text(names[index + 1])
@@ -68,7 +68,7 @@ class Cache:
                 emit(notice(f"{refused}, so {names[index + 1]} is used from now on."))
         # When everything is refused, the cause is more likely the network than the models, so start afresh next time.
         memory.unlink(missing_ok=True)
-        raise Problem(
+        raise LocalModelError(
             f"No local model could be downloaded: every download was refused (status {status}). "
             "Your network may block the model hub, or HF_TOKEN may be out of date. "
             "To use a provider's model instead, put its key, such as OPENAI_API_KEY, in .env.",
@@ -91,7 +91,7 @@ async def download_lock(path: Path, source: Source, emit: Emit) -> AsyncIterator
             if not waiting:
                 emit(notice(f"Another run is already downloading {source.name}. Waiting for it to finish."))
             waiting = True
-        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        await asyncio.sleep(_POLL_SECONDS)
     try:
         yield
     finally:

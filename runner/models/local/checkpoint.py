@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Self
 
 from runner.core.messages import Json
-from runner.models.local.errors import Problem
+from runner.models.local.errors import LocalModelError
 
 # llama.cpp knows each way of splitting text by a name. The wrong one would run, and quietly answer worse.
 _SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
 
 
-def unsupported(name: str, reason: str) -> Problem:
-    return Problem(
+def unsupported(name: str, reason: str) -> LocalModelError:
+    return LocalModelError(
         f"{name} cannot run here: it has no .gguf file, and agentrun cannot make one because {reason}. "
         "Look on huggingface.co for a copy of it with GGUF in its name, and use that."
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from runner.models.local.errors import Problem, disk_full, megabytes
+from runner.models.local.errors import LocalModelError, disk_full, megabytes
 from runner.models.local.hub import RemoteFile, Repository
 from runner.models.local.progress import Progress
 
@@ -41,7 +41,7 @@ async def download(repository: Repository, name: str, target: Path, progress: Pr
     if remote.size not in (None, size) or (remote.sha256 and remote.sha256 != await _sha256(partial)):
         partial.unlink()
         message = f"The download of {repository.name} arrived damaged, so it was thrown away. Try again."
-        raise Problem(message, "network")
+        raise LocalModelError(message, "network")
     partial.replace(target)
     progress.finish(size)
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.models.connections import client_for
-from runner.models.local.errors import Problem, damaged
+from runner.models.local.errors import LocalModelError, damaged
 from runner.models.local.worker import Worker, WorkerStopped
 
 _MOST_THREADS = 512
@@ -37,7 +37,9 @@ class Server:
                 timeout=_SECONDS_TO_ANSWER,
             )
         if not response.is_success:
-            raise Problem(f"The local model cannot take this request. It said: {response.json()['error']['message']}")
+            raise LocalModelError(
+                f"The local model cannot take this request. It said: {response.json()['error']['message']}"
+            )
         return response.json()
 
 
@@ -78,9 +80,9 @@ class Engine:
             with self._path.open("rb") as file:
                 status = os.fstat(file.fileno())
         except FileNotFoundError:
-            raise Problem(f"There is no model file at {self._path}. Check the path after 'local:'.") from None
+            raise LocalModelError(f"There is no model file at {self._path}. Check the path after 'local:'.") from None
         except OSError as error:
-            raise Problem(f"The model file {self._path} cannot be read ({error.strerror}).") from None
+            raise LocalModelError(f"The model file {self._path} cannot be read ({error.strerror}).") from None
         wanted = (status.st_mtime_ns, status.st_size, context, threads)
         if not (self._loaded and self._loaded.worker.running and self._loaded_as == wanted):
             self.unload()
@@ -121,7 +123,9 @@ def engine_for(path: Path) -> Engine:
 def thread_count(env: Mapping[str, str]) -> int:
     if written := env.get("AGENTRUN_THREADS", "").strip():
         if not (re.fullmatch("[0-9]{1,3}", written) and 1 <= int(written) <= _MOST_THREADS):
-            raise Problem(f"AGENTRUN_THREADS must be a whole number from 1 to {_MOST_THREADS}, not '{written}'.")
+            raise LocalModelError(
+                f"AGENTRUN_THREADS must be a whole number from 1 to {_MOST_THREADS}, not '{written}'."
+            )
         return int(written)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A container sees every core of its host, and threads beyond its share spend it waiting for each other.
@@ -131,13 +135,13 @@ def thread_count(env: Mapping[str, str]) -> int:
     return cores
 
 
-def _not_loaded(path: Path, stopped: WorkerStopped) -> Problem:
+def _not_loaded(path: Path, stopped: WorkerStopped) -> LocalModelError:
     if unknown := re.search(r"unknown (?:model architecture|pre-tokenizer type): '([\w.-]*)'", stopped.log):
-        return Problem(
+        return LocalModelError(
             f"{path.name} is a kind of model ('{unknown[1]}') that this version of agentrun cannot run. "
             "Choose another model, or update agentrun."
         )
     if re.search("failed to load model|error loading model", stopped.log) and "alloc" not in stopped.log:
         return damaged(path)
     message = f"{path.name} could not be loaded ({stopped.reason}). It may need more memory than this computer has."
-    return Problem(message, "unknown")
+    return LocalModelError(message, "unknown")

@@ -6,7 +6,7 @@ from pathlib import Path
 from runner.core.model import Failure
 
 
-class Problem(Exception):
+class LocalModelError(Exception):
     """Becomes a failed reply at the edge of the provider."""
 
     def __init__(self, message: str, kind: str = "invalidRequest", status: int | None = None) -> None:
@@ -14,34 +14,34 @@ class Problem(Exception):
         self.failure = Failure(kind, message, status)
 
 
-class Refused(Problem):
+class HubRefused(LocalModelError):
     """The hub answered, and will not hand this model over. Being offline is not a refusal."""
 
 
-def disk_full(folder: Path, figures: str = "") -> Problem:
-    return Problem(
+def disk_full(folder: Path, figures: str = "") -> LocalModelError:
+    return LocalModelError(
         f"There is not enough room on the disk for the model in {folder}{figures}. "
         "Free some space, or set AGENTRUN_CACHE to a folder on another disk.",
         "unknown",
     )
 
 
-def cannot_save(error: OSError, folder: Path) -> Problem:
+def cannot_save(error: OSError, folder: Path) -> LocalModelError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return disk_full(folder)
-    return Problem(
+    return LocalModelError(
         f"The model cannot be kept in {folder} ({error.strerror or error}). "
         "Set AGENTRUN_CACHE to a folder that you can write to.",
         "unknown",
     )
 
 
-def damaged(path: Path) -> Problem:
-    return Problem(f"{path} is damaged, or is not a chat model. Delete it and download the model again.")
+def damaged(path: Path) -> LocalModelError:
+    return LocalModelError(f"{path} is damaged, or is not a chat model. Delete it and download the model again.")
 
 
-def no_engine(trouble: str) -> Problem:
-    return Problem(
+def no_engine(trouble: str) -> LocalModelError:
+    return LocalModelError(
         f"The engine for local models (xllamacpp) {trouble}. It is made for Linux, for Macs with Apple silicon and for "
         "64-bit Windows. Use a provider's model instead: put its key, such as OPENAI_API_KEY, in .env."
     )

@@ -9,7 +9,7 @@ from runner.core.events import Emit, ignore
 from runner.core.text import listing, nearest
 from runner.models.local.checkpoint import Checkpoint, unsupported
 from runner.models.local.download import download
-from runner.models.local.errors import Problem, Refused
+from runner.models.local.errors import HubRefused, LocalModelError
 from runner.models.local.hub import Repository, open_repository
 from runner.models.local.progress import Progress
 from runner.models.local.sources import Source
@@ -45,9 +45,9 @@ def _gguf_among(names: list[str], source: Source) -> str | None:
     if source.file and source.file not in files:
         close = nearest(source.file, whole) or whole[:8]
         hint = f" Did you mean {listing(close, 'or')}?" if close else ""
-        raise Refused(f"{source.repo} has no model file called {source.file}.{hint}", status=404)
+        raise HubRefused(f"{source.repo} has no model file called {source.file}.{hint}", status=404)
     if _PIECE.search(source.file) or (files and not whole):
-        raise Problem(f"{source.repo} is split over several files. Choose a model that is a single .gguf file.")
+        raise LocalModelError(f"{source.repo} is split over several files. Choose a model that is a single .gguf file.")
     preferred = [name for size in _PREFERRED for name in whole if size in name.lower()]
     return source.file or next(iter(preferred + whole), None)
 
@@ -84,7 +84,7 @@ async def _convert(source: Source, workshop: Path, weights: list[Path], emit: Em
             progress.update(report["done"], total)
     except WorkerStopped as stopped:
         message = f"{source.repo} could not be prepared ({stopped.reason}). The computer may be short of memory."
-        raise Problem(message, "unknown") from None
+        raise LocalModelError(message, "unknown") from None
     finally:
         worker.stop()
     progress.finish(total)

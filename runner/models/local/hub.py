@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from runner.models.addresses import is_loopback
-from runner.models.local.errors import Problem, Refused
+from runner.models.local.errors import HubRefused, LocalModelError
 
 _DEFAULT_ENDPOINT = "https://huggingface.co"
 _TIMEOUT = httpx.Timeout(120, connect=20)
@@ -40,7 +40,7 @@ class Repository:
             return [str(sibling["rfilename"]) for sibling in response.json()["siblings"]]
         except (ValueError, KeyError, TypeError):
             message = f"{self.host} sent something other than the files of {self.name}. Check your network."
-            raise Problem(message, "network") from None
+            raise LocalModelError(message, "network") from None
 
     async def describe(self, file: str) -> RemoteFile:
         url = f"{self.name}/resolve/main/{quote(file)}"
@@ -62,14 +62,14 @@ class Repository:
         status = response.status_code
         if status in (401, 403, 404):
             # The hub gives the same answer for a model that does not exist as for a private one.
-            raise Refused(
+            raise HubRefused(
                 f"{self.host} has no model called {self.name}, or does not allow its download (status {status}). "
                 "Check the name. If the model is private or asks you to accept terms, put HF_TOKEN=your-token in .env.",
                 status=status,
             )
         if not response.is_success:
             message = f"{self.host} cannot send {self.name} just now (status {status}). Try again in a few minutes."
-            raise Problem(message, "rateLimit" if status == 429 else "overloaded", status)
+            raise LocalModelError(message, "rateLimit" if status == 429 else "overloaded", status)
         return response
 
 
@@ -80,7 +80,7 @@ async def open_repository(name: str, env: Mapping[str, str]) -> AsyncIterator[Re
     headers = {"user-agent": "agentrun", "accept-encoding": "identity"}
     if token := env.get("HF_TOKEN", "").strip():
         if not (token.isascii() and token.isprintable()):
-            raise Problem("HF_TOKEN has a character that no token has. Copy it again, without quotes.", "auth")
+            raise LocalModelError("HF_TOKEN has a character that no token has. Copy it again, without quotes.", "auth")
         # httpx drops this header when a redirect leads to another host.
         headers["authorization"] = f"Bearer {token}"
     async with httpx.AsyncClient(
@@ -94,7 +94,7 @@ async def open_repository(name: str, env: Mapping[str, str]) -> AsyncIterator[Re
         try:
             yield repository
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Problem(
+            raise LocalModelError(
                 f"Could not download {name} from {repository.host} ({str(error) or 'no answer'}). "
                 "Check your internet connection and try again: a download carries on where it stopped.",
                 "network",
@@ -107,5 +107,5 @@ def _endpoint(env: Mapping[str, str]) -> httpx.URL:
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65_535:
-        raise Problem(f"HF_ENDPOINT is not a web address. It should look like  {_DEFAULT_ENDPOINT}")
+        raise LocalModelError(f"HF_ENDPOINT is not a web address. It should look like  {_DEFAULT_ENDPOINT}")
     return url

@@ -8,9 +8,9 @@ from pathlib import Path
 from runner.core.events import Emit
 from runner.core.model import Reply, Request
 from runner.models.choice import Choice
-from runner.models.local.errors import Problem, no_engine
+from runner.models.local.errors import LocalModelError, no_engine
 from runner.models.local.sources import source_named
-from runner.models.retry import Retrying
+from runner.models.retry import RetryModel
 from runner.models.settings import Settings
 
 
@@ -36,12 +36,12 @@ class LocalModel:
             if not find_spec("xllamacpp"):
                 raise no_engine("is not installed on this computer")
             source, path = await Cache(self._env).obtain(wanted, emit)
-        except Problem as problem:
+        except LocalModelError as problem:
             return Reply.failed(self.id, problem.failure)
         served = Served(source, path, self._settings, threads)
         if wanted is None:
             say_once(self._trial_notice(served.id), emit)
-        reply = await Retrying(served, self._settings.retry.attempts).call(request, emit)
+        reply = await RetryModel(served, self._settings.retry.attempts).call(request, emit)
         return replace(reply, usage=replace(reply.usage, cost_usd=0))
 
     def _trial_notice(self, model: str) -> str:

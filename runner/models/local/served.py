@@ -12,7 +12,7 @@ from runner.core.model import Failure, Reply, Request
 from runner.models.http_model import HttpModel
 from runner.models.json_tools import JsonTools
 from runner.models.local.engine import Loaded, engine_for
-from runner.models.local.errors import Problem
+from runner.models.local.errors import LocalModelError
 from runner.models.local.sources import Source
 from runner.models.local.window import fit
 from runner.models.providers import Provider
@@ -56,7 +56,7 @@ class Served:
             try:
                 loaded = await engine.load(self.settings.context_window or self.source.context, self.threads)
                 reply = await self._answer(loaded, request, emit)
-            except Problem as problem:
+            except LocalModelError as problem:
                 return Reply.failed(self.id, problem.failure)
             except httpx.HTTPError:
                 reply = Reply.failed(self.id, Failure("network", f"{self.id} stopped answering."))

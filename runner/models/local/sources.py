@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from runner.core.messages import Json
-from runner.models.local.errors import Problem
+from runner.models.local.errors import LocalModelError
 from runner.models.providers import read_data
 
 # No part begins with a dot, so a name cannot climb out of the cache folder.
@@ -41,7 +41,7 @@ def source_named(name: str) -> Source:
         return Source(file=name)
     match = _HUB_NAME.fullmatch(name)
     if not match:
-        raise Problem(
+        raise LocalModelError(
             f"'{name}' is not the name of a local model. "
             "Write  model: local:OWNER/NAME  for one on huggingface.co, or give the path of a .gguf file."
         )

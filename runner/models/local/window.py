@@ -7,7 +7,7 @@ from runner.core.events import Emit, notice
 from runner.core.messages import Message, estimate_tokens, exchanges
 from runner.core.model import Request
 from runner.core.text import count
-from runner.models.local.errors import Problem
+from runner.models.local.errors import LocalModelError
 
 # A prompt that leaves less room than this gets no answer worth having.
 _SHORTEST_REPLY = 16
@@ -29,7 +29,7 @@ async def fit(
     if cuts:
         needed = await measure(without(cuts[-1]))
     if needed > window - _SHORTEST_REPLY:
-        raise Problem(
+        raise LocalModelError(
             f"The agent's instructions and the newest message come to {needed:,} tokens (pieces of words), but {model} "
             f"can hold only {window:,}, including its answer. Shorten them, or choose a model that holds more."
         )

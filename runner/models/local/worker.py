@@ -19,11 +19,11 @@ from typing import IO, NoReturn
 
 from runner.core.messages import Json
 from runner.core.text import shorten
-from runner.models.local.errors import Problem
+from runner.models.local.errors import LocalModelError
 
 Report = Callable[[Json], None]
 
-_SECONDS_BETWEEN_LOOKS = 0.01
+_POLL_SECONDS = 0.01
 _KEPT_OF_LOG = 20_000
 _NEW_GROUP_ON_WINDOWS: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
@@ -69,14 +69,14 @@ class Worker:
     async def report(self) -> Json:
         """The worker's next report. A Problem or an OSError that it met is raised here."""
         while not self._lines:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
         if not (line := self._lines.popleft()).endswith(b"\n"):
             code = self._process.wait()
             self._log.seek(max(self._log.seek(0, os.SEEK_END) - _KEPT_OF_LOG, 0))
             raise WorkerStopped(code, self._log.read().decode(errors="replace"))
         report: Json = json.loads(line)
         if "problem" in report:
-            raise Problem(report["problem"], report["kind"])
+            raise LocalModelError(report["problem"], report["kind"])
         if "errno" in report:
             raise OSError(report["errno"], report["reason"])
         return report
@@ -114,7 +114,7 @@ def work(task: Callable[[Json, Report], None]) -> NoReturn:
     threading.Thread(target=leave_with_parent, daemon=True).start()
     try:
         task(job, report)
-    except Problem as problem:
+    except LocalModelError as problem:
         report({"problem": problem.failure.message, "kind": problem.failure.kind})
     except OSError as error:
         report({"errno": error.errno, "reason": error.strerror or str(error)})

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from runner.core.events import Emit, Event
-from runner.core.messages import Json, Message, Replay, ToolCall
+from runner.core.messages import Json, Message, NativeReply, ToolCall
 from runner.core.model import Failure, Reply, StopReason
 from runner.core.model import Request as ModelRequest
 from runner.core.usage import Usage
@@ -112,7 +112,9 @@ class Reader(ABC):
         calls, stop, replay = self.tool_calls(), self.stop_reason, self.replay()
         if stop in ("endTurn", "toolCalls"):
             stop = "toolCalls" if calls else "endTurn"
-        message = Message("assistant", text, tuple(calls), replay=Replay(self.route.id, replay) if replay else None)
+        message = Message(
+            "assistant", text, tuple(calls), replay=NativeReply(self.route.id, replay) if replay else None
+        )
         return Reply(self.model, message, stop, self.usage, self.stop_details if stop == "refusal" else None)
 
 

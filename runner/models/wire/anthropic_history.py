@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runner.core.messages import Attachment, Json, Message, Replay, exchanges
+from runner.core.messages import Attachment, Json, Message, NativeReply, exchanges
 from runner.core.model import Request
 from runner.models.routes import Route
 from runner.models.wire.anthropic_server_tools import callable_names
@@ -42,7 +42,9 @@ def without_thinking(route: Route, request: Request) -> Request:
     def stripped(message: Message) -> Message:
         if not (blocks := message.replay_for(route.id)):
             return message
-        return replace(message, replay=Replay(route.id, [block for block in blocks if block["type"] not in _THINKING]))
+        return replace(
+            message, replay=NativeReply(route.id, [block for block in blocks if block["type"] not in _THINKING])
+        )
 
     return replace(request, messages=tuple(map(stripped, request.messages)))
 

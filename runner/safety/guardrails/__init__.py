@@ -30,7 +30,7 @@ def build(definition: Definition, model_for: ModelFor) -> Guardrails:
     entries = [entry for entry in listed if entry.id != "grounding-guard"]
     if not entries:
         return Guardrails(checks_grounding=bool(listed))
-    from runner.formats.json_schema import whole_schema
+    from runner.formats.json_schema import full_schema
     from runner.safety.guardrails.checks import check_for
     from runner.safety.guardrails.layers import GuardInput, GuardOutput, GuardTools
 
@@ -41,7 +41,7 @@ def build(definition: Definition, model_for: ModelFor) -> Guardrails:
         for on in ("input", "output", "tools")
     )
     cheap = [one for one in outgoing if not one.entry.needs_model]
-    form = whole_schema(definition.options["output"]) if "output" in definition.options else None
+    form = full_schema(definition.options["output"]) if "output" in definition.options else None
     return Guardrails(
         input=GuardInput(incoming) if incoming else None,
         output=GuardOutput(outgoing, form) if outgoing else None,

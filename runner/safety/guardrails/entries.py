@@ -7,7 +7,7 @@ from typing import Any
 from runner.core.text import listing
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, errors_in, warning
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 
 _KINDS = ("id", "words", "patterns", "rule")
 _JUDGED = ("ml-classifiers", "topicality", "hard-limits", "rule")
@@ -17,7 +17,7 @@ _REDACTING = ("pii-redaction", "toxicity-filter", "words", "patterns")
 @dataclass(frozen=True)
 class Entry:
     on: str
-    written: Written
+    written: Setting
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         setting = self.written.entries.get(name)
@@ -97,7 +97,7 @@ def _lacking(entry: Entry, definition: Definition) -> Iterator[Problem]:
         yield Problem(place, "'hard-limits' checks the hardLimits of the agent's soul, but there are none.", hint)
 
 
-def _unusable(kind: str, items: Written) -> Iterator[Problem]:
+def _unusable(kind: str, items: Setting) -> Iterator[Problem]:
     from runner.safety.guardrails.findings import fold
     from runner.safety.guardrails.patterns import flaw_of
 

@@ -9,9 +9,9 @@ from runner.core.events import Event
 from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, exchanges
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.engine.layers import Layer, Proceed
+from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
-from runner.formats.json_schema import misfits
+from runner.formats.json_schema import schema_errors
 from runner.safety.guardrails.checks import Check
 from runner.safety.guardrails.screen import Blocked, screen
 
@@ -20,7 +20,7 @@ class GuardInput(Layer):
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if messages[0].is_unchecked:
             run.draft.messages = []
             try:
@@ -67,7 +67,7 @@ class GuardOutput(Layer):
         self._checks, self._form = checks, form
         self._holds = any(check.entry.action != "warn" for check in checks)
 
-    async def turn(self, run: Run, messages: Sequence[Message], proceed: Proceed[Sequence[Message], Result]) -> Result:
+    async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         try:
             if not self._holds:
                 return await self._screened(run, messages, await proceed(run, messages))
@@ -100,7 +100,7 @@ class GuardOutput(Layer):
             self._checks,
             [*(messages[at].text for at in remarks), before],
             {"personSaid": _last_text(given, "user")},
-            fits=lambda value: not (is_data and self._form and misfits(value[-1], self._form)),
+            fits=lambda value: not (is_data and self._form and schema_errors(value[-1], self._form)),
         )
         changes = dict(zip(remarks, texts, strict=True))
         if answer != before:
@@ -117,7 +117,7 @@ class GuardTools(Layer):
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
 
-    async def tool(self, run: Run, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         try:
             args = await screen(run, self._checks, call.args, {"tool": call.name, "argumentNames": list(call.args)})
         except Blocked as blocked:

@@ -7,8 +7,8 @@ from starlette.responses import FileResponse, Response
 from runner.core.messages import Json
 from runner.definitions.loader import Definition
 from runner.frontend_settings.avatar import MOOD, fault_of, files_of, media_type
-from runner.server.auth import Refusal
-from runner.server.endpoints import Call, Routes
+from runner.server.auth import HttpError
+from runner.server.endpoints import RouteCall, Routes
 
 routes = Routes()
 
@@ -38,10 +38,10 @@ def avatar_for(name: str, definition: Definition) -> Json | None:
 
 
 @routes.add("GET", "/api/agents/{agent}/avatar/{part:path}", "any")
-async def file(call: Call) -> Response:
-    definition, part = (await call.agent()).version.definition, call.part("part")
+async def file(call: RouteCall) -> Response:
+    definition, part = (await call.agent()).compiled.definition, call.part("part")
     path = files_of(definition).get(part)
     # Checked again, since a stale version still names a file that has changed.
     if path is None or fault_of(path, part, definition.root):
-        raise Refusal(404, "not_found", "This agent has no such picture.")
+        raise HttpError(404, "not_found", "This agent has no such picture.")
     return FileResponse(path, media_type=media_type(path))

@@ -10,9 +10,9 @@ from runner.core.messages import Json, Message
 from runner.core.text import shorten
 from runner.models.attachments import message_with_contents
 from runner.runtime.registry import ServedAgent
-from runner.server.auth import Refusal
-from runner.server.endpoints import Call, Routes, field, invalid, only
-from runner.server.responses import WhileConnected, Write
+from runner.server.auth import HttpError
+from runner.server.endpoints import RouteCall, Routes, field, invalid, only
+from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.avatars import avatar_for
 from runner.server.serializers import event_for, result_for
 from runner.store.runs import Runs
@@ -24,54 +24,54 @@ _LONGEST_NAME = 200
 
 
 @routes.add("GET", "/api/me", "any")
-async def me(call: Call) -> Json:
+async def me(call: RouteCall) -> Json:
     caller, site = call.caller, call.site
     has_studio = site.has_studio and "edit" in caller.rights
-    return {"user": caller.user, "rights": list(caller.rights), "studio": has_studio, "maxBytes": site.most_bytes}
+    return {"user": caller.user, "rights": list(caller.rights), "studio": has_studio, "maxBytes": site.max_bytes}
 
 
 @routes.add("GET", "/api/agents", "any")
-async def agents(call: Call) -> list[Any]:
-    return [_card(name, agent) for name, agent in sorted((await call.site.house.roster.newest()).items())]
+async def agents(call: RouteCall) -> list[Any]:
+    return [_card(name, agent) for name, agent in sorted((await call.site.host.registry.newest()).items())]
 
 
 def _card(name: str, agent: ServedAgent) -> Json:
-    version = agent.version
+    compiled = agent.compiled
     return {
         "id": name,
-        "name": version.name,
-        "description": version.definition.options.get("description", "").strip(),
-        "model": version.model.choice.id,
-        "seats": list(version.definition.seats),
-        "definition": version.identity,
-        "avatar": avatar_for(name, version.definition),
+        "name": compiled.name,
+        "description": compiled.definition.options.get("description", "").strip(),
+        "model": compiled.model.choice.id,
+        "seats": list(compiled.definition.seats),
+        "definition": compiled.identity,
+        "avatar": avatar_for(name, compiled.definition),
         "voice": has_voice(agent),
         "stale": agent.stale is not None,
     }
 
 
 def has_voice(agent: ServedAgent) -> bool:
-    voice = agent.version.definition.options.get("voice", False)
+    voice = agent.compiled.definition.options.get("voice", False)
     return voice if isinstance(voice, bool) else voice.get("enabled", True)
 
 
 @routes.add("GET", "/api/agents/{agent}/sessions", "chat")
-async def sessions(call: Call) -> list[Any]:
-    version = (await call.agent()).version
-    found = await sessions_of(version.store, version.definition.id, call.caller.user)
+async def sessions(call: RouteCall) -> list[Any]:
+    compiled = (await call.agent()).compiled
+    found = await sessions_of(compiled.store, compiled.definition.id, call.caller.user)
     return [{"id": name, "title": shorten(first[0].text, 80), "updatedAt": at} for name, first, at in found]
 
 
-async def _exchanges(call: Call) -> StoredExchanges:
-    version = (await call.agent()).version
-    return StoredExchanges(version.store, version.definition.id, call.caller.user, call.part("session"))
+async def _exchanges(call: RouteCall) -> StoredExchanges:
+    compiled = (await call.agent()).compiled
+    return StoredExchanges(compiled.store, compiled.definition.id, call.caller.user, call.part("session"))
 
 
 @routes.add("GET", _SESSION, "chat")
-async def transcript(call: Call) -> list[Any]:
+async def transcript(call: RouteCall) -> list[Any]:
     turns = []
     for run_id, exchange in await (await _exchanges(call)).with_runs():
-        runs, last = await Runs(call.site.house.store).find(run_id), exchange[-1]
+        runs, last = await Runs(call.site.host.store).find(run_id), exchange[-1]
         # Once its run has been pruned, only the words are left.
         result = (runs and runs[0].result) or {"status": "completed", "text": last.text * (last.role == "assistant")}
         names = [attachment.name for attachment in exchange[0].attachments]
@@ -80,15 +80,15 @@ async def transcript(call: Call) -> list[Any]:
 
 
 @routes.add("DELETE", _SESSION, "chat")
-async def delete(call: Call) -> Json:
+async def delete(call: RouteCall) -> Json:
     if not await (await _exchanges(call)).delete():
-        raise Refusal(404, "not_found", "You have no conversation of that name.")
+        raise HttpError(404, "not_found", "You have no conversation of that name.")
     return {"deleted": True}
 
 
 @routes.add("POST", f"{_SESSION}/messages", "chat")
-async def send(call: Call) -> Response:
-    agent, house, body = await call.agent(), call.site.house, await call.json()
+async def send(call: RouteCall) -> Response:
+    agent, host, body = await call.agent(), call.site.host, await call.json()
     check_session_name(session := call.part("session"))
     only(body, "text", "attachments")
     files = [(field(one, "name", str), field(one, "base64", str)) for one in field(body, "attachments", list, [])]
@@ -99,10 +99,10 @@ async def send(call: Call) -> Response:
             if shown := event_for(call.caller, event):
                 write(shown)
 
-        with house.one_more_run():
-            await house.conversation(agent, session, call.caller.user).send(message, emit)
+        with host.run_slot():
+            await host.conversation(agent, session, call.caller.user).send(message, emit)
 
-    return WhileConnected(work)
+    return EventStreamResponse(work)
 
 
 def check_session_name(name: str) -> None:
@@ -117,6 +117,6 @@ def message_from(text: str, files: list[tuple[str, str]], agent: ServedAgent) ->
     except ValueError:
         raise invalid("An attachment is not in base64.") from None
     message = message_with_contents(text, contents)
-    if message.attachments and agent.version.model.info.vision is False:
-        raise invalid(f"{agent.version.name} cannot look at images or PDFs.")
+    if message.attachments and agent.compiled.model.info.vision is False:
+        raise invalid(f"{agent.compiled.name} cannot look at images or PDFs.")
     return message

@@ -12,9 +12,9 @@ from runner.core.messages import Json, Message, exchanges
 from runner.core.results import Result
 from runner.runtime import history
 from runner.runtime.conversation import Conversation, Sent
-from runner.server.auth import Caller, Refusal
-from runner.server.endpoints import Call, Routes, field
-from runner.server.responses import WhileConnected, Write
+from runner.server.auth import Caller, HttpError
+from runner.server.endpoints import RouteCall, Routes, field
+from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.openai_requests import conversation_in, unused_settings
 from runner.server.serializers import result_for
 
@@ -28,7 +28,7 @@ _FINISH_REASONS = {
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
-def error_object(refusal: Refusal) -> Json:
+def error_object(refusal: HttpError) -> Json:
     kind = _TYPES.get(refusal.status, "server_error" if refusal.status >= 500 else "invalid_request_error")
     return {"error": {"message": str(refusal), "type": kind, "param": None, "code": refusal.code}}
 
@@ -38,28 +38,30 @@ def _model(name: str) -> Json:
 
 
 @routes.add("GET", "/v1/models", "chat")
-async def models(call: Call) -> Json:
-    return {"object": "list", "data": [_model(name) for name in sorted(await call.site.house.roster.newest())]}
+async def models(call: RouteCall) -> Json:
+    return {"object": "list", "data": [_model(name) for name in sorted(await call.site.host.registry.newest())]}
 
 
 @routes.add("GET", "/v1/models/{agent}", "chat")
-async def model(call: Call) -> Json:
+async def model(call: RouteCall) -> Json:
     return _model((await call.agent()).path.stem)
 
 
 @routes.add("POST", "/v1/responses", "chat")
-async def responses(call: Call) -> Json:
+async def responses(call: RouteCall) -> Json:
     """It is what OpenAI's own examples call first."""
-    raise Refusal(404, "unknown_route", "This server has no Responses API. Use Chat Completions: /v1/chat/completions")
+    raise HttpError(
+        404, "unknown_route", "This server has no Responses API. Use Chat Completions: /v1/chat/completions"
+    )
 
 
 @routes.add("POST", "/v1/chat/completions", "chat")
-async def complete(call: Call) -> Response:
-    body, house, caller = await call.json(), call.site.house, call.caller
+async def complete(call: RouteCall) -> Response:
+    body, host, caller = await call.json(), call.site.host, call.caller
     agent = await call.agent(field(body, "model", str))
     unused, messages = unused_settings(body, agent), conversation_in(body, agent)
     chosen = field(body, "user", str, None) or field(body, "safety_identifier", str, "")
-    conversation = house.conversation(agent, None, chosen if caller.is_owner else caller.user)
+    conversation = host.conversation(agent, None, chosen if caller.is_owner else caller.user)
     sent = await _brought_up_to_date(conversation, messages)
     is_streamed = field(body, "stream", bool, False)
     wants_usage = field(field(body, "stream_options", dict, {}), "include_usage", bool, False)
@@ -73,7 +75,7 @@ async def complete(call: Call) -> Response:
             notes.setdefault("notices", []).append(event.data["message"])
 
     async def whole(write: Write) -> Response:
-        with house.one_more_run():
+        with host.run_slot():
             result = _unless_failed(await conversation.send(sent, note))
         message = {"role": "assistant", "content": (result.text + _remark(result)) or None, "refusal": None}
         choice = {"index": 0, "message": message | _calls(result), "finish_reason": _finish_reason(result)}
@@ -99,9 +101,9 @@ async def complete(call: Call) -> Response:
                 gap = "\n\n"
 
         try:
-            with house.one_more_run():
+            with host.run_slot():
                 result = _unless_failed(await conversation.send(sent, emit))
-        except Refusal as refusal:
+        except HttpError as refusal:
             if not has_begun:
                 raise
             write(error_object(refusal))
@@ -115,14 +117,14 @@ async def complete(call: Call) -> Response:
             write(frame | {"choices": [], "usage": _usage(result)})
         write("[DONE]")
 
-    return WhileConnected(streamed if is_streamed else whole)
+    return EventStreamResponse(streamed if is_streamed else whole)
 
 
 async def _brought_up_to_date(conversation: Conversation, messages: list[Message]) -> Sent:
     """The caller keeps the history, so it is put in place first. Returns what is new."""
     *earlier, last = messages
     past = exchanges([replace(one, is_unchecked=True) for one in earlier])
-    limits = conversation.agent.version.definition.options["history"]
+    limits = conversation.agent.compiled.definition.options["history"]
     too_old = history.to_drop(dict(enumerate(past[:-1])), past[-1], limits) if past and isinstance(limits, dict) else []
     for at, exchange in enumerate(past[len(too_old) :]):
         await conversation.exchanges.add(str(at), exchange, (), ())
@@ -133,7 +135,7 @@ def _unless_failed(result: Result) -> Result:
     if result.status != "failed" or result.error is None:
         return result
     # Clients retry by themselves, which would repeat whatever the agent's tools have done.
-    raise Refusal(502, result.error.kind, result.error.message, {"x-should-retry": "false"})
+    raise HttpError(502, result.error.kind, result.error.message, {"x-should-retry": "false"})
 
 
 def _finish_reason(result: Result) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.core.messages import Json, Message, ToolCall, ToolResult, unanswered_calls, with_results
-from runner.core.secrets import hide
+from runner.core.secrets import redact
 from runner.core.text import listing
 from runner.runtime.registry import ServedAgent
 from runner.server.endpoints import field, invalid
@@ -20,13 +20,13 @@ _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
 
 def unused_settings(body: Json, agent: ServedAgent) -> list[str]:
     """The file decides these. Those that would change the form of the reply are refused instead."""
-    options = agent.version.definition.options
+    options = agent.compiled.definition.options
     if body.get("n") not in (None, 1):
         raise invalid("'n' must be 1: an agent gives one answer.")
     if field(body, "response_format", dict, {}).get("type", "text") != "text" and "output" not in options:
         raise invalid("The form of the answer is set by 'output' in the agent's file, and this agent has none.")
     names = (field(field(tool, "function", dict), "name", str) for tool in field(body, "tools", list, []))
-    if foreign := [name for name in names if name not in agent.version.offered_tools]:
+    if foreign := [name for name in names if name not in agent.compiled.offered_tools]:
         raise invalid(f"An agent has only the tools in its file, so it cannot be given {listing(foreign[:5])}.")
     return [name for name, value in body.items() if name not in _USED and value is not None and name.isidentifier()]
 
@@ -39,7 +39,7 @@ def conversation_in(body: Json, agent: ServedAgent) -> list[Message]:
     messages: list[Message] = []
     notes = []
     for one in given:
-        role, (text, files) = field(one, "role", str), _content(one.get("content"), agent.version.secrets)
+        role, (text, files) = field(one, "role", str), _content(one.get("content"), agent.compiled.secrets)
         open_calls = {call.id: call for call in unanswered_calls(messages)}
         if role in ("system", "developer"):
             notes.append(text)
@@ -67,7 +67,7 @@ def conversation_in(body: Json, agent: ServedAgent) -> list[Message]:
 
 def _content(content: Any, secrets: Collection[str]) -> tuple[str, list[tuple[str, str]]]:
     if content is None or isinstance(content, str):
-        return hide(content or "", secrets), []
+        return redact(content or "", secrets), []
     texts, files = [], []
     for part in field({"content": content}, "content", list):
         kind = field(part, "type", str)
@@ -81,7 +81,7 @@ def _content(content: Any, secrets: Collection[str]) -> tuple[str, list[tuple[st
             files.append((field(inner, "filename", str, "image"), url[start.end() :]))
         else:
             raise invalid("A part of a message is of the type text, image_url or file.")
-    return hide("\n".join(texts), secrets), files
+    return redact("\n".join(texts), secrets), files
 
 
 def _call(call: Any) -> ToolCall:

@@ -9,8 +9,8 @@ from runner.core.messages import Json
 from runner.models.costs import priced
 from runner.runtime import resumption
 from runner.safety.broker import TIMED_OUT
-from runner.server.auth import Refusal
-from runner.server.endpoints import Call, Routes, field, only
+from runner.server.auth import HttpError
+from runner.server.endpoints import RouteCall, Routes, field, only
 from runner.server.serializers import result_for
 from runner.store.approvals import Approvals
 from runner.store.runs import RunRecord, Runs
@@ -22,8 +22,8 @@ _DAYS = 30
 
 
 @routes.add("GET", "/api/approvals", "approve")
-async def waiting(call: Call) -> list[Any]:
-    store, requests = call.site.house.store, []
+async def waiting(call: RouteCall) -> list[Any]:
+    store, requests = call.site.host.store, []
     for approval in await Approvals(store).pending():
         for run in await Runs(store).find(approval.request["runId"]):
             requests.append(approval.to_json() | {"user": run.user, "file": run.agent})
@@ -31,22 +31,24 @@ async def waiting(call: Call) -> list[Any]:
 
 
 @routes.add("POST", "/api/approvals/{id}", "approve")
-async def decide(call: Call) -> Json:
-    house, body = call.site.house, await call.json()
+async def decide(call: RouteCall) -> Json:
+    host, body = call.site.host, await call.json()
     only(body, "approved", "reason", "args", "answer")
     approved, reason = field(body, "approved", bool), field(body, "reason", str, "")
     try:
-        approval = await resumption.find_undecided(house.store, call.part("id"))
+        approval = await resumption.find_undecided(host.store, call.part("id"))
     except ValueError as error:
-        is_known = await Approvals(house.store).find(call.part("id"))
-        raise Refusal(409 if is_known else 404, "already_decided" if is_known else "not_found", str(error)) from None
+        is_known = await Approvals(host.store).find(call.part("id"))
+        raise HttpError(409 if is_known else 404, "already_decided" if is_known else "not_found", str(error)) from None
     changes, answer = field(body, "args", dict, None), field(body, "answer", str, None)
     decided = resumption.decision_on(approval.request, approved, reason, changes, answer)
     # The decision stands once it is made, so the run goes on even if the approver leaves.
-    record, result = await asyncio.shield(house.decide(approval, decided | {"by": call.caller.user}, ignore))
-    stands = await Approvals(house.store).find(call.part("id"))
+    record, result = await asyncio.shield(host.decide(approval, decided | {"by": call.caller.user}, ignore))
+    stands = await Approvals(host.store).find(call.part("id"))
     if stands and stands.decision == TIMED_OUT:
-        raise Refusal(409, "already_decided", "The time for this decision had run out, so hitl.onTimeout was applied.")
+        raise HttpError(
+            409, "already_decided", "The time for this decision had run out, so hitl.onTimeout was applied."
+        )
     if record.user == call.caller.user:
         return result.to_json()
     return {"runId": result.run_id, "status": result.status}
@@ -66,31 +68,31 @@ def _summary(run: RunRecord) -> Json:
 
 
 @routes.add("GET", "/api/runs", "any")
-async def runs(call: Call) -> list[Any]:
+async def runs(call: RouteCall) -> list[Any]:
     """The owner sees that others' runs took place, but not their words."""
     caller = call.caller
-    found = await Runs(call.site.house.store).latest(_MOST_RUNS, None if caller.is_owner else caller.user)
+    found = await Runs(call.site.host.store).latest(_MOST_RUNS, None if caller.is_owner else caller.user)
     return [_summary(run) | ({"message": run.input["message"]} if run.user == caller.user else {}) for run in found]
 
 
 @routes.add("GET", "/api/runs/{id}", "chat")
-async def one_run(call: Call) -> Json:
+async def one_run(call: RouteCall) -> Json:
     """How a program learns the end of a run that waited for approval."""
     caller = call.caller
     user = call.request.query_params.get("user", "") if caller.is_owner else caller.user
-    for run in await Runs(call.site.house.store).find(call.part("id")):
+    for run in await Runs(call.site.host.store).find(call.part("id")):
         if (run.id, run.user) == (call.part("id"), user):
             return result_for(caller, run.result or {}) | _summary(run)
-    raise Refusal(404, "not_found", "You have no run with that id.")
+    raise HttpError(404, "not_found", "You have no run with that id.")
 
 
 @routes.add("GET", "/api/usage", "any")
-async def usage(call: Call) -> Json:
+async def usage(call: RouteCall) -> Json:
     since = (datetime.date.today() - datetime.timedelta(_DAYS - 1)).isoformat()
     rows = [
         {"day": one.day, "agent": one.agent, "user": one.user, "model": one.model, "calls": one.calls}
         | priced(one.model, one.usage, one.calls).to_json()
-        for one in await sums_since(call.site.house.store, since)
+        for one in await sums_since(call.site.host.store, since)
         if call.caller.is_owner or one.user == call.caller.user
     ]
     return {"since": since, "days": _DAYS, "rows": rows}

@@ -12,8 +12,8 @@ from runner.core.messages import Json
 from runner.core.voice_error import VoiceError
 from runner.runtime.conversation import Conversation
 from runner.runtime.registry import ServedAgent
-from runner.server.auth import Caller, Gate, Refusal
-from runner.server.endpoints import Site, agent_called, field, invalid, only, read_json
+from runner.server.auth import Authenticator, Caller, HttpError
+from runner.server.endpoints import ServerContext, agent_called, field, invalid, only, read_json
 from runner.server.routes.chat import check_session_name, has_voice
 from runner.server.serializers import event_for
 from runner.voice.dialogue import Dialogue
@@ -30,8 +30,10 @@ _MOST_SECONDS_AHEAD = 180
 _POLICY_VIOLATION = 1008
 
 
-class Talk:
-    def __init__(self, socket: WebSocket, site: Site, gate: Gate, explain: Callable[[Exception], Refusal]) -> None:
+class VoiceSocket:
+    def __init__(
+        self, socket: WebSocket, site: ServerContext, gate: Authenticator, explain: Callable[[Exception], HttpError]
+    ) -> None:
         self._socket, self._site, self._gate, self._explain = socket, site, gate, explain
         self._token, self._caller = "", Caller("nobody", ())
         self._dialogue: Dialogue | None = None
@@ -42,7 +44,7 @@ class Talk:
         socket = self._socket
         try:
             self._gate.check_address(socket.headers.get("host", ""), socket.headers.get("origin"))
-        except Refusal:
+        except HttpError:
             await socket.close(_POLICY_VIOLATION)
             return
         await socket.accept()
@@ -73,17 +75,17 @@ class Talk:
 
     def report(self, error: Exception) -> None:
         if isinstance(error, VoiceError):
-            self._site.house.roster.tell(f"{self._socket.path_params['agent']}: {error}")
-            error = Refusal(503, "voice_failed", str(error))
+            self._site.host.registry.log(f"{self._socket.path_params['agent']}: {error}")
+            error = HttpError(503, "voice_failed", str(error))
         refusal = self._explain(error)
         self.tell({"type": "problem", "code": refusal.code, "message": str(refusal)})
 
     @asynccontextmanager
     async def one_turn(self) -> AsyncIterator[Conversation]:
-        agent, house = await self._check(), self._site.house
+        agent, host = await self._check(), self._site.host
         self._gate.count(self._caller)
-        with house.one_more_run():
-            yield house.conversation(agent, self._socket.path_params["session"], self._caller.user)
+        with host.run_slot():
+            yield host.conversation(agent, self._socket.path_params["session"], self._caller.user)
 
     async def _admit(self) -> None:
         """The token is in a message because proxies write addresses to their logs."""
@@ -97,12 +99,14 @@ class Talk:
         """A link can be revoked, and a file edited, while the socket is open."""
         self._caller = await self._gate.caller_with(self._token)
         if "chat" not in self._caller.rights:
-            raise Refusal(403, "permission_denied", "Your link does not allow you to chat.")
-        agent = await agent_called(self._site.house.roster, self._socket.path_params["agent"])
+            raise HttpError(403, "permission_denied", "Your link does not allow you to chat.")
+        agent = await agent_called(self._site.host.registry, self._socket.path_params["agent"])
         if not has_voice(agent):
-            raise Refusal(404, "no_voice", f"{agent.version.name} has no voice. Its file needs the line  voice: true")
+            raise HttpError(
+                404, "no_voice", f"{agent.compiled.name} has no voice. Its file needs the line  voice: true"
+            )
         if self._dialogue:
-            self._dialogue.follow(agent.version)
+            self._dialogue.follow(agent.compiled)
         return agent
 
     async def _converse(self) -> None:
@@ -116,7 +120,7 @@ class Talk:
             await asyncio.gather(*tasks, return_exceptions=True)
             if self._dialogue:
                 # A shutdown closes every socket at once, but lets the answers in progress finish and be stored.
-                await (self._dialogue.finish() if self._site.house.is_closing else self._dialogue.stop())
+                await (self._dialogue.finish() if self._site.host.is_closing else self._dialogue.stop())
 
     async def _keep_checking(self) -> None:
         while True:
@@ -124,8 +128,8 @@ class Talk:
             await self._check()
 
     async def _listen(self, agent: ServedAgent) -> None:
-        most_seconds = min(_MOST_SECONDS_A_TURN, self._site.most_bytes // _BYTES_A_SECOND)
-        dialogue = self._dialogue = await Dialogue.open(self, agent.version, most_seconds)
+        most_seconds = min(_MOST_SECONDS_A_TURN, self._site.max_bytes // _BYTES_A_SECOND)
+        dialogue = self._dialogue = await Dialogue.open(self, agent.compiled, most_seconds)
         self.tell({"type": "ready"})
         heard_until = 0.0
         while True:
@@ -134,7 +138,7 @@ class Talk:
                 # However little it holds, a message takes work.
                 heard_until = max(heard_until, time.monotonic()) + max(len(message) / _BYTES_A_SECOND, 0.005)
                 if heard_until - time.monotonic() > _MOST_SECONDS_AHEAD:
-                    raise Refusal(429, "rate_limit_exceeded", "The sound is arriving faster than anyone can speak.")
+                    raise HttpError(429, "rate_limit_exceeded", "The sound is arriving faster than anyone can speak.")
                 await dialogue.hear(message)
                 continue
             only(message, "type")
@@ -151,7 +155,7 @@ class Talk:
         content: bytes = message["bytes"] if is_sound else message["text"].encode()
         if len(content) > _MOST_BYTES_A_MESSAGE:
             most = _MOST_BYTES_A_MESSAGE // 1024
-            raise Refusal(413, "request_too_large", f"That message is larger than the limit of {most} KB.")
+            raise HttpError(413, "request_too_large", f"That message is larger than the limit of {most} KB.")
         return content if is_sound else read_json(content)
 
     async def _send(self) -> None:

@@ -12,25 +12,25 @@ from runner.definitions.files import Files, name_from, path_from
 from runner.definitions.loader import Definition, read_definition
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.project import root_above
-from runner.definitions.setting import Written
+from runner.definitions.setting import Setting
 from runner.definitions.souls.companions import find_soul
 from runner.definitions.source import Place, Source
 from runner.definitions.yaml.nodes import Scalar
 from runner.server.studio.disk import DraftFiles, version_of, why_read_only
-from runner.server.studio.secret_masks import Hider
+from runner.server.studio.secret_masks import SecretMasker
 from runner.server.studio.soul_text import SoulText, trait_in
-from runner.server.studio.yaml_editor import ABSENT, CannotEdit, Setting, edited, tree_of, value_at
+from runner.server.studio.yaml_editor import ABSENT, CannotEdit, KeyPath, edited, tree_of, value_at
 from runner.server.studio.yaml_writer import plain
 
 # Problems and marks of the soul's own text are filed under this, which is no key of an agent's file.
-SOUL_TEXT: Setting = ("(soul)",)
-_INLINE: Setting = ("soul", "content")
+SOUL_TEXT: KeyPath = ("(soul)",)
+_INLINE: KeyPath = ("soul", "content")
 _AGENT_ENDINGS = (".yaml", ".yml", ".json")
 _SOUL_ENDINGS = (".md", ".markdown", ".txt")
 
 
 class Changes(NamedTuple):
-    settings: list[tuple[Setting, Any]]
+    settings: list[tuple[KeyPath, Any]]
     # The name of the soul's file, and its new text.
     soul: tuple[str, str] | None
     traits: dict[str, float]
@@ -45,16 +45,16 @@ class Findings(NamedTuple):
 class Draft:
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self.path, self.overrides, self.root = path, overrides, root_above(path.parent)
-        self.hider = Hider()
+        self.masker = SecretMasker()
         # Each file is read once, so that what is compared for a conflict is what was edited.
         self.saved: dict[Path, str] = {}
         self._edited: dict[Path, str] = {}
         self._known: set[Path] | None = None
         self._follow()
-        self.hider.learn(Environment(self.root, Files(), [], must_be_set=False).secrets)
+        self.masker.learn(Environment(self.root, Files(), [], must_be_set=False).secrets)
         self.as_saved = self.examine()
         self._known = {*self.as_saved.files.sources, *self.saved}
-        self.shown_values = self.hider.marked(self.values or {})
+        self.shown_values = self.masker.marked(self.values or {})
         self.bases_to_show()  # The hider learns their marks, which an edit may bring back.
 
     def name_of(self, path: Path) -> str:
@@ -106,7 +106,7 @@ class Draft:
                 return None
             node = Scalar(Place(Source(path, "")), str(name))
             try:
-                found = find_soul(Written(self._filled(node.text), node), self.root, Files())
+                found = find_soul(Setting(self._filled(node.text), node), self.root, Files())
             except DefinitionError:
                 return None
             return found if found.suffix.lower() in _SOUL_ENDINGS and self.text_of(found) is not None else None
@@ -114,7 +114,7 @@ class Draft:
 
     def bases_to_show(self) -> list[dict[str, Any]]:
         bases = list(self.layers.items())[1:]
-        return [{"file": self.name_of(path), "values": self.hider.marked(values)} for path, values in bases]
+        return [{"file": self.name_of(path), "values": self.masker.marked(values)} for path, values in bases]
 
     @property
     def soul(self) -> SoulText:
@@ -135,19 +135,19 @@ class Draft:
 
     def apply(self, changes: Changes) -> None:
         """Raises CannotEdit."""
-        self._set([(setting, self.hider.restored(value, setting)) for setting, value in changes.settings])
+        self._set([(setting, self.masker.restored(value, setting)) for setting, value in changes.settings])
         if changes.soul:
             name, body = changes.soul
             if not self.soul_file or name != self.name_of(self.soul_file):
                 raise CannotEdit(SOUL_TEXT, f"This text is for {name}, which is no longer this agent's soul.")
             if why := self.why_soul_is_read_only:
                 raise CannotEdit(SOUL_TEXT, f"{name} cannot be changed here: {why}.")
-            self.hider.marked_text(self.soul.body, SOUL_TEXT)
-            self._edited[self.soul_file] = self.soul.with_body(self.hider.restored(body, SOUL_TEXT))
+            self.masker.marked_text(self.soul.body, SOUL_TEXT)
+            self._edited[self.soul_file] = self.soul.with_body(self.masker.restored(body, SOUL_TEXT))
         for trait, level in changes.traits.items():
             self._set_trait(trait, level)
 
-    def _set(self, settings: list[tuple[Setting, Any]]) -> None:
+    def _set(self, settings: list[tuple[KeyPath, Any]]) -> None:
         if settings and (why := self.why_read_only):
             raise CannotEdit((), f"{self.name_of(self.path)} cannot be changed here: {why}.")
         if settings:
@@ -165,7 +165,7 @@ class Draft:
     def level_of(self, trait: str) -> Any:
         return self.soul.level_of(trait) if (level := self._in_personality(trait)) is ABSENT else level
 
-    def place_in_soul(self, trait: str) -> Setting | None:
+    def place_in_soul(self, trait: str) -> KeyPath | None:
         """Where the trait is saved, if that is in the soul."""
         is_free = self._in_personality(trait) is ABSENT and not self.why_soul_is_read_only
         return self.soul.place_of(trait) if is_free else None
@@ -186,17 +186,17 @@ class Draft:
             checked = check(self.path, files, self.overrides, to_run=False)
             definition, problems = checked.definition, checked.warnings
             for node in checked.root.walk():
-                self.hider.learn(node.definition.secrets)
+                self.masker.learn(node.definition.secrets)
             if strange := [one for node in checked.root.walk() for one in self._strange_texts(node.definition)]:
                 definition, problems = None, [*strange, *problems]
         except DefinitionError as error:
             problems = error.problems
             with suppress(DefinitionError):
                 variables = self.overrides.variables
-                self.hider.learn(read_definition(self.path, files, to_run=False, variables=variables).secrets)
+                self.masker.learn(read_definition(self.path, files, to_run=False, variables=variables).secrets)
         for path, source in files.sources.items():
             if path.suffix.lower() not in _SOUL_ENDINGS:
-                self.hider.learn_from(source.text)
+                self.masker.learn_from(source.text)
         return Findings(definition, problems, files)
 
     def _strange_texts(self, definition: Definition) -> Iterator[Problem]:

@@ -12,8 +12,8 @@ from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.schema.shape import schema_file
-from runner.server.auth import Refusal
-from runner.server.endpoints import Call, Routes, field, invalid
+from runner.server.auth import HttpError
+from runner.server.endpoints import RouteCall, Routes, field, invalid
 from runner.server.routes.openai_api import error_object
 from runner.server.studio import views
 from runner.server.studio.disk import version_of, write_all
@@ -41,10 +41,10 @@ class _Target(NamedTuple):
         return version_of(repr([(path, stamp) for path, stamp in sorted(self.files.stamps.items())]))
 
 
-async def _target(call: Call) -> _Target:
-    roster, name = call.site.house.roster, call.part("agent")
-    agents = await roster.newest()
-    for path, (files, error) in roster.broken.items():
+async def _target(call: RouteCall) -> _Target:
+    registry, name = call.site.host.registry, call.part("agent")
+    agents = await registry.newest()
+    for path, (files, error) in registry.broken.items():
         if path.stem == name and name not in agents:
             return _Target(path, next((one.overrides for one in agents.values()), Overrides()), files, error, agents)
     agent = await call.agent()
@@ -52,25 +52,25 @@ async def _target(call: Call) -> _Target:
 
 
 @routes.add("GET", "/api/studio/schemas", "edit")
-async def schemas(call: Call) -> Json:
+async def schemas(call: RouteCall) -> Json:
     return {name: schema_file(name) for name in ("agent.schema.json", "soul.schema.json")}
 
 
 @routes.add("GET", "/api/studio/agents", "edit")
-async def agent_list(call: Call) -> list[Any]:
+async def agent_list(call: RouteCall) -> list[Any]:
     """With those that are not served because their files are broken."""
-    roster = call.site.house.roster
-    working = {name: agent.stale is None for name, agent in (await roster.newest()).items()}
-    found = {path.stem: False for path in roster.broken} | working
+    registry = call.site.host.registry
+    working = {name: agent.stale is None for name, agent in (await registry.newest()).items()}
+    found = {path.stem: False for path in registry.broken} | working
     return [{"id": name, "works": works} for name, works in sorted(found.items())]
 
 
 @routes.add("GET", _AGENT, "edit")
-async def open_agent(call: Call) -> Json:
+async def open_agent(call: RouteCall) -> Json:
     return await _opened(call)
 
 
-async def _opened(call: Call) -> Json:
+async def _opened(call: RouteCall) -> Json:
     target = await _target(call)
     view = await asyncio.to_thread(
         lambda: views.opened(Draft(target.path, target.overrides), target.agents, target.failure)
@@ -79,12 +79,12 @@ async def _opened(call: Call) -> Json:
 
 
 @routes.add("GET", f"{_AGENT}/stamp", "edit")
-async def stamp(call: Call) -> Json:
+async def stamp(call: RouteCall) -> Json:
     return {"stamp": (await _target(call)).stamp}
 
 
 @routes.add("POST", f"{_AGENT}/check", "edit")
-async def check_draft(call: Call) -> Json:
+async def check_draft(call: RouteCall) -> Json:
     target, changes = await _target(call), _changes_in(await call.json())
 
     def work() -> Json:
@@ -99,10 +99,10 @@ async def check_draft(call: Call) -> Json:
 
 
 @routes.add("POST", f"{_AGENT}/save", "edit")
-async def save_draft(call: Call) -> Response | Json:
+async def save_draft(call: RouteCall) -> Response | Json:
     target, body = await _target(call), await call.json()
     if objections := await asyncio.to_thread(_save, target, _changes_in(body), field(body, "versions", dict)):
-        refusal = Refusal(422, "invalid_draft", "Nothing was saved, because there is a problem to put right first.")
+        refusal = HttpError(422, "invalid_draft", "Nothing was saved, because there is a problem to put right first.")
         return JSONResponse(error_object(refusal) | objections, refusal.status)
     return await _opened(call)
 
@@ -125,7 +125,7 @@ def _save(target: _Target, changes: Changes, versions: Json) -> Json | None:
         try:
             write_all(draft.changed)
         except OSError as error:
-            raise Refusal(507, "not_saved", f"Nothing was saved: {error.strerror}.") from None
+            raise HttpError(507, "not_saved", f"Nothing was saved: {error.strerror}.") from None
     return None
 
 
@@ -139,7 +139,7 @@ def _version_on_disk(path: Path) -> str:
 def _refuse_conflict(names: list[str]) -> None:
     if names:
         message = f"Nothing was saved, because {' and '.join(names)} changed after you opened this agent."
-        raise Refusal(409, "conflict", message)
+        raise HttpError(409, "conflict", message)
 
 
 def _changes_in(body: Json) -> Changes:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from runner.core.secrets import HIDDEN, hide, is_secret_name, secrets_within
+from runner.core.secrets import HIDDEN, is_secret_name, redact, secrets_within
 from runner.core.text import nearest
 from runner.definitions.problems import ISSUED_KEY, masked
 from runner.definitions.schema.shape import Shape
-from runner.server.studio.yaml_editor import CannotEdit, Setting
+from runner.server.studio.yaml_editor import CannotEdit, KeyPath
 
 # Without it, a short password could be found by trying each against its mark.
 _SALT = os.urandom(16)
@@ -20,7 +20,7 @@ _DEFAULT = re.compile(r"\$\{(\w+):-([^}\n]+)\}")
 _ANYTHING = Shape({}, "agent.schema.json")
 
 
-class Hider:
+class SecretMasker:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
         # By mark and top-level setting, so that a mark cannot carry a key into another setting.
@@ -38,9 +38,9 @@ class Hider:
         """For what is only shown. A message puts a value in quotes, so even a short secret can be found there."""
         for secret in self._secrets:
             text = text.replace(f"'{secret}'", f"'{HIDDEN}'")
-        return ISSUED_KEY.sub(HIDDEN, hide(text, self._secrets | {one.lower() for one in self._secrets}))
+        return ISSUED_KEY.sub(HIDDEN, redact(text, self._secrets | {one.lower() for one in self._secrets}))
 
-    def marked(self, value: Any, setting: Setting = (), shape: Shape | None = None) -> Any:
+    def marked(self, value: Any, setting: KeyPath = (), shape: Shape | None = None) -> Any:
         shape = (shape or Shape.of_file("agent.schema.json")).branch_for(lambda: value)
         if isinstance(value, dict):
             return {
@@ -61,16 +61,16 @@ class Hider:
             return self._whole(value, setting)
         return self.marked_text(value, setting) if isinstance(value, str) else value
 
-    def marked_text(self, text: str, setting: Setting) -> str:
+    def marked_text(self, text: str, setting: KeyPath) -> str:
         found = {*ISSUED_KEY.findall(text), *secrets_within(f"{setting[-1]}: {text}")}
         found |= {default for name, default in _DEFAULT.findall(text) if is_secret_name(name)}
-        found |= {secret for secret in self._secrets if secret in text and hide(secret, [secret]) != secret}
+        found |= {secret for secret in self._secrets if secret in text and redact(secret, [secret]) != secret}
         present = sorted((one for one in found if one.strip("$") and one in text), key=len, reverse=True)
         if not present:
             return text
         return re.sub("|".join(map(re.escape, present)), lambda match: self._whole(match[0], setting), text)
 
-    def _whole(self, value: Any, setting: Setting) -> str:
+    def _whole(self, value: Any, setting: KeyPath) -> str:
         secret = str(value)
         if _ONLY_A_REFERENCE.fullmatch(secret):
             return secret
@@ -79,7 +79,7 @@ class Hider:
         self._secrets.add(secret)
         return mark
 
-    def restored(self, value: Any, setting: Setting) -> Any:
+    def restored(self, value: Any, setting: KeyPath) -> Any:
         """Raises CannotEdit for a mark that `marked` has not given to this setting."""
         if isinstance(value, dict):
             return {name: self.restored(item, (*setting, name)) for name, item in value.items()}

@@ -8,7 +8,7 @@ from runner.definitions.prompts.traits import directions_for
 from runner.definitions.schema.shape import Shape
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Source
-from runner.server.studio.yaml_editor import Setting, edited, tree_of, value_at
+from runner.server.studio.yaml_editor import KeyPath, edited, tree_of, value_at
 from runner.server.studio.yaml_writer import plain
 
 _SHAPES = Shape.of_file("agent.schema.json").properties["personality"].properties
@@ -24,7 +24,7 @@ def described(trait: str) -> Json:
     return {"name": trait, "description": _SHAPES[trait].get("description"), "bands": listed}
 
 
-def trait_in(values: Any, group: str, trait: str) -> Setting | None:
+def trait_in(values: Any, group: str, trait: str) -> KeyPath | None:
     """In the spelling that counts, if it is set."""
     spellings = [trait, *(name for name, shape in _SHAPES.items() if shape.get("x-sameAs") == trait)]
     found = ((group, name) for name in spellings if isinstance(value_at(values, (group, name)), int | float | str))
@@ -42,7 +42,7 @@ class SoulText:
         self.body = self._parts.body
         self._settings = plain(tree_of(self._parts.settings.text)) if self._parts.settings else None
 
-    def place_of(self, trait: str) -> Setting | None:
+    def place_of(self, trait: str) -> KeyPath | None:
         if place := trait_in(self._settings, "hexaco", trait):
             return place
         # Under `personality` there may be words in place of levels.
@@ -61,7 +61,7 @@ class SoulText:
             return text + "\n" * (text[-1:] not in ("", "\n")) + body + "\n"
         return text[:start] + body + text[start + len(self.body) :]
 
-    def with_level(self, place: Setting, level: float) -> str:
+    def with_level(self, place: KeyPath, level: float) -> str:
         assert self._parts.settings, "the trait was found there"
         old = self._parts.settings.text
         # The front matter stands at its own line numbers, after blank lines.

@@ -9,24 +9,24 @@ from typing import Any, Literal, NamedTuple
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.source import Source
 from runner.definitions.yaml.nodes import Mapping
-from runner.definitions.yaml.parser import Stuck, try_to_parse
+from runner.definitions.yaml.parser import ParseFailure, try_to_parse
 from runner.server.studio.splicer import Splicer
 from runner.server.studio.yaml_spans import Span, spans_of
 from runner.server.studio.yaml_writer import fingerprint, plain
 
-Setting = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 ABSENT: Any = object()
 
 
 class CannotEdit(Exception):
-    def __init__(self, setting: Setting, message: str) -> None:
+    def __init__(self, setting: KeyPath, message: str) -> None:
         super().__init__(message)
         self.setting = setting
 
 
 class _Step(NamedTuple):
     action: Literal["replace", "insert", "remove"]
-    setting: Setting
+    setting: KeyPath
     value: Any = None
 
 
@@ -36,12 +36,12 @@ def tree_of(text: str) -> Mapping | None:
         parsed = try_to_parse(Source(Path(), text))
     except DefinitionError:
         return None
-    if isinstance(parsed, Stuck) or errors_in(parsed.problems) or not isinstance(parsed.node, Mapping):
+    if isinstance(parsed, ParseFailure) or errors_in(parsed.problems) or not isinstance(parsed.node, Mapping):
         return None
     return parsed.node
 
 
-def value_at(values: Any, setting: Setting) -> Any:
+def value_at(values: Any, setting: KeyPath) -> Any:
     for step in setting:
         values = values[step] if _holds(values, step) else ABSENT
     return values
@@ -53,7 +53,7 @@ def _holds(values: Any, step: str | int) -> bool:
     return isinstance(values, dict) and step in values
 
 
-def edited(text: str, changes: Iterable[tuple[Setting, Any]]) -> str:
+def edited(text: str, changes: Iterable[tuple[KeyPath, Any]]) -> str:
     """Each change is a setting and its new value, or ABSENT to remove it. Raises CannotEdit."""
     ending = "" if text.endswith("\n") else "\n"
     values = plain(tree_of(text))
@@ -76,7 +76,7 @@ def _verified(text: str, ending: str, step: _Step, values: Any, wanted: Any) -> 
     raise CannotEdit(step.setting, f"This cannot be changed here without changing something else. {reason}")
 
 
-def _steps_to(values: Any, setting: Setting, value: Any) -> Iterator[_Step]:
+def _steps_to(values: Any, setting: KeyPath, value: Any) -> Iterator[_Step]:
     if value is ABSENT and value_at(values, setting) is ABSENT:
         return
     while setting[:-1] and not _has_room(value_at(values, setting[:-1]), setting[-1]):
@@ -90,7 +90,7 @@ def _has_room(values: Any, step: str | int) -> bool:
     return isinstance(values, dict) if isinstance(step, str) else isinstance(values, list) and 0 <= step <= len(values)
 
 
-def _differences(setting: Setting, old: Any, new: Any) -> Iterator[_Step]:
+def _differences(setting: KeyPath, old: Any, new: Any) -> Iterator[_Step]:
     if old is ABSENT or new is ABSENT:
         yield _Step("insert", setting, new) if old is ABSENT else _Step("remove", setting)
     elif isinstance(old, dict) and isinstance(new, dict):
@@ -105,7 +105,7 @@ def _differences(setting: Setting, old: Any, new: Any) -> Iterator[_Step]:
         yield _Step("replace", setting, new)
 
 
-def _differences_in_run(setting: Setting, index: int, old: list[Any], new: list[Any]) -> Iterator[_Step]:
+def _differences_in_run(setting: KeyPath, index: int, old: list[Any], new: list[Any]) -> Iterator[_Step]:
     """Of items that were removed and changed side by side, the changed one is paired with the most like it."""
     while old or new:
         likeness = [SequenceMatcher(None, fingerprint(one), fingerprint(new[:1])).quick_ratio() for one in old[:2]]
