@@ -8,7 +8,7 @@ import uuid
 import pytest
 from standardwebhooks import Webhook
 
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.provider import Answer, calls, fails, says
 from tests.support.serving import eventually
 from tests.support.store import store_bytes

@@ -5,7 +5,7 @@ import pytest
 from runner.core.passages import EmbeddingsUnavailable, Passage
 from runner.knowledge.claims import claims_in
 from runner.knowledge.verdicts import check_claims
-from tests.knowledge.test_tool_finder import Meanings, Missing
+from tests.search.test_tool_finder import Meanings, Missing
 
 SOURCES = [
     Passage("returns.md", "Returns", "Items can be returned within 30 days. Sale items are not refundable."),

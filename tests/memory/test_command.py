@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.provider import calls, says
 from tests.support.store import store_bytes
 

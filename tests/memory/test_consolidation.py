@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.memory.remembering import Remembering, is_a_question_aside, told
+from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.support.provider import fails, says
 from tests.support.teams import seats
 

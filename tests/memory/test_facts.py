@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.memory.remembering import Remembering
+from tests.memory.support import Remembering
 
 HOME = "I live at 4 Elm Street."
 

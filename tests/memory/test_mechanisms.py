@@ -10,7 +10,7 @@ from runner.memory.cognition import _filled
 from runner.memory.emotions import Emotion
 from runner.memory.settings import Traits
 from runner.memory.traces import DAY, Trace
-from tests.memory.remembering import Remembering, is_a_question_aside
+from tests.memory.support import Remembering, is_a_question_aside
 from tests.memory.test_consolidation import FERNS, tidier
 from tests.support.provider import says
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.memory.remembering import Remembering, is_a_question_aside, told
+from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.support.provider import calls, says
 
 ANGRY = "This is terrible, I hate it!"

@@ -8,7 +8,7 @@ import pytest
 from runner.core.events import ignore
 from runner.memory import layers
 from runner.runtime.conversation import Conversation
-from tests.memory.remembering import Remembering, is_a_question_aside, told
+from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import Answer, calls, fails, says
 from tests.support.store import store_bytes

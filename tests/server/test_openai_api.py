@@ -5,7 +5,7 @@ import threading
 import openai
 import pytest
 
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.provider import Answer, calls, delta, fails, says
 from tests.support.serving import eventually
 

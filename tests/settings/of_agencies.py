@@ -2,8 +2,8 @@
 
 import json
 
-from tests.settings.asking import AMPLE, DOLLAR_A_CALL, LOOK, PAUSE, TOO_SOON, result, with_files
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
+from tests.settings.requests import AMPLE, DOLLAR_A_CALL, LOOK, PAUSE, TOO_SOON, result, with_files
 from tests.support.provider import calls, fails, says
 from tests.support.teams import team_model, who
 

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from runner.audit.dispatcher import wait_for_deliveries
 from tests.audit.conftest import Receiver
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.support.provider import Answer, calls, fails
 
 FUNCTIONS = """

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.server.test_avatars import BLUE, RED, png
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.settings.served import SLOW, serve
 from tests.support.browser import launch
 

@@ -10,7 +10,7 @@ from tests.channels.slack_stand_in import Slack
 from tests.channels.stand_in import ANN, BOSS, EVE
 from tests.channels.telegram_stand_in import Telegram
 from tests.channels.test_webhook import SECRET, post
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.settings.served import IDLE, SLOW, replace, serve, start
 from tests.support.provider import calls
 from tests.support.serving import eventually

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import Answer, says
 from tests.support.teams import sent, team_model

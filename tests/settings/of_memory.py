@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from tests.memory.remembering import Remembering, is_a_question_aside, told
+from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.memory.test_consolidation import FERNS, tidier
 from tests.memory.test_mechanisms import DEFAULTS, LONG
 from tests.memory.test_moods import ANGRY, choosing
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.support.embedding import MODEL, embeds, serve_embeddings
 from tests.support.provider import says
 from tests.support.teams import team_model

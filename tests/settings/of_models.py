@@ -3,7 +3,8 @@
 import json
 
 import runner
-from tests.settings.asking import (
+from tests.settings.cases import ABSENT, Change
+from tests.settings.requests import (
     AMPLE,
     LOOK,
     PAUSE,
@@ -14,7 +15,6 @@ from tests.settings.asking import (
     outcome_and_calls,
     result,
 )
-from tests.settings.changing import ABSENT, Change
 from tests.support.provider import Answer, claude_says, fails, says, sse
 
 

@@ -4,8 +4,8 @@ import json
 from contextlib import closing
 
 from tests.server.test_avatars import BLUE, RED, png
-from tests.settings.asking import LOOK, at, prompt, with_files
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
+from tests.settings.requests import LOOK, at, prompt, with_files
 from tests.support.provider import says
 from tests.support.serving import Server
 from tests.support.teams import team_model, who

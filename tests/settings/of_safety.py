@@ -4,7 +4,8 @@ import json
 import re
 import sys
 
-from tests.settings.asking import (
+from tests.settings.cases import ABSENT, Change
+from tests.settings.requests import (
     AMPLE,
     DOLLAR_A_CALL,
     LOOK,
@@ -19,7 +20,6 @@ from tests.settings.asking import (
     result,
     with_files,
 )
-from tests.settings.changing import ABSENT, Change
 from tests.support.provider import Answer, calls, fails, says
 
 KINDS = {

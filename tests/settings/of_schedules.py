@@ -6,8 +6,8 @@ from functools import partial
 
 from tests.channels.stand_in import ANN, EVE
 from tests.channels.test_webhook import SECRET
-from tests.memory.remembering import told
-from tests.settings.changing import ABSENT, Change
+from tests.memory.support import told
+from tests.settings.cases import ABSENT, Change
 from tests.settings.of_channels import PLATFORMS, connected, served
 from tests.settings.served import SLOW
 from tests.support.provider import says

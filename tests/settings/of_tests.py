@@ -2,8 +2,8 @@
 
 import json
 
-from tests.memory.remembering import is_a_question_aside
-from tests.settings.changing import ABSENT, Change
+from tests.memory.support import is_a_question_aside
+from tests.settings.cases import ABSENT, Change
 from tests.support.provider import calls, says
 
 ANSWER = "You have 30 days to return a plant."

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import openpyxl
 
-from tests.settings.asking import AMPLE, PAUSE, TOO_SOON, answering, at, calling, offered, result, with_files
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
+from tests.settings.requests import AMPLE, PAUSE, TOO_SOON, answering, at, calling, offered, result, with_files
 from tests.support.provider import Answer, claude_says, fails
 from tests.tools.test_http import serving
 

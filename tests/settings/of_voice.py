@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 
-from tests.settings.changing import ABSENT, Change
+from tests.settings.cases import ABSENT, Change
 from tests.settings.served import SLOW, serve
 from tests.voice.support import Audio, Talker, question, silence
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.tools.trying import complaint, ends, told
+from tests.tools.support import complaint, ends, told
 
 SHOW = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
 

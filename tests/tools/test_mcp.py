@@ -13,7 +13,7 @@ import pytest
 
 import runner
 from tests.support.provider import calls, says
-from tests.tools.trying import complaint, ends, offered, told
+from tests.tools.support import complaint, ends, offered, told
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 

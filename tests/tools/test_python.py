@@ -7,7 +7,7 @@ import pytest
 import runner
 from runner.tools.python import from_callables
 from tests.support.provider import calls, says
-from tests.tools.trying import complaint, offered, told
+from tests.tools.support import complaint, offered, told
 
 DUE = '''
 import datetime

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from tests.support.provider import calls, says
-from tests.tools.trying import complaint, told
+from tests.tools.support import complaint, told
 
 ORDERS = "Order ID,Name,Total\n00123,Zoë Müller,49.90\n7,Ben Ode,5\n007,Ben Ray,12\n"
 ZOE = {"Order ID": "00123", "Name": "Zoë Müller", "Total": "49.90"}

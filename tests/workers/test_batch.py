@@ -7,7 +7,7 @@ import threading
 import openpyxl
 import pytest
 
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.provider import Answer, calls, fails, says
 from tests.support.serving import eventually
 from tests.support.store import store_bytes

@@ -7,7 +7,7 @@ import pytest
 from croniter import croniter
 
 from runner.workers.scheduler import is_meant
-from tests.checks.test_diff import edit, git, texts
+from tests.diff.test_diff import edit, git, texts
 
 
 @pytest.mark.parametrize("day", [(3, 29), (10, 25)])

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from runner.store.postgres import PostgresDatabase
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import calls, fails
 from tests.support.store import run_sql

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.local.calling import ask, call, read_until, start, until
-from tests.local.tiny import checkpoint
+from tests.models.local.support import ask, call, read_until, start, until
+from tests.models.local.tiny import checkpoint
 
 NAME = "local:acme/tiny"
 

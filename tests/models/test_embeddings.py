@@ -10,7 +10,7 @@ from runner.models import retry
 from runner.models.embeddings import embedder_for, local
 from runner.models.embeddings.encoder import batches
 from runner.models.settings import SettingError, Settings
-from tests.local.hub import Hub
+from tests.models.local.hub import Hub
 from tests.support.embedding import embeds
 from tests.support.provider import fails
 

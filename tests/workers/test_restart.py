@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from runner.workers import rows
-from tests.memory.remembering import told
+from tests.memory.support import told
 from tests.support.provider import Answer, calls, fails, says
 from tests.support.serving import eventually
 from tests.support.store import run_sql

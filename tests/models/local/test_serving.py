@@ -12,8 +12,8 @@ from runner.core.messages import Message, ToolCall, ToolResult, ToolSpec
 from runner.core.model import Request
 from runner.models.local.engine import engine_for
 from runner.models.settings import RetryPolicy
-from tests.local.calling import HELLO, ask, call, model, read_until, start, until
-from tests.local.tiny import checkpoint
+from tests.models.local.support import HELLO, ask, call, model, read_until, start, until
+from tests.models.local.tiny import checkpoint
 
 ENDLESS = 30_000
 

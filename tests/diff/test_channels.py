@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.checks.test_diff import edit, git, texts
+from tests.diff.test_diff import edit, git, texts
 
 
 def telegram(more=""):

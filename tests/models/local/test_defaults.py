@@ -2,8 +2,8 @@ import pytest
 
 from runner.core.messages import ToolSpec
 from runner.core.model import Request
-from tests.local.calling import HELLO, ask
-from tests.local.tiny import TEMPLATE, checkpoint
+from tests.models.local.support import HELLO, ask
+from tests.models.local.tiny import TEMPLATE, checkpoint
 
 QWEN, SMOL = "Qwen/Qwen3-1.7B-GGUF", "HuggingFaceTB/SmolLM2-360M-Instruct"
 

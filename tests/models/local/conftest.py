@@ -8,8 +8,8 @@ from runner.core.events import ignore
 from runner.models.local import engine, served
 from runner.models.local.cache import Cache
 from runner.models.local.sources import Source
-from tests.local.hub import Hub
-from tests.local.tiny import checkpoint
+from tests.models.local.hub import Hub
+from tests.models.local.tiny import checkpoint
 
 
 @pytest.fixture(autouse=True)

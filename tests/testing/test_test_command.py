@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from runner.testing.recording import Recording
-from tests.memory.remembering import is_a_question_aside, told
+from tests.memory.support import is_a_question_aside, told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.project import CHECKOUT
 from tests.support.provider import Answer, calls, fails, says

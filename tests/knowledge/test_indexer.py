@@ -12,7 +12,7 @@ from runner.knowledge.indexer import Indexer
 from runner.knowledge.sources import DocumentSource, files_in
 from runner.search.index import Index
 from runner.store.sqlite import SqliteDatabase
-from tests.knowledge.test_reading import pdf
+from tests.formats.test_documents import pdf
 from tests.support.provider import Answer, fails
 
 _watchers = []

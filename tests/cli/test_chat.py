@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from tests.local.hub import Hub
-from tests.local.tiny import checkpoint
+from tests.models.local.hub import Hub
+from tests.models.local.tiny import checkpoint
 from tests.support.project import COMMAND
 from tests.support.provider import calls, fails, says
 
