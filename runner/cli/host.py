@@ -9,7 +9,7 @@ import click
 from runner.build.checker import Overrides
 from runner.cli import exits
 from runner.cli.arguments import agent_path, missing
-from runner.cli.terminal.display import strip_control_codes
+from runner.core.text import strip_control_codes
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above

@@ -10,10 +10,11 @@ import click
 
 from runner.build.compiled_agent import CompiledAgent
 from runner.cli import exits
-from runner.cli.terminal.display import Display, strip_control_codes
+from runner.cli.terminal.display import Display
 from runner.core.events import Emit
 from runner.core.results import Result
 from runner.core.secrets import redact
+from runner.core.text import strip_control_codes
 from runner.core.voice_error import VoiceError
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.recordings import no_speech_in, read_aloud, read_recording

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from runner.core.messages import Json
 
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
 
 def listing(words: Iterable[str], joiner: str = "and") -> str:
     *most, last = words
@@ -20,6 +22,11 @@ def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 3] + "..."
+
+
+def strip_control_codes(text: str) -> str:
+    """A model's text must not be able to drive the terminal."""
+    return _CONTROL_CHARACTERS.sub("", text)
 
 
 def not_a_formula(cell: str) -> str:

@@ -16,8 +16,7 @@ from runner.runtime import resumption
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.registry import AgentRegistry
-from runner.safety.broker import TIMED_OUT
-from runner.store.approvals import Approval, Approvals
+from runner.store.approvals import TIMED_OUT, Approval, Approvals
 from runner.store.database import Database, StoreError
 from runner.store.runs import RunRecord, Runs
 

@@ -10,8 +10,7 @@ from runner.formats.json_schema import schema_errors
 from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables
-from runner.safety.broker import TIMED_OUT, decision
-from runner.store.approvals import Approval, Approvals
+from runner.store.approvals import TIMED_OUT, Approval, Approvals, decision
 from runner.store.database import Database
 from runner.store.runs import RunRecord, Runs
 

@@ -12,13 +12,7 @@ from runner.core.model import Failure, PricedModel
 from runner.definitions.options import Hitl
 from runner.engine.halt import Halt
 from runner.engine.run import Run
-from runner.store.approvals import Approvals
-
-TIMED_OUT: Json = {"timedOut": True}
-
-
-def decision(approved: bool, reason: str = "", modifications: Json | None = None) -> Json:
-    return {"approved": approved, "reason": reason, "modifications": modifications or {}}
+from runner.store.approvals import TIMED_OUT, Approvals, decision
 
 
 class ApprovalBroker:

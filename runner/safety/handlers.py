@@ -6,8 +6,8 @@ from runner.core.messages import Json
 from runner.core.model import PricedModel
 from runner.definitions.options import Judge
 from runner.engine.run import Run
-from runner.safety.broker import decision
 from runner.safety.judge import NoVerdict, judge
+from runner.store.approvals import decision
 
 _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}, "confidence": {"type": "number"}}
 _WEBHOOK_SECONDS = 600

@@ -12,6 +12,12 @@ from runner.store.database import Database
 
 _SELECT = "SELECT request, asked_at, expires_at, decision FROM approvals"
 
+TIMED_OUT: Json = {"timedOut": True}
+
+
+def decision(approved: bool, reason: str = "", modifications: Json | None = None) -> Json:
+    return {"approved": approved, "reason": reason, "modifications": modifications or {}}
+
 
 class Approval(NamedTuple):
     request: Json

@@ -6,8 +6,7 @@ from runner.cli import exits
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, now, project_here, refusals
 from runner.cli.terminal.approval_prompt import typed_value
-from runner.cli.terminal.display import strip_control_codes
-from runner.core.text import describe_approval
+from runner.core.text import describe_approval, strip_control_codes
 from runner.runtime import resumption
 from runner.store.approvals import Approvals
 

@@ -12,8 +12,7 @@ from runner.audit import jsonl
 from runner.audit.verification import Verdict, verify, verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
-from runner.cli.terminal.display import strip_control_codes
-from runner.core.text import count
+from runner.core.text import count, strip_control_codes
 from runner.store.trail import VERSION, Tip, Trail
 
 _MOST_SHOWN = 20

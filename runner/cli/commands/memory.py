@@ -14,10 +14,10 @@ from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, user_option, var_option
 from runner.cli.project_store import json_option, now, refusals
 from runner.cli.terminal.approval_prompt import is_interactive
-from runner.cli.terminal.display import Display, strip_control_codes
+from runner.cli.terminal.display import Display
 from runner.core.events import Emit, Event, ignore
 from runner.core.secrets import redact
-from runner.core.text import count, listing, shorten
+from runner.core.text import count, listing, shorten, strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.memory import transfer

@@ -8,9 +8,8 @@ from runner.audit.verification import verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
 from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, version_in_words
-from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
-from runner.core.text import count, shorten
+from runner.core.text import count, shorten, strip_control_codes
 from runner.core.usage import Usage
 from runner.runtime.resumption import find_run
 from runner.store.approvals import Approvals

@@ -10,7 +10,8 @@ from runner.build.checker import Overrides, check
 from runner.build.documents import Documents
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, var_option
-from runner.cli.terminal.display import Display, strip_control_codes
+from runner.cli.terminal.display import Display
+from runner.core.text import strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.knowledge.retrieval import Search

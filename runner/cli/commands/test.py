@@ -15,9 +15,9 @@ from runner.build.project_files import test_files_in
 from runner.cli import exits
 from runner.cli.arguments import missing
 from runner.cli.project_store import json_option
-from runner.cli.terminal.display import Display, strip_control_codes
+from runner.cli.terminal.display import Display
 from runner.core.events import Event
-from runner.core.text import count, listing
+from runner.core.text import count, listing, strip_control_codes
 from runner.core.usage import Usage
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.problems import DefinitionError, Problem

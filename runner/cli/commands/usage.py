@@ -11,9 +11,8 @@ import click
 
 from runner.cli import exits
 from runner.cli.project_store import json_option, now, project_here
-from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
-from runner.core.text import count, listing, not_a_formula, shorten
+from runner.core.text import count, listing, not_a_formula, shorten, strip_control_codes
 from runner.core.usage import Usage
 from runner.models.costs import in_dollars, priced
 from runner.store.usage import sums_since

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Callable
 
 from runner.cli.exits import say
-from runner.cli.terminal.display import strip_control_codes
 from runner.core.messages import Json
-from runner.core.text import describe_approval
+from runner.core.text import describe_approval, strip_control_codes
 from runner.engine.halt import Halt
 
 

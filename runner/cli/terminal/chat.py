@@ -22,12 +22,12 @@ from rich.text import Text
 from runner.cli.commands.prompt import prompts_of
 from runner.cli.exits import say
 from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
-from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal, strip_control_codes
+from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
 from runner.cli.terminal.markdown import console_for
 from runner.core.events import Event
 from runner.core.messages import Message
 from runner.core.results import Result
-from runner.core.text import count, nearest
+from runner.core.text import count, nearest, strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.definitions.source import shown
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation

@@ -1,7 +1,6 @@
 """Show a turn: the answer on standard output, and everything else on standard error."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Protocol
@@ -11,17 +10,10 @@ from runner.cli.terminal.progress import Downloads
 from runner.cli.terminal.seats import Seats
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.core.text import count, describe_approval, listing, shorten
+from runner.core.text import count, describe_approval, listing, shorten, strip_control_codes
 
 if TYPE_CHECKING:
     from runner.cli.terminal.live_lines import LiveLines
-
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def strip_control_codes(text: str) -> str:
-    """A model's text must not be able to drive the terminal."""
-    return _CONTROL_CHARACTERS.sub("", text)
 
 
 class Answer(Protocol):

@@ -12,7 +12,7 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
-from runner.cli.terminal.display import strip_control_codes
+from runner.core.text import strip_control_codes
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 # With HTML on, rich would silently drop anything in angle brackets.

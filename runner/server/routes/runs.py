@@ -8,11 +8,10 @@ from runner.core.events import ignore
 from runner.core.messages import Json
 from runner.models.costs import priced
 from runner.runtime import resumption
-from runner.safety.broker import TIMED_OUT
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, only
 from runner.server.serializers import result_for
-from runner.store.approvals import Approvals
+from runner.store.approvals import TIMED_OUT, Approvals
 from runner.store.runs import RunRecord, Runs
 from runner.store.usage import sums_since
 
