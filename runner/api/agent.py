@@ -6,6 +6,7 @@ from typing import Any
 
 from runner.api.streams import Stream, wait_for
 from runner.build.checker import Overrides
+from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
 from runner.core.results import Result
@@ -71,7 +72,7 @@ async def _decide(
 async def _stored(agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
     record = await resumption.find_run(agent.compiled.store, run_id)
     if record.agent != agent.compiled.definition.id:
-        raise ValueError(f"The run {record.id} belongs to {record.agent}.")
+        raise InputError(f"The run {record.id} belongs to {record.agent}.")
     return record, Conversation(agent, record.session, record.user, channel=record.input["channel"])
 
 
@@ -112,7 +113,7 @@ class Agent:
     async def aresume(self, run_id: str) -> Result:
         record, conversation = await _stored(self._live, run_id)
         if record.status in resumption.FINAL_STATUSES:
-            raise ValueError(f"The run {record.id} has ended already.")
+            raise InputError(f"The run {record.id} has ended already.")
         return await conversation.resume(record, ignore)
 
 

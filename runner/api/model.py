@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.api.streams import Stream, wait_for
+from runner.core.errors import InputError
 from runner.core.events import Emit, Event, ignore
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec, unanswered_calls, with_results
 from runner.core.model import Failure, ModelEventEmitter, Reply, Request
@@ -151,7 +152,7 @@ def _checked(settings: Json) -> Json:
         for error in validator_for({"$ref": _SCHEMA}).iter_errors(settings):
             # Not jsonschema's own message, which quotes the value, and that may hold a key.
             rule = f"{error.validator}: {error.validator_value}"
-            raise ValueError(f"The value of {'.'.join(map(str, error.absolute_path))} breaks the rule {rule}.")
+            raise InputError(f"The value of {'.'.join(map(str, error.absolute_path))} breaks the rule {rule}.")
     options: Json = with_defaults(settings, root)
     return options
 
@@ -188,9 +189,9 @@ def _request(
         elif item["role"] in ("user", "assistant"):
             conversation.append(Message(item["role"], item["content"]))
         else:
-            raise ValueError(f"A message's role is system, user, assistant or tool, not {item['role']!r}.")
+            raise InputError(f"A message's role is system, user, assistant or tool, not {item['role']!r}.")
     if not any(message.role == "user" for message in conversation):
-        raise ValueError("A conversation needs a message from the user.")
+        raise InputError("A conversation needs a message from the user.")
     if attach:
         last = max(index for index, message in enumerate(conversation) if message.role == "user")
         conversation[last] = message_with(conversation[last].text, attach)

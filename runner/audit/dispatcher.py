@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
+from runner.core.errors import AgentrunError
 from runner.core.events import Emit, notice
 from runner.core.text import count
 
@@ -19,7 +20,7 @@ _SECONDS_TO_STOP = 1
 _pending: dict[Future[None], "Dispatcher"] = {}
 
 
-class DeliveryError(Exception):
+class DeliveryError(AgentrunError):
     """The message says why, for a person."""
 
 

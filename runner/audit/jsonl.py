@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.audit.logs import append_lines
+from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.store.trail import VERSION, Tip, Trail
 
@@ -61,12 +62,12 @@ def _last_line(path: Path) -> bytes:
 
 
 def read_heading(line: bytes) -> Heading:
-    """Raises ValueError."""
+    """Raises InputError."""
     heading = _parsed(line)
     if heading.get("format") != _FORMAT:
-        raise ValueError("This is not an export of an audit trail, or its first line is gone.")
+        raise InputError("This is not an export of an audit trail, or its first line is gone.")
     if heading.get("version") != VERSION:
-        raise ValueError("This export was written by another version of agentrun. Update this one to check it.")
+        raise InputError("This export was written by another version of agentrun. Update this one to check it.")
     has_all_content = heading.get("allContent") is not False
     match heading.get("tip"):
         case {"position": int(position), "hash": str(last_hash)}:

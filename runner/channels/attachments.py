@@ -1,10 +1,11 @@
-"""Fetch what someone attached. Every ValueError here is for that person."""
+"""Fetch what someone attached. Every InputError here is for that person."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import httpx
 
+from runner.core.errors import InputError
 from runner.models.attachments import MAX_BYTES
 from runner.models.connections import client_for
 
@@ -21,9 +22,9 @@ class Attached(NamedTuple):
 
 def check(file: Attached, room: int = MAX_BYTES) -> None:
     if file.kind.startswith(("audio/", "video/")):
-        raise ValueError(UNREADABLE)
+        raise InputError(UNREADABLE)
     if file.size > room:
-        raise ValueError(f"With {file.name}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
+        raise InputError(f"With {file.name}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
 
 
 async def fetch(
@@ -37,7 +38,7 @@ async def fetch(
         try:
             home = next((home for home in homes if _origin(home) == _origin(file.url)), None)
             if not home:
-                raise ValueError(
+                raise InputError(
                     f"{file.name} is kept somewhere else, so I cannot open it. Please upload the file itself."
                 )
             async with (
@@ -48,7 +49,7 @@ async def fetch(
                     content += chunk
                     check(file._replace(size=len(content)), room)
         except (httpx.HTTPError, httpx.InvalidURL):
-            raise ValueError(f"I could not fetch {file.name}. Please send it again.") from None
+            raise InputError(f"I could not fetch {file.name}. Please send it again.") from None
         room -= len(content)
         fetched.append((file.name, bytes(content)))
     return fetched

@@ -8,19 +8,18 @@ from functools import partial
 from runner.channels.outbox import Outbox
 from runner.channels.platform import ChannelError, Destination, IncomingMessage, Platform
 from runner.channels.replies import WAITING, outcome_of, reply_for
+from runner.core.errors import InputError, user_message
 from runner.core.events import ignore
 from runner.core.messages import Json
 from runner.core.rate_limit import RateLimiter
 from runner.core.secrets import redact
 from runner.core.text import describe_approval
-from runner.definitions.problems import DefinitionError
 from runner.frontend_settings.channels import EVERYONE
 from runner.models.attachments import message_with_contents
 from runner.runtime import resumption
 from runner.runtime.host import AgentHost, TooManyRuns
 from runner.runtime.registry import ServedAgent
 from runner.store.approvals import Approvals
-from runner.store.database import StoreError
 from runner.store.deliveries import Deliveries, PendingReply
 from runner.store.leases import lease
 from runner.store.runs import RunRecord, Runs
@@ -68,10 +67,8 @@ class ChannelBridge:
         """One message's trouble must not take the channel down."""
         try:
             yield
-        except (ChannelError, StoreError, DefinitionError, TooManyRuns, ValueError) as error:
-            self.log(str(error))
         except Exception as error:
-            self.log(f"agentrun itself has a fault ({type(error).__name__}).")
+            self.log(user_message(error))
 
     def start(self, work: Awaitable[object]) -> None:
         async def reported() -> None:
@@ -105,7 +102,7 @@ class ChannelBridge:
             message = message_with_contents(incoming.text, await incoming.files())
             with self._host.run_slot():
                 result = await conversation.send(message, ignore)
-        except (ValueError, TooManyRuns) as error:
+        except (InputError, TooManyRuns) as error:
             await self.platform.post(place, str(error))
             return
         finally:

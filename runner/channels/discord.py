@@ -26,6 +26,7 @@ from runner.channels.messenger import (
 )
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
+from runner.core.errors import InputError
 from runner.core.messages import Json
 
 T = TypeVar("T")
@@ -148,9 +149,9 @@ class Discord(Messenger):
 
     async def _files(self, message: discord.Message) -> list[tuple[str, bytes]]:
         if message.stickers or message.poll or message.message_snapshots:
-            raise ValueError(UNREADABLE)
+            raise InputError(UNREADABLE)
         if not (message.content or message.attachments):
-            raise ValueError(_WITHHELD if message.guild else UNREADABLE)
+            raise InputError(_WITHHELD if message.guild else UNREADABLE)
         files = [Attached(one.filename, one.content_type or "", one.size, one.url) for one in message.attachments]
         return await fetch(files, (*_FILE_HOSTS, self._url))
 

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
+from runner.core.errors import AgentrunError
 from runner.core.messages import Json
 
 
@@ -24,11 +25,11 @@ class IncomingMessage(NamedTuple):
     place: Destination
     # Plain text, without the mention of the bot.
     text: str
-    # Each one's name and content. It is called only for someone who may talk, and may raise ValueError.
+    # Each one's name and content. It is called only for someone who may talk, and may raise InputError.
     files: Callable[[], Awaitable[list[tuple[str, bytes]]]] = no_files
 
 
-class ChannelError(Exception):
+class ChannelError(AgentrunError):
     """The platform said no, or cannot be reached. The message is for whoever runs the server."""
 
     def __init__(self, message: str, *, is_final: bool = False) -> None:

@@ -33,6 +33,7 @@ from runner.channels.messenger import (
 )
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
+from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.models.connections import client_for
 
@@ -150,7 +151,7 @@ class Telegram(Messenger):
         if not message.effective_attachment:
             return []
         if not (sent := message.photo[-1] if message.photo else message.document):
-            raise ValueError(UNREADABLE)
+            raise InputError(UNREADABLE)
         name = getattr(sent, "file_name", "photo.jpg") or "file"
         file = Attached(name, getattr(sent, "mime_type", "") or "", sent.file_size or 0, "")
         # getFile refuses more than 20 MB, which is our limit too.
@@ -158,7 +159,7 @@ class Telegram(Messenger):
         try:
             found = await self._patiently(partial(self._bot.get_file, sent.file_id))
         except ChannelError:
-            raise ValueError(f"I could not fetch {name}. Please send it again.") from None
+            raise InputError(f"I could not fetch {name}. Please send it again.") from None
         return await fetch([file._replace(url=found.file_path or "")], [self._url])
 
     async def _press(self, listener: ChannelListener, press: CallbackQuery) -> None:

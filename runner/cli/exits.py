@@ -1,4 +1,4 @@
-"""Exit codes, and what is printed when a command cannot go on."""
+"""What a command prints, and its exit code, when it cannot go on."""
 
 import json
 import os
@@ -6,17 +6,8 @@ import sys
 
 import click
 
-CODES = {
-    "completed": 0,
-    "failed": 1,
-    "invalid": 2,
-    "stopped": 3,
-    "refused": 3,
-    "blocked": 3,
-    "waiting": 4,
-    "toolCalls": 5,
-    "aborted": 130,
-}
+from runner.core.errors import EXIT_CODES, AgentrunError, InputError, user_message
+
 # What a shell reports for any program whose reader went away.
 _CLOSED_PIPE = 141
 
@@ -38,34 +29,33 @@ def closed_pipe() -> int:
 
 
 def report(error: Exception, as_json: bool) -> int:
-    from runner.core.voice_error import VoiceError
-    from runner.definitions.problems import DefinitionError
-    from runner.store.database import StoreError
-
-    data: dict[str, object]
-    if isinstance(error, DefinitionError):
-        say(error)
-        data = {"status": error.status, "problems": [problem.to_json() for problem in error.problems]}
-        if error.status == "failed":
-            data["error"] = {"kind": "tool", "message": f"{error.problems[0].message} {error.problems[0].hint}".strip()}
-    elif isinstance(error, click.ClickException):
-        context = error.ctx if isinstance(error, click.UsageError) else None
-        more = f"\nFor help, run: {context.command_path if context else 'agentrun'} --help"
-        say(error.format_message() + more * isinstance(error, click.UsageError))
-        data = {"status": "invalid", "problems": [{"severity": "error", "message": error.format_message()}]}
-    else:
-        kind, message = "store", str(error)
-        if isinstance(error, OSError):
-            kind, message = "system", f"{error.filename or 'The system'}: {error.strerror}."
-        elif isinstance(error, VoiceError):
-            kind = "voice"
-        elif not isinstance(error, StoreError):
-            kind = "internal"
-            message = (
-                f"agentrun itself has a fault ({type(error).__name__}). Run it again with --debug for the details."
-            )
-        say(message)
-        data = {"status": "failed", "error": {"kind": kind, "message": message}}
+    """Prints why a command cannot go on, and returns its exit code."""
+    known = _as_known(error)
+    context = error.ctx if isinstance(error, click.UsageError) else None
+    more = f"\nFor help, run: {context.command_path if context else 'agentrun'} --help"
+    say(f"{known}{more * isinstance(error, click.UsageError)}")
     if as_json:
-        print_json(data)
-    return CODES[str(data["status"])]
+        print_json(_to_json(known))
+    return known.exit_code
+
+
+def _as_known(error: Exception) -> AgentrunError:
+    if isinstance(error, AgentrunError):
+        return error
+    if isinstance(error, click.ClickException):
+        return InputError(error.format_message())
+    if isinstance(error, OSError):
+        return AgentrunError(f"{error.filename or 'The system'}: {error.strerror}.")
+    fault = AgentrunError(user_message(error), "Run it again with --debug for the details.")
+    fault.kind = "internal"
+    return fault
+
+
+def _to_json(error: AgentrunError) -> dict[str, object]:
+    from runner.definitions.problems import DefinitionError
+
+    problems = {"problems": [one.to_json() for one in error.problems]} if isinstance(error, DefinitionError) else {}
+    if error.exit_code == EXIT_CODES["invalid"]:
+        return {"status": "invalid", "problems": [{"severity": "error", "message": str(error)}], **problems}
+    message = f"{error.message} {error.hint}".strip()
+    return {"status": "failed", **problems, "error": {"kind": error.kind, "message": message}}

@@ -12,6 +12,7 @@ import click
 from runner.cli import exits
 from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
 from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
+from runner.core.errors import EXIT_CODES
 from runner.core.events import Emit, Event
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 
@@ -85,4 +86,4 @@ def answer_once(
         conversation.wait_for_hooks()
     if reader_left or conversation.last_result is None:
         return exits.closed_pipe()
-    return exits.CODES[conversation.last_result.status]
+    return EXIT_CODES[conversation.last_result.status]

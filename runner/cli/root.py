@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from runner.cli import exits
+from runner.core.errors import EXIT_CODES, InputError
 from runner.core.text import nearest
 
 COMMANDS = {
@@ -61,11 +62,11 @@ class _Commands(click.Group):
             code = self._dispatch(words or ["--help"], prog_name or "agentrun")
             sys.stdout.flush()
         except (KeyboardInterrupt, click.Abort):
-            code = exits.CODES["aborted"]
+            code = EXIT_CODES["aborted"]
         except BrokenPipeError:
             code = exits.closed_pipe()
         except Exception as error:
-            if debug and not isinstance(error, click.ClickException):
+            if debug and not isinstance(error, click.ClickException | InputError):
                 raise
             code = exits.report(error, as_json)
         sys.exit(code)

@@ -11,11 +11,11 @@ import click
 from runner.build.compiled_agent import CompiledAgent
 from runner.cli import exits
 from runner.cli.terminal.display import Display
+from runner.core.errors import InputError, VoiceError
 from runner.core.events import Emit
 from runner.core.results import Result
 from runner.core.secrets import redact
 from runner.core.text import strip_control_codes
-from runner.core.voice_error import VoiceError
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.recordings import no_speech_in, read_aloud, read_recording
 
@@ -38,7 +38,7 @@ def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
     try:
         listener = listener_for(settings_of(compiled))
         sounds = [read_recording(path) for path in paths]
-    except (VoiceError, ValueError) as error:
+    except (VoiceError, InputError) as error:
         raise click.ClickException(str(error)) from None
 
     async def listen(emit: Emit) -> list[str]:

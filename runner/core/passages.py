@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from runner.core.errors import AgentrunError
 from runner.core.events import Emit
 from runner.core.messages import Json
 from runner.core.usage import Usage
@@ -31,8 +32,8 @@ class Hit(NamedTuple):
         }
 
 
-class EmbeddingsUnavailable(Exception):
-    """The embedding model cannot be had. The message is for a person."""
+class EmbeddingsUnavailable(AgentrunError):
+    """The embedding model cannot be had."""
 
 
 class Embedder(Protocol):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from runner.core.errors import EXIT_CODES, AgentrunError
 from runner.core.messages import Json
 from runner.core.records import record
 from runner.core.secrets import is_secret_name, secrets_within
@@ -101,14 +102,16 @@ def in_order(problems: Iterable[Problem]) -> list[Problem]:
     return [unique[key] for key in sorted(unique, key=lambda key: (files[key[0]], key[1], key[2]))]
 
 
-class DefinitionError(Exception):
+class DefinitionError(AgentrunError):
     """An agent cannot be loaded. `problems` holds everything that is wrong with it."""
 
     status = "invalid"
+    exit_code = EXIT_CODES[status]
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__()
         self.problems = in_order(problems)
+        first = next(iter(errors_in(self.problems) or self.problems), None)
+        super().__init__(first.message if first else "", first.hint if first else "")
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.problems))

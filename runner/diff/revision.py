@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from runner.core.errors import InputError
 from runner.core.text import shorten
 
 # A repository's own settings may name a program to run as its file monitor.
@@ -14,8 +15,8 @@ _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
 _LINK, _SUBMODULE = b"120000", b"160000"
 
 
-class CannotCompare(Exception):
-    """Its text is for the person."""
+class CannotCompare(InputError):
+    """There is no such commit, or git cannot be used here."""
 
 
 def _git(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
+from runner.core.errors import AgentrunError
 from runner.core.messages import Json, ToolCall, ToolResult, ToolSpec
 from runner.core.records import record
 from runner.core.secrets import redact
@@ -12,7 +13,7 @@ from runner.core.text import count
 from runner.engine.run import Run
 
 
-class ToolError(Exception):
+class ToolError(AgentrunError):
     """A call failed, and the model should be told why."""
 
 

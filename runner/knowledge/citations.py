@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from runner.core.errors import AgentrunError
 from runner.core.events import Event, notice
 from runner.core.messages import Json, Message
 from runner.core.model import Failure
@@ -23,8 +24,8 @@ from runner.knowledge.verdicts import check_claims
 Judge = Callable[[Run, list[str], list[str]], Awaitable[list[str]]]
 
 
-class CheckFailed(Exception):
-    """A judge or one of the writer's functions failed. The message is for a person."""
+class CheckFailed(AgentrunError):
+    """A judge or one of the writer's functions failed."""
 
 
 class Guard(NamedTuple):

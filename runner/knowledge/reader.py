@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from runner.core.errors import AgentrunError
 from runner.core.passages import Passage
 from runner.core.text import listing
 from runner.formats import tables
@@ -37,7 +38,7 @@ _DECLARED = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORE
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-class UnreadableDocument(Exception):
+class UnreadableDocument(AgentrunError):
     """The message is a whole sentence or two, and names the document."""
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from runner.core.errors import user_message
 from runner.core.events import notice
 from runner.core.messages import Json, Message
 from runner.core.model import Reply, Request
@@ -25,7 +26,6 @@ from runner.memory.encoder import MOST_CHARACTERS, encode
 from runner.memory.intervals import next_after
 from runner.memory.manager import AgentMemory, MemoryManager
 from runner.memory.writer import remember, settle_facts
-from runner.store.database import StoreError
 
 AskModel = Callable[[Run, str, Any, Json], Awaitable[Json | None]]
 
@@ -83,7 +83,7 @@ class MemoryLayer(Layer):
         except TimeoutError:
             run.emit(notice(f"Recall took more than {RECALL_SECONDS:g} seconds, so this answer goes without memories."))
         except Exception as error:  # Whatever is wrong with a memory, the person still gets an answer.
-            run.emit(notice(f"Recall failed, so this answer goes without memories. {_reason(error)}"))
+            run.emit(notice(f"Recall failed, so this answer goes without memories. {user_message(error)}"))
         return MemoryContext(), Usage()
 
     async def _keep(self, run: Run, texts: dict[str, str], mood: str, briefing: MemoryContext) -> None:
@@ -137,7 +137,7 @@ class _Consolidation:
         try:
             await self.work()
         except Exception as error:  # The answer stands.
-            self.run.emit(notice(f"This exchange could not be remembered. {_reason(error)}"))
+            self.run.emit(notice(f"This exchange could not be remembered. {user_message(error)}"))
         return replace(result, usage=self.run.lineage[-1].draft.usage)
 
     def cancel(self) -> None:
@@ -153,7 +153,3 @@ class ContextLayer(Layer):
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         notes = [next((one.notes[by] for one in run.lineage if by in one.notes), "") for by in self._noters]
         return await proceed(run, replace(request, context="\n\n".join(filter(None, [*notes, request.context]))))
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, StoreError) else f"({type(error).__name__})"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.memory.emotions import Emotion
 from runner.memory.encoder import MOST_CHARACTERS, encode
@@ -37,18 +38,18 @@ class Line(NamedTuple):
 
 
 def read_lines(lines: Iterable[str], user: str, now: float) -> list[Line]:
-    """Raises ValueError, which names the lines that are wrong."""
+    """Raises InputError, which names the lines that are wrong."""
     read, problems = [], []
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 read.append(_line(line, user, now))
-        except ValueError as error:
+        except InputError as error:
             problems.append(f"Line {number}: {error}")
             if len(problems) == _MOST_PROBLEMS:
                 break
     if problems:
-        raise ValueError("\n".join([*problems, f"Nothing was imported. Each line should look like  {_EXAMPLE}"]))
+        raise InputError("\n".join([*problems, f"Nothing was imported. Each line should look like  {_EXAMPLE}"]))
     return read
 
 
@@ -56,22 +57,22 @@ def _line(line: str, user: str, now: float) -> Line:
     try:
         fields = {name.strip().lower(): value for name, value in json.loads(line).items()}
     except (ValueError, AttributeError, RecursionError):
-        raise ValueError("this is not one JSON object.") from None
+        raise InputError("this is not one JSON object.") from None
     text, source = fields.get("text"), fields.get("source")
     if not isinstance(text, str) or not text.strip():
-        raise ValueError("it has no 'text'.")
+        raise InputError("it has no 'text'.")
     if len(text) > MOST_CHARACTERS:
-        raise ValueError(f"its text is longer than the limit of {MOST_CHARACTERS:,} characters.")
+        raise InputError(f"its text is longer than the limit of {MOST_CHARACTERS:,} characters.")
     for name, value in fields.items():
         if "at" not in fields and _LIKE_AT.fullmatch(name):
-            raise ValueError(f"write 'at' in place of '{name}'.")
+            raise InputError(f"write 'at' in place of '{name}'.")
         if _LIKE_USER.fullmatch(name) and value not in (None, "") and str(value) != user:
-            raise ValueError(
+            raise InputError(
                 f"its '{name}' is '{str(value)[:40]}', which is not who --user names. Import one person at a time."
             )
     # A day's grace for time zones. A memory from the future would outrank all that is said until then.
     if (at := _time(fields.get("at"))) and at > now + DAY:
-        raise ValueError(f"'{fields['at']}' is in the future. 'at' is when the thing was said.")
+        raise InputError(f"'{fields['at']}' is in the future. 'at' is when the thing was said.")
     outdated = fields["outdated"] if isinstance(fields.get("outdated"), list) else []
     return Line(
         text,
@@ -100,7 +101,7 @@ def _time(written: object) -> float | None:
                 return moment.timestamp()
         except ValueError:
             continue
-    raise ValueError(f"'{text[:40]}' is not a date that can be read in only one way. Write year-month-day.")
+    raise InputError(f"'{text[:40]}' is not a date that can be read in only one way. Write year-month-day.")
 
 
 async def import_lines(manager: MemoryManager, lines: Sequence[Line], report: Callable[[int], None]) -> int:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from runner.core.errors import InputError
 from runner.core.messages import Attachment, Message
 
 MAX_BYTES = 20 * 1024 * 1024
@@ -20,7 +21,7 @@ _SIGNATURES = {
 
 
 def message_with(text: str, paths: Iterable[str | os.PathLike[str]]) -> Message:
-    """Images and PDFs are attached, and text files are quoted. Raises ValueError, with a message for a person."""
+    """Images and PDFs are attached, and text files are quoted. Raises InputError."""
     return message_with_contents(text, map(_read, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
@@ -29,7 +30,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[str, bytes]:
         with Path(path).expanduser().open("rb") as file:
             return str(path), file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise ValueError(f"{path} cannot be attached: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be attached: {error.strerror}.") from None
 
 
 def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Message:
@@ -37,7 +38,7 @@ def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Mess
     for name, data in files:
         path = Path(name)
         if (room := room - len(data)) < 0:
-            raise ValueError(f"With {path}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
+            raise InputError(f"With {path}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
         if kind := next((kind for start, kind in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None):
             attachments.append(Attachment(path.name, kind, base64.b64encode(data).decode()))
             continue
@@ -48,6 +49,6 @@ def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Mess
             content = ""
         if not content.strip() or "\0" in content or data.startswith(b"PK\x03\x04"):
             kinds = "text saved as UTF-8, a PDF, or a PNG, JPEG, GIF or WebP image"
-            raise ValueError(f"{path} cannot be attached: it is empty, or not {kinds}.")
+            raise InputError(f"{path} cannot be attached: it is empty, or not {kinds}.")
         text += f"\n\nThe attached file {path.name}:\n\n{content}"
     return Message("user", text, attachments=tuple(attachments))

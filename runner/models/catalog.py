@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.records import record
 from runner.core.text import nearest, squash
@@ -81,11 +82,11 @@ def register(
     """Add or replace `provider:model` for this process. `capabilities` and `price` are as in an agent's file."""
     provider, model = _parts(model_id)
     if provider not in known_providers() or not model:
-        raise ValueError(f"'{model_id}' is not provider:model with a known provider.")
+        raise InputError(f"'{model_id}' is not provider:model with a known provider.")
     if unknown := (capabilities or {}).keys() - _CAPABILITY_FIELDS:
-        raise ValueError(f"There is no capability called {sorted(unknown)[0]!r}.")
+        raise InputError(f"There is no capability called {sorted(unknown)[0]!r}.")
     if price is not None and not {"input", "output"} <= price.keys() <= {"input", "output", "cacheRead", "cacheWrite"}:
-        raise ValueError("A price has input and output, and may have cacheRead and cacheWrite.")
+        raise InputError("A price has input and output, and may have cacheRead and cacheWrite.")
     limits = {"contextWindow": context_window, "maxOutputTokens": max_output_tokens}
     _registered[f"{provider}:{model}"] = limits | {
         "capabilities": dict(capabilities or {}),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from runner.core.errors import InputError
 from runner.core.records import record
 from runner.core.text import nearest
 from runner.models import catalog
@@ -48,7 +49,7 @@ def set_default_provider(
         try:
             choice = _named(Settings(model, provider, base_url=base_url), {}, may_lack_model=True)
         except SettingError as error:
-            raise ValueError(str(error)) from None
+            raise InputError(str(error)) from None
         provider, model = choice.provider.name, choice.model
     _default = ProcessDefault(provider, model, api_key, base_url)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import NamedTuple
 
+from runner.core.errors import AgentrunError
 from runner.core.messages import Json
 from runner.core.records import record
 from runner.models.providers import Provider, known_providers
@@ -45,12 +46,12 @@ class Settings:
         return {**known_providers(), **self.declared_providers}
 
 
-class SettingError(Exception):
+class SettingError(AgentrunError):
     """A setting cannot work. `setting` is its name in an agent file, and `suggestion` a value that would."""
 
     def __init__(self, setting: str, message: str, hint: str = "", suggestion: str | None = None) -> None:
-        super().__init__(f"{message} {hint}".strip())
-        self.setting, self.message, self.hint, self.suggestion = setting, message, hint, suggestion
+        super().__init__(message, hint)
+        self.setting, self.suggestion = setting, suggestion
 
 
 class UnclearProvider(SettingError):

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from runner.build.compiled_agent import CompiledAgent, build
+from runner.core.errors import InputError
 from runner.core.events import Emit, Event, notice
 from runner.core.messages import Json, Message, ToolResult, close_open_calls, encode, unanswered_calls, with_results
 from runner.core.model import Failure
@@ -78,7 +79,7 @@ class Conversation:
         if not isinstance(sent, Message | Mapping):
             raise TypeError(f"A message is text, not {type(sent).__name__}.")
         if isinstance(sent, Message) and not 0 < len(sent.text.strip()) <= MAX_MESSAGE_CHARACTERS:
-            raise ValueError(f"A message cannot be empty, or longer than {MAX_MESSAGE_CHARACTERS:,} characters.")
+            raise InputError(f"A message cannot be empty, or longer than {MAX_MESSAGE_CHARACTERS:,} characters.")
         async with self._locked_turn(emit):
             compiled, overrides = self._refreshed(emit), self.agent.overrides
             run_id = overrides.doubles.next_run_id() if overrides.doubles else run_id or os.urandom(8).hex()
@@ -105,8 +106,8 @@ class Conversation:
             return await self._reported(compiled, run, begin)
 
     async def resume(self, record: RunRecord, emit: Emit) -> Result:
-        """On the files that the run began with, less any tool that today's no longer offer. Raises ValueError."""
-        taken = ValueError(f"Another process is working on the run {record.id} right now.")
+        """On the files that the run began with, less any tool that today's no longer offer. Raises InputError."""
+        taken = InputError(f"Another process is working on the run {record.id} right now.")
         # That process also holds the session, so there is no point in waiting for a turn.
         if record.is_being_worked_on:
             raise taken
@@ -287,5 +288,5 @@ class Conversation:
 def _with_callers_results(exchange: Exchange, results: Mapping[str, Any]) -> list[Message]:
     calls = unanswered_calls(exchange)
     if not calls or {call.id for call in calls} != set(results):
-        raise ValueError(f"Give a result for each call that is waiting, by its id: {[call.id for call in calls]}.")
+        raise InputError(f"Give a result for each call that is waiting, by its id: {[call.id for call in calls]}.")
     return with_results(exchange, [ToolResult(call.id, call.name, results[call.id]) for call in calls])

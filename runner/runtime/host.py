@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from runner.core.errors import AgentrunError, InputError, user_message
 from runner.core.events import Emit, Event, ignore
 from runner.core.messages import Json
 from runner.core.results import Result
-from runner.definitions.problems import DefinitionError
 from runner.runtime import resumption
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.live_agent import LiveAgent
@@ -24,8 +24,8 @@ _POLL_SECONDS = 1.0
 _SECONDS_BEFORE_REPEATING = 60
 
 
-class TooManyRuns(Exception):
-    """No more runs can start just now. The message is for a person."""
+class TooManyRuns(AgentrunError):
+    """No more runs can start just now."""
 
 
 class _Overheard(Conversation):
@@ -98,10 +98,10 @@ class AgentHost:
             self._unfinished -= 1
 
     async def decide(self, approval: Approval, decided: Json, emit: Emit) -> tuple[RunRecord, Result]:
-        """And carry its run on. Raises ValueError, DefinitionError or Busy."""
+        """And carry its run on. Raises InputError, DefinitionError or TooManyRuns."""
         record = await resumption.find_run(self.store, approval.request["runId"])
         if not (self.root / record.agent).is_file() and not await asyncio.to_thread(Path(record.input["path"]).is_file):
-            raise ValueError(f"{record.agent} has been renamed or removed. To decide this, put the file back.")
+            raise InputError(f"{record.agent} has been renamed or removed. To decide this, put the file back.")
         agent = await self.registry.get(name := Path(record.agent).stem)
         if agent and agent.compiled.definition.id == record.agent and not record.input["model"]:
             conversation = self.conversation(agent, record.session, record.user, record.input["channel"])
@@ -142,9 +142,7 @@ class AgentHost:
         except TooManyRuns:
             return  # The next look tries again.
         except Exception as error:
-            is_known = isinstance(error, ValueError | DefinitionError | StoreError)
-            reason = str(error) if is_known else f"agentrun itself has a fault ({type(error).__name__})."
-            self._log_once(f"The time for the request {request['id']} has run out. {reason}")
+            self._log_once(f"The time for the request {request['id']} has run out. {user_message(error)}")
 
     async def drain(self, seconds: float) -> None:
         for _ in range(round(seconds * 20)):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from runner.build.checker import Overrides
+from runner.core.errors import InputError
 from runner.core.events import Emit, notice
 from runner.core.messages import Json
 from runner.core.results import Result
@@ -18,17 +19,17 @@ FINAL_STATUSES = ("completed", "refused", "blocked", "toolCalls")
 
 
 async def find_run(store: Database, run_id: str) -> RunRecord:
-    """The start of an id is enough. Raises ValueError, as everything here does, with a message for a person."""
+    """The start of an id is enough. Raises InputError, as everything here does, with a message for a person."""
     found = await Runs(store).find(run_id) if run_id else []
     if len(found) != 1:
-        raise ValueError(f"{'More than one' if found else 'No'} run of this project has the id '{run_id}'.")
+        raise InputError(f"{'More than one' if found else 'No'} run of this project has the id '{run_id}'.")
     return found[0]
 
 
 async def find_undecided(store: Database, approval_id: str) -> Approval:
     approval = await Approvals(store).find(approval_id)
     if approval is None:
-        raise ValueError(f"No approval of this project has the id '{approval_id}'.")
+        raise InputError(f"No approval of this project has the id '{approval_id}'.")
     if approval.decision is not None:
         outcome = (
             "ran out of time"
@@ -37,14 +38,14 @@ async def find_undecided(store: Database, approval_id: str) -> Approval:
             if approval.decision["approved"]
             else "was rejected"
         )
-        raise ValueError(f"The request {approval_id} {outcome} already, and can be decided only once.")
+        raise InputError(f"The request {approval_id} {outcome} already, and can be decided only once.")
     return approval
 
 
 def conversation_of(record: RunRecord, root: Path, *, shows_cost: bool) -> Conversation:
     """Raises DefinitionError if today's files do not load, since their denials must apply."""
     if record.input["programsTools"]:
-        raise ValueError("This run uses tools of the program that started it, so only that program can carry it on.")
+        raise InputError("This run uses tools of the program that started it, so only that program can carry it on.")
     moved, original = root / record.agent, Path(record.input["path"])
     overrides = Overrides(record.input["model"], stored_variables(record.input), shows_cost)
     # Projects may share a store, and a project may have moved.
@@ -57,7 +58,7 @@ def decision_on(
 ) -> Json:
     """`changes` replace some of a tool's arguments, and `answer` replaces an answer or adds to a seat's task."""
     if (changes and request["type"] != "tool") or (answer is not None and request["type"] not in ("output", "agent")):
-        raise ValueError("Only a tool call has arguments to change, and only an answer can be given other words.")
+        raise InputError("Only a tool call has arguments to change, and only an answer can be given other words.")
     if not changes:
         return decision(
             approved,
@@ -66,7 +67,7 @@ def decision_on(
         )
     details = request["details"]
     if problems := schema_errors(details["args"] | changes, details["parameters"]):
-        raise ValueError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
+        raise InputError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
     return decision(approved, reason, {"toolArgs": details["args"] | changes})
 
 
@@ -78,7 +79,7 @@ async def decide_and_resume(conversation: Conversation, approval: Approval, deci
     if too_late:
         emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
     if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
-        raise ValueError(f"The request {approval.request['id']} has just been decided by someone else.")
+        raise InputError(f"The request {approval.request['id']} has just been decided by someone else.")
     while True:
         result = await conversation.resume(await find_run(compiled.store, approval.request["runId"]), emit)
         # Someone may have decided another of its requests while this process had the run.

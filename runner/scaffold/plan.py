@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.build.project_files import problems_in
+from runner.core.errors import InputError
 from runner.definitions.problems import ISSUED_KEY
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import shown
@@ -25,8 +26,8 @@ _NO_MODEL = """\
 """
 
 
-class ScaffoldError(Exception):
-    """Its text is for the person."""
+class ScaffoldError(InputError):
+    """The agent or project cannot be made as asked."""
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
+from runner.core.errors import InputError, user_message
 from runner.core.text import listing
-from runner.definitions.problems import DefinitionError
 from runner.runtime.host import TooManyRuns
 from runner.server.auth import Authenticator, HttpError
 from runner.server.endpoints import Endpoint, RouteCall, ServerContext, invalid
 from runner.server.routes import avatars, chat, openai_api, runs
 from runner.server.studio import routes as studio
-from runner.store.database import StoreError
 
 ENDPOINTS = [*chat.routes, *avatars.routes, *runs.routes, *openai_api.routes, *studio.routes]
 _PAGE = Path(__file__).with_name("page")
@@ -90,10 +89,9 @@ class Application:
                 return HttpError(error.status_code, "unknown_route", "This server has no such route.")
             case TooManyRuns():
                 return HttpError(429, "too_many_runs", str(error), {"retry-after": "1"})
-            case ValueError() | ClientDisconnect():
+            case InputError() | ClientDisconnect():
                 return invalid(str(error))
-        is_known = isinstance(error, DefinitionError | StoreError)
-        self._log(str(error) if is_known else f"agentrun itself has a fault ({type(error).__name__}).")
+        self._log(user_message(error))
         if self._site.shows_tracebacks:
             import traceback
 

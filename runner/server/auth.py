@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from runner.core.errors import AgentrunError
 from runner.core.rate_limit import RateLimiter
 from runner.store.invites import Invites
 
@@ -14,8 +15,8 @@ Right = Literal["chat", "approve", "edit"]
 RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
 
 
-class HttpError(Exception):
-    """A request that is not carried out. The message is for a person."""
+class HttpError(AgentrunError):
+    """A request that is not carried out."""
 
     def __init__(self, status: int, code: str, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)

@@ -10,12 +10,12 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from runner.core.errors import AgentrunError, InputError
 from runner.core.events import ignore
 from runner.core.results import Result
 from runner.core.text import listing
-from runner.definitions.problems import DefinitionError
 from runner.formats.json_schema import schema_errors
-from runner.runtime.host import AgentHost, TooManyRuns
+from runner.runtime.host import AgentHost
 
 _INPUT = {
     "type": "object",
@@ -48,14 +48,14 @@ async def offer(host: AgentHost, user: str) -> None:
             if name is None:
                 for path, (_, error) in host.registry.broken.items():
                     if _tool_name(path.stem) == params.name:
-                        raise ValueError(f"The file of '{path.stem}' has an error.\n\n{error}")
-                raise ValueError(f"There is no agent called '{params.name}'.")
+                        raise InputError(f"The file of '{path.stem}' has an error.\n\n{error}")
+                raise InputError(f"There is no agent called '{params.name}'.")
             if problems := schema_errors(args, _INPUT):
-                raise ValueError(f"The arguments are wrong: {'; '.join(problems)}.")
+                raise InputError(f"The arguments are wrong: {'; '.join(problems)}.")
             conversation = host.conversation(host.registry.agents[name], args.get("session"), user)
             with host.run_slot():
                 result = await conversation.send(args["message"], ignore)
-        except (ValueError, TooManyRuns, DefinitionError) as error:
+        except AgentrunError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=_in_words(result))],

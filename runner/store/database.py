@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from runner.core.errors import AgentrunError
+
 Statement = tuple[str, Sequence[Any]]
 
 
-class StoreError(Exception):
-    """The store cannot be used. The message is for a person."""
+class StoreError(AgentrunError):
+    """The store cannot be used."""
+
+    kind = "store"
 
 
 class Database(Protocol):

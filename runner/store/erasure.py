@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from runner.core.errors import InputError
 from runner.store.database import Database
 from runner.store.runs import PARTS_OF_A_RUN, Runs
 from runner.store.trail import Trail
@@ -28,9 +29,9 @@ async def data_about(database: Database, user: str) -> UserData:
 
 
 async def forget(database: Database, user: str) -> None:
-    """With every agent that uses this store. Raises ValueError while a run would write their words back."""
+    """With every agent that uses this store. Raises InputError while a run would write their words back."""
     if any(run.user == user and run.is_being_worked_on for run in await Runs(database).newest(0)):
-        raise ValueError("This user is being answered right now, so nothing was removed. Try again in a moment.")
+        raise InputError("This user is being answered right now, so nothing was removed. Try again in a moment.")
     await database.write(
         *await Trail(database).announce_erasure(user),
         *without_user(user),

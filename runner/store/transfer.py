@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from runner.core.errors import InputError
 from runner.store.leases import is_live
 from runner.store.migrations import MIGRATIONS
 from runner.store.postgres import PostgresDatabase
@@ -17,14 +18,14 @@ _MOVED = [table for table in _TABLES if table not in _LEFT_BEHIND]
 
 
 async def move(source: SqliteDatabase, target: PostgresDatabase) -> dict[str, int]:
-    """How many rows each table has. The source stays as it is. Raises ValueError."""
+    """How many rows each table has. The source stays as it is. Raises InputError."""
     if any(run.is_being_worked_on for run in await Runs(source).newest(0)):
-        raise ValueError("An agent of this project is answering right now. Stop it first. Nothing was moved.")
+        raise InputError("An agent of this project is answering right now. Stop it first. Nothing was moved.")
     if any([await is_live(source, claim) for (claim,) in await source.query("SELECT claim FROM leases")]):
-        raise ValueError("A batch, schedule or channel of this project is running. Stop it first. Nothing was moved.")
+        raise InputError("A batch, schedule or channel of this project is running. Stop it first. Nothing was moved.")
     for table in (table for table in _MOVED if table not in ("trail_tip", "vectors")):
         if await target.query(f"SELECT 1 FROM {table} LIMIT 1"):
-            raise ValueError("The database is in use already, and two stores cannot be joined. Nothing was moved.")
+            raise InputError("The database is in use already, and two stores cannot be joined. Nothing was moved.")
 
     def tables() -> Iterator[tuple[str, Iterable[Sequence[Any]]]]:
         with source.as_of_now() as connection:

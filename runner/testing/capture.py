@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.build.autofix import replace_file
 from runner.build.checker import Overrides, check
+from runner.core.errors import InputError
 from runner.core.messages import Json, encode
 from runner.core.secrets import redact
 from runner.core.text import shorten
@@ -22,14 +23,14 @@ from runner.testing.suite import read_suite
 
 
 def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]], name: str) -> Path:
-    """Adds it to the agent's test file. Raises ValueError or DefinitionError, and then that file is as it was."""
+    """Adds it to the agent's test file. Raises InputError or DefinitionError, and then that file is as it was."""
     from ruamel.yaml import YAML
 
     agent, variables = conversation.agent, conversation.agent.overrides.variables
     path = agent.path.with_suffix(".test.yaml")
     suite = read_suite(path) if path.exists() else None
     if suite and suite.agent.definition.path != agent.path:
-        raise ValueError(f"{shown(path)} tests another agent.")
+        raise InputError(f"{shown(path)} tests another agent.")
     name = _unused(name or shorten(chat[0][0], 60), {case.name for case in suite.cases} if suite else ())
     nodes = check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk()
     declared = {name: kind_of(tool) for node in nodes for name, tool in node.definition.tools.items()}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from runner.build.checker import Overrides
+from runner.core.errors import InputError
 from runner.core.events import Emit, Event
 from runner.core.messages import Json
 from runner.core.model import PricedModel
@@ -90,7 +91,7 @@ class CaseRunner:
 
         try:
             result = await (self._say(turn, listen) if "say" in settings else self._decide(settings, listen))
-        except ValueError as error:
+        except InputError as error:
             problems.append(Problem(turn.place, str(error)))
             return
         # A resumed run counts its earlier steps again.
@@ -129,8 +130,8 @@ class CaseRunner:
         requests = [request for request in result.approvals if wanted in (True, name_of(request))]
         if not requests:
             if not result.approvals:
-                raise ValueError("Nothing is waiting for approval, so there is nothing to decide.")
-            raise ValueError(
+                raise InputError("Nothing is waiting for approval, so there is nothing to decide.")
+            raise InputError(
                 f"What is waiting for approval is {listing(map(name_of, result.approvals))}, not {wanted}."
             )
         for request in requests:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.build.autofix import replace_file
+from runner.core.errors import AgentrunError
 from runner.core.messages import Json
 from runner.definitions.source import shown
 
@@ -14,7 +15,7 @@ VERSION = 1
 _HEADER = "# Written by  agentrun test --record.  Keep it in git, and do not edit it.\n"
 
 
-class StaleRecording(Exception):
+class StaleRecording(AgentrunError):
     """A recording cannot answer for the agent as it is now. The message says what has changed."""
 
 

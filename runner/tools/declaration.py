@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json, ToolSpec
 from runner.definitions import options
 from runner.definitions.files import path_from
@@ -18,7 +19,8 @@ from runner.formats.json_schema import full_schema
 class ToolStartError(DefinitionError):
     """The definition is sound, but a tool's server or program would not start."""
 
-    status = "failed"
+    status, kind = "failed", "tool"
+    exit_code = EXIT_CODES[status]
 
 
 class Declaration(NamedTuple):

@@ -1,7 +1,7 @@
 """Which listener and speaker a version of an agent has. Nothing is contacted or loaded yet."""
 
 from runner.build.compiled_agent import CompiledAgent
-from runner.core.voice_error import VoiceError
+from runner.core.errors import VoiceError
 from runner.frontend_settings.voice import VoiceSettings, missing_extra
 from runner.models.settings import SettingError
 from runner.voice.local import LocalListener, LocalSpeaker

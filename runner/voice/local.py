@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from runner.core.errors import VoiceError
 from runner.core.events import Emit
-from runner.core.voice_error import VoiceError
 from runner.models.local.cache import Cache
 from runner.models.local.engine import thread_count
 from runner.models.local.errors import LocalModelError, cannot_save

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from runner.core.errors import VoiceError
 from runner.core.events import Emit, Event, notice
-from runner.core.voice_error import VoiceError
 from runner.voice.engines import Speaker
 from runner.voice.sentences import Sentences
 from runner.voice.sound import Sound

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from runner.core.errors import InputError
 from runner.core.events import Emit
 from runner.voice.endpointer import has_speech
 from runner.voice.engines import Speaker
@@ -17,19 +18,19 @@ _MOST_GAIN = 30
 
 
 def read_recording(path: str) -> Sound:
-    """It blocks. Raises ValueError, with a message for a person."""
+    """It blocks. Raises InputError."""
     try:
         with Path(path).expanduser().open("rb") as file:
             sound = _louder(decode(file, HEARING_RATE, MOST_MINUTES * 60))
     except OSError as error:
-        raise ValueError(f"{path} cannot be attached: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be attached: {error.strerror}.") from None
     except TooLong:
-        raise ValueError(f"{path} is longer than the limit of {MOST_MINUTES} minutes for a recording.") from None
+        raise InputError(f"{path} is longer than the limit of {MOST_MINUTES} minutes for a recording.") from None
     except Undecodable:
         kinds = "WAV, MP3, M4A, Ogg, FLAC or WebM"
-        raise ValueError(f"{path} cannot be played: it is empty, damaged, or not a {kinds} recording.") from None
+        raise InputError(f"{path} cannot be played: it is empty, damaged, or not a {kinds} recording.") from None
     if not has_speech(sound):
-        raise ValueError(no_speech_in(path))
+        raise InputError(no_speech_in(path))
     return sound
 
 

@@ -5,9 +5,9 @@ import io
 import json
 from typing import Any
 
+from runner.core.errors import VoiceError
 from runner.core.events import Emit
 from runner.core.model import Failure, Request
-from runner.core.voice_error import VoiceError
 from runner.models.post import post_with_retry
 from runner.models.routes import Route
 from runner.models.wire import azure

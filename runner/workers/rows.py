@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.build.checker import Overrides
+from runner.core.errors import user_message
 from runner.core.messages import Json, encode
 from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
@@ -14,7 +15,7 @@ from runner.definitions.yaml.scalars import untyped
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.runtime.registry import ServedAgent
 from runner.store.batches import Batch, Row
-from runner.store.database import Database, StoreError
+from runner.store.database import Database
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
 from runner.workers.unattended_runs import UnattendedRuns
@@ -119,8 +120,7 @@ def _in_words(error: Exception) -> str:
     if isinstance(error, DefinitionError):
         problem = (errors_in(error.problems) or error.problems)[0]
         return f"{problem.place}: {problem.message}"
-    # The text of an unforeseen error could hold a secret.
-    return str(error) if isinstance(error, StoreError) else f"agentrun met a fault of its own ({type(error).__name__})."
+    return user_message(error)
 
 
 def _cost(result: Json) -> float | None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from runner.core.errors import InputError
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.text import count
@@ -61,7 +62,7 @@ class UnattendedRuns:
                     if not (result.error and result.error.kind == "store"):
                         return result.to_json()
                     reason = result.error.message
-                except ValueError as error:
+                except InputError as error:
                     # Another process may begin it or claim it first. The next look finds that.
                     reason = str(error)
             raise StoreError(f"The run {run_id} could not be carried out. {reason}")

@@ -1,10 +1,12 @@
 """`agentrun approvals`."""
 
+import asyncio
+
 import click
 
 from runner.cli import exits
 from runner.cli.one_shot import answer_once
-from runner.cli.project_store import json_option, now, project_here, refusals
+from runner.cli.project_store import json_option, project_here
 from runner.cli.terminal.approval_prompt import typed_value
 from runner.core.text import describe_approval, strip_control_codes
 from runner.runtime import resumption
@@ -26,7 +28,7 @@ def command(context: click.Context, as_json: bool) -> None:
 @json_option
 def list_waiting(as_json: bool) -> None:
     """Show what is waiting."""
-    waiting = [approval.to_json() for approval in now(Approvals(project_here()[1]).pending())]
+    waiting = [approval.to_json() for approval in asyncio.run(Approvals(project_here()[1]).pending())]
     if as_json:
         exits.print_json(waiting)
         return
@@ -67,15 +69,14 @@ def _decide(
     approval_id: str, approved: bool, reason: str, typed: dict[str, str], answer: str | None, as_json: bool
 ) -> int:
     root, store = project_here()
-    approval = now(resumption.find_undecided(store, approval_id))
+    approval = asyncio.run(resumption.find_undecided(store, approval_id))
     request = approval.request
-    record = now(resumption.find_run(store, request["runId"]))
-    with refusals():
-        changes = {name: typed_value(text, name, request) for name, text in typed.items()}
-        decided = resumption.decision_on(request, approved, reason, changes, answer)
-        conversation = resumption.conversation_of(record, root, shows_cost=as_json)
-        return answer_once(
-            conversation,
-            lambda emit: resumption.decide_and_resume(conversation, approval, decided, emit),
-            as_json=as_json,
-        )
+    record = asyncio.run(resumption.find_run(store, request["runId"]))
+    changes = {name: typed_value(text, name, request) for name, text in typed.items()}
+    decided = resumption.decision_on(request, approved, reason, changes, answer)
+    conversation = resumption.conversation_of(record, root, shows_cost=as_json)
+    return answer_once(
+        conversation,
+        lambda emit: resumption.decide_and_resume(conversation, approval, decided, emit),
+        as_json=as_json,
+    )

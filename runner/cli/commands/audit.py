@@ -1,5 +1,6 @@
 """`agentrun audit`."""
 
+import asyncio
 import codecs
 import json
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import click
 from runner.audit import jsonl
 from runner.audit.verification import Verdict, verify, verify_store
 from runner.cli import exits
-from runner.cli.project_store import json_option, now, project_here
+from runner.cli.project_store import json_option, project_here
 from runner.core.text import count, strip_control_codes
 from runner.store.trail import VERSION, Tip, Trail
 
@@ -32,11 +33,11 @@ def verify_(file: Path | None, against: Path | None, as_json: bool) -> int:
     """Find an event that was edited, removed or moved, in this project's trail or in an exported FILE."""
     known = {}
     if against:
-        earlier = now(_verify_file(against, {}))
+        earlier = asyncio.run(_verify_file(against, {}))
         if earlier.problems:
             raise click.ClickException(f"{against} is itself damaged. To see how, run  agentrun audit verify {against}")
         known[earlier.tip] = against.name
-    verdict = now(_verify_file(file, known) if file else verify_store(Trail(project_here()[1]), known))
+    verdict = asyncio.run(_verify_file(file, known) if file else verify_store(Trail(project_here()[1]), known))
     if as_json:
         problems = [{"position": position, "message": message} for position, message in verdict.problems.items()]
         counts = {"events": verdict.events, "erased": verdict.erased, "pruned": verdict.pruned}
@@ -57,7 +58,7 @@ def export(no_content: bool) -> None:
         async for line in jsonl.exported(Trail(project_here()[1]), with_content=not no_content):
             print(json.dumps(line))
 
-    now(write())
+    asyncio.run(write())
 
 
 async def _verify_file(path: Path, known: dict[Tip, str]) -> Verdict:

@@ -13,10 +13,10 @@ from typing import Any
 import click
 
 from runner.build.checker import Node, Overrides, check
-from runner.cli import exits
 from runner.cli.arguments import agent_path, missing, var_option
 from runner.cli.host import log
 from runner.cli.terminal.progress import Downloads
+from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json
 from runner.core.text import count, listing
 from runner.core.usage import Usage
@@ -25,7 +25,6 @@ from runner.definitions.loader import Definition, read_definition
 from runner.definitions.project import absolute
 from runner.definitions.source import shown
 from runner.formats.json_schema import full_schema
-from runner.formats.tables import TableError
 from runner.models.pricing import cost_of
 from runner.store.batches import Batch
 from runner.store.leases import holder_of, is_live, lease
@@ -76,12 +75,9 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
         target.parent.mkdir(parents=True, exist_ok=True)
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise click.ClickException(f"Nothing can be written in {shown(target.parent)}.")
-    try:
-        rows = Table(source, options["sheet"], [options["column"]], log)
-        written = read_definition(path, Files(), to_run=False, variables=variables)
-        settings = _settings(written, rows, variables, options)
-    except TableError as error:
-        raise click.ClickException(str(error)) from None
+    rows = Table(source, options["sheet"], [options["column"]], log)
+    written = read_definition(path, Files(), to_run=False, variables=variables)
+    settings = _settings(written, rows, variables, options)
     agent, warnings = check(path, Files(), Overrides(options["model"], variables_of(rows.first, settings)), to_run=True)
     unused_columns = {f"Nothing uses the variable '{name}'." for name in settings["variables"]}
     for problem in (one for one in warnings if one.message not in unused_columns):
@@ -90,10 +86,7 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
         _require_prices(agent)
     for name in sorted(_BUILT_IN & settings["variables"].keys() & set(_names_used(written))):
         log(f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value.")
-    try:
-        return asyncio.run(_run(agent.definition, rows, target, settings, options))
-    except TableError as error:  # It was saved again in the meantime.
-        raise click.ClickException(str(error)) from None
+    return asyncio.run(_run(agent.definition, rows, target, settings, options))
 
 
 def _names_used(definition: Definition) -> Iterator[str]:
@@ -159,7 +152,7 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
         except OSError as error:
             log(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
             log("The answers are kept. Run the same command again, without --fresh, to write them.")
-            return exits.CODES["failed"]
+            return EXIT_CODES["failed"]
         record = await batch.record()
     spent = f" It has cost ${record.spent:,.4f}." if record and record.spent else ""
     log(f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}")
@@ -170,9 +163,9 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
     elif statuses.keys() - {"completed"}:
         log("The columns 'status' and 'error' say how each row ended.")
     if why == INTERRUPTED:
-        return exits.CODES["aborted"]
+        return EXIT_CODES["aborted"]
     worst = next((status for status in ("failed", "waiting") if status in statuses), "stopped")
-    return 0 if statuses.keys() <= {"completed"} else exits.CODES[worst]
+    return 0 if statuses.keys() <= {"completed"} else EXIT_CODES[worst]
 
 
 async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:

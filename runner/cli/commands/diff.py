@@ -6,7 +6,6 @@ from runner.cli import exits
 from runner.definitions.project import absolute, root_above
 from runner.diff import output
 from runner.diff.comparison import compare
-from runner.diff.revision import CannotCompare
 
 
 @click.command()
@@ -21,10 +20,7 @@ def command(rev: str, markdown: bool, as_json: bool) -> None:
     """
     if markdown and as_json:
         raise click.UsageError("Choose one of --markdown and --json.")
-    try:
-        report = compare(root_above(absolute(".")), rev)
-    except CannotCompare as reason:
-        raise click.ClickException(str(reason)) from None
+    report = compare(root_above(absolute(".")), rev)
     if as_json:
         exits.print_json(output.as_json(report))
     else:

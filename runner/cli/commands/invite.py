@@ -1,5 +1,6 @@
 """`agentrun invite`."""
 
+import asyncio
 import datetime
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import click
 from runner.cli import exits
 from runner.cli.commands.serve import public_url
 from runner.cli.host import address_file
-from runner.cli.project_store import now, project_here
+from runner.cli.project_store import project_here
 from runner.core.text import listing
 from runner.server.auth import RIGHTS
 from runner.store.invites import Invites
@@ -29,20 +30,20 @@ def command(name: str | None, rights: list[str], url: str | None, revoke: bool) 
     root, store = project_here(create=bool(name) and not revoke)
     invites = Invites(store)
     if name is None and not revoke:
-        for one in (everyone := now(invites.all())):
+        for one in (everyone := asyncio.run(invites.all())):
             print(f"{one.name}  {','.join(one.rights)}  since {datetime.date.fromtimestamp(one.made_at)}")
         exits.say("" if everyone else "Nobody has a link. Make one with:  agentrun invite NAME")
     elif not name or name != name.strip() or not name.isprintable() or len(name) > 200:
         raise click.UsageError("Give a name, such as  ann  or  ann@example.com")
     elif revoke:
-        if not now(invites.revoke(name)):
+        if not asyncio.run(invites.revoke(name)):
             raise click.ClickException(f"'{name}' has no link. To see who has one, run:  agentrun invite")
         exits.say(f"The link of {name} no longer works.")
     elif not any(root.glob("**/*.y*ml")):
         raise click.ClickException("There is no agent here. Run this in the folder of the project that you serve.")
     else:
-        earlier = {one.name: one for one in now(invites.all())}
-        print(f"{url or _last_address(root)}/?token={now(invites.make(name, rights))}")
+        earlier = {one.name: one for one in asyncio.run(invites.all())}
+        print(f"{url or _last_address(root)}/?token={asyncio.run(invites.make(name, rights))}")
         exits.say(f"With this link, {name} may {listing(rights)}. It is shown only now. Send it privately.")
         if name in earlier:
             exits.say(f"The earlier link, with which {name} could {listing(earlier[name].rights)}, no longer works.")

@@ -1,5 +1,6 @@
 """`agentrun memory`."""
 
+import asyncio
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
@@ -12,7 +13,7 @@ from runner.build.checker import Node, Overrides, check
 from runner.build.memory import memory_of
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, user_option, var_option
-from runner.cli.project_store import json_option, now, refusals
+from runner.cli.project_store import json_option
 from runner.cli.terminal.approval_prompt import is_interactive
 from runner.cli.terminal.display import Display
 from runner.core.events import Emit, Event, ignore
@@ -85,7 +86,7 @@ def _traces(memory: AgentMemory, user: str) -> list[Trace]:
     async def read() -> list[Trace]:
         return [trace async for trace in _everything(memory, user)]
 
-    return sorted(now(read()), key=lambda trace: trace.at)
+    return sorted(asyncio.run(read()), key=lambda trace: trace.at)
 
 
 @click.group()
@@ -158,7 +159,7 @@ def search(
                 )
 
     with _showing() as emit:
-        now(show(queries_in(words), emit))
+        asyncio.run(show(queries_in(words), emit))
 
 
 @command.command("import")
@@ -172,12 +173,11 @@ def import_(file: str, user: str, variables: dict[str, Any], seat: str | None) -
         text = sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise click.ClickException("This is not UTF-8 text. Save it as UTF-8 and try again.") from None
-    with refusals():
-        lines = transfer.read_lines(
-            redact(text, node.definition.secrets).replace("\r", "\n" * ("\n" not in text)).split("\n"),
-            user,
-            time.time(),
-        )
+    lines = transfer.read_lines(
+        redact(text, node.definition.secrets).replace("\r", "\n" * ("\n" not in text)).split("\n"),
+        user,
+        time.time(),
+    )
 
     if not lines:
         exits.say("There was nothing to read. Give the memories as a file, by ending the command with  < notes.jsonl")
@@ -191,7 +191,7 @@ def import_(file: str, user: str, variables: dict[str, Any], seat: str | None) -
         return await transfer.import_lines(await memory.open(user, time.time(), emit), lines, report)
 
     with _showing() as emit:
-        added = now(add(emit))
+        added = asyncio.run(add(emit))
     options = memory.settings.options
     limits = ["'types'"] * ("types" in options) + ["'keepDays'"] * ("keepDays" in options)
     why = f", or is left out by {listing(limits, 'or')}" if limits else ""
@@ -239,7 +239,7 @@ def forget_(
             'Say who with --user ID, and name no seat. For what was said without a user, write --user ""'
         )
     _, store = _agent(file, variables)
-    held = now(data_about(store, user))
+    held = asyncio.run(data_about(store, user))
     what = listing(
         [
             f"{held.memories:,} {'memory' if held.memories == 1 else 'memories'}",
@@ -249,9 +249,9 @@ def forget_(
     )
     if any(held) and is_interactive() and not yes:
         click.confirm(f"Delete {what} of '{user}' for good?", abort=True, err=True)
-    if now(Invites(store).revoke(user)):
+    if asyncio.run(Invites(store).revoke(user)):
         exits.say(f"The link of {user} no longer works.")
-    now(forget(store, user))
+    asyncio.run(forget(store, user))
     exits.say(f"Deleted {what}." if any(held) else f"Nothing was stored about '{user}'. Letter case matters in an id.")
 
 
@@ -270,5 +270,5 @@ def _forget_some(memory: AgentMemory, user: str, numbers: set[int]) -> None:
     async def delete() -> None:
         await (await memory.open(user, time.time(), ignore)).stored.delete(numbers)
 
-    now(delete())
+    asyncio.run(delete())
     exits.say(f"Deleted number {listing(map(str, sorted(numbers)))}. Sessions and runs stay as they are.")

@@ -1,8 +1,9 @@
 """`agentrun migrate`."""
 
+import asyncio
+
 import click
 
-from runner.cli.project_store import now
 from runner.core.text import count
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
@@ -24,6 +25,6 @@ def command() -> None:
         raise click.ClickException("First add a line to .env, such as  AGENTRUN_DATABASE_URL=postgresql://HOST/NAME")
     if not (folder / "store.sqlite").is_file():
         raise click.ClickException(f"There is no store in {shown(folder)}, so there is nothing to move.")
-    moved = now(move(SqliteDatabase(folder), target))
+    moved = asyncio.run(move(SqliteDatabase(folder), target))
     print(f"Moved {count(moved['runs'], 'run')}, with the sessions, approvals, memories, links and audit trail.")
     print(f"{shown(folder)} is no longer used. Delete it once you are satisfied: forgetting a user does not reach it.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import click
 
 from runner.cli import exits
+from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json
 from runner.core.text import count, listing, nearest
 from runner.core.usage import Usage
@@ -53,7 +54,7 @@ def command(name: str | None, refresh: bool, as_json: bool) -> int:
         _print_providers(keys)
     for provider, message in problems.items():
         exits.say(f"The models of {provider} could not be listed. {message}")
-    return exits.CODES["failed"] if problems else 0
+    return EXIT_CODES["failed"] if problems else 0
 
 
 def _provider_called(name: str) -> Provider:

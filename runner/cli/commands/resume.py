@@ -1,10 +1,13 @@
 """`agentrun resume`."""
 
+import asyncio
+
 import click
 
 from runner.cli import exits
 from runner.cli.one_shot import answer_once
-from runner.cli.project_store import json_option, now, project_here, refusals
+from runner.cli.project_store import json_option, project_here
+from runner.core.errors import EXIT_CODES
 from runner.runtime import resumption
 
 
@@ -14,14 +17,13 @@ from runner.runtime import resumption
 def command(run_id: str, as_json: bool) -> int:
     """Carry on a run that was interrupted, failed or is waiting. Nothing that it finished is done again."""
     root, store = project_here()
-    record = now(resumption.find_run(store, run_id))
+    record = asyncio.run(resumption.find_run(store, run_id))
     if record.status in resumption.FINAL_STATUSES and record.result:
         exits.say("This run has ended already. This was its result.")
         if as_json:
             exits.print_json(record.result)
         else:
             print(record.result["text"])
-        return exits.CODES[record.status]
-    with refusals():
-        conversation = resumption.conversation_of(record, root, shows_cost=as_json)
-        return answer_once(conversation, lambda emit: conversation.resume(record, emit), as_json=as_json)
+        return EXIT_CODES[record.status]
+    conversation = resumption.conversation_of(record, root, shows_cost=as_json)
+    return answer_once(conversation, lambda emit: conversation.resume(record, emit), as_json=as_json)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from runner.cli.arguments import agent_path, user_option, var_option
-from runner.cli.exits import CODES, say
+from runner.cli.exits import say
+from runner.core.errors import EXIT_CODES, InputError
 
 if TYPE_CHECKING:
     from runner.build.compiled_agent import CompiledAgent
@@ -84,7 +85,7 @@ def command(
     if spoken:
         spoken.prepare()
     code = answer_once(conversation, lambda emit: conversation.send(message, emit), as_json=as_json, events=events)
-    return code if not spoken or spoken.save(conversation.last_result) else code or CODES["failed"]
+    return code if not spoken or spoken.save(conversation.last_result) else code or EXIT_CODES["failed"]
 
 
 def _attached(paths: tuple[str, ...], compiled: "CompiledAgent") -> "Message":
@@ -93,7 +94,7 @@ def _attached(paths: tuple[str, ...], compiled: "CompiledAgent") -> "Message":
 
     try:
         attached = message_with("", paths)
-    except ValueError as error:
+    except InputError as error:
         raise click.UsageError(str(error)) from None
     if attached.attachments and compiled.model.info.vision is False:
         raise click.UsageError(

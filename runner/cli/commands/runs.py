@@ -1,12 +1,13 @@
 """`agentrun runs`."""
 
+import asyncio
 import datetime
 
 import click
 
 from runner.audit.verification import verify_store
 from runner.cli import exits
-from runner.cli.project_store import json_option, now, project_here
+from runner.cli.project_store import json_option, project_here
 from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, version_in_words
 from runner.core.messages import Json
 from runner.core.text import count, shorten, strip_control_codes
@@ -40,7 +41,7 @@ def command(context: click.Context, last: int, as_json: bool) -> None:
     """List this project's newest runs, and all that are unfinished."""
     if context.invoked_subcommand:
         return
-    runs = [_summary(run) for run in now(Runs(project_here()[1]).newest(last))]
+    runs = [_summary(run) for run in asyncio.run(Runs(project_here()[1]).newest(last))]
     if as_json:
         exits.print_json(runs)
     elif not runs:
@@ -60,9 +61,11 @@ def command(context: click.Context, last: int, as_json: bool) -> None:
 def show(run_id: str, as_json: bool) -> None:
     """Explain one run, step by step."""
     store = project_here()[1]
-    run = now(find_run(store, run_id))
-    steps = list(now(entries_of(store, run.id)).values())
-    approvals: list[Json] = [one.to_json() | {"decision": one.decision} for one in now(Approvals(store).of_run(run.id))]
+    run = asyncio.run(find_run(store, run_id))
+    steps = list(asyncio.run(entries_of(store, run.id)).values())
+    approvals: list[Json] = [
+        one.to_json() | {"decision": one.decision} for one in asyncio.run(Approvals(store).of_run(run.id))
+    ]
     shown: Json = (run.result or {"definition": run.definition}) | _summary(run) | {"approvals": approvals}
     if as_json:
         exits.print_json(shown | {"steps": steps})
@@ -91,11 +94,11 @@ def prune(days: int) -> int:
     store, before = project_here()[1], datetime.datetime.now().astimezone() - datetime.timedelta(days)
     trail = Trail(store)
     # Pruning must not be a way to get rid of the evidence.
-    if is_damaged := bool(now(verify_store(trail)).problems):
+    if is_damaged := bool(asyncio.run(verify_store(trail)).problems):
         exits.say("The audit trail has been changed, so all of it is kept. To see how, run  agentrun audit verify")
     else:
-        now(trail.prune(int(before.timestamp() * 1000)))
-    print(f"Deleted {count(now(Runs(store).prune(before, keep_audited=is_damaged)), 'run')}.")
-    now(prune_batches(store, before.timestamp()))
-    now(store.scrub())
+        asyncio.run(trail.prune(int(before.timestamp() * 1000)))
+    print(f"Deleted {count(asyncio.run(Runs(store).prune(before, keep_audited=is_damaged)), 'run')}.")
+    asyncio.run(prune_batches(store, before.timestamp()))
+    asyncio.run(store.scrub())
     return int(is_damaged)

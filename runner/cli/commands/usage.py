@@ -1,5 +1,6 @@
 """`agentrun usage`."""
 
+import asyncio
 import csv
 import datetime
 import sys
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import click
 
 from runner.cli import exits
-from runner.cli.project_store import json_option, now, project_here
+from runner.cli.project_store import json_option, project_here
 from runner.core.messages import Json
 from runner.core.text import count, listing, not_a_formula, shorten, strip_control_codes
 from runner.core.usage import Usage
@@ -67,7 +68,7 @@ def command(by: list[str], days: int, as_csv: bool, as_json: bool) -> None:
     since = (datetime.date.today() - datetime.timedelta(days - 1)).isoformat()
     groups: dict[tuple[str, ...], _Total] = defaultdict(_Total)
     total, unpriced = _Total(), set()
-    for one in now(sums_since(project_here()[1], since)):
+    for one in asyncio.run(sums_since(project_here()[1], since)):
         usage = priced(one.model, one.usage, one.calls)
         for sum_ in (total, groups[tuple(getattr(one, name) for name in by)]):
             sum_.add(one.calls, usage)

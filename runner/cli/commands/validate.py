@@ -10,6 +10,7 @@ from runner.build.autofix import Change, fix_all
 from runner.build.project_files import files_to_check, problems_in
 from runner.cli import exits
 from runner.cli.arguments import missing, var_option
+from runner.core.errors import EXIT_CODES
 from runner.core.text import count
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order, masked
@@ -62,7 +63,7 @@ def command(paths: tuple[str, ...], fix: bool, strict: bool, variables: dict[str
         print(f"Checked {count(len(files), 'file')}: {tally}.")
         if not fix and (sure := sum(bool(problem.fix and problem.fix.certain) for problem in problems)):
             exits.say(f"Add --fix to have {sure} of them corrected for you.")
-    return exits.CODES["invalid"] if failed else 0
+    return EXIT_CODES["invalid"] if failed else 0
 
 
 def _problems_in(path: Path, variables: dict[str, Any]) -> list[Problem]:

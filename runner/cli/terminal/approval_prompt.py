@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from runner.cli.exits import say
+from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.text import describe_approval, strip_control_codes
 from runner.engine.halt import Halt
@@ -65,7 +66,7 @@ class ApprovalPrompt:
                     changes[name] = typed_value(await _line(f"{strip_control_codes(name)}: ", shown), name, request)
                 try:
                     return decision_on(request, True, changes=changes)
-                except ValueError as error:
+                except InputError as error:
                     say(error)
 
 

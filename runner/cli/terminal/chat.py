@@ -24,6 +24,7 @@ from runner.cli.exits import say
 from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
 from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
 from runner.cli.terminal.markdown import console_for
+from runner.core.errors import AgentrunError
 from runner.core.events import Event
 from runner.core.messages import Message
 from runner.core.results import Result
@@ -208,7 +209,7 @@ class Chat:
         chat = [(said, TurnResult(result, events)) for said, result, events in self._so_far]
         try:
             path = shown(save_test(self._conversation, chat, name))
-        except (ValueError, DefinitionError, OSError) as error:
+        except (AgentrunError, OSError) as error:
             say(f"{error}\nThe test was not saved.")
             return
         self._note(f"Saved in {path}. Take out anything private, and add the words that each answer must have.")

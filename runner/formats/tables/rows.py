@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from runner.core.errors import InputError
 from runner.core.text import squash
 
 MAX_CELLS = 5_000_000
@@ -11,7 +12,7 @@ TOP_ROWS = 50
 Row = tuple[int, list[str]]
 
 
-class TableError(Exception):
+class TableError(InputError):
     """The message is a whole sentence or two, and names the file."""
 
 

@@ -3,10 +3,11 @@
 import errno
 from pathlib import Path
 
+from runner.core.errors import AgentrunError
 from runner.core.model import Failure
 
 
-class LocalModelError(Exception):
+class LocalModelError(AgentrunError):
     """Becomes a failed reply at the edge of the provider."""
 
     def __init__(self, message: str, kind: str = "invalidRequest", status: int | None = None) -> None:

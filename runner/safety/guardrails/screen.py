@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from runner.core.errors import AgentrunError
 from runner.core.events import Event, notice
 from runner.core.messages import Json
 from runner.engine.run import Run
@@ -12,7 +13,7 @@ from runner.safety.judge import NoVerdict
 _SUBJECTS = {"input": "the message", "output": "the answer", "tools": "a tool call"}
 
 
-class Blocked(Exception):
+class Blocked(AgentrunError):
     """Its message is for the person."""
 
 

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 from typing import Any
 
+from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
 from runner.models.costs import priced
@@ -36,7 +37,7 @@ async def decide(call: RouteCall) -> Json:
     approved, reason = field(body, "approved", bool), field(body, "reason", str, "")
     try:
         approval = await resumption.find_undecided(host.store, call.part("id"))
-    except ValueError as error:
+    except InputError as error:
         is_known = await Approvals(host.store).find(call.part("id"))
         raise HttpError(409 if is_known else 404, "already_decided" if is_known else "not_found", str(error)) from None
     changes, answer = field(body, "args", dict, None), field(body, "answer", str, None)

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from runner.core.errors import VoiceError
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.core.voice_error import VoiceError
 from runner.runtime.conversation import Conversation
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import Authenticator, Caller, HttpError

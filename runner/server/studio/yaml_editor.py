@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from runner.core.errors import AgentrunError
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.source import Source
 from runner.definitions.yaml.nodes import Mapping
@@ -18,7 +19,7 @@ KeyPath = tuple[str | int, ...]
 ABSENT: Any = object()
 
 
-class CannotEdit(Exception):
+class CannotEdit(AgentrunError):
     def __init__(self, setting: KeyPath, message: str) -> None:
         super().__init__(message)
         self.setting = setting
