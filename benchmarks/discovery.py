@@ -12,8 +12,9 @@ from pathlib import Path
 
 import click
 
-from runner.core.messages import ToolSpec, encode, estimate_tokens
+from runner.core.messages import ToolSpec, estimate_tokens
 from runner.core.passages import Embedder
+from runner.core.serialization import encode
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
 from runner.search.tool_finder import PROFILES, ToolFinder

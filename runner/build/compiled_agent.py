@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from runner.build.builder import AgentBuilder
 from runner.build.checker import AUDIT_KEYS, Overrides, check
 from runner.build.git import commit_of
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.records import record
+from runner.core.serialization import encode
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem

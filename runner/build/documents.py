@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from runner.build.checker import Node
 from runner.build.document_checks import embedder_of, guard_entry, sources_of
 from runner.core.events import Emit
-from runner.core.messages import ToolSpec, encode
+from runner.core.messages import ToolSpec
 from runner.core.passages import Hit, Passage
+from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting

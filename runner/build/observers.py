@@ -17,9 +17,10 @@ from runner.audit.provenance import RunTrail
 from runner.audit.spans import Spans
 from runner.build.checker import Node
 from runner.core.events import Emit, RunLogEntry
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.results import Result
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition

@@ -6,10 +6,12 @@ from dataclasses import field
 from typing import Any, Literal, Self
 
 from runner.core.records import record
+from runner.core.serialization import stored_as
 
 Json = dict[str, Any]
 
 
+@stored_as(v1="name description parameters")
 @record
 class ToolSpec:
     """What a model is told about a tool."""
@@ -19,6 +21,7 @@ class ToolSpec:
     parameters: Json
 
 
+@stored_as(v1="id name args malformed")
 @record
 class ToolCall:
     id: str
@@ -28,6 +31,7 @@ class ToolCall:
     malformed: bool = False
 
 
+@stored_as(v1="call_id name value is_error")
 @record
 class ToolResult:
     call_id: str
@@ -44,6 +48,7 @@ class ToolResult:
         return self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
 
 
+@stored_as(v1="name media_type base64")
 @record
 class Attachment:
     """An image or a PDF."""
@@ -61,6 +66,7 @@ class Attachment:
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+@stored_as(v1="origin data")
 @record
 class NativeReply:
     """A reply in its provider's own form, signatures included. It goes back only to the same `origin`."""
@@ -69,6 +75,7 @@ class NativeReply:
     data: Any
 
 
+@stored_as(v1="role text tool_calls tool_results attachments replay mood is_unchecked")
 @record
 class Message:
     """Whoever changes the `text` or `tool_calls` of a model's message also drops its `replay`."""
@@ -94,21 +101,13 @@ class Message:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(
-            role=data["role"],
-            text=data["text"],
-            tool_calls=tuple(ToolCall(**call) for call in data["tool_calls"]),
-            tool_results=tuple(ToolResult(**result) for result in data["tool_results"]),
-            attachments=tuple(Attachment(**attachment) for attachment in data["attachments"]),
-            replay=NativeReply(**data["replay"]) if data["replay"] else None,
-            mood=data["mood"],
-            is_unchecked=data["is_unchecked"],
-        )
-
-
-def encode(value: object) -> str:
-    """JSON for the store: a dataclass is written as its fields, so their names are part of the stored format."""
-    return json.dumps(value, default=vars, separators=(",", ":"))
+        nested: Json = {
+            "tool_calls": tuple(ToolCall(**call) for call in data["tool_calls"]),
+            "tool_results": tuple(ToolResult(**result) for result in data["tool_results"]),
+            "attachments": tuple(Attachment(**attachment) for attachment in data["attachments"]),
+            "replay": data["replay"] and NativeReply(**data["replay"]),
+        }
+        return cls(**data | nested)
 
 
 def estimate_tokens(characters: int) -> int:

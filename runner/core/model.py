@@ -6,6 +6,7 @@ from typing import Literal, Protocol, Self
 from runner.core.events import Emit, Event
 from runner.core.messages import Json, Message, ToolSpec
 from runner.core.records import record
+from runner.core.serialization import stored_as
 from runner.core.usage import Usage
 
 StopReason = Literal["endTurn", "toolCalls", "maxTokens", "pauseTurn", "refusal", "aborted", "error"]
@@ -13,6 +14,7 @@ StopReason = Literal["endTurn", "toolCalls", "maxTokens", "pauseTurn", "refusal"
 RETRYABLE_KINDS = frozenset({"rateLimit", "overloaded", "network"})
 
 
+@stored_as(v1="kind message status retry_after_seconds permanent")
 @record
 class Failure:
     """Why there is no whole answer.
@@ -32,6 +34,7 @@ class Failure:
         return self.kind in RETRYABLE_KINDS and not self.permanent
 
 
+@stored_as(v1="messages system tools server_tools context output")
 @record
 class Request:
     messages: tuple[Message, ...]
@@ -45,6 +48,7 @@ class Request:
     output: Json | None = None
 
 
+@stored_as(v1="model message stop_reason usage stop_details error")
 @record
 class Reply:
     """The outcome of one model call. After a failure, `message` holds whatever had arrived."""
@@ -62,14 +66,9 @@ class Reply:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(
-            model=data["model"],
-            message=Message.from_json(data["message"]),
-            stop_reason=data["stop_reason"],
-            usage=Usage.from_json(data["usage"]),
-            stop_details=data["stop_details"],
-            error=Failure(**data["error"]) if data["error"] else None,
-        )
+        nested: Json = {"message": Message.from_json(data["message"]), "usage": Usage.from_json(data["usage"])}
+        nested["error"] = data["error"] and Failure(**data["error"])
+        return cls(**data | nested)
 
 
 class Model(Protocol):

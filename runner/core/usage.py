@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 
 from runner.core.messages import Json
+from runner.core.serialization import stored_as
 
 
+@stored_as(
+    v1="prompt_tokens completion_tokens cache_read_tokens cache_write_tokens cost_usd cost_is_floor web_searches extra"
+)
 @dataclass(frozen=True)
 class Usage:
     """`prompt_tokens` includes cached ones, and `completion_tokens` includes reasoning. An unknown cost is None."""

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from runner.core.events import Emit, Event
-from runner.core.messages import Json, Message, encode, estimate_tokens
+from runner.core.messages import Json, Message, estimate_tokens
 from runner.core.model import ModelEventEmitter, PricedModel, Reply, Request
 from runner.core.secrets import StreamRedactor, redact, redact_json
+from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.engine.run import Run
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from runner.core.events import Event, RunLogEntry
-from runner.core.messages import Json, Message, encode
+from runner.core.messages import Json, Message
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.core.secrets import redact_json
+from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next

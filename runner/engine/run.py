@@ -11,10 +11,11 @@ from typing import Any, Protocol, TypeVar
 
 from runner.core.events import Emit, Event
 from runner.core.journal import Journal
-from runner.core.messages import Json, Message, encode, unanswered_calls
+from runner.core.messages import Json, Message, unanswered_calls
 from runner.core.model import Failure, PricedModel, Reply, Request, StopReason
 from runner.core.passages import Hit
 from runner.core.results import Result, Status
+from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.engine.halt import Halt, UnknownOutcome
 

@@ -12,6 +12,7 @@ from typing import Any
 from runner.core.events import Emit, notice
 from runner.core.messages import Json
 from runner.core.passages import Embedder, EmbeddingsUnavailable
+from runner.core.serialization import stored_form
 from runner.core.usage import Usage
 from runner.memory.settings import Settings
 from runner.memory.traces import DAY, Trace
@@ -111,7 +112,7 @@ class MemoryManager:
                 yield trace
 
     async def save(self, traces: Iterable[Trace]) -> None:
-        await self.stored.save([vars(trace) for trace in traces])
+        await self.stored.save([stored_form(trace) for trace in traces])
 
     async def embed(self, texts: Sequence[str]) -> Sequence[Any]:
         """None for each text when there is no embedding model."""
@@ -132,7 +133,7 @@ class MemoryManager:
         await self.stored.add(
             [
                 (
-                    vars(trace),
+                    stored_form(trace),
                     SearchKey(_words_of(trace), "" if vector is None else self.embedder_id, packed_vector(vector)),
                 )
                 for trace, vector in zip(fresh, vectors, strict=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from runner.core.messages import Json
+from runner.core.serialization import stored_as
 from runner.memory.emotions import Emotion
 
 HOUR = 3600.0
@@ -18,9 +19,14 @@ _LONGEST_STABILITY = 1200 * MONTH
 Status = Literal["active", "faded", "retired"]
 
 
+@stored_as(
+    v1="text at origin type source status number confidence emotion strength stability accessed_at recalls "
+    "review_interval entities is_correction facts outdated replaced_by gist made_from drift tended_at "
+    "source_decayed_at"
+)
 @dataclass
 class Trace:
-    """Its fields are a stored format. Times are in seconds."""
+    """One memory. Times are in seconds."""
 
     text: str
     at: float

@@ -14,10 +14,11 @@ from typing import Any, cast
 from runner.build.compiled_agent import CompiledAgent, build
 from runner.core.errors import InputError
 from runner.core.events import Emit, Event, notice
-from runner.core.messages import Json, Message, ToolResult, close_open_calls, encode, unanswered_calls, with_results
+from runner.core.messages import Json, Message, ToolResult, close_open_calls, unanswered_calls, with_results
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.core.secrets import redact, redact_json
+from runner.core.serialization import encode
 from runner.core.text import count
 from runner.core.usage import Usage
 from runner.definitions.snapshot import SnapshotFiles

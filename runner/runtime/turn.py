@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.messages import Json, Message, encode
+from runner.core.messages import Json, Message
+from runner.core.serialization import encode
 from runner.definitions.yaml.scalars import Amount, Switch, untyped
 
 

@@ -7,8 +7,9 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from runner.core.events import Event
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.model import Failure, PricedModel
+from runner.core.serialization import encode
 from runner.definitions.options import Hitl
 from runner.engine.halt import Halt
 from runner.engine.run import Run

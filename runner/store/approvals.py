@@ -6,8 +6,9 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.store.database import Database
 
 _SELECT = "SELECT request, asked_at, expires_at, decision FROM approvals"

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.store.database import Database
 
 # Rows in these states are taken up at each start. A run is carried on, so nothing in it happens twice.

@@ -4,7 +4,8 @@ import json
 import time
 from typing import NamedTuple
 
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.store.database import Database
 
 # No platform delivers an event again this much later.

@@ -5,7 +5,8 @@ import os
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 
 _AT_ONCE = 500

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from runner.core.events import RunLogEntry
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 
 _LONGEST_TEXT, _MOST_ITEMS = 300, 50

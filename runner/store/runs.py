@@ -6,9 +6,10 @@ import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.results import Result
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 from runner.store.leases import is_live
 

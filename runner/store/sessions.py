@@ -4,8 +4,9 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
-from runner.core.messages import Message, encode
+from runner.core.messages import Message
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.store.database import Database
 
 Exchange = Sequence[Message]

@@ -9,8 +9,9 @@ from typing import Any
 from runner.build.autofix import replace_file
 from runner.build.checker import Overrides, check
 from runner.core.errors import InputError
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.files import Files
 from runner.definitions.source import shown

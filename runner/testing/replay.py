@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from runner.core.events import Emit, Event
-from runner.core.messages import Json, Message, ToolSpec, encode
+from runner.core.messages import Json, Message, ToolSpec
 from runner.core.model import Failure, PricedModel, Reply, Request
 from runner.core.secrets import redact
+from runner.core.serialization import encode
 from runner.core.text import listing
 from runner.core.usage import Usage
 from runner.engine.halt import Halt

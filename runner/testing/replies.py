@@ -5,8 +5,9 @@ import json
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
-from runner.core.messages import Json, Message, ToolCall, encode
+from runner.core.messages import Json, Message, ToolCall
 from runner.core.model import Failure, Reply, Request
+from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.core.usage import Usage
 from runner.testing.recording import digest

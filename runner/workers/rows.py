@@ -8,7 +8,8 @@ from typing import Any
 
 from runner.build.checker import Overrides
 from runner.core.errors import user_message
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.yaml.scalars import untyped

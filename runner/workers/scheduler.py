@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from runner.build.checker import Overrides
-from runner.core.messages import Json, encode
+from runner.core.messages import Json
+from runner.core.serialization import encode
 from runner.definitions.problems import DefinitionError
 from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
