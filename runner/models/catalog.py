@@ -72,15 +72,21 @@ def _rows() -> dict[str, Json]:
 
 
 def register(
-    model_id: str,
+    model_id: str = "",
     *,
+    id: str = "",
     context_window: int | None = None,
     max_output_tokens: int | None = None,
     capabilities: Mapping[str, Any] | None = None,
     price: Mapping[str, float] | None = None,
 ) -> ModelInfo:
-    """Add or replace `provider:model` for this process. `capabilities` and `price` are as in an agent's file."""
-    provider, model = _parts(model_id)
+    """Add or replace `provider:model` for this process. `capabilities` and `price` are as in an agent's file.
+
+    `id` and `model_id` are two names for the first argument.
+    """
+    if id and model_id:
+        raise TypeError("Give the model's id once: 'id' and 'model_id' are the same argument.")
+    provider, model = _parts(model_id := id or model_id)
     if provider not in known_providers() or not model:
         raise InputError(f"'{model_id}' is not provider:model with a known provider.")
     if unknown := (capabilities or {}).keys() - _CAPABILITY_FIELDS:

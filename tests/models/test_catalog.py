@@ -94,3 +94,11 @@ def test_a_setting_that_does_not_suit_the_model_is_pointed_out(project, text, sa
 def test_an_unlisted_model_that_is_no_slip_gets_no_warning(project, model):
     project.write("agents/a.yaml", f"model: {model}")
     assert project.run("validate", "--strict").err == ""
+
+
+@pytest.mark.parametrize("argument", ["id", "model_id"])
+def test_register_takes_the_id_under_either_name(argument):
+    runner.catalog.register(**{argument: "openai:ours"}, context_window=123)
+    assert runner.catalog.get("openai:ours").context_window == 123
+    with pytest.raises(TypeError, match="once"):
+        runner.catalog.register("openai:ours", id="openai:theirs")
