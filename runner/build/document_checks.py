@@ -127,7 +127,7 @@ def _source_problems(definition: Definition, entry: Setting, where: Setting) -> 
         hint = "A path starts from the folder of the file in which it is written."
         yield suggest(where, message, close) if close else Problem(where.place, message, hint)
     elif not source.loader:
-        from runner.knowledge.reader import KINDS, loader_for
+        from runner.formats.documents.reader import KINDS, loader_for
 
         if not any(loader_for(file.name) for file in files):
             message = f"Nothing at {shown(Path(source.location))} can be searched."

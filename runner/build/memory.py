@@ -136,8 +136,8 @@ def wiki_of(node: Node) -> WikiSearch | None:
     from runner.knowledge.retrieval import as_data, within
 
     def read() -> list[Passage]:
-        from runner.knowledge.markup import markdown_sections
-        from runner.knowledge.splitter import split
+        from runner.formats.documents.markup import markdown_sections
+        from runner.formats.documents.splitter import split
 
         root = node.definition.root
         return [

@@ -168,7 +168,7 @@ async def _to_webhook(url: str, headers: Json, event: str) -> None:
 async def _post(url: str, headers: Mapping[str, str], body: bytes) -> None:
     import httpx
 
-    from runner.models.connections import client_for
+    from runner.net.client import client_for
 
     try:
         async with client_for(url) as client, client.stream("POST", url, content=body, headers=headers) as response:

@@ -7,7 +7,7 @@ import httpx
 
 from runner.core.errors import InputError
 from runner.models.attachments import MAX_BYTES
-from runner.models.connections import client_for
+from runner.net.client import client_for
 
 UNREADABLE = "I can read text, images, PDFs and text files, but not this kind of message. Please write it out."
 _SECONDS = 60

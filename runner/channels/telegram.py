@@ -35,7 +35,7 @@ from runner.channels.platform import ChannelError, ChannelListener, Destination,
 from runner.channels.spans import Span, literal
 from runner.core.errors import InputError
 from runner.core.messages import Json
-from runner.models.connections import client_for
+from runner.net.client import client_for
 
 _SECONDS_TO_POLL, _SECONDS_TO_ANSWER = 25, 20
 # answerCallbackQuery takes 0-200 characters.

@@ -76,7 +76,7 @@ class Webhook:
             return
         import httpx
 
-        from runner.models.connections import client_for
+        from runner.net.client import client_for
 
         event, body, trouble = f"msg_{os.urandom(12).hex()}", json.dumps(message).encode(), ""
         for attempt in range(_ATTEMPTS):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import httpx
 
-from runner.knowledge.reader import MOST_BYTES, loader_for
-from runner.models.connections import client_for
+from runner.formats.documents.reader import MOST_BYTES, loader_for
+from runner.net.client import client_for
 
 _SECONDS = 60
 _MOST_REDIRECTS = 5

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.core.passages import Passage
-from runner.knowledge.reader import Document, UnreadableDocument
-from runner.knowledge.splitter import VERSION
+from runner.formats.documents.reader import Document, UnreadableDocument
+from runner.formats.documents.splitter import VERSION
 
 
 class Entry(NamedTuple):

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from runner.core.events import Emit, Event, notice
 from runner.core.text import listing
 from runner.core.usage import Usage
+from runner.formats.documents.reader import KINDS, loader_for, read_file
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
-from runner.knowledge.reader import KINDS, loader_for, read_file
 from runner.knowledge.sources import DocumentSource, scan
 from runner.knowledge.websites import last_visit, revisit, visit_key
 

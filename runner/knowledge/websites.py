@@ -7,9 +7,9 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from runner.formats.documents.reader import read_bytes
 from runner.knowledge.download import DownloadError, fetch
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in
-from runner.knowledge.reader import read_bytes
 
 _FRESH_SECONDS = 3600
 _RETRY_SECONDS = 300

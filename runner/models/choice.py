@@ -9,9 +9,9 @@ from runner.core.errors import InputError
 from runner.core.records import record
 from runner.core.text import nearest
 from runner.models import catalog
-from runner.models.addresses import is_loopback
 from runner.models.providers import Provider
 from runner.models.settings import SettingError, Settings, UnclearProvider
+from runner.net.urls import is_loopback
 
 
 @record

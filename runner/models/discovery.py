@@ -136,7 +136,7 @@ def _first_request(route: Route) -> tuple[str, dict[str, str], dict[str, str]]:
 
 
 async def _get(route: Route, url: str, headers: dict[str, str], query: dict[str, str]) -> Json:
-    from runner.models.connections import client_for
+    from runner.net.client import client_for
 
     body = bytearray()
     async with (

@@ -13,13 +13,13 @@ from runner.core.text import count
 from runner.models import failures
 from runner.models.clouds.aws import AwsAuth
 from runner.models.clouds.google import GoogleAuth
-from runner.models.connections import client_for
 from runner.models.request_adapter import prepare
 from runner.models.retry import OutputWatch
 from runner.models.routes import Route
 from runner.models.stall_timeout import StallTimeout
 from runner.models.wire import adapter_for
 from runner.models.wire.adapter import Adapter, Post, Reader
+from runner.net.client import client_for
 
 MAX_REPLY_BYTES = 200_000_000
 _KEPT_OF_OTHER_BODIES = 1_000_000

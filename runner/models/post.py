@@ -9,9 +9,9 @@ import httpx
 from runner.core.model import Failure
 from runner.core.secrets import redact
 from runner.models import failures
-from runner.models.connections import client_for
 from runner.models.retry import backoff
 from runner.models.routes import Route
+from runner.net.client import client_for
 
 
 async def post_with_retry(

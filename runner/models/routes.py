@@ -8,13 +8,14 @@ from urllib.parse import quote, urlsplit
 
 from runner.core.records import record
 from runner.models import reasoning
-from runner.models.addresses import check_url, is_loopback, origin
+from runner.models.addresses import check_url
 from runner.models.catalog import ModelInfo, describe
 from runner.models.choice import Choice
 from runner.models.clouds import endpoints
 from runner.models.families import lineage_of
 from runner.models.providers import Provider
 from runner.models.settings import MissingCredentials, SettingError, Settings
+from runner.net.urls import is_loopback, origin
 
 
 @record

@@ -17,7 +17,7 @@ async def ask_webhook(url: str, headers: Mapping[str, str], request: Json) -> Js
     """Status 202 means that the decision will come later. Anything but a plain yes is a no."""
     import httpx
 
-    from runner.models.connections import client_for
+    from runner.net.client import client_for
 
     try:
         async with client_for(url) as client:

@@ -9,9 +9,9 @@ import pypdf
 import pytest
 from docx.oxml import OxmlElement
 
+from runner.formats.documents.reader import UnreadableDocument, loader_for, read_bytes
+from runner.formats.documents.splitter import LONGEST, Section, split
 from runner.formats.tables import read_table
-from runner.knowledge.reader import UnreadableDocument, loader_for, read_bytes
-from runner.knowledge.splitter import LONGEST, Section, split
 
 
 def read(name, data):

@@ -12,7 +12,7 @@ import click
 
 from runner.cli.arguments import var_option
 from runner.cli.host import address_file, log, open_host
-from runner.models.addresses import is_loopback
+from runner.net.urls import is_loopback
 from runner.store.database import StoreError
 
 _OWNER_RATE, _PERSONAL_RATE = 60_000, 300

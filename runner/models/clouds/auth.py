@@ -9,10 +9,10 @@ from runner.core.extras import how_to_install
 from runner.core.model import Failure
 from runner.core.secrets import is_secret_name, redact
 from runner.core.text import shorten
-from runner.models.addresses import is_loopback
 from runner.models.failures import ProviderFailed
 from runner.models.routes import Route
 from runner.models.settings import SettingError
+from runner.net.urls import is_loopback
 
 
 class RequestAuth(NamedTuple):

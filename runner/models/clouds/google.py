@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from runner.models.addresses import is_loopback
 from runner.models.clouds.auth import CloudAuth, RequestAuth
+from runner.net.urls import is_loopback
 
 _FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

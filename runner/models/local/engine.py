@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.messages import Json
-from runner.models.connections import client_for
 from runner.models.local.errors import LocalModelError, damaged
 from runner.models.local.worker import Worker, WorkerStopped
+from runner.net.client import client_for
 
 _MOST_THREADS = 512
 _SECONDS_TO_ANSWER = 120

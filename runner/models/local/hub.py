@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import httpx
 
-from runner.models.addresses import is_loopback
 from runner.models.local.errors import HubRefused, LocalModelError
+from runner.net.urls import is_loopback
 
 _DEFAULT_ENDPOINT = "https://huggingface.co"
 _TIMEOUT = httpx.Timeout(120, connect=20)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from runner.core.text import shorten
+from runner.formats.documents.embedded_html import without_html
+from runner.formats.documents.splitter import TARGET, Outline, Section, labelled
 from runner.formats.plain_text import PageReader
-from runner.knowledge.embedded_html import without_html
-from runner.knowledge.splitter import TARGET, Outline, Section, labelled
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

@@ -13,10 +13,10 @@ from runner.core.errors import AgentrunError
 from runner.core.passages import Passage
 from runner.core.text import listing
 from runner.formats import tables
+from runner.formats.documents.markup import html_sections, markdown_sections
+from runner.formats.documents.office import sheet_sections, word_sections
+from runner.formats.documents.splitter import Section, split
 from runner.formats.plain_text import decoded
-from runner.knowledge.markup import html_sections, markdown_sections
-from runner.knowledge.office import sheet_sections, word_sections
-from runner.knowledge.splitter import Section, split
 
 MOST_BYTES = 50 * 2**20
 MOST_UNPACKED_BYTES = 100 * 2**20

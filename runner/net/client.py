@@ -9,7 +9,7 @@ from functools import cache
 
 import httpx
 
-from runner.models.addresses import is_loopback
+from runner.net.urls import is_loopback
 
 # One pool looks at every connection for every request, which is quadratic under load. Many small pools are not.
 _POOL_SIZE = 10

@@ -1,0 +1,1 @@
+"""The one HTTP client factory, retry policy and download."""
