@@ -2,13 +2,12 @@
 
 import codecs
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.definitions.problems import Fix, Problem
+from runner.formats.atomic import write_atomic
 
 # One correction can bring the next to light, such as a wrong value under a misspelt key.
 _MOST_ROUNDS = 20
@@ -64,20 +63,5 @@ def _rewrite(path: Path, fixes: list[Fix]) -> list[Fix]:
             lines[fix.line - 1] = fix.after.encode() + line[len(text) :]
             applied.append(fix)
     if applied:
-        replace_file(path, mark + b"".join(lines))
+        write_atomic(path, mark + b"".join(lines))
     return applied
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, and a crash leaves the old."""
-    target = path.resolve()
-    descriptor, temporary = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any, NamedTuple
 from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.text import count
+from runner.formats.atomic import write_atomic
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
 from runner.models.choice import Choice
@@ -203,7 +202,4 @@ def _read(path: Path) -> dict[str, list[Listed]]:
 def _save(path: Path, lists: Mapping[str, list[Listed]]) -> None:
     providers = {name: [one._asdict() for one in listed] for name, listed in sorted(lists.items())}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        draft.write_text(json.dumps({"version": _FORMAT_VERSION, "providers": providers}), encoding="ascii")
-        os.replace(draft, path)
+    write_atomic(path, json.dumps({"version": _FORMAT_VERSION, "providers": providers}).encode())

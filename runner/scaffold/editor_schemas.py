@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from runner.core.bundled import bundled_root
+from runner.formats.atomic import write_atomic
 
 SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/agent.schema.json\n"
 TEST_SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/test.schema.json\n"
@@ -43,12 +44,7 @@ def refresh_schemas(root: Path) -> list[Path]:
     """Bring the outdated copies up to date, each in one step, and return them."""
     current, outdated = current_schemas(), outdated_schemas(root)
     for path in outdated:
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            draft.write_bytes(current[path.relative_to(root).as_posix()].encode())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomic(path, current[path.relative_to(root).as_posix()].encode())
     return outdated
 
 

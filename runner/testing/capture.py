@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from runner.build.autofix import replace_file
 from runner.build.checker import Overrides, check
 from runner.core.errors import InputError
 from runner.core.messages import Json
@@ -16,6 +15,7 @@ from runner.core.text import shorten
 from runner.definitions.files import Files
 from runner.definitions.source import shown
 from runner.definitions.tool_checks import kind_of
+from runner.formats.atomic import write_atomic
 from runner.runtime.conversation import Conversation
 from runner.scaffold.editor_schemas import TEST_SCHEMA_LINE
 from runner.testing.expectations import TurnResult, name_of
@@ -52,8 +52,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]]
     has_help = not suite and (agent.path.parent / "../schemas/test.schema.json").is_file()
     out.write(TEST_SCHEMA_LINE * has_help)
     yaml.dump(file, out)
-    path.touch()
-    replace_file(path, out.getvalue().encode())
+    write_atomic(path, out.getvalue().encode())
     return path
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from runner.build.autofix import replace_file
 from runner.core.errors import AgentrunError
 from runner.core.messages import Json
 from runner.definitions.source import shown
+from runner.formats.atomic import write_atomic
 
 VERSION = 1
 _HEADER = "# Written by  agentrun test --record.  Keep it in git, and do not edit it.\n"
@@ -63,8 +63,7 @@ class Recording:
         yaml, out = YAML(), io.StringIO()
         yaml.width = 1_000_000
         yaml.dump(_in_blocks({"version": VERSION, "setup": self.setup, "tests": self.tests, "texts": texts}), out)
-        path.touch()
-        replace_file(path, (_HEADER + out.getvalue()).encode())
+        write_atomic(path, (_HEADER + out.getvalue()).encode())
 
 
 def _in_blocks(value: Any) -> Any:

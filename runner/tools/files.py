@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -16,6 +14,7 @@ from runner.definitions.problems import Problem
 from runner.definitions.source import shown
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.atomic import atomic_path
 from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
 from runner.tools.declaration import Declaration
@@ -119,17 +118,8 @@ def _write(tool: Declaration, path: Path, args: Json) -> str:
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise ToolError(f"'{args['path']}' is a folder, or is protected from being written.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_path(path) as draft:
+        draft.write_bytes(data)
     return f"Wrote {count(len(args['content']), 'character')} to {args['path']}."
 
 

@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import json
-import os
 import re
 import shutil
 from collections import Counter
@@ -15,6 +14,7 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.core.text import not_a_formula
+from runner.formats.atomic import atomic_path
 from runner.store.batches import Batch, Row
 from runner.workers.input_table import JSON_ENDINGS
 
@@ -35,21 +35,17 @@ async def write_results(batch: Batch, path: Path, columns: Sequence[str], fields
         while name.lower() in map(str.lower, names):
             name = f"agent_{name}"
         names.append(name)
-    draft, suffix = path.with_name(f".{path.name}.{os.getpid()}"), path.suffix.lower()
+    suffix = path.suffix.lower()
     writer = _json_lines if suffix in JSON_ENDINGS else _excel if suffix == ".xlsx" else _csv
-    try:
-        with writer(draft, names) as write:
-            async for row in _rows(batch):
-                # What an earlier try left says nothing of a row that is queued again.
-                outcome = row.outcome if row.outcome and row.state not in ("pending", "running") else {}
-                parsed: Json = outcome["parsed"] if isinstance(outcome.get("parsed"), dict) else {}
-                own = [outcome.get("answer", ""), *map(parsed.get, fields), outcome.get("status", "pending")]
-                statuses[str(own[-1])] += 1
-                given = (row.input.get(column, "") for column in columns)
-                write([*given, *own, *map(outcome.get, ("costUSD", "error", "runId"))])
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_path(path) as draft, writer(draft, names) as write:
+        async for row in _rows(batch):
+            # What an earlier try left says nothing of a row that is queued again.
+            outcome = row.outcome if row.outcome and row.state not in ("pending", "running") else {}
+            parsed: Json = outcome["parsed"] if isinstance(outcome.get("parsed"), dict) else {}
+            own = [outcome.get("answer", ""), *map(parsed.get, fields), outcome.get("status", "pending")]
+            statuses[str(own[-1])] += 1
+            given = (row.input.get(column, "") for column in columns)
+            write([*given, *own, *map(outcome.get, ("costUSD", "error", "runId"))])
     return statuses
 
 

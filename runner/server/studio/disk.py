@@ -8,10 +8,10 @@ from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from runner.build.autofix import replace_file
 from runner.definitions.files import MAX_FILE_BYTES, Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source
+from runner.formats.atomic import write_atomic
 
 
 def is_private(path: Path, root: Path) -> bool:
@@ -82,9 +82,9 @@ def write_all(texts: Mapping[Path, str]) -> None:
     try:
         for path, text in texts.items():
             original = path.read_bytes()
-            replace_file(path, encoded_like(original, text))
+            write_atomic(path, encoded_like(original, text))
             written[path] = original
     except OSError:
         for path, original in written.items():
-            replace_file(path, original)
+            write_atomic(path, original)
         raise
