@@ -27,10 +27,10 @@ from measuring import QuietHandler, served_in_a_thread
 from memory_history import DAY, Message, Question, history
 
 from runner.api.agent import Agent
-from runner.build.checker import Overrides
 from runner.core.events import ignore
 from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
+from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 
 TOP, USER = 10, "ann"

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from runner.api.streams import Stream, wait_for
-from runner.build.checker import Overrides
 from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
@@ -13,6 +12,7 @@ from runner.core.results import Result
 from runner.definitions.problems import Problem
 from runner.definitions.project import absolute
 from runner.models.attachments import message_with
+from runner.plugin.overrides import Overrides
 from runner.runtime import resumption
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.live_agent import LiveAgent

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 from runner.agencies.agency import Agency, Chooser
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate, Seat, TeamSpec
-from runner.build.checker import Node
 from runner.core.events import Event, notice
 from runner.core.text import shorten
 from runner.definitions.seats import strategy_of
 from runner.engine.run import Run
 from runner.formats.json_schema import full_schema
+from runner.plugin.node import Node
 from runner.safety.judge import NoVerdict, judge
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain
+    from runner.plugin.node import Chain
 
 _MANAGER_STEPS = 10
 _SUITS = {

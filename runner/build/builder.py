@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from runner.build.checker import MEMORY_KEYS, Node, Overrides, unknown_tools
+from runner.build.checker import MEMORY_KEYS, unknown_tools
 from runner.build.model_plans import server_tools_of
-from runner.build.toolbox import Chain, Offered, Toolbox, policy_of
+from runner.build.toolbox import Toolbox
 from runner.core.model import PricedModel
 from runner.definitions.problems import DefinitionError
 from runner.definitions.setting import Setting
@@ -15,9 +15,12 @@ from runner.engine.loop import Loop
 from runner.engine.recorder import RecordInput, RecordTurn
 from runner.engine.run import Run, Runnable
 from runner.formats.json_schema import full_schema
+from runner.plugin.declaration import Offered
+from runner.plugin.node import Chain, Node
+from runner.plugin.overrides import Overrides
 from runner.safety.checks import stricter_handler
-from runner.safety.permissions import Policy
 from runner.store.database import Database
+from runner.tools.permissions import Policy, policy_of
 
 _COST_LIMITS = {"maxCostUSD", "maxDailyCostUSD"}
 

@@ -1,92 +1,28 @@
 """Everything that can be known about an agent without running it."""
 
-import datetime
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from runner.build.model_plans import plan_models
-from runner.core.records import record
 from runner.definitions.files import Files
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, Definition, read_definition
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order
 from runner.definitions.seats import names_a_model
 from runner.definitions.setting import Setting
-from runner.definitions.souls import wiki
 from runner.definitions.source import shown
-from runner.engine.tool import Tool
 from runner.models.connect import ModelPlans
+from runner.plugin.node import MEMBER, Node
+from runner.plugin.overrides import Overrides
 from runner.safety.checks import cost_problems, safety_problems
-from runner.safety.permissions import unknown_names
 from runner.tools.kinds import declarations, problems_of
+from runner.tools.permissions import unknown_names
 
-if TYPE_CHECKING:
-    from runner.build.doubles import TestDoubles
-
-# Put before the key of one of `agencies.members`. No tool's name can start like this.
-MEMBER = "member:"
 MEMORY_KEYS = frozenset({"memory", "cognitiveMechanisms", "runtime", "cognition"})
 AUDIT_KEYS = frozenset({"on", "provenance", "observability"})
-_LOCAL_WINDOW = 8192
-
-
-@record
-class Overrides:
-    """What the command line or a program sets over the file."""
-
-    model: str | None = None
-    variables: Mapping[str, Any] = field(default_factory=dict)
-    # Looking a price up is slow, so it is done only when someone will see it.
-    shows_cost: bool = True
-    # A program's own functions.
-    tools: Sequence[Tool] = ()
-    # For an old version that is carrying a run on: the tools that today's version still offers.
-    still_offered: Collection[str] | None = None
-    clock: Callable[[], datetime.datetime] = lambda: datetime.datetime.now().astimezone()
-    doubles: "TestDoubles | None" = None
-
-    def new_files(self) -> Files:
-        return Files(self.doubles.variables if self.doubles else None)
-
-
-class Node(NamedTuple):
-    """An agent, and those that it hands work to."""
-
-    definition: Definition
-    # Always there when it was checked `to_run` and had no errors.
-    models: ModelPlans | None
-    # Those that are its tools, and the members that it may put in a team.
-    delegates: dict[str, "Node"]
-    seats: dict[str, "Node"]
-    chair: "Node | None"
-    # For a seat that is filled from the pool: its models on each entry that it may get.
-    pooled: dict[str, ModelPlans | None]
-
-    @property
-    def all_models(self) -> list[ModelPlans]:
-        return [models for models in self.pooled.values() or [self.models] if models]
-
-    @property
-    def window(self) -> int | None:
-        """How many tokens its model holds, if that is known."""
-        plan = self.models and self.models.main
-        return (plan.info.context_window or (_LOCAL_WINDOW if plan.protocol == "local" else None)) if plan else None
-
-    @property
-    def built_in_tools(self) -> list[str]:
-        return ["launch_agency"] * self.launches + [wiki.TOOL] * bool(self.definition.prompt.soul.wiki.pages)
-
-    @property
-    def launches(self) -> bool:
-        return bool(self.definition.options.get("agencies", {}).get("launch"))
-
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for delegate in filter(None, (*self.delegates.values(), *self.seats.values(), self.chair)):
-            yield from delegate.walk()
 
 
 class Checked(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.build.builder import AgentBuilder
-from runner.build.checker import AUDIT_KEYS, Overrides, check
+from runner.build.checker import AUDIT_KEYS, check
 from runner.build.git import commit_of
 from runner.core.messages import Json
 from runner.core.records import record
@@ -17,6 +17,7 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.snapshot import snapshot_of
 from runner.engine.run import Runnable
 from runner.models.connect import Plan
+from runner.plugin.overrides import Overrides
 from runner.store.database import Database
 from runner.store.location import open_store
 

@@ -19,7 +19,7 @@ from runner.models.settings import MissingCredentials, SettingError
 from runner.safety.guardrails.entries import Entry, entries_of
 
 if TYPE_CHECKING:
-    from runner.build.checker import Node
+    from runner.plugin.node import Node
 
 GUARD = "grounding-guard"
 _OFF = ("false", "no", "off", "0", "disabled")

@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from runner.build.checker import Node
 from runner.build.document_checks import embedder_of, guard_entry, sources_of
 from runner.core.events import Emit
 from runner.core.messages import ToolSpec
@@ -19,14 +18,15 @@ from runner.engine.layers import Layer
 from runner.engine.run import Run
 from runner.knowledge.indexer import Indexer
 from runner.knowledge.retrieval import Retrieval, Search
+from runner.plugin.node import Node
 from runner.search.index import Index
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain
     from runner.knowledge.citations import Judge
+    from runner.plugin.node import Chain
 
 _VERDICTS = ["supported", "contradicted", "unverifiable"]
 

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate
-from runner.build.checker import Node
 from runner.definitions.options import Agent
+from runner.plugin.node import Node
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain, Offered
+    from runner.plugin.declaration import Offered
+    from runner.plugin.node import Chain
 
 
 def node_below(maker: Node, role: str | None, **settings: Any) -> Node:

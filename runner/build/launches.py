@@ -9,7 +9,6 @@ from runner.agencies.launch_request import LAUNCH, LaunchOptions
 from runner.agencies.launcher import Launcher
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate, Seat, TeamSpec
-from runner.build.checker import MEMBER
 from runner.build.improvised import improvised, node_below
 from runner.build.model_plans import server_tools_of
 from runner.core.messages import Json, Message
@@ -20,13 +19,15 @@ from runner.definitions.options import Controls
 from runner.engine.layers import Layer, wrap
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import Tool
+from runner.plugin.declaration import Declaration
+from runner.plugin.node import MEMBER
 from runner.safety.approvals import AgentApproval
 from runner.safety.limits import Limits, left_of
-from runner.tools.declaration import Declaration
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain, Offered
+    from runner.plugin.declaration import Offered
+    from runner.plugin.node import Chain
 
 _ROUNDS, _MANAGER_STEPS = 2, 10
 

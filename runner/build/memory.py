@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from runner.build.checker import Node
 from runner.core.events import notice
 from runner.core.messages import Json
 from runner.core.passages import Hit, Passage
@@ -19,6 +18,7 @@ from runner.memory.mechanisms import scaled
 from runner.memory.moods import PRESETS, Moods
 from runner.memory.settings import Settings, Traits
 from runner.memory.wiki import WikiSearch
+from runner.plugin.node import Node
 from runner.safety.guardrails.entries import entries_of
 from runner.safety.judge import NoVerdict, judge
 from runner.store.database import Database
@@ -26,7 +26,7 @@ from runner.store.memories import AgentKey
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain
+    from runner.plugin.node import Chain
 
 _MOST_TOKENS = 2000
 _SHARE_OF_WINDOW = 8
@@ -133,7 +133,7 @@ def _answers_are_checked(chain: "Chain") -> bool:
 def wiki_of(node: Node) -> WikiSearch | None:
     if not (pages := node.definition.prompt.soul.wiki.pages):
         return None
-    from runner.knowledge.retrieval import as_data, within
+    from runner.core.passages import as_data, within
 
     def read() -> list[Passage]:
         from runner.formats.documents.markup import markdown_sections

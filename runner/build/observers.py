@@ -15,7 +15,6 @@ from runner.audit.hooks import Deliver, Hook, Hooks, to_command, to_function
 from runner.audit.jsonl import extend_copy, without_content
 from runner.audit.provenance import RunTrail
 from runner.audit.spans import Spans
-from runner.build.checker import Node
 from runner.core.events import Emit, RunLogEntry
 from runner.core.messages import Json
 from runner.core.results import Result
@@ -27,6 +26,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError
 from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
+from runner.plugin.node import Node
 from runner.store.database import Database
 from runner.store.location import state_folder
 from runner.store.trail import Trail

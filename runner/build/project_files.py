@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.files import MAX_FILE_BYTES, Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.souls.soul import check_soul
+from runner.plugin.overrides import Overrides
 
 _API_DESCRIPTION = re.compile(rb"^(openapi|swagger): *[\"']?\d", re.MULTILINE)
 _NOT_OURS = ("node_modules", "venv", "site-packages")

@@ -18,7 +18,8 @@ from runner.safety.judge import NoVerdict, judge
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-    from runner.build.toolbox import Chain, Offered
+    from runner.plugin.declaration import Offered
+    from runner.plugin.node import Chain
 
 _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}}
 _JUDGE = (

@@ -5,22 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from runner.build.checker import Node, Overrides
 from runner.build.model_plans import server_tools_of
 from runner.core.messages import Json
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.souls import wiki
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.safety.permissions import Policy
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration, Offered
+from runner.plugin.node import Chain
+from runner.plugin.overrides import Overrides
 from runner.tools.kinds import build_tools, declarations, with_limits
+from runner.tools.permissions import Policy, policy_of
 
 if TYPE_CHECKING:
     from runner.build.builder import AgentBuilder
-
-Chain = tuple[Node, ...]
-Offered = list[tuple[Tool, Declaration]]
 
 
 class Toolbox:
@@ -111,10 +109,6 @@ class Toolbox:
             raise ToolError("Not run: this tool has been taken away since the run began.")
 
         return replace(tool, execute=refuse)
-
-
-def policy_of(chain: Chain) -> Policy:
-    return Policy(tuple(one.definition.options for one in chain))
 
 
 def _name_clashes(tools: Offered) -> Iterator[Problem]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from runner.build.checker import Overrides
 from runner.cli import exits
 from runner.cli.arguments import agent_path, missing
 from runner.core.text import strip_control_codes
@@ -14,6 +13,7 @@ from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import shown
+from runner.plugin.overrides import Overrides
 from runner.runtime.host import AgentHost
 from runner.runtime.registry import AgentRegistry
 from runner.store.location import open_store, state_folder

@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from runner.build.checker import Node
 from runner.core.text import count, shorten
 from runner.definitions.seats import strategy_of
+from runner.plugin.node import Node
 
 
 def flowchart(root: Node) -> str:

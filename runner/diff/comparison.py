@@ -12,14 +12,16 @@ from runner.diff import prompts
 from runner.diff.data_flow import data_flows
 from runner.diff.documents import file_changes
 from runner.diff.models import model_changes
-from runner.diff.report import AgentReport, Change, Key, Report, quote
+from runner.diff.report import AgentReport, Report
 from runner.diff.revision import Revision
 from runner.diff.safeguards import safeguard_changes
 from runner.diff.sentences import list_change
 from runner.diff.settings import described, differences
-from runner.diff.snapshot import AgentSnapshot, FileSnapshot, load
+from runner.diff.snapshot import FileSnapshot, load
 from runner.diff.tools import tool_changes
-from runner.diff.values import concealed_lines, defaults
+from runner.plugin.changes import Change, Key, quote
+from runner.plugin.setting_values import concealed_lines, defaults
+from runner.plugin.snapshot import AgentSnapshot
 
 _MOST_ERRORS = 3
 _ALIKE = 0.6

@@ -8,11 +8,11 @@ from runner.core.secrets import is_secret_name
 from runner.core.text import listing
 from runner.diff.documents import PYTHON_FUNCTION
 from runner.diff.models import own_vendor, vendor_of, vendors
-from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import AgentSnapshot
 from runner.diff.tools import abilities
-from runner.diff.values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain, value_at
 from runner.memory.cognition import cognition_of
+from runner.plugin.changes import Change, Key, quote
+from runner.plugin.setting_values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain, value_at
+from runner.plugin.snapshot import AgentSnapshot
 
 _URL = re.compile(r"\b([a-z][a-z\d+]*://)(?:[^/?#\s\\]*@)?((?:\{\{.*?\}\}|\$\{.*?\}|[^/?#\s\\])+)", re.IGNORECASE)
 _ADDRESS_KEYS = ("url", "baseUrl", "webhook", "http", "endpoint", "documents")

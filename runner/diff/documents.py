@@ -1,38 +1,21 @@
 """The documents, tables and code that an agent's settings name."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from runner.build.document_checks import sources_of
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
-from runner.diff.report import Change, quote
 from runner.knowledge.sources import files_in
+from runner.plugin.changes import Change, quote
+from runner.plugin.snapshot import TrackedFile
 
 PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:(\w+)")
 _LABELS = {"table": "table", "openapi": "API description", "command": "code"}
 _MOST_LISTED = 20
-
-
-class TrackedFile(NamedTuple):
-    path: Path
-    label: str
-
-    def digest(self) -> str:
-        """The same for a file as git stores it and as git checks it out."""
-        try:
-            data = self.path.read_bytes()
-        except OSError:
-            return ""
-        if pointer := _LFS_POINTER.match(data):
-            return pointer[1].decode()
-        return hashlib.sha256(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def files_of(definition: Definition, reach: Callable[[Path], None]) -> Iterator[TrackedFile]:

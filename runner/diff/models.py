@@ -7,13 +7,13 @@ from typing import Any
 
 from runner.build.model_plans import plan_models
 from runner.core.usage import Usage
-from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import AgentSnapshot
-from runner.diff.values import leaves
 from runner.models.choice import choose
 from runner.models.connect import ModelPlans
 from runner.models.pricing import cost_of
 from runner.models.settings import SettingError, Settings
+from runner.plugin.changes import Change, Key, quote
+from runner.plugin.setting_values import leaves
+from runner.plugin.snapshot import AgentSnapshot
 
 _NAMES_A_MODEL = re.compile(
     r"(fallbackProviders|consensus\.models|modelPool)\.[^.]+(\.provider)?|.*\.(model|\w+Model|embedding(\.provider)?)"

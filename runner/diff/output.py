@@ -7,8 +7,9 @@ from runner.core.messages import Json
 from runner.core.secrets import HIDDEN, is_secret_name, redact
 from runner.core.text import count
 from runner.definitions.problems import masked
-from runner.diff.report import CLOSE, OPEN, AgentReport, Change, Kind, Report, quote
-from runner.diff.values import VARIABLE
+from runner.diff.report import AgentReport, Report
+from runner.plugin.changes import CLOSE, OPEN, Change, Kind, quote
+from runner.plugin.setting_values import VARIABLE
 
 _HEADINGS: dict[Kind, str] = {
     "power": "New powers",

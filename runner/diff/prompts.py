@@ -11,9 +11,9 @@ from runner.definitions.prompts.prompt import Prompt
 from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.prompts.traits import directions_for
 from runner.definitions.souls.soul import Soul
-from runner.diff.report import Change, quote
 from runner.diff.sentences import list_change, text_change
-from runner.diff.snapshot import AgentSnapshot
+from runner.plugin.changes import Change, quote
+from runner.plugin.snapshot import AgentSnapshot
 
 # What these settings do is compared here, wherever it is written.
 KEYS = (("instructions",), ("personality",), ("promptTemplate",), ("soul", "content"))

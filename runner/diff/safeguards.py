@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from runner.diff.report import Change, quote
 from runner.diff.settings import Difference, differences
-from runner.diff.snapshot import AgentSnapshot
-from runner.diff.values import UNSET, defaults, value_at
+from runner.plugin.changes import Change, quote
+from runner.plugin.setting_values import UNSET, defaults, value_at
+from runner.plugin.snapshot import AgentSnapshot
 from runner.safety.guardrails.entries import entries_of, topics_of
-from runner.safety.permissions import TIERS
+from runner.tools.permissions import TIERS, policy_of
 
 _Test = Callable[[Any, Any], bool]
 _ACTIONS = ("warn", "redact", "block")
@@ -104,7 +104,7 @@ _DECIDES_SAFETY = re.compile(
 
 def safeguard_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
     earlier = old or new.above
-    was, now = earlier.policy.tier if earlier else "balanced", new.policy.tier
+    was, now = policy_of(earlier.chain).tier if earlier else "balanced", policy_of(new.chain).tier
     if TIERS.index(now) < TIERS.index(was):
         text = f"The security tier is lowered from {was} to {now}."
         yield Change("power", text, (("security",), ("guardrails", "tier")))

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from runner.diff.report import Change, Kind, quote
+from runner.plugin.changes import Change, Kind, quote
 
 # A line break alone ends nothing, so that wrapping a paragraph anew changes no sentence.
 _END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s*\n|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*#|>]|\d+[.)]|\{%))")

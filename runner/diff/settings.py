@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from runner.diff.report import Change, Key, quote
 from runner.diff.sentences import text_change
-from runner.diff.snapshot import AgentSnapshot
-from runner.diff.values import UNSET, is_prose, name_of, shape_at, value_at, words
+from runner.plugin.changes import Change, Key, quote
+from runner.plugin.setting_values import UNSET, is_prose, name_of, shape_at, value_at, words
+from runner.plugin.snapshot import AgentSnapshot
 
 _SHORT_TEXT = 60
 

@@ -1,13 +1,13 @@
 """One side of the comparison. It is loaded leniently, so that a mistake in a file hides nothing else in it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.core.messages import Json
 from runner.definitions.agent_file import read_agent_file, with_bases
 from runner.definitions.environment import Environment
@@ -15,56 +15,12 @@ from runner.definitions.files import Files, Kind, name_from
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, Definition, read_definition
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem, errors_in
-from runner.definitions.schema.shape import Shape
-from runner.definitions.schema.validation import with_defaults
 from runner.definitions.seats import take_out_seats
 from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
-from runner.diff.documents import TrackedFile, files_of
-from runner.diff.report import Key
-from runner.safety.permissions import Policy
-
-
-@dataclass
-class AgentSnapshot:
-    """An agent, a seat, a delegate or a member."""
-
-    definition: Definition
-    above: "AgentSnapshot | None"
-    # With each `${NAME}` as it is written.
-    written: Json
-    # Its documents, tables and code, by name.
-    held: dict[str, TrackedFile]
-    # By role and name.
-    below: dict[tuple[str, str], "AgentSnapshot"] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.settings: Json = with_defaults({"tools": {}} | self.written, Shape.of_file("agent.schema.json"))
-        # Seats are workers of their own, and a tool's name is its key.
-        self.settings.pop("agents", None)
-        if self.definition.chair:
-            self.settings["chair"] = True
-        for name in self.definition.tools:
-            self.settings["tools"][name].pop("name", None)
-
-    @property
-    def chain(self) -> list["AgentSnapshot"]:
-        return [*self.above.chain, self] if self.above else [self]
-
-    @property
-    def policy(self) -> Policy:
-        return Policy(tuple(one.definition.options for one in self.chain))
-
-    def name_of(self, path: Path) -> str:
-        return name_from(self.chain[0].definition.root, path)
-
-    def file_of(self, key: Key) -> str:
-        return self.name_of(self.definition.written.nearest(*key).place.source.path)
-
-    def walk(self) -> Iterator["AgentSnapshot"]:
-        yield self
-        for one in self.below.values():
-            yield from one.walk()
+from runner.diff.documents import files_of
+from runner.plugin.overrides import Overrides
+from runner.plugin.snapshot import AgentSnapshot
 
 
 @dataclass

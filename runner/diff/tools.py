@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError
 from runner.definitions.tool_checks import SERVER_TOOLS
-from runner.diff.report import Change, Key, quote
-from runner.diff.snapshot import AgentSnapshot
-from runner.diff.values import plain
-from runner.safety.permissions import listed_names
-from runner.tools.declaration import Declaration
+from runner.plugin.changes import Change, Key, quote
+from runner.plugin.declaration import Declaration
+from runner.plugin.setting_values import plain
+from runner.plugin.snapshot import AgentSnapshot
 from runner.tools.kinds import declarations
 from runner.tools.openapi_file import operations_in
+from runner.tools.permissions import listed_names, policy_of
 from runner.tools.request_parts import READS
 
 _POLICY_KEYS = (("security",), ("guardrails", "tier"), ("permissions",), ("hitl", "approvals"))
@@ -45,7 +45,7 @@ class Ability(NamedTuple):
 
 def abilities(worker: AgentSnapshot, also_named: Collection[str] = ()) -> dict[str, Ability]:
     """Of the tools that are offered. An MCP server's are not known, so those `also_named` are taken to be its."""
-    found, policy = {}, worker.policy
+    found, policy = {}, policy_of(worker.chain)
     for tool in declarations(worker.definition):
         for name, ability in _offers(tool, worker.settings["tools"][tool.name], also_named):
             changes = not tool.settings["readOnly"] if "readOnly" in tool.settings else ability.changes_world

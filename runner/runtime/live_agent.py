@@ -4,12 +4,12 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.build.checker import Overrides
 from runner.build.compiled_agent import CompiledAgent, build
 from runner.core.text import listing
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import shown
+from runner.plugin.overrides import Overrides
 from runner.store.database import StoreError
 
 

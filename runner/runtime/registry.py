@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from runner.build.checker import Overrides
 from runner.build.project_files import files_to_check
 from runner.definitions.files import Files
 from runner.definitions.loader import read_definition
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source, shown
+from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent, Reload
 
 _POLL_SECONDS = 1.0

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from runner.build.checker import Overrides
 from runner.core.errors import InputError
 from runner.core.events import Emit, notice
 from runner.core.messages import Json
 from runner.core.results import Result
 from runner.formats.json_schema import schema_errors
+from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables

@@ -8,10 +8,10 @@ from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.tool_checks import SERVER_TOOLS
 from runner.models.connect import ModelPlans
 from runner.models.pricing import cost_of
+from runner.plugin.declaration import Declaration
 from runner.safety.conditions import Condition
-from runner.safety.permissions import Policy
-from runner.tools.declaration import Declaration
 from runner.tools.kinds import declarations
+from runner.tools.permissions import Policy
 
 
 def safety_problems(chain: Sequence[Definition]) -> Iterator[Problem]:

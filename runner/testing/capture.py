@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.secrets import redact
@@ -16,6 +16,7 @@ from runner.definitions.files import Files
 from runner.definitions.source import shown
 from runner.definitions.tool_checks import kind_of
 from runner.formats.atomic import write_atomic
+from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import Conversation
 from runner.scaffold.editor_schemas import TEST_SCHEMA_LINE
 from runner.testing.expectations import TurnResult, name_of

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from runner.build.checker import Overrides
 from runner.core.errors import InputError
 from runner.core.events import Emit, Event
 from runner.core.messages import Json
@@ -23,6 +22,7 @@ from runner.models.attachments import message_with
 from runner.models.choice import switch_model
 from runner.models.connect import plan
 from runner.models.settings import SettingError
+from runner.plugin.overrides import Overrides
 from runner.runtime import resumption
 from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent

@@ -18,13 +18,13 @@ from runner.core.usage import Usage
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.plugin.declaration import Declaration
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 from runner.testing import replies
 from runner.testing.recording import Recording, digest
 from runner.testing.setup import as_written, changed_files
 from runner.testing.suite import Case, Suite
-from runner.tools.declaration import Declaration
 from runner.tools.kinds import with_limits
 
 # They read nothing but the project's own files, so they run in a replay too and an edit to those is noticed.

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from runner.build.checker import MEMORY_KEYS, Node
+from runner.build.checker import MEMORY_KEYS
 from runner.core.messages import Json
 from runner.core.secrets import is_secret_name, redact
 from runner.definitions.files import name_from
 from runner.definitions.problems import masked
 from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
+from runner.plugin.node import Node
 from runner.testing.recording import StaleRecording, digest
 
 # These shape a recorded step without showing in what the model is sent. All others act again in a replay.

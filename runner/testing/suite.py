@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runner.build.checker import Node, Overrides, check
+from runner.build.checker import check
 from runner.core.messages import Json
 from runner.core.text import listing, nearest
 from runner.definitions.files import Files, path_from
@@ -21,6 +21,8 @@ from runner.definitions.setting import Setting
 from runner.definitions.source import Place, shown
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
+from runner.plugin.node import Node
+from runner.plugin.overrides import Overrides
 from runner.safety.guardrails.entries import entries_of
 
 _SCHEMA = "test.schema.json"

@@ -3,11 +3,12 @@
 import datetime
 from collections.abc import AsyncIterator, Sequence
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.core.events import Emit
 from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import Problem
+from runner.plugin.overrides import Overrides
 from runner.testing import setup
 from runner.testing.case_runner import CaseRunner, Outcome
 from runner.testing.recording import Recording, StaleRecording, recording_path

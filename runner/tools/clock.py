@@ -9,7 +9,7 @@ from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 
 _ZONE = {"type": "string", "description": "Such as Europe/Paris. Leave it empty for local time.", "default": ""}
 

@@ -16,7 +16,7 @@ from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 from runner.tools.request_parts import is_known
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from runner.engine.tool import Tool, ToolError
 from runner.formats.atomic import atomic_path
 from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 
 _MOST_BYTES = 2_000_000
 _MOST_LISTED = 500

@@ -6,7 +6,7 @@ from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 
 
 def check(tool: Declaration) -> list[Problem]:

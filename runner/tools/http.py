@@ -7,7 +7,7 @@ from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 from runner.tools.placeholders import check_placeholders, fill_json, names_in, unused_parameters, values_for
 from runner.tools.request_parts import READS, address_problems, fill_address, fill_headers, header_problems, with_query
 

@@ -16,7 +16,7 @@ from runner.engine.tool import ToolError
 from runner.formats.json_schema import refuse_constant
 from runner.formats.plain_text import decoded, page_text
 from runner.net.client import client_for
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 from runner.tools.request_parts import READS, as_form
 
 MOST_BYTES = 2_000_000

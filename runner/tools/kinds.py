@@ -8,7 +8,7 @@ from typing import cast
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem
 from runner.engine.tool import Tool
-from runner.tools.declaration import Declaration, Kind
+from runner.plugin.declaration import Declaration, Kind
 
 _MODULES = {
     "returns": "fixed",

@@ -13,7 +13,7 @@ from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.tools.declaration import Declaration, ToolStartError
+from runner.plugin.declaration import Declaration, ToolStartError
 from runner.tools.placeholders import PLACEHOLDER
 from runner.tools.programs import environment, find_program, folder_of, missing_program, variable_problems
 

@@ -11,8 +11,8 @@ from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
 from runner.engine.run import Run
 from runner.engine.tool import Tool
+from runner.plugin.declaration import Declaration
 from runner.tools import request_parts as parts
-from runner.tools.declaration import Declaration
 from runner.tools.openapi_file import FORM, Argument, Inputs, Operation, operations_in
 from runner.tools.openapi_schemas import UnusableOperation
 from runner.tools.placeholders import as_text, check_placeholders, values_for

@@ -15,7 +15,7 @@ from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.tables import Table, TableError, read_table
-from runner.tools.declaration import Declaration
+from runner.plugin.declaration import Declaration
 from runner.tools.table_index import Index, folded
 
 

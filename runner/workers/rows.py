@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from runner.build.checker import Overrides
 from runner.core.errors import user_message
 from runner.core.messages import Json
 from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.yaml.scalars import untyped
+from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.runtime.registry import ServedAgent
 from runner.store.batches import Batch, Row

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
-from runner.build.checker import Overrides
 from runner.core.messages import Json
 from runner.core.serialization import encode
 from runner.definitions.problems import DefinitionError
+from runner.plugin.overrides import Overrides
 from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
 from runner.store.database import StoreError

@@ -7,8 +7,9 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.definitions.files import Files
+from runner.plugin.overrides import Overrides
 from tests.support.project import CHECKOUT
 
 FULL = """\

@@ -5,7 +5,6 @@ import datetime
 
 import pytest
 
-from runner.build.checker import Overrides
 from runner.build.compiled_agent import build
 from runner.core.events import ignore
 from runner.core.messages import Message, ToolResult, ToolSpec
@@ -17,6 +16,7 @@ from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.models.connect import plan
 from runner.models.settings import Settings
+from runner.plugin.overrides import Overrides
 from runner.store.journal import StoredJournal
 from runner.store.sqlite import SqliteDatabase
 from tests.support.provider import calls, fails, says

@@ -4,7 +4,7 @@ import datetime
 import json
 
 from runner.api.agent import Agent
-from runner.build.checker import Overrides
+from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 from tests.support.store import run_sql
 

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from runner.build.checker import Overrides
 from runner.frontend_settings import voice as voice_settings
+from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 from runner.voice.engines import settings_of
 

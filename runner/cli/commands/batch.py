@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from runner.build.checker import Node, Overrides, check
+from runner.build.checker import check
 from runner.cli.arguments import agent_path, missing, var_option
 from runner.cli.host import log
 from runner.cli.terminal.progress import Downloads
@@ -26,6 +26,8 @@ from runner.definitions.project import absolute
 from runner.definitions.source import shown
 from runner.formats.json_schema import full_schema
 from runner.models.pricing import cost_of
+from runner.plugin.node import Node
+from runner.plugin.overrides import Overrides
 from runner.store.batches import Batch
 from runner.store.leases import holder_of, is_live, lease
 from runner.store.location import open_store

@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.cli.arguments import agent_path, var_option
 from runner.cli.exits import say
 from runner.cli.mermaid import flowchart
 from runner.definitions.files import Files
+from runner.plugin.overrides import Overrides
 
 
 @click.command()

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from runner.build.checker import Node, Overrides, check
+from runner.build.checker import check
 from runner.build.memory import memory_of
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, user_option, var_option
@@ -27,6 +27,8 @@ from runner.memory.emotions import Emotion
 from runner.memory.manager import AgentMemory
 from runner.memory.recall import rank
 from runner.memory.traces import Trace
+from runner.plugin.node import Node
+from runner.plugin.overrides import Overrides
 from runner.store.database import Database
 from runner.store.erasure import data_about, forget
 from runner.store.invites import Invites

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.cli.arguments import agent_path, user_option, var_option
 from runner.cli.exits import say
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition
+from runner.plugin.overrides import Overrides
 
 
 def prompts_of(definition: Definition, variables: Mapping[str, Any], user: str) -> str:

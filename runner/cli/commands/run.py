@@ -41,7 +41,7 @@ def command(
     events: bool,
 ) -> int:
     """With a message or piped input, print one answer. Otherwise open a chat."""
-    from runner.build.checker import Overrides
+    from runner.plugin.overrides import Overrides
     from runner.runtime.conversation import Conversation
     from runner.runtime.live_agent import LiveAgent
 

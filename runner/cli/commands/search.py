@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import click
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.build.documents import Documents
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, var_option
@@ -15,6 +15,7 @@ from runner.core.text import strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.knowledge.retrieval import Search
+from runner.plugin.overrides import Overrides
 from runner.store.location import open_store
 
 

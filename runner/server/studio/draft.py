@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from runner.build.checker import Overrides, check
+from runner.build.checker import check
 from runner.definitions import exports
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files, name_from, path_from
@@ -16,6 +16,7 @@ from runner.definitions.setting import Setting
 from runner.definitions.souls.companions import find_soul
 from runner.definitions.source import Place, Source
 from runner.definitions.yaml.nodes import Scalar
+from runner.plugin.overrides import Overrides
 from runner.server.studio.disk import DraftFiles, version_of, why_read_only
 from runner.server.studio.secret_masks import SecretMasker
 from runner.server.studio.soul_text import SoulText, trait_in

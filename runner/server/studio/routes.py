@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
-from runner.build.checker import Overrides
 from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.schema.shape import schema_file
+from runner.plugin.overrides import Overrides
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
 from runner.server.routes.openai_api import error_object

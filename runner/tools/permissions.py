@@ -10,6 +10,8 @@ from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
 from runner.definitions.setting import Setting
 from runner.definitions.tool_checks import kind_of
+from runner.plugin.node import Node
+from runner.plugin.snapshot import AgentSnapshot
 
 TIERS = ("dangerous", "permissive", "balanced", "strict", "paranoid")
 _FILE_TOOLS = ("readFile", "listFiles", "writeFile")
@@ -95,3 +97,7 @@ def unknown_names(definition: Definition, known: Collection[str]) -> Iterator[Pr
             close = nearest(item.value, known)
             hint = f"The tools are {listing(sorted(known))}." if known else "This agent has no tools."
             yield suggest(item, message, close) if close else Problem(item.place, message, hint)
+
+
+def policy_of(chain: Sequence[Node | AgentSnapshot]) -> Policy:
+    return Policy(tuple(one.definition.options for one in chain))

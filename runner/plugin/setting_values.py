@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from runner.core.secrets import HIDDEN, is_secret_name
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
-from runner.diff.report import Key, quote
+from runner.plugin.changes import Key, quote
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
 

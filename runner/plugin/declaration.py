@@ -71,3 +71,6 @@ class Kind(Protocol):
 
     def build(self, tool: Declaration) -> list[Tool]:
         """Only after `check` found no error. Raises DefinitionError or CannotStart."""
+
+
+Offered = list[tuple[Tool, Declaration]]

@@ -1,0 +1,47 @@
+"""What the command line, a program or a test sets over an agent's file."""
+
+import datetime
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import field
+from typing import Any, Protocol
+
+from runner.core.records import record
+from runner.definitions.files import Files
+from runner.engine.run import Interceptor
+from runner.engine.tool import Tool
+from runner.plugin.declaration import Declaration
+from runner.store.database import Database
+
+
+class TestDoubles(Interceptor, Protocol):
+    """With one, no hook fires, nothing is traced or audited, and no webhook is asked for an approval."""
+
+    # For sessions, memories and approvals.
+    store: Database
+    # Set for a replay, which sees these and none of the machine's variables.
+    variables: Mapping[str, str] | None
+
+    def next_run_id(self) -> str:
+        """Random draws are seeded by it."""
+
+    def tools(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
+        """Those of one entry under `tools`, made harmless."""
+
+
+@record
+class Overrides:
+    """What the command line or a program sets over the file."""
+
+    model: str | None = None
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    # Looking a price up is slow, so it is done only when someone will see it.
+    shows_cost: bool = True
+    # A program's own functions.
+    tools: Sequence[Tool] = ()
+    # For an old version that is carrying a run on: the tools that today's version still offers.
+    still_offered: Collection[str] | None = None
+    clock: Callable[[], datetime.datetime] = lambda: datetime.datetime.now().astimezone()
+    doubles: TestDoubles | None = None
+
+    def new_files(self) -> Files:
+        return Files(self.doubles.variables if self.doubles else None)
