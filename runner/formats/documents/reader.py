@@ -13,9 +13,9 @@ from runner.core.errors import AgentrunError
 from runner.core.passages import Passage
 from runner.core.text import listing
 from runner.formats import tables
-from runner.formats.documents.markup import html_sections, markdown_sections
-from runner.formats.documents.office import sheet_sections, word_sections
+from runner.formats.documents.html import html_sections, markdown_sections
 from runner.formats.documents.splitter import Section, split
+from runner.formats.documents.word import sheet_sections, word_sections
 from runner.formats.plain_text import decoded
 
 MOST_BYTES = 50 * 2**20
