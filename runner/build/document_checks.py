@@ -127,11 +127,11 @@ def _source_problems(definition: Definition, entry: Setting, where: Setting) -> 
         hint = "A path starts from the folder of the file in which it is written."
         yield suggest(where, message, close) if close else Problem(where.place, message, hint)
     elif not source.loader:
-        from runner.formats.documents.reader import KINDS, loader_for
+        from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 
         if not any(loader_for(file.name) for file in files):
             message = f"Nothing at {shown(Path(source.location))} can be searched."
-            yield warning(where.place, message, f"Only {KINDS} files are read. Save a copy as one of those.")
+            yield warning(where.place, message, f"Only {FORMAT_LABELS} files are read. Save a copy as one of those.")
 
 
 def _typo_hint(path: str) -> str:

@@ -136,7 +136,7 @@ def wiki_of(node: Node) -> WikiSearch | None:
     from runner.core.passages import as_data, within
 
     def read() -> list[Passage]:
-        from runner.formats.documents.html import markdown_sections
+        from runner.formats.documents.markdown import markdown_sections
         from runner.formats.documents.splitter import split
 
         root = node.definition.root

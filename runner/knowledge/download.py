@@ -7,22 +7,13 @@ from typing import NamedTuple
 
 import httpx
 
-from runner.formats.documents.reader import MOST_BYTES, loader_for
+from runner.formats.documents.registry import MAX_DOCUMENT_BYTES, loader_for
 from runner.net.client import client_for
 
 _SECONDS = 60
 _MOST_REDIRECTS = 5
 _HEADERS = {"user-agent": "agentrun", "accept": "*/*", "accept-encoding": "gzip"}
 _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
-_LOADERS = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "text/markdown": "markdown",
-    "text/csv": "csv",
-    "application/pdf": "pdf",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
-}
 
 
 class DownloadError(Exception):
@@ -79,10 +70,10 @@ async def _download(response: httpx.Response) -> Download:
     packed = headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
     unpacker, data = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
     async for piece in response.aiter_raw():
-        data += unpacker.decompress(piece, MOST_BYTES + 1 - len(data)) if packed else piece
-        if len(data) > MOST_BYTES:
-            raise DownloadError(f"it is larger than the limit of {MOST_BYTES // 2**20} MB")
+        data += unpacker.decompress(piece, MAX_DOCUMENT_BYTES + 1 - len(data)) if packed else piece
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise DownloadError(f"it is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MB")
     kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-    loader = _LOADERS.get(kind) or loader_for(response.url.path) or ("text" if kind.startswith("text/") else None)
+    loader = loader_for(response.url.path, kind)
     conditions = {ask: value for name, ask in _CONDITIONS.items() if (value := headers.get(name)) and value.isascii()}
     return Download(bytes(data), loader, response.charset_encoding, conditions)

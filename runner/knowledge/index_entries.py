@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.core.passages import Passage
-from runner.formats.documents.reader import Document, UnreadableDocument
+from runner.formats.documents.content import UnreadableDocument
+from runner.formats.documents.reader import Document
 from runner.formats.documents.splitter import VERSION
 
 

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from runner.core.events import Emit, Event, notice
 from runner.core.text import listing
 from runner.core.usage import Usage
-from runner.formats.documents.reader import KINDS, loader_for, read_file
+from runner.formats.documents.reader import read_file
+from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
 from runner.knowledge.sources import DocumentSource, scan
 from runner.knowledge.websites import last_visit, revisit, visit_key
@@ -193,7 +194,7 @@ class Indexer:
             if len(names) > _MOST_NAMED + 1:
                 endings = sorted({os.path.splitext(name)[1].lower() or "no ending" for name in names[_MOST_NAMED:]})
                 names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more ({', '.join(endings)})"]
-            emit(notice(f"Left out of the search: {listing(names)}. Only {KINDS} files are read."))
+            emit(notice(f"Left out of the search: {listing(names)}. Only {FORMAT_LABELS} files are read."))
         # A fault that was mended is forgotten, so that it is named again if it comes back.
         self._said = {*warnings, *other_kinds}
 

@@ -19,7 +19,7 @@ class DocumentSource(NamedTuple):
     # The absolute path of a file or a folder, an absolute glob, or an http(s) URL.
     location: str
     collection: str
-    # markdown, text, html, pdf, docx, csv or xlsx. Without one, each file's ending decides.
+    # A key of FORMATS. Without one, each file's ending decides.
     loader: str | None = None
 
     @property

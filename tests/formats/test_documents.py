@@ -1,6 +1,7 @@
 import io
 import random
 import zipfile
+from importlib import import_module
 from itertools import pairwise
 
 import docx
@@ -9,8 +10,11 @@ import pypdf
 import pytest
 from docx.oxml import OxmlElement
 
-from runner.formats.documents.reader import UnreadableDocument, loader_for, read_bytes
-from runner.formats.documents.splitter import LONGEST, Section, split
+from runner.definitions.schema.shape import Shape
+from runner.formats.documents.content import Section, UnreadableDocument
+from runner.formats.documents.reader import read_bytes
+from runner.formats.documents.registry import FORMATS, loader_for
+from runner.formats.documents.splitter import LONGEST, split
 from runner.formats.tables import read_table
 
 
@@ -304,3 +308,22 @@ def test_a_page_is_read_in_the_encoding_that_it_declares():
 def test_a_page_of_tags_that_never_end_keeps_what_came_before_and_says_so(piece):
     page = read("a.html", b"<p>Ferns &amp; palms</p>" + piece.encode() * 50_000)
     assert [passage.text for passage in page.passages] == ["Ferns & palms"] and page.warning
+
+
+def test_the_table_has_the_formats_of_the_schema():
+    settings = dict(Shape.of_file("agent.schema.json").settings_inside())
+    assert sorted(FORMATS) == sorted(settings["rag", "documents", "loader"].get("enum"))
+
+
+@pytest.mark.parametrize("loader", FORMATS)
+def test_each_format_has_a_reader_and_names_of_its_own(loader):
+    one = FORMATS[loader]
+    assert callable(import_module(f"runner.formats.documents.{one.reader}").read)
+    assert {loader_for(f"a{ending.upper()}") for ending in one.endings} == {loader}
+    assert all(loader_for("a.txt", media_type) == loader for media_type in one.media_types)
+
+
+def test_a_format_that_is_not_in_the_table_is_not_read(monkeypatch):
+    monkeypatch.delitem(FORMATS, "html")
+    with pytest.raises(UnreadableDocument, match="not of a kind that can be read"):
+        read_bytes(b"<p>Ferns like shade.</p>", "a.html", "html")

@@ -13,6 +13,7 @@ from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Place, Source
+from runner.formats.documents.registry import FORMATS
 
 TOOL = "read_memory_page"
 MOST_PAGES = 1000
@@ -71,7 +72,7 @@ def _markdown_in(path: Path, files: Files, problems: list[Problem], depth: int) 
             yield from _markdown_in(path / name, files, problems, depth - 1)
     elif kind == "file" and path.suffix.lower() == ".md":
         yield path
-    elif path.suffix.lower() in (".txt", ".pdf", ".docx", ".csv", ".xlsx", ".html", ".markdown"):
+    elif path.suffix.lower() in (".markdown", *(one.endings[0] for one in FORMATS.values())):
         hint = "Save it as a .md file, or name it under rag.documents."
         problems.append(warning(Place(Source(path, "")), "This is left out of the wiki, which reads Markdown.", hint))
 

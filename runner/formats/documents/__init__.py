@@ -1,1 +1,1 @@
-"""Reads documents into sections and passages."""
+"""Reads documents into sections and passages. `registry` lists the formats, and each has a module."""

@@ -3,8 +3,11 @@
 import html
 import re
 from bisect import bisect_right
-from collections.abc import Callable
 from itertools import accumulate
+
+from markdown_it import MarkdownIt
+
+from runner.formats.documents.html import html_sections
 
 _BREAKS = {"br", "p", "div", "hr", "ul", "ol", "dl", "dt", "dd", "tr", "blockquote", "summary", "caption", "figcaption"}
 _BLOCKS = {"details", "table", "section", "article", "aside", "figure", "center", "pre"}
@@ -30,11 +33,11 @@ _PIECE = re.compile(
 )
 
 
-def without_html(text: str, table_text: Callable[[str], str]) -> str:
+def without_html(text: str) -> str:
     """Code is left as it is, and so is what only looks like a tag, as in "type <your name>"."""
     if not _SIGN.search(text):
         return text
-    rewriter, code = _Rewriter(text, table_text), _code_spans(text)
+    rewriter, code = _Rewriter(text), _code_spans(text)
     pieces, done, at = [], 0, 0
     while found := _PIECE.search(text, at):
         if (index := bisect_right(code, found.start())) % 2:
@@ -47,17 +50,15 @@ def without_html(text: str, table_text: Callable[[str], str]) -> str:
 
 def _code_spans(text: str) -> list[int]:
     """Where each block of code starts and ends, in turn."""
-    from markdown_it import MarkdownIt
-
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     blocks = MarkdownIt().disable("inline").parse(text)
     return [starts[line] for block in blocks if block.type in ("fence", "code_block") for line in block.map or ()]
 
 
 class _Rewriter:
-    def __init__(self, text: str, table_text: Callable[[str], str]) -> None:
+    def __init__(self, text: str) -> None:
         self._closed = {tag.lower() for tag in re.findall(r"</(\w+)>", text)}
-        self._table_text, self._link = table_text, ""
+        self._link = ""
 
     def rewritten(self, found: re.Match[str]) -> str:
         if found["entity"]:
@@ -67,7 +68,8 @@ class _Rewriter:
         if not (whole := found["whole"]):
             return found["literal"] or ""
         if whole.lower() == "table":
-            return f"\n\n{self._table_text(found[0])}\n\n"
+            rows = "\n\n".join(f"{location}\n{text}".strip() for location, text in html_sections(found[0])[0])
+            return f"\n\n{rows}\n\n"
         words = _PIECE.sub(self.rewritten, found["inside"]).split()
         return f"\n\n{'#' * int(whole[1])} {' '.join(words)}\n\n"
 

@@ -1,76 +1,36 @@
-"""The sections of Markdown and HTML."""
+"""Reads a web page, a section to a heading, without its menus and scripts."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from runner.core.text import shorten
-from runner.formats.documents.embedded_html import without_html
-from runner.formats.documents.splitter import TARGET, Outline, Section, labelled
+from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
 from runner.formats.plain_text import PageReader
 
-if TYPE_CHECKING:
-    from markdown_it.token import Token
-
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:#.*\n|\n)*+[\w-]+ ?:.*\n(?:.*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_CHARSET = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORECASE)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _AROUND_THE_TEXT = {"nav", "footer", "script", "style", "template", "svg", "noscript", "iframe"}
 _ROLES_AROUND_THE_TEXT = {"navigation", "contentinfo", "search"}
 # Without a break, the question of a fold-out FAQ would run into the first word of its answer.
 _OWN_LINE = {"summary", "details", "caption", "figcaption", "legend", "button", "option", "address", "aside", "main"}
 _STRUCK_OUT = {"del", "s", "strike"}
-_LONGEST_LABEL = 60
+MAX_LABEL = 60
 _NEVER_CLOSED = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 
 
-def markdown_sections(text: str) -> list[Section]:
-    from markdown_it import MarkdownIt
-
-    text, outline, settings = re.sub(r"\r\n?", "\n", text), Outline(), ""
-    if front := _FRONT_MATTER.match(text):
-        text, settings = text[front.end() :], front[1]
-    text = without_html(text, _table_text)
-    lines, done = text.split("\n"), 0
-    # Only headings need their inline marks read, which is most of the parser's time.
-    blocks, inline = MarkdownIt().enable("table").disable(["inline", "html_block"]).parse(text), MarkdownIt()
-    for index, block in enumerate(blocks):
-        if not block.map or block.level:
-            continue
-        start, end = block.map
-        if block.type == "heading_open":
-            outline.add("\n".join(lines[done:start]))
-            parts = inline.parseInline(blocks[index + 1].content.replace("\n", " "))[0].children or []
-            outline.heading(_HEADINGS[block.tag], "".join(part.content for part in parts))
-            done = end
-        elif block.type == "table_open" and sum(map(len, lines[start:end])) > TARGET // 2:
-            # It may be cut into passages, and only the first would have the header.
-            outline.add("\n".join(lines[done:start]))
-            outline.add(_labelled_rows(blocks, index))
-            done = end
-    outline.add("\n".join(lines[done:]))
-    first, *rest = outline.finish() or [Section("", "")]
-    # As a passage of its own, front matter would match a question well and answer nothing.
-    return [Section(first.location, f"{settings}\n{first.text}"), *rest]
-
-
-def _labelled_rows(blocks: list["Token"], at: int) -> str:
-    rows: list[list[str]] = []
-    while (block := blocks[at := at + 1]).type != "table_close":
-        if block.type == "tr_open":
-            rows.append([])
-        elif block.type == "inline":
-            rows[-1].append(block.content)
-    header = [shorten(cell, _LONGEST_LABEL) for cell in rows[0]]
-    return "\n\n".join([" | ".join(rows[0]), *("; ".join(labelled(header, row)) for row in rows[1:])])
-
-
-def _table_text(html: str) -> str:
-    return "\n\n".join(f"{location}\n{text}".strip() for location, text in html_sections(html)[0])
+def read(document: RawDocument) -> Content:
+    if not document.charset and not document.is_in_charset() and (declared := _CHARSET.search(document.data[:4096])):
+        # As in a browser, a page that says Latin-1 may have the euro sign and curly quotes of Windows.
+        is_latin = declared[1].lower() in (b"iso-8859-1", b"latin1")
+        document = document._replace(charset="cp1252" if is_latin else declared[1].decode())
+    sections, is_whole = html_sections(document.text())
+    broken = "" if is_whole else f"{document.source} has broken HTML, and only the text before that is searched."
+    return Content(sections, f"{broken} {document.encoding_warning()}".strip())
 
 
 def html_sections(html: str) -> tuple[list[Section], bool]:
-    """And whether the page was read to its end."""
+    """The page's sections, and whether it was read to its end."""
     page = _Page()
     is_whole = page.read(html)
     # The last row ends here if its table was never closed.
@@ -176,7 +136,7 @@ class _Page(PageReader):
         else:
             line = " | ".join(row)
         if not table.rows and set(kinds) == {"th"}:
-            table.header = [shorten(cell, _LONGEST_LABEL) for cell in row]
+            table.header = [shorten(cell, MAX_LABEL) for cell in row]
         table.rows += 1
         self.pieces[starts[0] :] = [f"| {line}"]
 

@@ -2,68 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
-from typing import NamedTuple
 
 from runner.core.passages import Passage
-from runner.core.text import shorten
+from runner.formats.documents.content import Section
 
 # Raise it when reading or splitting changes what a file gives, so that existing indexes are rebuilt.
 VERSION = 3
 TARGET, LONGEST, SHORTEST, OVERLAP = 1000, 2000, 200, 100
-_LONGEST_HEADING = 150
 _SENTENCE_END = re.compile(r"""[.!?…]["'”’»)\]]{0,2}\s|[。！？।؟۔][」』”）]?""")
 _SPACE = re.compile(r"\s")
 # The best kind of place for a cut comes first.
 _ENDS = (re.compile(r"\n\n"), _SENTENCE_END, re.compile(r"\n"), _SPACE, re.compile(r"[,;、，；]"))
 # Colour and control codes, and halves of characters, which cannot be stored.
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\xad]")
-
-
-class Section(NamedTuple):
-    location: str
-    text: str
-
-
-class Outline:
-    """Collects text under the headings above it. `title` stands for them until the first one."""
-
-    def __init__(self) -> None:
-        self.title = ""
-        self._above: list[tuple[int, str]] = []
-        self._texts: list[str] = []
-        self._sections: list[Section] = []
-
-    def heading(self, level: int, text: str) -> None:
-        if not (text := " ".join(text.split())):
-            return
-        self._close(level)
-        self._above = [*(one for one in self._above if one[0] < level), (level, shorten(text, _LONGEST_HEADING))]
-        if len(text) > _LONGEST_HEADING:
-            self.add(text)
-
-    def add(self, text: str) -> None:
-        if text.strip():
-            self._texts.append(text)
-
-    def finish(self) -> list[Section]:
-        self._close(-1)
-        return self._sections
-
-    def _close(self, next_level: int) -> None:
-        if not self._texts and self._above and next_level <= self._above[-1][0]:
-            # Nothing is under this heading, so it would appear nowhere else.
-            self._texts = [self._above[-1][1]]
-        if self._texts:
-            location = " > ".join(text for _, text in self._above) or shorten(self.title, _LONGEST_HEADING)
-            self._sections.append(Section(location, "\n\n".join(self._texts)))
-        self._texts = []
-
-
-def labelled(header: list[str], row: list[str]) -> list[str]:
-    """Each cell with its column's name, so that a row can be understood far from the header."""
-    pairs = zip_longest(header[: len(row)], row, fillvalue="")
-    return [f"{' '.join(column.split())}: {value}" if column else value for column, value in pairs if value]
 
 
 def split(source: str, sections: Iterable[Section]) -> list[Passage]:

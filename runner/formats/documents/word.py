@@ -1,39 +1,28 @@
-"""The sections of Word files and spreadsheets."""
+"""Reads a Word file, a section to a heading."""
 
 import io
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from runner.formats.documents.splitter import Outline, Section, labelled
-from runner.formats.tables import Sheet
+import docx
+from docx.oxml.parser import parse_xml
+
+from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MARKS = {f"{_W}tab": "\t", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
-_LONGEST_LABEL = 100
+_MAX_LABEL = 100
 # Settings, what tracked changes took out, and the second copy of a text box.
 _NOT_TEXT = ("}pPr", "}del", "}moveFrom", "}Fallback")
 
 
-def sheet_sections(sheets: list[Sheet]) -> Iterator[Section]:
-    for sheet in sheets:
-        within = f"{sheet.title} > " if len(sheets) > 1 else ""
-        header = sheet.rows[sheet.header][1]
-        for index, (number, row) in enumerate(sheet.rows):
-            if index < sheet.header or index == sheet.header == len(sheet.rows) - 1:
-                yield Section(f"{within}row {number}", " | ".join(filter(None, row)))
-            elif row != header:
-                yield Section(f"{within}row {number}", "\n".join(labelled(header, row)))
-
-
-def word_sections(data: bytes) -> list[Section]:
-    import docx
-    from docx.oxml.parser import parse_xml
-
-    document, outline = docx.Document(io.BytesIO(data)), Outline()
-    levels = {style.style_id: _style_level(style) for style in document.styles}
+def read(document: RawDocument) -> Content:
+    document.check_archive()
+    word, outline = docx.Document(io.BytesIO(document.data)), Outline()
+    levels = {style.style_id: _style_level(style) for style in word.styles}
     # The library's own text leaves out content controls, text boxes and tracked insertions.
-    for block in _within(document.element.body, "p", "tbl"):
+    for block in _within(word.element.body, "p", "tbl"):
         if block.tag == f"{_W}tbl":
             outline.add(_table_text(block))
         elif (level := levels.get(block.style) or _outline_level(block)) is not None:
@@ -41,10 +30,10 @@ def word_sections(data: bytes) -> list[Section]:
         else:
             outline.add(_text(block))
     sections = outline.finish()
-    for link in document.part.rels.values():
+    for link in word.part.rels.values():
         if (kind := link.reltype.rpartition("/")[2]) in ("footnotes", "endnotes"):
             sections.append(Section(kind.title(), _text(parse_xml(link.target_part.blob))))
-    return sections
+    return Content(sections)
 
 
 def _style_level(style: Any) -> int | None:
@@ -102,7 +91,7 @@ def _table_text(table: Any) -> str:
             cells += [above[0] if above else " ".join(_text(cell).split()), *[""] * (min(cell.grid_span, 64) - 1)]
         rows.append(cells)
     # Two columns are as often a list of labels and values, which has no header.
-    if len(rows) > 1 and len(rows[0]) > 2 and all(rows[0][1:]) and max(map(len, rows[0])) <= _LONGEST_LABEL:
+    if len(rows) > 1 and len(rows[0]) > 2 and all(rows[0][1:]) and max(map(len, rows[0])) <= _MAX_LABEL:
         body = ["; ".join(labelled(rows[0], row)) for row in rows[1:]]
         return "\n\n".join([" | ".join(rows[0]), *body])
     return "\n\n".join(" | ".join(filter(None, row)) for row in rows)

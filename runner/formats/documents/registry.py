@@ -1,0 +1,43 @@
+"""The table of document formats. A new one takes a reader, a row here and a value of `loader` in the schema."""
+
+import os
+from typing import NamedTuple
+
+from runner.core.text import listing
+
+_MB = 2**20
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+
+
+class DocumentFormat(NamedTuple):
+    # Its name in messages.
+    label: str
+    # The module of this package that has its `read(RawDocument) -> Content`. It is imported on use.
+    reader: str
+    # In lower case, the usual one first.
+    endings: tuple[str, ...]
+    # A download of one of these types has this format, whatever its address ends in.
+    media_types: tuple[str, ...] = ()
+    max_bytes: int = 20 * _MB
+
+
+# By the value of `loader`, which indexes store.
+FORMATS = {
+    "markdown": DocumentFormat("Markdown", "markdown", (".md", ".markdown", ".mdx"), ("text/markdown",)),
+    "text": DocumentFormat("text", "text", (".txt", ".text", ".rst", ".adoc")),
+    "html": DocumentFormat("HTML", "html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml")),
+    "pdf": DocumentFormat("PDF", "pdf", (".pdf",), ("application/pdf",), 50 * _MB),
+    "docx": DocumentFormat("Word (.docx)", "word", (".docx",), (f"{_OFFICE}.wordprocessingml.document",), 50 * _MB),
+    "csv": DocumentFormat("CSV", "spreadsheet", (".csv", ".tsv"), ("text/csv",)),
+    "xlsx": DocumentFormat("Excel (.xlsx)", "spreadsheet", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",)),
+}
+FORMAT_LABELS = listing(one.label for one in FORMATS.values())
+MAX_DOCUMENT_BYTES = max(one.max_bytes for one in FORMATS.values())
+_BY_ENDING = {ending: loader for loader, one in FORMATS.items() for ending in one.endings}
+_BY_MEDIA_TYPE = {media_type: loader for loader, one in FORMATS.items() for media_type in one.media_types}
+
+
+def loader_for(name: str, media_type: str = "") -> str | None:
+    """The key in FORMATS for a file or a download, or None if no format fits."""
+    loader = _BY_MEDIA_TYPE.get(media_type) or _BY_ENDING.get(os.path.splitext(name)[1].lower())
+    return loader or ("text" if media_type.startswith("text/") else None)
