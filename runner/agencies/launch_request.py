@@ -10,6 +10,8 @@ from runner.core.text import listing
 from runner.engine.tool import ToolError
 
 LAUNCH = "launch_agency"
+# Put before a member's key in `Node.delegates`. No tool's name can start like this.
+MEMBER = "member:"
 _STRATEGIES = ["sequential", "parallel", "debate", "review-loop", "hierarchical", "graph"]
 _MOST_GOAL, _MOST_ROUNDS = 8000, 3
 _TEXT, _NAMES = {"type": "string"}, {"type": "array", "items": {"type": "string"}}

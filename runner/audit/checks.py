@@ -1,6 +1,6 @@
 """What can be wrong with `on`, `provenance` and `observability`. Nothing is started or imported to find out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,6 +9,7 @@ from runner.core.extras import how_to_install
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
+from runner.plugin.feature import CheckContext
 from runner.tools.programs import find_program, variable_problems
 
 _EXTRAS = {"webhook": "headers", "command": "env", "python": None}
@@ -25,13 +26,13 @@ def hooks_in(definition: Definition) -> Iterator[tuple[str, Setting]]:
         yield from ((event, hook) for hook in (hooks.value if isinstance(hooks.value, list) else [hooks]))
 
 
-def audit_problems(chain: Sequence[Definition], *, to_run: bool) -> Iterator[Problem]:
-    root, definition = chain[0], chain[-1]
+def audit_problems(context: CheckContext) -> Iterator[Problem]:
+    root, definition = context.chain[0], context.chain[-1]
     for _, hook in hooks_in(definition):
         yield from _hook_problems(hook, definition)
     if definition is root:
         yield from _provenance_problems(root)
-        yield from _collector_problems(root, to_run=to_run)
+        yield from _collector_problems(root, to_run=context.acts_for_real)
     for name in ("provenance", "observability"):
         if definition.options.get(name) and definition.options.get(name) != root.options.get(name):
             message = f"'{name}' covers a whole run, so here only that of {root.path.name} applies."

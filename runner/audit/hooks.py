@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -33,16 +33,16 @@ def as_sent(entry: RunLogEntry, run_id: str) -> Json:
 
 
 class Hooks:
-    """Those of one run. `by_setting` has each agent's hooks for each event, under the id() of its `on`."""
+    """Sends one run's log entries to hooks. `by_agent` has each agent's hooks for each event."""
 
     def __init__(
-        self, by_setting: Mapping[int, Mapping[str, Sequence[Hook]]], run_id: str, tell: Callable[[str], None]
+        self, by_agent: Mapping[Hashable, Mapping[str, Sequence[Hook]]], run_id: str, tell: Callable[[str], None]
     ) -> None:
-        self._by_setting, self._run_id, self._tell = by_setting, run_id, tell
+        self._by_agent, self._run_id, self._tell = by_agent, run_id, tell
         self._routes: dict[Hook, Dispatcher] = {}
 
     def __call__(self, entry: RunLogEntry) -> None:
-        settings = (self._by_setting.get(id(on), {}) for on in entry.listeners if entry.is_new)
+        settings = (self._by_agent.get(agent, {}) for agent in entry.agents if entry.is_new)
         # A seat and its agency may have the same hook from a shared base.
         for hook in dict.fromkeys(hook for setting in settings for hook in setting.get(entry.kind, ())):
             route = self._routes.setdefault(hook, Dispatcher(hook.name, hook.seconds, self._tell))

@@ -1,4 +1,4 @@
-"""From a checked definition to a version of the agent that can run."""
+"""CompiledAgent, and the function that builds one from a file."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.build.builder import AgentBuilder
-from runner.build.checker import AUDIT_KEYS, check
+from runner.build.checker import check
+from runner.build.features import FEATURES
 from runner.build.git import commit_of
 from runner.core.messages import Json
 from runner.core.records import record
@@ -22,11 +23,13 @@ from runner.store.database import Database
 from runner.store.location import open_store
 
 if TYPE_CHECKING:
-    from runner.build.observers import Observers
+    from runner.audit.observers import Observers
 
 
 @record
 class CompiledAgent:
+    """One version of an agent's files, ready to run. A reload makes a new one."""
+
     definition: Definition
     warnings: list[Problem]
     model: Plan
@@ -35,18 +38,12 @@ class CompiledAgent:
     # Both cover the agents that it hands work to.
     secrets: frozenset[str]
     offered_tools: frozenset[str]
+    may_use_tools: bool
     observers: "Observers | None" = None
 
     @property
     def name(self) -> str:
         return self.definition.name
-
-    @property
-    def may_use_tools(self) -> bool:
-        options = self.definition.options
-        return bool(
-            self.offered_tools or options.get("strategy") == "hierarchical" or options.keys() & {"adaptive", "agencies"}
-        )
 
     @cached_property
     def identity(self) -> Json:
@@ -60,7 +57,7 @@ class CompiledAgent:
 
 
 def build(path: Path, files: Files, overrides: Overrides) -> CompiledAgent:
-    """Raises DefinitionError."""
+    """Checks and builds the agent at `path`. Raises DefinitionError."""
     root, warnings = check(path, files, overrides, to_run=not files.is_replay)
     if root.models is None or not all(node.models for node in root.walk()):
         # Only in a replay, which lacks a variable that says which model it is.
@@ -70,9 +67,19 @@ def build(path: Path, files: Files, overrides: Overrides) -> CompiledAgent:
     builder = AgentBuilder(root, overrides, open_store(definition.root, definition.env), secrets)
     runnable = builder.runnable(root, ())
     observers = None
-    if not overrides.doubles and any(node.definition.options.keys() & AUDIT_KEYS for node in root.walk()):
-        from runner.build.observers import Observers
+    if not overrides.doubles and any(FEATURES["audit"].is_used_by(node.definition) for node in root.walk()):
+        from runner.audit.observers import Observers
 
         observers = Observers(root, builder.store, secrets)
-    offered = frozenset(builder.toolbox.offered)
-    return CompiledAgent(definition, warnings, root.models.main, runnable, builder.store, secrets, offered, observers)
+    offered = frozenset(builder.offered_tools)
+    return CompiledAgent(
+        definition,
+        warnings,
+        root.models.main,
+        runnable,
+        builder.store,
+        secrets,
+        offered,
+        bool(offered) or builder.may_use_tools,
+        observers,
+    )

@@ -2,11 +2,13 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from runner.core.messages import Json, estimate_tokens
+from runner.build.features import features_of
+from runner.core.messages import estimate_tokens
 from runner.core.text import nearest, squash
 from runner.definitions.environment import variable_in
 from runner.definitions.files import path_from
@@ -15,7 +17,6 @@ from runner.definitions.problems import Fix, Problem, errors_in, warning
 from runner.definitions.seats import names_a_model
 from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, shown
-from runner.definitions.tool_checks import SERVER_TOOLS
 from runner.models import setting_warnings
 from runner.models.choice import switch_model
 from runner.models.connect import ModelPlans, Plan, plan
@@ -24,6 +25,27 @@ from runner.models.providers import known_providers
 from runner.models.settings import MissingCredentials, SettingError, Settings, UnclearProvider
 
 _WHICH_MODEL = ("model", "provider", "baseUrl", "apiKey")
+
+
+def plan_seat(
+    chain: Sequence[Definition],
+    override: str | None,
+    problems: list[Problem],
+    *,
+    to_run: bool,
+    agency: ModelPlans | None,
+) -> tuple[ModelPlans | None, dict[str, ModelPlans | None]]:
+    """The models of the last in the chain and, for a seat that is filled from the pool, those for each entry."""
+    definition = chain[-1]
+    if definition.seat and not agency:
+        return None, {}
+    plan = partial(plan_models, definition, override, problems, to_run=to_run, agency=agency)
+    pool = chain[-2].written.entries.get("modelPool") if definition.seat and definition.seat[-1] else None
+    pooled = {}
+    if pool and not names_a_model(definition.written) and not override:
+        names = [name for name in definition.options.get("from", pool.entries) if name in pool.entries]
+        pooled = {name: plan(pooled=pool.entries[name]) for name in names}
+    return next(iter(pooled.values())) if pooled else plan(), pooled
 
 
 def plan_models(
@@ -54,30 +76,27 @@ def plan_models(
     main = planner.plan(settings, None if override else pooled or written, written)
     if main is None:
         return None
-    problems += _tool_problems(definition, main)
     if not definition.seats and not errors_in(problems):
         problems += _prompt_too_long(definition, main)
     fallbacks, others = (
         [planner.beside(main, entry) for entry in listed.value] if isinstance(listed.value, list) else []
         for listed in (written.nearest("fallbackProviders"), written.nearest("consensus", "models"))
     )
-    groups = (
-        item
-        for name in ("guardrails", "verifyCitations", "hitl")
-        if name in written.entries
-        for item in written.entries[name].walk()
-    )
-    named = [group.entries["model"] for group in groups if "model" in group.entries and group.key_place.text != "model"]
-    if judge := written.trail(("emergent", "planner", "judgeModel"))[3:]:
-        named += judge
-    side = {id(entry): planner.beside(main, entry) for entry in named}
+    side = {entry.place: planner.beside(main, entry) for entry in _judge_models(definition)}
     if None in (*fallbacks, *others, *side.values()):
         return None
     # A seat on a model of its own has not been cleared to send its text to the agency's fallbacks.
     if agency and "fallbackProviders" not in written.entries and not (pooled or names_a_model(written)):
         fallbacks = list(agency.fallbacks)
-    judges = {key: planned for key, planned in side.items() if planned}
+    judges: dict[Hashable, Plan] = {key: planned for key, planned in side.items() if planned}
     return ModelPlans(main, list(filter(None, fallbacks)), list(filter(None, others)), judges)
+
+
+def _judge_models(definition: Definition) -> Iterator[Setting]:
+    entries = definition.written.entries
+    for name in (name for feature in features_of([definition]) for name in feature.judges_under if name in entries):
+        for group in (group for group in entries[name].walk() if group.key_place.text != "model"):
+            yield from (group.entries[key] for key in ("model", "judgeModel") if key in group.entries)
 
 
 class Planner:
@@ -160,37 +179,6 @@ def _naming_key_variables(written: Setting) -> Any:
         if "price" in options and not {"input", "output"} <= options["price"].keys():
             del options["price"]
     return options
-
-
-def server_tools_of(definition: Definition) -> dict[str, Json]:
-    return {name: dict(tool) for name, tool in definition.tools.items() if tool.get("builtin") in SERVER_TOOLS}
-
-
-def _tool_problems(definition: Definition, main: Plan) -> Iterator[Problem]:
-    seen: dict[str, str] = {}
-    for name, tool in server_tools_of(definition).items():
-        written = definition.written.nearest("tools", name)
-        if seen.setdefault(tool["builtin"], name) != name:
-            yield Problem(
-                written.nearest("builtin").place,
-                f"'{seen[tool['builtin']]}' is {tool['builtin']} already.",
-                "Keep one.",
-            )
-        elif reason := setting_warnings.why_not_offered(tool, main.info, main.protocol):
-            yield warning(written.nearest("builtin").place, f"{reason}, so it is not given '{name}'.")
-        elif lost := [
-            site
-            for site in tool.get("allowedDomains", ())
-            if any(
-                f".{blocked}".endswith(f".{site}") or site.endswith(f".{blocked}")
-                for blocked in tool.get("blockedDomains", ())
-            )
-        ]:
-            message = f"A site cannot be both allowed and blocked, even in part, so {lost[0]} is not allowed."
-            yield warning(written.nearest("blockedDomains").key_place, message, "Keep only one of the two lists.")
-        elif "model" in tool and not setting_warnings.can_advise(tool["model"], main.choice.model):
-            message = f"{tool['model']} cannot advise {main.choice.model}."
-            yield Problem(written.nearest("model").place, message, "Choose a Claude model that is at least as strong.")
 
 
 def _prompt_too_long(definition: Definition, main: Plan) -> Iterator[Problem]:

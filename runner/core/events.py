@@ -1,6 +1,6 @@
 """What a run reports while it works."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -62,8 +62,8 @@ class RunLogEntry:
     at: float
     # Its place in the journal, which starts with that of every agent and tool call that it is within.
     path: str
-    # The `on` of each agent that it is within.
-    listeners: tuple[object, ...]
+    # The key of each agent that it is within, by which that agent's hooks are found.
+    agents: tuple[Hashable, ...]
     # False when a resumed run only goes over it again.
     is_new: bool
     # For a model call: what it used, and a way to get what was said.

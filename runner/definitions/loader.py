@@ -52,6 +52,9 @@ class Definition:
     seats: Mapping[str, "Definition"] = field(default_factory=dict, repr=False)
     chair: "Definition | None" = field(default=None, repr=False)
 
+    # By identity, so that it can be a key: two seats with the same settings are still two seats.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     @property
     def rendered_instructions(self) -> str:
         values = self.prompt.values(self.variables, "", datetime.date.today())
@@ -81,7 +84,6 @@ def read_definition(
     *,
     to_run: bool,
     variables: Mapping[str, Any],
-    provided_tools: Collection[str] = (),
     is_delegate: bool = False,
 ) -> Definition:
     """Raises DefinitionError only when the file cannot be read at all. `to_run` makes an unset variable an error."""
@@ -92,7 +94,7 @@ def read_definition(
         written, is_export = read_agent_file(path, files, environment, problems)
     except DefinitionError as error:
         raise DefinitionError([*problems, *error.problems]) from None
-    loader = _Loader(path, root, files, environment, variables, provided_tools, is_export, problems)
+    loader = _Loader(path, root, files, environment, variables, is_export, problems)
     definition = loader.define(written, [path], None, ())
     if not is_delegate:
         problems += unused_variables(written, definition.prompt, variables)
@@ -106,7 +108,6 @@ class _Loader:
     files: Files
     environment: Environment
     variables: Mapping[str, Any]
-    provided_tools: Collection[str]
     is_export: bool
     problems: list[Problem]
     seats_so_far: int = 0
@@ -123,7 +124,7 @@ class _Loader:
             else found
         )
         if tools := written.entries.get("tools"):
-            check_tools(tools, problems, self.provided_tools)
+            check_tools(tools, problems)
         problems += dangling_references(written.entries.get("output"))
         if agency:
             inherit(written, agency)

@@ -4,20 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from runner.build.features import all_features
 from runner.core.secrets import is_secret_name
 from runner.core.text import listing
 from runner.diff.documents import PYTHON_FUNCTION
 from runner.diff.models import own_vendor, vendor_of, vendors
 from runner.diff.tools import abilities
-from runner.memory.cognition import cognition_of
 from runner.plugin.changes import Change, Key, quote
-from runner.plugin.setting_values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain, value_at
+from runner.plugin.setting_values import VARIABLE, Leaf, holds_secret, leaves, name_of, plain
 from runner.plugin.snapshot import AgentSnapshot
 
 _URL = re.compile(r"\b([a-z][a-z\d+]*://)(?:[^/?#\s\\]*@)?((?:\{\{.*?\}\}|\$\{.*?\}|[^/?#\s\\])+)", re.IGNORECASE)
 _ADDRESS_KEYS = ("url", "baseUrl", "webhook", "http", "endpoint", "documents")
-_TRACES = ("observability", "otel")
-_MEMORY_KEYS = (("memory",), ("cognition",), ("runtime",))
 
 
 def data_flows(worker: AgentSnapshot) -> dict[object, Change]:
@@ -33,7 +31,7 @@ def _facts(worker: AgentSnapshot) -> Iterator[tuple[object, str, tuple[Key, ...]
         yield vendor, f"What people say can now go to {vendor} ({_setting(key)}).", (key[:1],)
     offered = abilities(worker).values()
     for ability in offered:
-        for host in _hosts_in(ability.server):
+        for host in _hosts_in(ability.action.server):
             yield (host, "tools"), f"It can now contact {host} ({_setting(ability.key)}).", (ability.key,)
     for leaf in leaves(worker.settings):
         key = leaf.key
@@ -48,25 +46,8 @@ def _facts(worker: AgentSnapshot) -> Iterator[tuple[object, str, tuple[Key, ...]
         elif key[0] != "tools" and key[-2:] == ("command", "0"):
             command = leaf.around[-1]["command"]
             yield str(command), f"It now runs {quote(plain(command, key[:-1]))} ({_setting(key[:-1])}).", (key,)
-    for key in (_TRACES, ("provenance",)):
-        group = value_at(worker.settings, key)
-        if isinstance(group, dict) and group.get("enabled"):
-            if key == _TRACES and "endpoint" not in group:
-                yield key, "Traces now go to the collector that is set where it runs.", (key,)
-            if group.get("includeContent"):
-                yield (key, "content"), f"What people say is now copied out, by {name_of(key)}.", (key,)
-    schedule = worker.settings.get("schedule", [])
-    for entry in (one for one in (schedule if isinstance(schedule, list) else [schedule]) if isinstance(one, dict)):
-        cron, causes = quote(plain(entry.get("cron", ""), ("schedule", "cron"))), (("schedule",),)
-        yield ("schedule", cron), f"It now runs by itself, with nobody asking, on the schedule {cron}.", causes
-        for name, words in (("deliverTo", "Its scheduled answers now go to"), ("user", "Its schedule now runs as")):
-            if entry.get(name):
-                text = f"{words} {quote(plain(entry[name], ('schedule', name)))}."
-                yield text, text, causes
-    if memory := cognition_of(worker.definition).memory:
-        yield "memory", "Memory is turned on: it keeps what people say, for later conversations.", _MEMORY_KEYS
-        if memory.get("shared"):
-            yield "shared", "Its memory is now shared with other agents.", _MEMORY_KEYS
+    for feature in all_features():
+        yield from feature.powers(worker)
 
 
 def _setting(key: Key) -> str:
@@ -115,6 +96,6 @@ def _receiver(leaf: Leaf, worker: AgentSnapshot) -> str:
             return f"the program {quote(plain(group['command'], ('command',)))}"
         if group is worker.settings or group.keys() & {"model", "provider"}:
             return vendor_of(group, worker.settings.get("providers", ())) or own_vendor(worker) or "its model"
-    servers = [one.server for one in abilities(worker).values() if one.key == leaf.key[:2]]
+    servers = [one.action.server for one in abilities(worker).values() if one.key == leaf.key[:2]]
     hosts = sorted({host for server in servers for host in _hosts_in(server)})
     return listing(hosts) if hosts else _setting(leaf.key)

@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from runner.build.document_checks import sources_of
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
+from runner.knowledge.checks import sources_of
 from runner.knowledge.sources import files_in
 from runner.plugin.changes import Change, quote
 from runner.plugin.snapshot import TrackedFile
+from runner.tools.kinds import TOOL_KINDS
 
 PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
-_LABELS = {"table": "table", "openapi": "API description", "command": "code"}
+_LABELS = {kind.name: kind.file_label for kind in TOOL_KINDS.values()}
 _MOST_LISTED = 20
 
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from runner.core.events import Event, RunLogEntry
@@ -35,15 +35,15 @@ _NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
 
 
 class RecordTurn(Layer):
-    """Outermost. `listeners` stands for the agent's own `on`."""
+    """Records the start and end of a turn. `key` stands for the agent in its log entries."""
 
-    def __init__(self, listeners: object) -> None:
-        self._listeners = listeners
+    def __init__(self, key: Hashable) -> None:
+        self._key = key
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if not isinstance(recorder := run.recorder, RunRecorder):
             return await proceed(run, messages)
-        recorder.begin(run, self._listeners)
+        recorder.begin(run, self._key)
         try:
             result = await proceed(run, messages)
         except BaseException as error:
@@ -75,7 +75,7 @@ def _cut_short(run: Run, error: BaseException) -> Result:
 
 @dataclass
 class _Agent:
-    listeners: object
+    key: Hashable
     began: float = field(default_factory=time.time)
     # Until its input has passed the guardrails, its start cannot be told, and nor can what follows that.
     held: list[RunLogEntry] | None = field(default_factory=list)
@@ -107,8 +107,8 @@ class RunRecorder:
                 data["details"] = {}
         self.note(run, _KINDS[event.type], data)
 
-    def begin(self, run: Run, listeners: object) -> None:
-        self._agents[run.path] = _Agent(listeners)
+    def begin(self, run: Run, key: Hashable) -> None:
+        self._agents[run.path] = _Agent(key)
 
     def admit(self, run: Run, text: str) -> None:
         agent = self._agents[run.path]
@@ -174,5 +174,5 @@ class RunRecorder:
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
         self._repeats[key] += 1
         key = f"{key}-{self._repeats[key]}"
-        listeners = tuple(agent.listeners for agent in self._within(run) if agent.listeners)
-        return RunLogEntry(key, kind, data, time.time(), run.path, listeners, is_new=key not in self.told)
+        agents = tuple(agent.key for agent in self._within(run))
+        return RunLogEntry(key, kind, data, time.time(), run.path, agents, is_new=key not in self.told)

@@ -13,6 +13,7 @@ from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
+from runner.plugin.feature import CheckContext
 
 _NEED_CONSOLIDATION = ("temporalGist", "schemaEncoding", "sourceConfidenceDecay", "emotionRegulation")
 
@@ -62,7 +63,8 @@ def embedder_for_memory(definition: Definition, memory: Json, models: ModelPlans
     return TruncatedEmbedder(embedder, parts["dimension"]) if "dimension" in parts else embedder
 
 
-def memory_problems(definition: Definition, models: ModelPlans | None, *, to_run: bool) -> Iterator[Problem]:
+def memory_problems(context: CheckContext) -> Iterator[Problem]:
+    definition = context.node.definition
     entries, cognition = definition.written.entries, cognition_of(definition)
     inner = entries["cognition"].entries if "cognition" in entries else {}
     for own, other in (("memory", "memory"), ("mechanisms", "cognitiveMechanisms")):
@@ -87,7 +89,7 @@ def memory_problems(definition: Definition, models: ModelPlans | None, *, to_run
         yield Problem(inner["metaprompts"].key_place, "'metaprompts' needs  sentiment: true  beside it.")
     written = inner.get("memory", entries.get("memory"))
     if cognition.memory and written:
-        yield from _problems_within(definition, cognition.memory, written, models, to_run)
+        yield from _problems_within(definition, cognition.memory, written, context.node.models, context.to_run)
 
 
 def _is_on(setting: bool | Json) -> bool:

@@ -1,6 +1,6 @@
 """From settings to a model that can be called."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -89,8 +89,8 @@ class ModelPlans(NamedTuple):
     fallbacks: list[Plan]
     # For consensus.
     others: list[Plan]
-    # Judges that have a model of their own, by the id() of that setting.
-    side: dict[int, Plan]
+    # Judges that have a model of their own, by the place of the setting that names it.
+    side: dict[Hashable, Plan]
 
     def connect(self, *, look_up_prices: bool) -> PricedModel:
         chain = [one.connect(look_up_prices=look_up_prices) for one in (self.main, *self.fallbacks)]

@@ -1,4 +1,4 @@
-"""A line of `agentrun diff`, and the rules by which a changed setting counts as a loosened safeguard."""
+"""A line of `agentrun diff`."""
 
 import unicodedata
 from typing import Literal, NamedTuple
@@ -30,3 +30,12 @@ class Change(NamedTuple):
     added: tuple[str, ...] = ()
     # The way down to the seat, delegate or member that it is about.
     within: tuple[tuple[str, str], ...] = ()
+
+
+class Power(NamedTuple):
+    """Something that an agent can do, which is reported if its earlier version could not."""
+
+    # What makes it the same power in another version.
+    identity: object
+    text: str
+    causes: tuple[Key, ...]

@@ -1,8 +1,8 @@
 """One entry under `tools`, as the module of its kind sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json, ToolSpec
@@ -10,10 +10,12 @@ from runner.definitions import options
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.schema.shape import Shape
+from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
-from runner.definitions.tool_checks import kind_of
 from runner.engine.tool import Tool
 from runner.formats.json_schema import full_schema
+from runner.plugin.tool_kind import Access, ToolAction, ToolKind
 
 
 class ToolStartError(DefinitionError):
@@ -25,13 +27,21 @@ class ToolStartError(DefinitionError):
 
 class Declaration(NamedTuple):
     name: str
+    kind: ToolKind
     # Valid by the schema, with defaults.
     settings: options.Tool
     definition: Definition
 
     @property
-    def kind(self) -> str:
-        return kind_of(self.settings)
+    def access(self) -> Access:
+        return self.kind.access(self.settings) if callable(self.kind.access) else self.kind.access
+
+    @property
+    def writes(self) -> bool | Literal["unknown"]:
+        """As far as can be told without building it."""
+        if "readOnly" in self.settings:
+            return not self.settings["readOnly"]
+        return self.kind.writes(self.settings) if callable(self.kind.writes) else self.kind.writes
 
     @property
     def written(self) -> Setting:
@@ -54,23 +64,27 @@ class Declaration(NamedTuple):
 
     def group(self, shorthand_for: str) -> dict[str, Any]:
         """The settings of a kind that may also be written as a single text, with their defaults."""
-        from runner.definitions.schema.shape import Shape
-        from runner.definitions.schema.validation import with_defaults
-
-        value = dict(self.settings)[self.kind]
-        shape = Shape.of_file("agent.schema.json").properties["tools"].others.properties[self.kind]
+        value, shape = dict(self.settings)[self.kind.name], tool_shape().properties[self.kind.name]
         settings: dict[str, Any] = with_defaults({shorthand_for: value} if isinstance(value, str) else value, shape)
         return settings
 
 
-class Kind(Protocol):
-    """A module for one or more kinds of tool."""
+def tool_shape() -> Shape:
+    return Shape.of_file("agent.schema.json").properties["tools"].others
+
+
+class ToolModule(Protocol):
+    """What the module of a ToolKind provides."""
 
     def check(self, tool: Declaration) -> Iterable[Problem]:
-        """It may read files. It never starts a program, imports the writer's Python, or uses the network."""
+        """Optional. It may read files. It never starts a program, imports the writer's Python, or uses the network."""
 
     def build(self, tool: Declaration) -> list[Tool]:
-        """Only after `check` found no error. Raises DefinitionError or CannotStart."""
+        """Only after `check` found no error. Raises DefinitionError or ToolStartError."""
+
+    def actions(self, tool: Declaration, written: Json, also_named: Collection[str]) -> Iterable[ToolAction]:
+        """Only for a kind with no `action`. `written` keeps each ${NAME}; `also_named` are names in safety settings."""
 
 
+# The tools that a model is given, each with the entry that it comes from.
 Offered = list[tuple[Tool, Declaration]]

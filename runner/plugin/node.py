@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.definitions.loader import Definition
-from runner.definitions.souls import wiki
 from runner.models.connect import ModelPlans
 
-# Put before the key of one of `agencies.members`. No tool's name can start like this.
-MEMBER = "member:"
 _LOCAL_WINDOW = 8192
 
 
@@ -24,6 +21,8 @@ class Node(NamedTuple):
     chair: "Node | None"
     # For a seat that is filled from the pool: its models on each entry that it may get.
     pooled: dict[str, ModelPlans | None]
+    # Those that its settings give it, beside the entries under `tools`.
+    built_in_tools: tuple[str, ...] = ()
 
     @property
     def all_models(self) -> list[ModelPlans]:
@@ -35,18 +34,11 @@ class Node(NamedTuple):
         plan = self.models and self.models.main
         return (plan.info.context_window or (_LOCAL_WINDOW if plan.protocol == "local" else None)) if plan else None
 
-    @property
-    def built_in_tools(self) -> list[str]:
-        return ["launch_agency"] * self.launches + [wiki.TOOL] * bool(self.definition.prompt.soul.wiki.pages)
-
-    @property
-    def launches(self) -> bool:
-        return bool(self.definition.options.get("agencies", {}).get("launch"))
-
     def walk(self) -> Iterator["Node"]:
         yield self
         for delegate in filter(None, (*self.delegates.values(), *self.seats.values(), self.chair)):
             yield from delegate.walk()
 
 
+# An agent, after each agent above it. The safety settings of all of them apply to it.
 Chain = tuple[Node, ...]

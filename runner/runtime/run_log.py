@@ -14,7 +14,7 @@ from runner.store import run_log, usage
 from runner.store.database import Statement, StoreError
 
 if TYPE_CHECKING:
-    from runner.build.observers import Subscribers
+    from runner.audit.observers import Subscribers
 
 
 class RunLog:

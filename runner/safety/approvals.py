@@ -63,7 +63,7 @@ class ToolApproval(Layer):
         # A variable wins over an argument of its name that the tool does not have, so a model cannot move a threshold.
         known = {**self._variables, **run.variables, "user": run.user}
         own = self._specs[call.name].parameters.get("properties", {})
-        return rule.holds(call.args | {name: value for name, value in known.items() if name not in own})
+        return rule.holds(call.args | {name: value for name, value in known.items() if name not in own}, on_error=True)
 
     async def _at_most_once(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         while True:

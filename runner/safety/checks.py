@@ -1,34 +1,27 @@
 """Safety settings that could not do what they say."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.tool_checks import SERVER_TOOLS
-from runner.models.connect import ModelPlans
+from runner.definitions.setting import Setting
 from runner.models.pricing import cost_of
 from runner.plugin.declaration import Declaration
+from runner.plugin.feature import CheckContext
+from runner.plugin.node import Node
 from runner.safety.conditions import Condition
-from runner.tools.kinds import declarations
-from runner.tools.permissions import Policy
+from runner.tools.kinds import HANDLED_BY_CALLER, declarations
+
+COST_LIMITS = ("maxCostUSD", "maxDailyCostUSD")
 
 
-def safety_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
-    """Those of the last definition, which works for the ones before it."""
-    definition, policy = chain[-1], Policy(tuple(one.options for one in chain))
+def safety_problems(context: CheckContext) -> Iterator[Problem]:
+    chain, definition = context.chain, context.node.definition
     for tool in declarations(definition):
         yield from _condition_problems(tool)
-        reason = policy.denial(tool.settings, None, changes_world=_plainly_writes(tool))
-        if reason and ("tier" in reason or tool.kind in ("command", "python", "mcp")) and "spawn" not in reason:
-            yield warning(tool.written.key_place, f"'{tool.name}' is not given to the model, because of {reason}.")
-        if (
-            tool.kind in SERVER_TOOLS
-            and not reason
-            and policy.ask_when(tool.settings, [tool.name], changes_world=False)
-        ):
-            message = f"Nobody can be asked before the provider runs '{tool.name}', so it is not given to the model."
-            yield warning(tool.written.key_place, message)
+    yield from _cost_problems(context.node)
     handler = definition.written.nearest("hitl", "handler")
     if handler.key and handler.key.text == "handler" and isinstance(handler.value, dict) and not handler.has_errors:
         if len(handler.entries.keys() & {"webhook", "judge"}) != 1:
@@ -66,12 +59,6 @@ def stricter_handler(chain: Sequence[Definition]) -> str | None:
     return str(strictest) if strictest != first else None
 
 
-def _plainly_writes(tool: Declaration) -> bool:
-    if "readOnly" in tool.settings:
-        return not tool.settings["readOnly"]
-    return tool.kind == "writeFile" or (tool.kind == "http" and tool.group("url")["method"] not in ("GET", "HEAD"))
-
-
 def _condition_problems(tool: Declaration) -> Iterator[Problem]:
     setting = tool.written.entries.get("askWhen")
     if setting is None or not isinstance(setting.value, str) or setting.unresolved:
@@ -81,11 +68,8 @@ def _condition_problems(tool: Declaration) -> Iterator[Problem]:
     except DefinitionError as error:
         yield from error.problems
         return
-    if (
-        "parameters" in tool.settings
-        or tool.kind in ("returns", "http", "table", "command")
-        or tool.settings.get("handledByCaller")
-    ):
+    is_description_only = tool.kind is HANDLED_BY_CALLER and not tool.settings.get("handledByCaller")
+    if "parameters" in tool.settings or (tool.kind.is_described_in_file and not is_description_only):
         definition = tool.definition
         known = [
             *tool.parameters.get("properties", {}),
@@ -96,13 +80,16 @@ def _condition_problems(tool: Declaration) -> Iterator[Problem]:
         yield from condition.unknown_names(known)
 
 
-def cost_problems(definition: Definition, used: Sequence[ModelPlans]) -> Iterator[Problem]:
-    """`used` are the models of the agent and of all that it hands work to."""
-    limits = definition.written.nearest("controls").entries if "controls" in definition.written.entries else {}
-    limit = limits.get("maxCostUSD") or limits.get("maxDailyCostUSD")
-    if limit is None:
-        return
-    for one in (plan for plans in used for plan in (plans.main, *plans.fallbacks, *plans.others, *plans.side.values())):
-        if cost_of(one.choice.provider, one.info, Usage(1, 1)) is None:
-            message = f"This limit cannot be kept, because the price of {one.choice.id} is not known."
-            yield Problem(limit.key_place, message, "Give it beside the model:  price: {input: 2, output: 10}")
+def _cost_problems(node: Node) -> Iterator[Problem]:
+    controls = node.definition.written.entries.get("controls")
+    limits = [controls.entries[name] for name in COST_LIMITS if controls and name in controls.entries]
+    return unknown_prices(node, limits[:1])
+
+
+def unknown_prices(node: Node, limits: Sequence[Setting]) -> Iterator[Problem]:
+    """A limit on cost needs the price of every model of the agent, and of all that it hands work to."""
+    for limit, plans in product(limits, [plans for inner in node.walk() for plans in inner.all_models if limits]):
+        for one in (plans.main, *plans.fallbacks, *plans.others, *plans.side.values()):
+            if cost_of(one.choice.provider, one.info, Usage(1, 1)) is None:
+                message = f"This limit cannot be kept, because the price of {one.choice.id} is not known."
+                yield Problem(limit.key_place, message, "Give it beside the model:  price: {input: 2, output: 10}")

@@ -85,9 +85,9 @@ class Condition:
             )
         return problems
 
-    def holds(self, values: Mapping[str, Any]) -> bool:
-        """One that cannot be worked out holds, so that a person is asked."""
+    def holds(self, values: Mapping[str, Any], *, on_error: bool) -> bool:
+        """Whether it is true of `values`. `on_error` is the answer where that cannot be worked out."""
         try:
             return bool(self._template.render({name: _comparable(value) for name, value in values.items()}))
         except DefinitionError:
-            return True
+            return on_error

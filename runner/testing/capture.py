@@ -14,14 +14,13 @@ from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.files import Files
 from runner.definitions.source import shown
-from runner.definitions.tool_checks import kind_of
 from runner.formats.atomic import write_atomic
 from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import Conversation
 from runner.scaffold.editor_schemas import TEST_SCHEMA_LINE
 from runner.testing.expectations import TurnResult, name_of
-from runner.testing.replay import LOCAL_KINDS
 from runner.testing.suite import read_suite
+from runner.tools.kinds import declarations
 
 
 def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]], name: str) -> Path:
@@ -34,14 +33,15 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]]
     if suite and suite.agent.definition.path != agent.path:
         raise InputError(f"{shown(path)} tests another agent.")
     name = _unused(name or shorten(chat[0][0], 60), {case.name for case in suite.cases} if suite else ())
-    nodes = check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk()
-    declared = {name: kind_of(tool) for node in nodes for name, tool in node.definition.tools.items()}
-    outside = {name for name in agent.compiled.offered_tools if declared.get(name) not in LOCAL_KINDS}
+    nodes = list(check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk())
+    declared = {tool.name: tool.kind for node in nodes for tool in declarations(node.definition)}
+    local = {name for name, kind in declared.items() if kind.in_tests == "run"}
+    local |= {name for node in nodes for name in node.built_in_tools}
     test = {
         "name": name,
         "user": conversation.user,
         "vars": {name: json.loads(json.dumps(value, default=str)) for name, value in variables.items()},
-        "tools": _stand_ins(chat, outside - {"launch_agency", "read_memory_page"}),
+        "tools": _stand_ins(chat, agent.compiled.offered_tools - local),
         "turns": [turn for said, happened in chat for turn in _turns(said, happened)],
     }
     test = json.loads(redact(encode({key: value for key, value in test.items() if value}), agent.compiled.secrets))

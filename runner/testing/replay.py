@@ -1,8 +1,6 @@
 """The world of one test: real and recorded, or played back. In neither does anything change."""
 
-import datetime
 import json
-import zoneinfo
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
@@ -25,12 +23,12 @@ from runner.testing import replies
 from runner.testing.recording import Recording, digest
 from runner.testing.setup import as_written, changed_files
 from runner.testing.suite import Case, Suite
-from runner.tools.kinds import with_limits
+from runner.tools.factory import with_limits
 
-# They read nothing but the project's own files, so they run in a replay too and an edit to those is noticed.
-LOCAL_KINDS = ("returns", "table", "calculator", "readFile", "listFiles", "agent")
 # Steps that may need an embedding model. Each gives its value and what it cost.
 _SEARCHES, _LOOKUPS = ("retrieval", "sources"), ("grounding", "discovery", "recall")
+# Steps that are harmless here, or whose effect is recorded further in. Any step that is not named fails the test.
+_RUN_AGAIN = ("model", "tool", "remember", "grant", "report")
 # The provider's trouble, whatever it was asked.
 UNREACHABLE = ("auth", "rateLimit", "overloaded", "network")
 _CUT_OFF = Failure("aborted", "This reply was cut off when it was recorded.")
@@ -117,6 +115,9 @@ class Replay:
         if name in _LOOKUPS:
             step = await self._step(key, effect, lambda done: {"value": done[0]} | _spent(done[1]))
             return step["value"], vars(replies.usage_in(step))
+        if name not in _RUN_AGAIN:
+            self.unsafe = f"A test cannot record or play back the step '{name}', so it was not taken."
+            raise Halt("failed", Failure("test", self.unsafe))
         return await effect()
 
     def _passages(self, found: list[Any]) -> Json:
@@ -143,7 +144,7 @@ class Replay:
 
     def _listed(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
         """Only a running server can say which tools it has."""
-        if entry.kind != "mcp":
+        if entry.kind.in_tests != "recordList":
             return build()
         servers, name = self._recording.setup.setdefault("servers", {}), f"{entry.name} in {entry.definition.id}"
         if self._is_replay:
@@ -154,7 +155,7 @@ class Replay:
 
     def _made_harmless(self, tool: Tool, entry: Declaration) -> Tool:
         name, real, answers = tool.spec.name, tool.execute, self._case.stand_ins
-        version = digest(encode([pair for pair in as_written(entry.written) if pair[0][:1] == (entry.kind,)]))
+        version = digest(encode([pair for pair in as_written(entry.written) if pair[0][:1] == (entry.kind.name,)]))
 
         async def stand_in(run: Run, args: Json) -> Any:
             own = answers.get(name) or answers[entry.name]
@@ -173,8 +174,7 @@ class Replay:
             async def outcome() -> Json:
                 assert real is not None
                 try:
-                    value = await real(run, args)
-                    return {"returns": _at(run.started_at, args) if entry.kind == "clock" else value}
+                    return {"returns": await real(run, args)}
                 except ToolError as error:
                     return {"error": str(error)}
 
@@ -185,11 +185,15 @@ class Replay:
 
         if answers.keys() & {name, entry.name}:
             return replace(tool, execute=stand_in, delegates=False)
-        if real is None or (entry.kind in LOCAL_KINDS and not any(one.unresolved for one in entry.written.walk())):
+        # Such a kind reads nothing but the project's own files, and by running it an edit to those is noticed.
+        always_runs = entry.kind.in_tests == "run"
+        if real is None or (
+            always_runs and not tool.changes_world and not any(one.unresolved for one in entry.written.walk())
+        ):
             return tool
         # What a person must approve is taken to change something, whatever carries it out.
-        writes = tool.changes_world or entry.kind == "writeFile" or entry.settings.get("askWhen")
-        return replace(tool, execute=refuse if writes and entry.kind not in LOCAL_KINDS else read)
+        writes = tool.changes_world or (entry.settings.get("askWhen") and not always_runs)
+        return replace(tool, execute=refuse if writes else read)
 
     async def _step(self, key: str, effect: Callable[[], Awaitable[Any]], shape: Callable[[Any], Json]) -> Json:
         """A live run goes on with what was written down, so that it and its replay cannot differ."""
@@ -224,13 +228,6 @@ class Replay:
 
 async def _absent(run: Run, args: Json) -> Any:
     raise ToolError("The server does not run in a replay.")
-
-
-def _at(moment: datetime.datetime, args: Json) -> Json:
-    """The clock's answer on the test's day, which is the day that the prompt gives."""
-    name = args.get("timeZone", "").strip() or "UTC"
-    now = moment.replace(tzinfo=datetime.UTC if name.upper() == "UTC" else zoneinfo.ZoneInfo(name))
-    return {"now": now.isoformat(timespec="seconds"), "weekday": f"{now:%A}", "timeZone": name}
 
 
 def _value_of(answer: Json) -> Any:

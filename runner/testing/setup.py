@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from runner.build.checker import MEMORY_KEYS
+from runner.build.features import FEATURES
 from runner.core.messages import Json
 from runner.core.secrets import is_secret_name, redact
 from runner.definitions.files import name_from
@@ -12,12 +12,23 @@ from runner.definitions.setting import Setting
 from runner.definitions.yaml.nodes import Scalar
 from runner.plugin.node import Node
 from runner.testing.recording import StaleRecording, digest
+from runner.tools.kinds import TOOL_KINDS
 
 # These shape a recorded step without showing in what the model is sent. All others act again in a replay.
 _SHAPING = {
     *("model", "provider", "temperature", "maxTokens", "thinking", "effort", "taskBudget", "customModelParams"),
-    *("price", "fallbackProviders", "consensus", "modelPool", "rag", "discovery", "verifyCitations", *MEMORY_KEYS),
+    *(
+        "price",
+        "fallbackProviders",
+        "consensus",
+        "modelPool",
+        "rag",
+        "discovery",
+        "verifyCitations",
+        *FEATURES["memory"].settings,
+    ),
 }
+_LISTED_KINDS = {kind.name for kind in TOOL_KINDS.values() if kind.in_tests == "recordList"}
 _PRIVATE = {"apiKey", "baseUrl", "headers", "env", "url", "command"}
 # A variable under one of these reaches the model or names it, so the recording shows its value anyway.
 _PLAIN = {
@@ -41,7 +52,9 @@ def settings_of(agent: Node) -> dict[str, str]:
     for definition in (node.definition for node in agent.walk()):
         where, has_discovery = ".".join(definition.seat) or definition.id, "discovery" in definition.options
         for path, text in as_written(definition.written):
-            is_listed = path[0] == "tools" and ("mcp" in path or (has_discovery and path[-1] == "description"))
+            is_listed = path[0] == "tools" and (
+                _LISTED_KINDS & set(path) or (has_discovery and path[-1] == "description")
+            )
             if (path[0] in _SHAPING or is_listed or path[-1] == "model") and not _PRIVATE & set(path):
                 found[f"{'.'.join(path)} in {where}"] = masked(redact(text, definition.secrets))
     return found

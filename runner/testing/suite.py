@@ -24,6 +24,7 @@ from runner.definitions.yaml.nodes import Mapping, Scalar
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
 from runner.safety.guardrails.entries import entries_of
+from runner.tools.checks import has_toolsets
 
 _SCHEMA = "test.schema.json"
 _ACTIONS = ("say", "approve", "reject")
@@ -89,8 +90,7 @@ def read_suite(path: Path) -> Suite:
     except DefinitionError as error:
         raise DefinitionError([*problems, *error.problems]) from None
     problems += {problem.place: problem for case in cases for problem in _idle_variables(case, agent)}.values()
-    # What a server or an API calls its tools is known only once the agent is built.
-    if not any(tool.keys() & {"mcp", "openapi"} for one in agent.walk() for tool in one.definition.tools.values()):
+    if not has_toolsets(agent):
         problems += [problem for case in cases for problem in unknown_names(case, agent, ())]
     if errors_in(problems):
         raise DefinitionError(problems)

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from runner.core.messages import Json
-from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
@@ -47,10 +46,6 @@ _FUNCTIONS: dict[str, Callable[..., Decimal]] = {
     "ceil": lambda number: number.to_integral_value(decimal.ROUND_CEILING),
 }
 _PI = Decimal("3.1415926535897932384626433832795028841971693993751")
-
-
-def check(tool: Declaration) -> list[Problem]:
-    return []
 
 
 def build(tool: Declaration) -> list[Tool]:

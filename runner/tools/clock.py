@@ -5,7 +5,6 @@ import zoneinfo
 
 from runner.core.messages import Json
 from runner.core.text import nearest
-from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
@@ -14,17 +13,17 @@ from runner.plugin.declaration import Declaration
 _ZONE = {"type": "string", "description": "Such as Europe/Paris. Leave it empty for local time.", "default": ""}
 
 
-def check(tool: Declaration) -> list[Problem]:
-    return []
-
-
 def build(tool: Declaration) -> list[Tool]:
     return [Tool(tool.spec("The date and time now.", full_schema({"timeZone": _ZONE})), _now)]
 
 
 async def _now(run: Run, args: Json) -> Json:
     name = args.get("timeZone", "").strip()
-    now = datetime.datetime.now(datetime.UTC).astimezone(_zone(name) if name else None)
+    if run.interceptor:
+        # A test has a day of its own, which is the day that the prompt gives.
+        now = run.started_at.replace(tzinfo=_zone(name := name or "UTC"))
+    else:
+        now = datetime.datetime.now(datetime.UTC).astimezone(_zone(name) if name else None)
     return {"now": now.isoformat(timespec="seconds"), "weekday": f"{now:%A}", "timeZone": name or now.tzname()}
 
 

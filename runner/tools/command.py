@@ -62,7 +62,7 @@ def build(tool: Declaration) -> list[Tool]:
             raise ToolError(f"{name} {ending}" + (f":\n{said}" if said else " and printed nothing."))
         return child.output.decode(errors="replace").rstrip() or "It succeeded and printed nothing."
 
-    return [Tool(tool.spec(), execute, changes_world=True)]
+    return [Tool(tool.spec(), execute)]
 
 
 def _arguments(templates: list[str], values: Mapping[str, Any]) -> list[str]:

@@ -44,7 +44,7 @@ def build(tool: Declaration) -> list[Tool]:
         "readFile": (_read, "Read a text file.", {"path": _PATH}),
         "listFiles": (_list, "List the files in a folder. Names that end in / are folders.", {"path": _SUBFOLDER}),
         "writeFile": (_write, "Create a text file, or replace it.", {"path": _PATH, "content": {"type": "string"}}),
-    }[tool.kind]
+    }[tool.kind.name]
 
     def act(args: Json) -> Any:
         try:
@@ -57,7 +57,7 @@ def build(tool: Declaration) -> list[Tool]:
     async def call(run: Run, args: Json) -> Any:
         return await asyncio.to_thread(act, args)
 
-    return [Tool(tool.spec(description, full_schema(dict(fields))), call, changes_world=tool.kind == "writeFile")]
+    return [Tool(tool.spec(description, full_schema(dict(fields))), call)]
 
 
 def _root(tool: Declaration) -> Path:

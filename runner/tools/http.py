@@ -1,15 +1,19 @@
 """A tool that calls one web address."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool
+from runner.plugin.changes import quote
 from runner.plugin.declaration import Declaration
+from runner.plugin.setting_values import words
+from runner.plugin.tool_kind import ToolAction
+from runner.tools.kinds import READ_METHODS
 from runner.tools.placeholders import check_placeholders, fill_json, names_in, unused_parameters, values_for
-from runner.tools.request_parts import READS, address_problems, fill_address, fill_headers, header_problems, with_query
+from runner.tools.request_parts import address_problems, fill_address, fill_headers, header_problems, with_query
 
 
 def check(tool: Declaration) -> Iterator[Problem]:
@@ -41,4 +45,11 @@ def build(tool: Declaration) -> list[Tool]:
             body = form_body(list(fill_json(http["form"], values).items()))
         return await send(tool, run, http["method"], url, fill_headers(http.get("headers", {}), values), body)
 
-    return [Tool(tool.spec(), call, changes_world=http["method"] not in READS)]
+    return [Tool(tool.spec(), call)]
+
+
+def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> list[ToolAction]:
+    http = written["http"] if isinstance(written["http"], dict) else {"url": written["http"]}
+    method, url = http.get("method", "GET"), words(http.get("url", ""), ("tools", tool.name, "url"))
+    writes = method not in READ_METHODS
+    return [ToolAction(tool.name, f"send {quote(method)} to {url}", writes, writes)]

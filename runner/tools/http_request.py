@@ -17,7 +17,8 @@ from runner.formats.json_schema import refuse_constant
 from runner.formats.plain_text import decoded, page_text
 from runner.net.client import client_for
 from runner.plugin.declaration import Declaration
-from runner.tools.request_parts import READS, as_form
+from runner.tools.kinds import READ_METHODS
+from runner.tools.request_parts import as_form
 
 MOST_BYTES = 2_000_000
 MOST_REDIRECTS = 5
@@ -39,7 +40,7 @@ async def send(
     tool: Declaration, run: Run, method: str, url: str, headers: Mapping[str, str], body: Body | None
 ) -> Any:
     """To a site that the writer chose. Nothing is ever sent twice."""
-    writes = method not in READS
+    writes = method not in READ_METHODS
     own = USUAL_HEADERS | ({"content-type": body[0]} if body else {})
     own |= {"idempotency-key": run.idempotency_key} if writes else {}
     sent = {name.encode(): value.strip().encode(errors="replace") for name, value in (own | dict(headers)).items()}

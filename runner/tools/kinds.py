@@ -1,59 +1,118 @@
-"""From the entries under `tools` to tools. Each kind has a module, imported when it is used."""
+"""The table of tool kinds. A new kind is a row here, a module beside this one, and an entry in the schema."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from importlib import import_module
-from typing import cast
+from collections.abc import Mapping
+from typing import Any
 
+from runner.definitions import options
 from runner.definitions.loader import Definition
-from runner.definitions.problems import Problem
-from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration, Kind
+from runner.plugin.declaration import Declaration
+from runner.plugin.tool_kind import ToolKind
 
-_MODULES = {
-    "returns": "fixed",
-    "handledByCaller": "fixed",
-    "http": "http",
-    "openapi": "openapi",
-    "table": "table",
-    "command": "command",
-    "python": "python",
-    "mcp": "mcp",
-    "clock": "clock",
-    "calculator": "calculator",
-    "readFile": "files",
-    "listFiles": "files",
-    "writeFile": "files",
-    "fetchPage": "fetch_page",
+READ_METHODS = ("GET", "HEAD")
+# Every kind takes these.
+COMMON_SETTINGS = ("name", "description", "builtin", "askWhen", "timeoutMs", "maxResultChars")
+_DOMAINS = ("allowedDomains", "blockedDomains")
+
+
+def _http_writes(tool: options.Tool) -> bool:
+    return isinstance(http := tool["http"], dict) and http.get("method", "GET") not in READ_METHODS
+
+
+# fmt: off
+_KINDS = (
+    ToolKind(
+        "returns", module="fixed", access="none", writes=False, in_tests="run", action="be used", is_power=False,
+        accepts=("parameters",), is_described_in_file=True,
+    ),
+    ToolKind(
+        "http", module="http", access="network", writes=_http_writes, in_tests="record", action=None, is_power=True,
+        accepts=("parameters", "readOnly"), is_described_in_file=True,
+    ),
+    ToolKind(
+        "table", module="table", access="none", writes=False, in_tests="run", action="be used", is_power=False,
+        accepts=("parameters",), is_described_in_file=True, file_label="table",
+    ),
+    ToolKind(
+        "command", module="command", access="programs", writes="unknown", in_tests="record",
+        action="run the program {value}", is_power=True,
+        accepts=("parameters", "readOnly", "env"), is_described_in_file=True, file_label="code",
+    ),
+    ToolKind(
+        "python", module="python", access="programs", writes="unknown", in_tests="record",
+        action="run the Python function {value}", is_power=True, accepts=("parameters", "readOnly"),
+    ),
+    ToolKind(
+        "mcp", module="mcp", access=lambda tool: "programs" if "command" in tool["mcp"] else "network",
+        writes="unknown", in_tests="recordList", action=None, is_power=True, accepts=("readOnly",), is_toolset=True,
+    ),
+    ToolKind(
+        "openapi", module="openapi", access="network", writes=False, in_tests="record", action=None, is_power=True,
+        accepts=("readOnly",), is_toolset=True, file_label="API description",
+    ),
+    ToolKind("agent", module=None, access="none", writes=False, in_tests="run", action="be used", is_power=False),
+    # Also the kind of a tool that has only a description.
+    ToolKind(
+        "handledByCaller", module="fixed", access="none", writes=False, in_tests="record", action=None, is_power=True,
+        accepts=("parameters", "readOnly"), is_described_in_file=True,
+    ),
+    ToolKind(
+        "clock", module="clock", access="none", writes=False, in_tests="record", action="be used", is_power=False,
+        is_builtin=True,
+    ),
+    ToolKind(
+        "calculator", module="calculator", access="none", writes=False, in_tests="run", action="be used",
+        is_power=False, is_builtin=True,
+    ),
+    ToolKind(
+        "readFile", module="files", access="files", writes=False, in_tests="run", action="read files in {folder}",
+        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+    ),
+    ToolKind(
+        "listFiles", module="files", access="files", writes=False, in_tests="run", action="list files in {folder}",
+        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+    ),
+    ToolKind(
+        "writeFile", module="files", access="files", writes=True, in_tests="record", action="write files in {folder}",
+        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+    ),
+    ToolKind(
+        "fetchPage", module="fetch_page", access="openWeb", writes=False, in_tests="record", action="open web pages",
+        is_power=True, is_builtin=True, accepts=_DOMAINS,
+    ),
+    ToolKind(
+        "webSearch", module=None, access="openWeb", writes=False, in_tests="record", action="search the web",
+        is_power=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
+    ),
+    ToolKind(
+        "webFetch", module=None, access="openWeb", writes=False, in_tests="record", action="open web pages",
+        is_power=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
+    ),
+    ToolKind(
+        "advisor", module=None, access="none", writes=False, in_tests="record", action="be used", is_power=False,
+        is_builtin=True, accepts=("maxUses", "model"), requires="model",
+    ),
+)
+# fmt: on
+TOOL_KINDS = {kind.name: kind for kind in _KINDS}
+AGENT, HANDLED_BY_CALLER = TOOL_KINDS["agent"], TOOL_KINDS["handledByCaller"]
+_NOT_KINDS = {*COMMON_SETTINGS, HANDLED_BY_CALLER.name, *(name for kind in _KINDS for name in kind.accepts)} - {
+    "builtin"
 }
-_TIMEOUT_MS = 30_000
+
+
+def kind_keys(settings: Mapping[str, Any]) -> list[str]:
+    """The keys that say what carries a tool out. A key that the table does not know counts as one."""
+    return [key for key in settings if key not in _NOT_KINDS]
+
+
+def kind_of(settings: Mapping[str, Any]) -> ToolKind:
+    """A kind that the table lacks is taken at its worst, and is an error when the file is checked."""
+    key = next(iter(kind_keys(settings)), HANDLED_BY_CALLER.name)
+    name = str(settings[key]) if key == "builtin" else key
+    return TOOL_KINDS.get(name) or ToolKind(
+        name, module=None, access="programs", writes=True, in_tests="record", action="do anything", is_power=True
+    )
 
 
 def declarations(definition: Definition) -> list[Declaration]:
-    return [Declaration(name, settings, definition) for name, settings in definition.tools.items()]
-
-
-def _module(tool: Declaration) -> Kind:
-    return cast(Kind, import_module(f"runner.tools.{_MODULES[tool.kind]}"))
-
-
-def problems_of(tool: Declaration) -> Iterator[Problem]:
-    """Nothing is said of a tool that is already known to have something wrong with it."""
-    if tool.kind in _MODULES and not any(item.has_errors for item in tool.written.walk()):
-        yield from _module(tool).check(tool)
-
-
-def build_tools(tool: Declaration) -> list[Tool]:
-    return [with_limits(one, tool) for one in _module(tool).build(tool)]
-
-
-def with_limits(built: Tool, tool: Declaration) -> Tool:
-    settings = tool.settings
-    timeout_ms = settings.get("timeoutMs", None if built.delegates else _TIMEOUT_MS)
-    return replace(
-        built,
-        changes_world=not settings["readOnly"] if "readOnly" in settings else built.changes_world,
-        source=tool.name,
-        timeout_seconds=timeout_ms and timeout_ms / 1000,
-        max_result_characters=settings.get("maxResultChars", built.max_result_characters),
-    )
+    return [Declaration(name, kind_of(settings), settings, definition) for name, settings in definition.tools.items()]

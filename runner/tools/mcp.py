@@ -1,7 +1,7 @@
 """The tools of an MCP server."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -14,6 +14,8 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.plugin.declaration import Declaration, ToolStartError
+from runner.plugin.setting_values import words
+from runner.plugin.tool_kind import ToolAction
 from runner.tools.placeholders import PLACEHOLDER
 from runner.tools.programs import environment, find_program, folder_of, missing_program, variable_problems
 
@@ -76,7 +78,7 @@ def build(tool: Declaration) -> list[Tool]:
         description = "\n".join(filter(None, (tool.settings.get("description"), remote.description or remote.title)))
         parameters = {key: value for key, value in remote.input_schema.items() if key != "$schema"}
         spec = ToolSpec(name, description, {"type": "object", "properties": {}} | parameters)
-        return Tool(spec, execute, changes_world=True)
+        return Tool(spec, execute)
 
     return [offer(name, remote) for name, remote in _allowed(tool, _named(listed)).items()]
 
@@ -149,3 +151,13 @@ def _text(block: Any) -> str:
     if hasattr(block, "text"):
         return str(block.text)
     return f"[{getattr(block, 'uri', None) or block.mime_type}: not text, so it is not shown]"
+
+
+def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> Iterator[ToolAction]:
+    """The server is not started, so any name that a safety setting has is taken to be one of its tools."""
+    settings = written["mcp"] if isinstance(written["mcp"], dict) else {}
+    server = settings.get("command") or settings.get("url")
+    where = words(server, ("tools", tool.name, "command"))
+    for name in settings.get("allow") or [tool.name, *also_named]:
+        action = f"use {'any tool of ' * (name == tool.name)}the MCP server {where}"
+        yield ToolAction(name, action, is_power=True, writes=True, identity=server)

@@ -1,7 +1,8 @@
 """A tool for each operation in an OpenAPI file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 from runner.core.messages import Json, ToolSpec
@@ -11,8 +12,11 @@ from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
 from runner.engine.run import Run
 from runner.engine.tool import Tool
+from runner.plugin.changes import quote
 from runner.plugin.declaration import Declaration
+from runner.plugin.tool_kind import ToolAction
 from runner.tools import request_parts as parts
+from runner.tools.kinds import READ_METHODS
 from runner.tools.openapi_file import FORM, Argument, Inputs, Operation, operations_in
 from runner.tools.openapi_schemas import UnusableOperation
 from runner.tools.placeholders import as_text, check_placeholders, values_for
@@ -125,7 +129,7 @@ def _tool_for(tool: Declaration, operation: Operation, inputs: Inputs) -> Tool:
         "additionalProperties": False,
     }
     description = f"{tool.settings.get('description', '')}\n{operation.description}".strip()
-    return Tool(ToolSpec(operation.name, description, schema), call, changes_world=operation.method not in parts.READS)
+    return Tool(ToolSpec(operation.name, description, schema), call, changes_world=operation.method not in READ_METHODS)
 
 
 def _spelled(argument: Argument, value: Any) -> Json:
@@ -139,3 +143,14 @@ def _spelled(argument: Argument, value: Any) -> Json:
         if argument.schema.get("additionalProperties") is False:
             return value
     return {argument.sent_as: value}
+
+
+def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> Iterator[ToolAction]:
+    settings = written["openapi"] if isinstance(written["openapi"], dict) else {}
+    file = tool.written.nearest("openapi", "path")
+    with suppress(DefinitionError):
+        for one in operations_in(read_named(file, tool.definition.files)) if isinstance(file.value, str) else ():
+            if "allow" not in settings or {one.id, one.name} & set(settings["allow"]):
+                writes, base = one.method not in READ_METHODS, settings.get("baseUrl", one.server)
+                action = f"send {quote(one.method)} to {quote(base.rstrip('/') + one.path)}"
+                yield ToolAction(one.name, action, writes, writes, server=base)

@@ -1,36 +1,26 @@
 """Which tools are offered, and which ask first. Wherever settings differ, the strictest wins."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.text import listing, nearest
-from runner.definitions.loader import Definition
-from runner.definitions.options import Agent, Tool
-from runner.definitions.path_suggestions import suggest
-from runner.definitions.problems import Problem
+from runner.definitions.options import Agent
 from runner.definitions.setting import Setting
-from runner.definitions.tool_checks import kind_of
+from runner.plugin.declaration import Declaration
 from runner.plugin.node import Node
 from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.tool_kind import Access
+from runner.tools.kinds import HANDLED_BY_CALLER
 
 TIERS = ("dangerous", "permissive", "balanced", "strict", "paranoid")
-_FILE_TOOLS = ("readFile", "listFiles", "writeFile")
-_OPEN_WEB = ("fetchPage", "webSearch", "webFetch")
-_NAME_LISTS = (("permissions", "tools"), ("permissions", "requireApproval"), ("hitl", "approvals", "beforeTool"))
-
-
-def runs_code(settings: Tool) -> bool:
-    return "command" in settings or "python" in settings or "command" in settings.get("mcp", {})
-
-
-def _needs(settings: Tool) -> set[str]:
-    kind = kind_of(settings)
+_PERMISSIONS: dict[Access, tuple[str, ...]] = {
+    "none": (),
+    "files": ("filesystem",),
+    "network": ("network",),
+    "openWeb": ("network",),
     # Nothing holds a program to the network or the disk once it runs, so it needs all three.
-    if runs_code(settings):
-        return {"spawn", "network", "filesystem"}
-    if kind in _FILE_TOOLS:
-        return {"filesystem"}
-    return {"network"} if kind in ("http", "openapi", "mcp", *_OPEN_WEB) else set()
+    "programs": ("spawn", "network", "filesystem"),
+}
+_NAME_LISTS = (("permissions", "tools"), ("permissions", "requireApproval"), ("hitl", "approvals", "beforeTool"))
 
 
 def _tiers_in(options: Agent) -> list[str]:
@@ -40,6 +30,8 @@ def _tiers_in(options: Agent) -> list[str]:
 
 
 class Policy(NamedTuple):
+    """`security.tier`, `permissions` and `hitl.approvals.beforeTool`, over a chain of agents."""
+
     # The agent that the run began with, then each one that work was handed to, down to this one.
     chain: tuple[Agent, ...]
 
@@ -48,24 +40,24 @@ class Policy(NamedTuple):
         first, *rest = map(_tiers_in, self.chain)
         return max([*(first or ["balanced"]), *(tier for tiers in rest for tier in tiers)], key=TIERS.index)
 
-    def denial(self, settings: Tool, names: Sequence[str] | None, *, changes_world: bool) -> str | None:
+    def denial(self, tool: Declaration, names: Sequence[str] | None, *, changes_world: bool) -> str | None:
         """The setting that rules a tool out. `names` are its own and its entry's, unless they are not known yet."""
-        tier, kind = self.tier, kind_of(settings)
-        if tier in ("strict", "paranoid") and (changes_world or runs_code(settings)):
+        tier, access = self.tier, tool.access
+        if tier in ("strict", "paranoid") and (changes_world or access == "programs"):
             return f"security.tier: {tier}"
-        unknown_effect = kind == "handledByCaller" and not settings.get("readOnly")
-        if tier == "paranoid" and (unknown_effect or kind in (*_FILE_TOOLS, *_OPEN_WEB)):
+        unknown_effect = tool.kind is HANDLED_BY_CALLER and not tool.settings.get("readOnly")
+        if tier == "paranoid" and (unknown_effect or access in ("files", "openWeb")):
             return f"security.tier: {tier}"
         for options in self.chain:
             permissions: dict[str, Any] = dict(options.get("permissions", {}))
-            if refused := sorted(need for need in _needs(settings) if permissions.get(need) is False):
-                return f"permissions.{refused[-1]}: false"
+            if refused := [need for need in _PERMISSIONS[access] if permissions.get(need) is False]:
+                return f"permissions.{refused[0]}: false"
             allowed = permissions.get("tools", "all")
             if names is not None and allowed != "all" and not set(names) & set(allowed):
                 return "permissions.tools"
         return None
 
-    def ask_when(self, settings: Tool, names: Sequence[str], *, changes_world: bool) -> bool | str:
+    def ask_when(self, tool: Declaration, names: Sequence[str], *, changes_world: bool) -> bool | str:
         """Always, never, or on a condition."""
         for options in self.chain:
             before = options["hitl"].get("approvals", {}).get("beforeTool", [])
@@ -75,28 +67,19 @@ class Policy(NamedTuple):
             ]
             if {"*", *names} & set(listed):
                 return True
-        by_tier = {"dangerous": False, "permissive": runs_code(settings) or "mcp" in settings}.get(self.tier, True)
-        return settings.get("askWhen", changes_world and by_tier)
+        is_unbounded = tool.access == "programs" or tool.kind.writes == "unknown"
+        by_tier = {"dangerous": False, "permissive": is_unbounded}.get(self.tier, True)
+        return tool.settings.get("askWhen", changes_world and by_tier)
 
 
-def listed_names(definition: Definition) -> Iterator[Setting]:
+def listed_names(written: Setting) -> Iterator[Setting]:
     """Each tool's name in a safety setting."""
     for path in _NAME_LISTS:
-        trail = definition.written.trail(path)
+        trail = written.trail(path)
         if len(trail) > len(path):
             yield from (
                 item for item in trail[-1].walk() if isinstance(item.value, str) and item.value not in ("*", "all")
             )
-
-
-def unknown_names(definition: Definition, known: Collection[str]) -> Iterator[Problem]:
-    """A misspelt name here would leave the real tool unguarded."""
-    for item in listed_names(definition):
-        if item.value not in known and not item.unresolved:
-            message = f"There is no tool called '{item.value}'."
-            close = nearest(item.value, known)
-            hint = f"The tools are {listing(sorted(known))}." if known else "This agent has no tools."
-            yield suggest(item, message, close) if close else Problem(item.place, message, hint)
 
 
 def policy_of(chain: Sequence[Node | AgentSnapshot]) -> Policy:

@@ -135,7 +135,7 @@ def build(tool: Declaration) -> list[Tool]:
         with prints_to_standard_error():
             return await function.call(run, args)
 
-    return [Tool(tool.spec(function.description, function.parameters), execute, changes_world=True)]
+    return [Tool(tool.spec(function.description, function.parameters), execute)]
 
 
 def _module(source: Source) -> ModuleType:

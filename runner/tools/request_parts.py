@@ -10,7 +10,6 @@ from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
 from runner.tools.placeholders import PLACEHOLDER, as_text, fill, is_absent, place_of
 
-READS = ("GET", "HEAD")
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # These decide where a request goes, what it does, or where it ends.
 STEERING_HEADERS = ("host", "content-length", "transfer-encoding", "x-forwarded-host", "x-http-method-override")

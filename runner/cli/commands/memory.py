@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from runner.build.checker import check
-from runner.build.memory import memory_of
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, user_option, var_option
 from runner.cli.project_store import json_option
@@ -22,11 +21,13 @@ from runner.core.text import count, listing, shorten, strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.memory import transfer
+from runner.memory.builder import memory_of
 from runner.memory.cognition import cognition_of, guards_input, memory_problems
 from runner.memory.emotions import Emotion
 from runner.memory.manager import AgentMemory
 from runner.memory.recall import rank
 from runner.memory.traces import Trace
+from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
 from runner.store.database import Database
@@ -62,7 +63,7 @@ def _memory(
         raise click.ClickException("The seats of this agency share one memory. Leave out --seat.")
     if node.models is None:
         check(root.definition.path, Files(), Overrides(variables=variables), to_run=True)
-    if embeds and (problems := errors_in(memory_problems(node.definition, node.models, to_run=True))):
+    if embeds and (problems := errors_in(memory_problems(CheckContext(node, [], Overrides(), to_run=True)))):
         raise DefinitionError(problems)
     if (memory := memory_of(node, store, embeds=embeds)) is None:
         raise click.ClickException(f"{seat or file} has no memory of its own. Add  memory: true")

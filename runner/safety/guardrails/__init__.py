@@ -17,8 +17,6 @@ class Guardrails(NamedTuple):
     output: Layer | None = None
     tools: Layer | None = None
     output_without_models: Layer | None = None
-    # The grounding guard needs the documents, so it is a part of the check of citations.
-    checks_grounding: bool = False
 
 
 def check(definition: Definition) -> Iterable[Problem]:
@@ -26,10 +24,10 @@ def check(definition: Definition) -> Iterable[Problem]:
 
 
 def build(definition: Definition, model_for: ModelFor) -> Guardrails:
-    listed = entries_of(definition)
-    entries = [entry for entry in listed if entry.id != "grounding-guard"]
+    # The grounding guard needs the documents, so it is a part of the check of citations.
+    entries = [entry for entry in entries_of(definition) if entry.id != "grounding-guard"]
     if not entries:
-        return Guardrails(checks_grounding=bool(listed))
+        return Guardrails()
     from runner.formats.json_schema import full_schema
     from runner.safety.guardrails.checks import check_for
     from runner.safety.guardrails.layers import GuardInput, GuardOutput, GuardTools
@@ -47,7 +45,6 @@ def build(definition: Definition, model_for: ModelFor) -> Guardrails:
         output=GuardOutput(outgoing, form) if outgoing else None,
         tools=GuardTools(arguments) if arguments else None,
         output_without_models=GuardOutput(cheap, None) if cheap else None,
-        checks_grounding=len(entries) < len(listed),
     )
 
 

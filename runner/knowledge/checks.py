@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from runner.core.passages import Embedder
 from runner.core.text import listing, nearest
@@ -16,10 +15,9 @@ from runner.definitions.source import shown
 from runner.knowledge.sources import DocumentSource, files_in
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
+from runner.plugin.feature import CheckContext
+from runner.plugin.node import Node
 from runner.safety.guardrails.entries import Entry, entries_of
-
-if TYPE_CHECKING:
-    from runner.plugin.node import Node
 
 GUARD = "grounding-guard"
 _OFF = ("false", "no", "off", "0", "disabled")
@@ -65,13 +63,13 @@ def _embedder(definition: Definition, models: ModelPlans) -> Embedder | None:
     return embedder_for(name, models.main.settings, definition.env)
 
 
-def embedder_of(node: "Node") -> Embedder | None:
+def embedder_of(node: Node) -> Embedder | None:
     assert node.models is not None
     return _embedder(node.definition, node.models)
 
 
-def document_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to_run: bool) -> Iterator[Problem]:
-    definition = chain[-1]
+def document_problems(context: CheckContext) -> Iterator[Problem]:
+    definition, models = context.node.definition, context.node.models
     for entry, where in _documents(definition):
         if (
             len(entry.entries.keys() & {"path", "url"}) != 1
@@ -82,7 +80,7 @@ def document_problems(chain: Sequence[Definition], models: ModelPlans | None, *,
         elif where and not where.unresolved:
             yield from _source_problems(definition, entry, where)
     yield from _access_problems(definition)
-    yield from _citation_problems(chain)
+    yield from _citation_problems(context.chain)
     setting = definition.written.trail(("rag", "vectorStore", "embeddingModel"))[3:]
     try:
         if models and setting and not setting[0].unresolved:
@@ -93,7 +91,7 @@ def document_problems(chain: Sequence[Definition], models: ModelPlans | None, *,
             yield Problem(setting[0].place, message, _WORDS_ALONE)
         elif not isinstance(error, MissingCredentials):
             yield Problem(setting[0].place, error.message, f"{error.hint}\n{_WORDS_ALONE}".strip())
-        elif to_run:
+        elif context.to_run:
             yield Problem(setting[0].place, error.message, error.hint)
     if (floor := definition.written.trail(("rag", "minScore"))[2:]) and setting and setting[0].value.lower() == "none":
         yield warning(floor[0].key_place, "'minScore' has no effect without an embedding model.")

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -47,12 +47,12 @@ class Observers:
         self.otel: Json = self.settings.get("otel") or {}
         is_tracing = enabled_settings(self.otel) and definition.env.get("OTEL_SDK_DISABLED", "").lower() != "true"
         self.traces = collector_for("traces", self.otel, definition.env) if is_tracing else None
-        self.hooks: dict[int, dict[str, list[Hook]]] = {}
+        self.hooks: dict[Hashable, dict[str, list[Hook]]] = {}
         made: dict[str, Hook] = {}
-        for inner in {id(node.definition): node.definition for node in root.walk()}.values():
+        for inner in dict.fromkeys(node.definition for node in root.walk()):
             for event, written in hooks_in(inner):
                 hook = made.setdefault(encode([written.plain(), str(folder_of(written))]), _hook(written, inner))
-                self.hooks.setdefault(id(inner.options["on"]), {}).setdefault(event, []).append(hook)
+                self.hooks.setdefault(inner, {}).setdefault(event, []).append(hook)
 
     def of_run(self, run_id: str, user: str, identity: Json, emit: Emit) -> "Subscribers":
         return Subscribers(self, run_id, user, identity, Notices(emit))

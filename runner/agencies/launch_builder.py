@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from runner.agencies.agency import Agency
-from runner.agencies.launch_request import LAUNCH, LaunchOptions
+from runner.agencies.generated_agents import improvised, node_below
+from runner.agencies.launch_request import LAUNCH, MEMBER, LaunchOptions
 from runner.agencies.launcher import Launcher
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate, Seat, TeamSpec
-from runner.build.improvised import improvised, node_below
-from runner.build.model_plans import server_tools_of
 from runner.core.messages import Json, Message
 from runner.core.results import Result
 from runner.core.text import shorten
@@ -19,21 +18,19 @@ from runner.definitions.options import Controls
 from runner.engine.layers import Layer, wrap
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration
-from runner.plugin.node import MEMBER
+from runner.plugin.builder import Builder
+from runner.plugin.declaration import Declaration, Offered
+from runner.plugin.node import Chain
 from runner.safety.approvals import AgentApproval
+from runner.safety.builder import asks_before_seat, root_broker
 from runner.safety.limits import Limits, left_of
-
-if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
-    from runner.plugin.declaration import Offered
-    from runner.plugin.node import Chain
+from runner.tools.kinds import AGENT, declarations
 
 _ROUNDS, _MANAGER_STEPS = 2, 10
 
 
 class TeamLauncher:
-    def __init__(self, builder: "AgentBuilder", chain: "Chain", entry: Declaration) -> None:
+    def __init__(self, builder: Builder, chain: Chain, entry: Declaration) -> None:
         parent = chain[-1]
         self._builder, self._entry, self._parent = builder, entry, parent
         self._bounds = parent.definition.options["agencies"]
@@ -43,18 +40,16 @@ class TeamLauncher:
         self._nodes = {key: parent.delegates[MEMBER + key] for key in self._bounds.get("members", {})}
         self._members = {key: builder.runnable(node, self._chain) for key, node in self._nodes.items()}
         # Built again, so that those approvals also hold inside an agent that a seat hands work to.
-        self._delegating = {
-            tool.spec.name: tool for tool, one in builder.toolbox.offered_to(self._chain) if one.kind == "agent"
-        }
+        self._delegating = {tool.spec.name: tool for tool, one in builder.tools(self._chain) if one.kind is AGENT}
 
-    def tool(self, offered: "Offered", depth: int = 1) -> Tool:
+    def tool(self, offered: Offered, depth: int = 1) -> Tool:
         """For an agent that has `offered`, whose teams are at `depth`."""
         usable = [(self._delegating.get(tool.spec.name, tool), entry) for tool, entry in offered if tool.execute]
         withheld = [tool.spec.name for tool, _ in offered if not tool.execute]
         offer = LaunchOptions(
             self._bounds["maxSeats"],
             [tool.spec.name for tool, _ in usable],
-            [*withheld, *server_tools_of(self._parent.definition)],
+            [*withheld, *(one.name for one in declarations(self._parent.definition) if one.kind.is_server_tool)],
             {key: self._about(key) for key in self._nodes},
             may_nest=depth < self._bounds["maxDepth"],
         )
@@ -70,7 +65,7 @@ class TeamLauncher:
         nodes = (node for node in self._parent.walk() if node.models)
         return all(self._builder.model_for(node, None).cost(Usage(1, 1)) is not None for node in nodes)
 
-    def _team(self, args: Json, limits: Json, offered: "Offered", depth: int) -> Agency:
+    def _team(self, args: Json, limits: Json, offered: Offered, depth: int) -> Agency:
         builder, chain, node = self._builder, self._chain, self._chain[-1]
         assert node.models is not None
         options = node.definition.options.copy()
@@ -81,13 +76,13 @@ class TeamLauncher:
             lead=builder.loop(chain, [], system=lambda run: ""),
             manager=builder.loop(chain, [], max_steps=_MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
         )
-        layers = [Limits(cast(Controls, limits | {"onLimitReached": "stop"}), None), *builder.outer_layers(chain)]
+        layers = [Limits(cast(Controls, limits | {"onLimitReached": "stop"}), None), *builder.turn_layers(chain)]
         return Agency(spec, args["strategy"], node.models.main.choice.id, layers=layers)
 
-    def _seat(self, seat: Json, offered: "Offered", depth: int) -> Seat:
+    def _seat(self, seat: Json, offered: Offered, depth: int) -> Seat:
         role, named = seat["role"], seat.get("tools", ())
         if key := seat.get("agentKey"):
-            layers = [AgentApproval(self._builder.broker)] if self._builder.asks_before(role, self._chain) else []
+            layers = [AgentApproval(self._builder.shared(root_broker))] if asks_before_seat(role, self._chain) else []
             models, about = self._nodes[key].models, self._about(key)
             assert models is not None
             member = _Briefed(self._members[key], seat.get("brief", ""), layers)

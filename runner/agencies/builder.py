@@ -1,7 +1,6 @@
 """Put an agency together from its seats."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from runner.agencies.agency import Agency, Chooser
 from runner.agencies.model_pool import vendor_of
@@ -11,12 +10,10 @@ from runner.core.text import shorten
 from runner.definitions.seats import strategy_of
 from runner.engine.run import Run
 from runner.formats.json_schema import full_schema
-from runner.plugin.node import Node
+from runner.plugin.builder import Builder
+from runner.plugin.node import Chain, Node
+from runner.safety.builder import root_broker
 from runner.safety.judge import NoVerdict, judge
-
-if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
-    from runner.plugin.node import Chain
 
 _MANAGER_STEPS = 10
 _SUITS = {
@@ -29,7 +26,7 @@ _SUITS = {
 }
 
 
-def agency_of(builder: "AgentBuilder", chain: "Chain") -> Agency:
+def agency_of(builder: Builder, chain: Chain) -> Agency:
     node = chain[-1]
     definition, options = node.definition, node.definition.options
     assert node.models is not None
@@ -37,10 +34,10 @@ def agency_of(builder: "AgentBuilder", chain: "Chain") -> Agency:
     seats = [_seat(builder, name, seat, chain) for name, seat in node.seats.items()]
     steps = options["maxSteps"] if "maxSteps" in definition.written.entries else _MANAGER_STEPS
     may_manage = strategy == "hierarchical" or options.get("adaptive")
-    tools = builder.toolbox.offered_to(chain) if may_manage else []
+    tools = builder.tools(chain) if may_manage else []
     factory = None
     if options.get("emergent", {}).get("enabled"):
-        from runner.build.specialists import specialist_factory
+        from runner.agencies.specialists import specialist_factory
 
         factory = specialist_factory(builder, chain, tools)
     spec = TeamSpec(
@@ -57,11 +54,11 @@ def agency_of(builder: "AgentBuilder", chain: "Chain") -> Agency:
         node.models.main.choice.id,
         output=full_schema(options["output"]) if "output" in options else None,
         choose_strategy=_chooser(builder, chain, strategy, seats) if options.get("adaptive") else None,
-        layers=list(builder.outer_layers(chain)),
+        layers=builder.turn_layers(chain),
     )
 
 
-def _seat(builder: "AgentBuilder", name: str, node: Node, chain: "Chain") -> Seat:
+def _seat(builder: Builder, name: str, node: Node, chain: Chain) -> Seat:
     options, pool = node.definition.options, chain[-1].definition.options.get("modelPool", {})
     candidates = {}
     for pooled, models in (node.pooled or {"": node.models}).items():
@@ -74,7 +71,7 @@ def _seat(builder: "AgentBuilder", name: str, node: Node, chain: "Chain") -> Sea
     return Seat(name, about, candidates, list(dict.fromkeys(options.get("dependsOn", ()))))
 
 
-def _chooser(builder: "AgentBuilder", chain: "Chain", usual: str, seats: Sequence[Seat]) -> Chooser:
+def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) -> Chooser:
     unfit = {
         "review-loop": len(seats) != 2,
         "debate": len(seats) < 2,
@@ -108,9 +105,11 @@ def _chooser(builder: "AgentBuilder", chain: "Chain", usual: str, seats: Sequenc
             return usual
         if (
             asks
-            and not (await builder.broker.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change}))[
-                "approved"
-            ]
+            and not (
+                await builder.shared(root_broker).decide(
+                    run, "strategy", f"the strategy {chosen}", "", {"args": change}
+                )
+            )["approved"]
         ):
             return usual
         run.emit(Event("strategy-override", change))

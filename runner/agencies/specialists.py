@@ -4,22 +4,20 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from runner.agencies.emergent import Reviewer, SpecialistFactory
-from runner.build.improvised import improvised
+from runner.agencies.generated_agents import improvised
 from runner.core.events import notice
 from runner.core.messages import Json
 from runner.definitions.loader import Definition
 from runner.definitions.prompts.templates import escape
 from runner.definitions.source import shown
 from runner.engine.run import Run
+from runner.plugin.builder import Builder
+from runner.plugin.declaration import Offered
+from runner.plugin.node import Chain
+from runner.safety.builder import root_broker
 from runner.safety.judge import NoVerdict, judge
-
-if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
-    from runner.plugin.declaration import Offered
-    from runner.plugin.node import Chain
 
 _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}}
 _JUDGE = (
@@ -28,7 +26,7 @@ _JUDGE = (
 )
 
 
-def specialist_factory(builder: "AgentBuilder", chain: "Chain", tools: "Offered") -> SpecialistFactory:
+def specialist_factory(builder: Builder, chain: Chain, tools: Offered) -> SpecialistFactory:
     definition = chain[-1].definition
     settings = definition.options["emergent"]
     planner = settings["planner"]
@@ -38,12 +36,12 @@ def specialist_factory(builder: "AgentBuilder", chain: "Chain", tools: "Offered"
 
     async def approver(run: Run, args: Json) -> str | None:
         action = f"the new specialist {args['role']}"
-        decided = await builder.broker.decide(run, "emergent", action, "", {"args": args})
+        decided = await builder.shared(root_broker).decide(run, "emergent", action, "", {"args": args})
         if not decided["approved"]:
             return f"It was not approved. {decided['reason']}".strip()
         if decided["modifications"]:
             return "The approver asked for changes, and a specialist can only be approved as it is."
-        objection: str | None = builder.broker.veto(run, action, args)
+        objection: str | None = builder.shared(root_broker).veto(run, action, args)
         return objection
 
     return SpecialistFactory(
@@ -57,7 +55,7 @@ def specialist_factory(builder: "AgentBuilder", chain: "Chain", tools: "Offered"
     )
 
 
-def _judge(builder: "AgentBuilder", chain: "Chain") -> Reviewer:
+def _judge(builder: Builder, chain: Chain) -> Reviewer:
     node = chain[-1]
     named = node.definition.written.nearest("emergent", "planner").entries.get("judgeModel")
     model = builder.model_for(node, named and replace(named, value={"model": named}))

@@ -1,4 +1,4 @@
-"""Put together an agent's documents, its check of citations, and its discovery of tools."""
+"""Builds the layers for documents, the check of citations and the discovery of tools."""
 
 import asyncio
 import hashlib
@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from runner.build.document_checks import embedder_of, guard_entry, sources_of
 from runner.core.events import Emit
 from runner.core.messages import ToolSpec
 from runner.core.passages import Hit, Passage
@@ -16,17 +15,17 @@ from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
 from runner.engine.layers import Layer
 from runner.engine.run import Run
+from runner.knowledge.checks import embedder_of, guard_entry, sources_of
 from runner.knowledge.indexer import Indexer
 from runner.knowledge.retrieval import Retrieval, Search
-from runner.plugin.node import Node
+from runner.plugin.builder import Builder
+from runner.plugin.node import Chain, Node
 from runner.search.index import Index
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
     from runner.knowledge.citations import Judge
-    from runner.plugin.node import Chain
 
 _VERDICTS = ["supported", "contradicted", "unverifiable"]
 
@@ -66,26 +65,32 @@ class Documents:
         return search
 
 
-def retrieval_for(builder: "AgentBuilder", chain: "Chain") -> Iterator[Layer]:
+def _documents_by_agent(builder: Builder) -> dict[Definition, Documents]:
+    return {}
+
+
+def retrieval_for(builder: Builder, chain: Chain) -> Iterator[Layer]:
     """From the agent's own documents or, for a seat without any, those of the nearest agency above it."""
     for depth in reversed(range(len(chain))):
         node = chain[depth]
         if "rag" in node.definition.options:
-            if id(node.definition) not in builder.documents:
-                builder.documents[id(node.definition)] = Documents(node, builder.store_for_documents)
+            # Seats share their agency's.
+            documents = builder.shared(_documents_by_agent)
+            if node.definition not in documents:
+                documents[node.definition] = Documents(node, builder.project_store)
             is_own = depth == len(chain) - 1
             # Where seats are given different collections, a combiner works from what they found.
             if is_own and node.seats and "agentAccess" in node.definition.options["rag"]:
                 return
             seat = None if is_own else chain[depth + 1].definition.seat[-1]
-            if search := builder.documents[id(node.definition)].search_for(seat):
+            if search := documents[node.definition].search_for(seat):
                 yield Retrieval(search, chain[-1].window)
             return
         if not node.definition.seat:
             return
 
 
-def citations_for(builder: "AgentBuilder", node: Node) -> Layer:
+def citations_for(builder: Builder, node: Node) -> Layer:
     from runner.knowledge.citations import Checker, Citations, Guard
 
     definition = node.definition
@@ -172,7 +177,7 @@ class _FunctionEmbedder:
         return vectors / numpy.maximum(numpy.linalg.norm(vectors, axis=1, keepdims=True), 1e-12), Usage()
 
 
-def _judge(builder: "AgentBuilder", node: Node, settings: Setting) -> "Judge":
+def _judge(builder: Builder, node: Node, settings: Setting) -> "Judge":
     from runner.knowledge.citations import CheckFailed
     from runner.safety.judge import NoVerdict, judge
 

@@ -1,17 +1,14 @@
 """Agents that no file describes. Each stands below the one that made it, so all its safety applies."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate
 from runner.definitions.options import Agent
-from runner.plugin.node import Node
-
-if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
-    from runner.plugin.declaration import Offered
-    from runner.plugin.node import Chain
+from runner.plugin.builder import Builder
+from runner.plugin.declaration import Offered
+from runner.plugin.node import Chain, Node
 
 
 def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
@@ -26,11 +23,11 @@ def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
 
 
 def improvised(
-    builder: "AgentBuilder", above: "Chain", role: str, instructions: str, offered: "Offered", **settings: Any
+    builder: Builder, above: Chain, role: str, instructions: str, offered: Offered, **settings: Any
 ) -> Candidate:
     """`instructions` come from a model, so they are never read as a template."""
     node = node_below(above[-1], role, **settings)
     assert node.models is not None
     chain, model = (*above, node), node.models.main.choice.id
-    loop = builder.loop(chain, offered, outer=list(builder.outer_layers(chain)), system=lambda run: instructions)
+    loop = builder.loop(chain, offered, turn_layers=builder.turn_layers(chain), system=lambda run: instructions)
     return Candidate(loop, model, vendor_of(model))

@@ -1,8 +1,8 @@
-"""Put together an agent's memory, its moods and its wiki."""
+"""Builds the layers for an agent's memory, its moods and its wiki."""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from runner.core.events import notice
 from runner.core.messages import Json
@@ -18,15 +18,12 @@ from runner.memory.mechanisms import scaled
 from runner.memory.moods import PRESETS, Moods
 from runner.memory.settings import Settings, Traits
 from runner.memory.wiki import WikiSearch
-from runner.plugin.node import Node
+from runner.plugin.builder import Builder
+from runner.plugin.node import Chain, Node
 from runner.safety.guardrails.entries import entries_of
 from runner.safety.judge import NoVerdict, judge
 from runner.store.database import Database
 from runner.store.memories import AgentKey
-
-if TYPE_CHECKING:
-    from runner.build.builder import AgentBuilder
-    from runner.plugin.node import Chain
 
 _MOST_TOKENS = 2000
 _SHARE_OF_WINDOW = 8
@@ -52,36 +49,35 @@ def memory_of(node: Node, store: Database, *, embeds: bool = True) -> AgentMemor
 class MemoryLayers:
     """One for each build, since a seat's layers must know its agency's."""
 
-    def __init__(self, builder: "AgentBuilder", secrets: frozenset[str]) -> None:
-        self._builder, self._secrets = builder, secrets
-        # By the id() of a definition, which is kept so that no other takes that id.
-        self._built: dict[int, tuple[Definition, Moods | None, MemoryLayer | None]] = {}
+    def __init__(self, builder: Builder) -> None:
+        self._builder, self._secrets = builder, builder.secrets
+        self._built: dict[Definition, tuple[Moods | None, MemoryLayer | None]] = {}
 
-    def around_turn(self, chain: "Chain") -> Iterator[Layer]:
+    def around_turn(self, chain: Chain) -> Iterator[Layer]:
         moods, remembering = self._of(chain)
         yield from filter(None, [moods, remembering])
         shared = None if remembering else self._inherited(chain)
         if shared and shared.memory.settings.options["shared"] and _answers_are_checked(chain):
             yield MemoryLayer(shared.memory, shared.usual_mood, 0, self._secrets, None, recalls=False)
 
-    def in_loop(self, chain: "Chain", *, with_wiki: bool) -> Iterator[Layer]:
+    def in_loop(self, chain: Chain, *, with_wiki: bool) -> Iterator[Layer]:
         moods, remembering = self._of(chain)
         wiki = wiki_of(chain[-1]) if with_wiki else None
         if noters := list(filter(None, [moods, remembering or self._inherited(chain), wiki])):
             yield from filter(None, [wiki, ContextLayer(noters)])
 
-    def _inherited(self, chain: "Chain") -> MemoryLayer | None:
+    def _inherited(self, chain: Chain) -> MemoryLayer | None:
         """Recalled text would get past a seat's own guardrails on what it is told, so such a seat gets none."""
         definition = chain[-1].definition
         if not definition.seat or definition.options.get("memory") is False or guards_input(definition):
             return None
         return self._of(chain[:-1])[1] or self._inherited(chain[:-1])
 
-    def _of(self, chain: "Chain") -> tuple[Moods | None, MemoryLayer | None]:
+    def _of(self, chain: Chain) -> tuple[Moods | None, MemoryLayer | None]:
         definition = chain[-1].definition
-        if id(definition) not in self._built:
-            self._built[id(definition)] = definition, self._moods(chain[-1]), self._remembering(chain)
-        return self._built[id(definition)][1:]
+        if definition not in self._built:
+            self._built[definition] = self._moods(chain[-1]), self._remembering(chain)
+        return self._built[definition]
 
     def _moods(self, node: Node) -> Moods | None:
         cognition, soul = cognition_of(node.definition), node.definition.prompt.soul
@@ -90,7 +86,7 @@ class MemoryLayers:
         presets = list(PRESETS) if cognition.presets is None else cognition.presets
         return Moods(soul.default_mood, soul.allowed_moods, presets, self._ask(node))
 
-    def _remembering(self, chain: "Chain") -> MemoryLayer | None:
+    def _remembering(self, chain: Chain) -> MemoryLayer | None:
         node, shared = chain[-1], self._inherited(chain)
         if (shared and shared.memory.settings.options["shared"]) or not (
             memory := memory_of(node, self._builder.store)
@@ -121,7 +117,7 @@ class MemoryLayers:
         return ask
 
 
-def _answers_are_checked(chain: "Chain") -> bool:
+def _answers_are_checked(chain: Chain) -> bool:
     """An agency's judges, and a person who approves its answer, see only the final one and not each seat's."""
     return not any(
         one.definition.options["hitl"].get("approvals", {}).get("beforeReturn")

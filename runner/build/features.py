@@ -1,0 +1,83 @@
+"""The table of features, and the settings that each one owns."""
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import NamedTuple
+
+from runner.definitions.loader import Definition
+from runner.plugin.feature import Feature
+
+
+class FeatureEntry(NamedTuple):
+    """A feature is imported only for an agent that has one of its `settings`, or that `also` picks."""
+
+    location: str
+    settings: tuple[str, ...]
+    also: Callable[[Definition], object] = lambda definition: False
+
+    def load(self) -> Feature:
+        module, _, name = self.location.partition(":")
+        feature: Feature = getattr(import_module(f"runner.{module}"), name or "FEATURE")
+        return feature
+
+    def is_used_by(self, definition: Definition) -> bool:
+        return bool(definition.written.entries.keys() & self.settings or self.also(definition))
+
+
+# `definitions` and `models` act on these, for every agent.
+BASE_SETTINGS = (
+    *("version", "extends", "name", "description", "instructions", "vars", "soul", "personality", "promptTemplate"),
+    *("chainOfThought", "history", "maxSteps", "model", "provider", "apiKey", "baseUrl", "headers", "temperature"),
+    *("maxTokens", "thinking", "effort", "taskBudget", "refusalFallback", "customModelParams", "contextWindow"),
+    *("capabilities", "price", "providers", "fallbackProviders", "retry", "modelPool", "from"),
+)
+# Tools are offered in this order.
+FEATURES = {
+    "tools": FeatureEntry("tools.feature", ("tools", "security", "permissions"), lambda definition: True),
+    "safety": FeatureEntry("safety.feature", ("hitl", "guardrails", "controls"), lambda definition: True),
+    "answers": FeatureEntry("answers.feature", ("output", "consensus"), lambda definition: definition.tools),
+    "knowledge": FeatureEntry(
+        "knowledge.feature",
+        ("rag", "verifyCitations", "discovery"),
+        lambda definition: "guardrails" in definition.options,
+    ),
+    "audit": FeatureEntry("audit.feature", ("on", "provenance", "observability")),
+    "schedule": FeatureEntry("frontend_settings.features:SCHEDULE", ("schedule",)),
+    "memory": FeatureEntry(
+        "memory.feature",
+        ("memory", "cognitiveMechanisms", "runtime", "cognition"),
+        lambda definition: definition.prompt.soul.wiki.pages,
+    ),
+    "agencies": FeatureEntry(
+        "agencies.feature",
+        (
+            "agents",
+            "strategy",
+            "dependsOn",
+            "maxRounds",
+            "adaptive",
+            "quorum",
+            "panel",
+            "chair",
+            "seating",
+            "emergent",
+            "agencies",
+        ),
+    ),
+    "channels": FeatureEntry("frontend_settings.features:CHANNELS", ("channels",)),
+    "voice": FeatureEntry("frontend_settings.features:VOICE", ("voice",)),
+    "avatar": FeatureEntry(
+        "frontend_settings.features:AVATAR", ("avatar",), lambda definition: definition.prompt.soul.portrait
+    ),
+}
+OWNED_SETTINGS = frozenset(BASE_SETTINGS).union(*(entry.settings for entry in FEATURES.values()))
+
+
+def features_of(definitions: Iterable[Definition]) -> list[Feature]:
+    """The features that any of them uses."""
+    listed = list(definitions)
+    return [entry.load() for entry in FEATURES.values() if any(map(entry.is_used_by, listed))]
+
+
+def all_features() -> list[Feature]:
+    return [entry.load() for entry in FEATURES.values()]

@@ -1,0 +1,112 @@
+"""Builds the layers for approvals, limits and guardrails."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from runner.definitions.loader import Definition
+from runner.engine.recorder import RecordInput
+from runner.formats.json_schema import full_schema
+from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
+from runner.plugin.node import Chain, Node
+from runner.safety.checks import COST_LIMITS, stricter_handler
+from runner.safety.conditions import Condition
+from runner.tools.permissions import policy_of
+
+if TYPE_CHECKING:
+    from runner.safety.broker import ApprovalBroker
+    from runner.safety.guardrails import Guardrails
+
+_RUN_LIMITS = {*COST_LIMITS, "maxTotalTokens", "maxDurationMs", "maxAgentCalls", "maxEmergentAgents"}
+
+
+def turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
+    *above, node = chain
+    options, own = node.definition.options, _guardrails(builder, node)
+    controls = options["controls"]
+    if node.definition.seat and asks_before_seat(node.definition.seat[-1], above):
+        from runner.safety.approvals import AgentApproval
+
+        yield Position.AGENT_APPROVAL, AgentApproval(builder.shared(root_broker))
+    if controls.keys() & _RUN_LIMITS:
+        from runner.safety.limits import Limits
+        from runner.store.spend import DailySpend
+
+        daily = DailySpend(builder.store, node.definition.id) if "maxDailyCostUSD" in controls else None
+        yield Position.LIMITS, Limits(controls, daily)
+    if own and own.input:
+        yield Position.INPUT_GUARDRAILS, own.input
+    # Another seat's guardrail may be about to take something out of the same message.
+    others = builder.shared(_seats_with_input_guardrails) - {one.definition for one in chain}
+    yield Position.RECORD_INPUT, RecordInput(withholds=bool(others))
+    if options["hitl"].get("approvals", {}).get("beforeReturn"):
+        from runner.safety.approvals import AnswerApproval
+
+        form = full_schema(options["output"]) if "output" in options else None
+        yield Position.ANSWER_APPROVAL, AnswerApproval(_broker_for(builder, chain), form)
+    for outer in (_guardrails(builder, one) for one in above):
+        if outer and outer.output_without_models:
+            yield Position.OUTPUT_GUARDRAILS, outer.output_without_models
+    if own and own.output:
+        yield Position.OUTPUT_GUARDRAILS, own.output
+
+
+def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLayer]:
+    if not (loop.tools or loop.has_extra_tools):
+        return []
+    from runner.safety.approvals import ToolApproval
+    from runner.safety.limits import WithinLimits
+    from runner.safety.repeats import RepeatLimit, WriteOnce
+
+    policy, ask_when = policy_of(chain), dict[str, bool | Condition]()
+    for tool, entry in loop.tools:
+        rule = policy.ask_when(entry, [tool.spec.name, entry.name], changes_world=tool.changes_world)
+        ask_when[tool.spec.name] = rule if isinstance(rule, bool) else Condition(entry.written.entries["askWhen"])
+    # What a person must approve is treated as a write, whatever carries it out.
+    writes = {tool.spec.name for tool, entry in loop.tools if tool.changes_world or entry.settings.get("askWhen")}
+    variables, guardrails = chain[-1].definition.options.get("vars", {}), (_guardrails(builder, one) for one in chain)
+    layers = (
+        WithinLimits(),
+        RepeatLimit(min(one.definition.options["controls"]["maxRepeatedCalls"] for one in chain)),
+        WriteOnce(writes, last=False),
+        ToolApproval(_broker_for(builder, chain), [tool for tool, _ in loop.tools], ask_when, variables),
+        *(one.tools for one in guardrails if one and one.tools),
+        WriteOnce(writes, last=True),
+    )
+    return [(Position.TOOL_CALLS, layer) for layer in layers]
+
+
+def root_broker(builder: Builder) -> "ApprovalBroker":
+    """The first agent's handler decides at any depth, so that no other can approve its own requests."""
+    from runner.safety.broker import ApprovalBroker
+    from runner.store.approvals import Approvals
+
+    definition = builder.root.definition
+    hitl, judge = definition.options["hitl"], None
+    if builder.overrides.doubles and isinstance(hitl["handler"], dict) and "webhook" in hitl["handler"]:
+        hitl = hitl | {"handler": "terminal"}
+    if isinstance(hitl["handler"], dict) and "judge" in hitl["handler"]:
+        judge = builder.model_for(builder.root, definition.written.nearest("hitl", "handler", "judge"))
+    return ApprovalBroker(hitl, Approvals(builder.store, builder.secrets), judge)
+
+
+def asks_before_seat(seat: str, agencies: Sequence[Node]) -> bool:
+    listed = (one.definition.options["hitl"].get("approvals", {}).get("beforeAgent", []) for one in agencies)
+    return any({seat, "*"} & set([names] if isinstance(names, str) else names) for names in listed)
+
+
+def _broker_for(builder: Builder, chain: Chain) -> "ApprovalBroker":
+    broker, handler = builder.shared(root_broker), stricter_handler([one.definition for one in chain])
+    return broker.with_handler(handler) if handler else broker
+
+
+def _guardrails(builder: Builder, node: Node) -> "Guardrails | None":
+    if "guardrails" not in node.definition.options:
+        return None
+    from runner.safety import guardrails
+
+    return guardrails.build(node.definition, lambda entry: builder.model_for(node, entry))
+
+
+def _seats_with_input_guardrails(builder: Builder) -> set[Definition]:
+    seats = (node for node in builder.root.walk() if node.definition.seat)
+    return {seat.definition for seat in seats if (own := _guardrails(builder, seat)) and own.input}

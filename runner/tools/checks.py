@@ -1,0 +1,93 @@
+"""Checks of each entry under `tools`, and of the settings that name tools."""
+
+from collections.abc import Collection, Iterator
+
+from runner.core.text import listing, nearest
+from runner.definitions.path_suggestions import suggest
+from runner.definitions.problems import Problem, warning
+from runner.definitions.setting import Setting
+from runner.plugin.declaration import Declaration, tool_shape
+from runner.plugin.feature import CheckContext
+from runner.plugin.node import Node
+from runner.tools.factory import module_of
+from runner.tools.kinds import COMMON_SETTINGS, HANDLED_BY_CALLER, TOOL_KINDS, declarations, kind_keys
+from runner.tools.permissions import Policy, listed_names
+
+
+def tool_problems(context: CheckContext) -> Iterator[Problem]:
+    chain, node = context.chain, context.node
+    provided = [tool.spec.name for tool in context.overrides.tools]
+    policy, has_provided = Policy(tuple(one.options for one in chain)), all(one.seat for one in chain[1:])
+    for tool in declarations(node.definition):
+        if not (has_provided and tool.name in provided):
+            yield from _kind_problems(tool)
+        # Nothing more is said of a tool that is already known to have something wrong with it.
+        if tool.kind.module and not any(item.has_errors for item in tool.written.walk()):
+            yield from getattr(module_of(tool.kind), "check", lambda tool: ())(tool)
+        yield from _not_offered(tool, policy)
+    if not has_toolsets(node):
+        names = [name for inner in node.walk() for name in (*inner.definition.tools, *inner.built_in_tools)]
+        yield from unknown_tool_names(node.definition.written, [*names, *provided])
+
+
+def has_toolsets(node: Node) -> bool:
+    """Whether it, or an agent below it, has tools whose names are known only once it is built."""
+    return any(tool.kind.is_toolset for inner in node.walk() for tool in declarations(inner.definition))
+
+
+def unknown_tool_names(written: Setting, known: Collection[str]) -> Iterator[Problem]:
+    """A misspelt name in a safety setting would leave the real tool unguarded. `agencies` has such settings too."""
+    teams = written.entries.get("agencies")
+    for item in (*listed_names(written), *(listed_names(teams) if teams else ())):
+        if item.value not in known and not item.unresolved:
+            message = f"There is no tool called '{item.value}'."
+            close = nearest(item.value, known)
+            hint = f"The tools are {listing(sorted(known))}." if known else "This agent has no tools."
+            yield suggest(item, message, close) if close else Problem(item.place, message, hint)
+
+
+def _kind_problems(tool: Declaration) -> Iterator[Problem]:
+    name, kind, written = tool.name, tool.kind, tool.written
+    place, settings = written.key.place if written.key else written.nearest("name").place, written.entries
+    keys, by_caller = kind_keys(settings), settings.get("handledByCaller")
+    if len(keys) > 1:
+        message = f"'{name}' has both '{keys[0]}' and '{keys[1]}', and a tool does one thing."
+        yield Problem(settings[keys[1]].key_place, message, "Keep one, or make two tools.")
+        return
+    if written.has_errors:
+        return
+    if kind.name not in TOOL_KINDS:
+        yield Problem(place, f"This version of agentrun cannot run a tool of the kind {kind.name}.")
+        return
+    if keys and by_caller and by_caller.value:
+        message = f"'{name}' has '{keys[0]}', so it cannot also be handled by the caller."
+        yield Problem(by_caller.key_place, message, "Keep one of the two.")
+    elif not keys and not (by_caller and by_caller.value):
+        message = f"'{name}' has nothing that carries it out, so the run will end when the model calls it."
+        hint = "Give it http, table or returns or, if a program of yours carries it out,  handledByCaller: true"
+        yield warning(place, message, hint)
+    for setting in settings.keys() - {*COMMON_SETTINGS, HANDLED_BY_CALLER.name, *keys, *kind.accepts}:
+        suited = [other.name for other in TOOL_KINDS.values() if setting in other.accepts]
+        message = f"'{setting}' has no effect on a tool of the kind {kind.name}."
+        yield Problem(settings[setting].key_place, message, f"It is for {listing(suited)}. Remove it.")
+    if "description" not in settings and kind.is_described_in_file:
+        message = f"'{name}' has no description, so the model has to guess what it is for."
+        yield warning(place, message, "Add one under it:  description: What it does, and when to use it.")
+    if kind.requires and kind.requires not in settings:
+        about = tool_shape().properties[kind.requires]
+        hint = f"{about.get('description')}\nFor example:  {kind.requires}: {about.get('examples')[0]}"
+        yield Problem(place, f"'{name}' needs '{kind.requires}'.", hint)
+    for setting in settings.keys() & {"askWhen", "timeoutMs", "maxResultChars"} if kind.is_server_tool else ():
+        message = f"The provider runs {kind.name} itself, so '{setting}' cannot apply."
+        yield Problem(settings[setting].key_place, message, "Remove it.")
+    if (whole := written.nearest("parameters", "type")).value == "array":
+        yield Problem(whole.place, "A tool's parameters are a group, not a list.", "Give the list a name.")
+
+
+def _not_offered(tool: Declaration, policy: Policy) -> Iterator[Problem]:
+    reason, place = policy.denial(tool, None, changes_world=tool.writes is True), tool.written.key_place
+    if reason and ("tier" in reason or tool.kind.writes == "unknown") and "spawn" not in reason:
+        yield warning(place, f"'{tool.name}' is not given to the model, because of {reason}.")
+    if tool.kind.is_server_tool and not reason and policy.ask_when(tool, [tool.name], changes_world=False):
+        message = f"Nobody can be asked before the provider runs '{tool.name}', so it is not given to the model."
+        yield warning(place, message)

@@ -1,0 +1,32 @@
+"""Builds the tools of an entry under `tools`, with the module that its kind names."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import cast
+
+from runner.engine.tool import Tool
+from runner.plugin.declaration import Declaration, ToolModule
+from runner.plugin.tool_kind import ToolKind
+
+_TIMEOUT_MS = 30_000
+
+
+def module_of(kind: ToolKind) -> ToolModule:
+    return cast(ToolModule, import_module(f"runner.tools.{kind.module}"))
+
+
+def build_tools(tool: Declaration) -> list[Tool]:
+    return [with_limits(one, tool) for one in module_of(tool.kind).build(tool)]
+
+
+def with_limits(built: Tool, tool: Declaration) -> Tool:
+    """Applies the settings that every kind has. Only `readOnly` can make a tool count as a read against its kind."""
+    settings = tool.settings
+    timeout_ms = settings.get("timeoutMs", None if built.delegates else _TIMEOUT_MS)
+    return replace(
+        built,
+        changes_world=bool(tool.writes) or (built.changes_world and "readOnly" not in settings),
+        source=tool.name,
+        timeout_seconds=timeout_ms and timeout_ms / 1000,
+        max_result_characters=settings.get("maxResultChars", built.max_result_characters),
+    )
