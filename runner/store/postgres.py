@@ -57,6 +57,7 @@ class PostgresDatabase:
         self._opening, self._is_open = threading.Lock(), False
         self._all: list[Connection] = []
         self._closed = threading.Event()
+        self._grace_ends = float("-inf")
 
     async def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         return await self._run(lambda connection: connection.execute(_ours(sql), _storable(parameters)).fetchall())
@@ -84,10 +85,12 @@ class PostgresDatabase:
         await self._run(partial(_for_each_table, "VACUUM"))
 
     async def is_alive(self, process: str) -> bool:
-        # Just after a restart of the database, nobody has had the time to show that they are.
-        sql = f"""SELECT 1 FROM processes WHERE name = ? AND
-            GREATEST(seen_at, pg_postmaster_start_time()) > now() - INTERVAL '{DEAD_AFTER_SECONDS} seconds'"""
-        return bool(await self.query(sql, (process,)))
+        # Just after an outage, nobody has had the time to show that they are. The server's start does not mark the
+        # end of one, since recovery comes after it, so one that this process sat through counts too.
+        sql = f"""SELECT GREATEST(seen_at, pg_postmaster_start_time()) > now() - INTERVAL '{DEAD_AFTER_SECONDS} seconds'
+            FROM processes WHERE name = ?"""
+        rows = await self.query(sql, (process,))
+        return bool(rows) and (rows[0][0] or time.monotonic() < self._grace_ends)
 
     async def fill(self, tables: Callable[[], Iterable[tuple[str, Iterable[Sequence[Any]]]]]) -> None:
         """Put these rows in place of each table's own, all or none."""
@@ -121,6 +124,9 @@ class PostgresDatabase:
                 connection = getattr(self._own, "connection", None)
                 is_outage = self._is_open and not self._closed.is_set() and (connection is None or connection.closed)
                 if is_outage and time.monotonic() < deadline and threading.main_thread().is_alive():
+                    # With no connection to lose, it was a new one that failed: the database is out of reach.
+                    if connection is None:
+                        self._grace_ends = time.monotonic() + DEAD_AFTER_SECONDS
                     time.sleep(0.25)
                 elif not isinstance(error, _COLLISIONS) or (collisions := collisions + 1) > _TRIES_AFTER_COLLISION:
                     reason = redact(str(error).partition("\n")[0], [self._url, *secrets_within(self._url)])

@@ -5,7 +5,7 @@ import shutil
 import signal
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import psycopg
@@ -15,6 +15,7 @@ from runner.store.postgres import PostgresDatabase
 from tests.memory.support import told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import calls, fails
+from tests.support.serving import eventually
 from tests.support.store import run_sql
 
 RAG = f"rag: {{documents: [help/], vectorStore: {{embeddingModel: '{MODEL}'}}}}"
@@ -145,3 +146,19 @@ def test_a_write_happens_once_when_the_connection_breaks_at_its_commit(postgres,
         database = PostgresDatabase(on_postgres.replace(f":{port}/", f":{listener.getsockname()[1]}/"))
         assert asyncio.run(add_one(database)) == (1, [(1,)]) and commits == ["next", "cut"]
         database.close()
+
+
+def test_nobody_is_taken_for_dead_just_after_the_database_was_out_of_reach(postgres, on_postgres, monkeypatch):
+    """As in a long recovery from a crash: the server has been up for a while, but has let nobody in."""
+    monkeypatch.setattr("runner.store.postgres.DEAD_AFTER_SECONDS", 1)
+
+    async def outage(database):
+        await database.write(("INSERT INTO processes VALUES ('other', now())", ()))
+        with postgres.refusing(on_postgres):
+            asking = asyncio.create_task(database.is_alive("other"))
+            await asyncio.sleep(1.1)
+        assert await asking
+
+    with closing(PostgresDatabase(on_postgres)) as database:
+        asyncio.run(outage(database))
+        eventually(lambda: not asyncio.run(database.is_alive("other")))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,15 @@ class Postgres:
 
     def drop_database(self, url):
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    @contextmanager
+    def refusing(self, url):
+        """The database's connections are cut, and it takes no new ones."""
+        name = url.rpartition("/")[2]
+        self._execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        self._execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'")
+        yield
+        self._execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
     def _url(self, name):
         return f"postgresql://tests:a-long-password@127.0.0.1:{self._port}/{name}"
