@@ -151,6 +151,8 @@ async def open_queues(
         "use_listen_notify": False,
         "sys_db_pool_size": 4,
         "scheduler_polling_interval_sec": 1,
+        # No notifications are sent, but stopping waits for the thread that polls for them to wake.
+        "notification_listener_polling_interval_sec": _POLLING_SECONDS,
     }
 
     def launch() -> None:
