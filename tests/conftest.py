@@ -32,6 +32,21 @@ def pytest_configure(config):
     gc.set_threshold(50_000)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait: for a queue, a schedule or a time limit."""
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None
+    return 2 + (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())
+
+
+def pytest_collection_modifyitems(config, items):
+    """Workers take a file at a time. Those with slow tests go first, so that none is left running alone at the end."""
+    if hasattr(config, "workerinput"):
+        slow = {item.path for item in items if item.get_closest_marker("slow")}
+        items.sort(key=lambda item: item.path not in slow)
+
+
 def pytest_collection_finish():
     gc.freeze()
 
