@@ -9,6 +9,17 @@ import pytest
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 720}
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_DISABLED_FEATURES = (
+    # Each new context would load the address bar's own pages, and a spare process, though nobody sees them.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI", "InitialWebUI"),
+    *("WebUIReloadButton", "SpareRendererForSitePerProcess"),
+    # The flag replaces Playwright's own, so these are from its list.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "LensOverlay"),
+    *("HttpsFirstBalancedModeAutoEnable", "MediaRouter", "PaintHolding", "SuppressFullscreenFromUnfocusedView"),
+    *("ThirdPartyStoragePartitioning", "AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints", "AimEnabled"),
+    *("NetworkTimeServiceQuerying", "PreconnectToSearch"),
+)
+_FLAGS.append(f"--disable-features={','.join(_DISABLED_FEATURES)}")
 
 
 def invite(server, name, rights="chat"):
