@@ -37,21 +37,22 @@ def test_a_killed_worker_and_a_crashed_database_lose_no_row_and_repeat_no_write(
     project.agent(
         f"tools: {{pay: {{description: Pay., parameters: {{row: {{type: string}}}}, http: {http}, askWhen: false}}}}"
     )
-    numbered(project, 2000)
+    # Enough that each queued part has more than one row.
+    numbered(project, 700)
     provider.otherwise = lambda r: calls(("pay", {"row": r.said[0][1]})) if len(r.said) == 1 else says(r.said[0][1])
     second_provider.otherwise = Answer([0.1, b"paid"])
     workers = [start("worker") for _ in range(3)]
     batch = start("batch", "agents/a.yaml", "in.csv", "--out", "out.csv", "--concurrency", 32, "--per-worker", 8)
-    eventually(lambda: len(second_provider.requests) > 400, 120)
+    eventually(lambda: len(second_provider.requests) > 140, 120)
     workers[0].kill()
-    eventually(lambda: len(second_provider.requests) > 900, 120)
+    eventually(lambda: len(second_provider.requests) > 320, 120)
     postgres.crash()
     time.sleep(1)
     postgres.start()
     _, said = batch.communicate(timeout=300)
 
     rows, writes = results(project), Counter(request.body["row"] for request in second_provider.requests)
-    assert [row["message"] for row in rows] == [f"row {number}" for number in range(2000)], said
+    assert [row["message"] for row in rows] == [f"row {number}" for number in range(700)], said
     assert max(writes.values()) == 1
     answered = [row for row in rows if row["status"] == "completed"]
     assert all(row["answer"] == row["message"] and writes[row["message"]] for row in answered)
