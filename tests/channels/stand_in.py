@@ -52,9 +52,9 @@ class StandIn:
         return web.Response(body=NOTES)
 
     async def connect(self, request):
-        socket = web.WebSocketResponse()
+        # Before the handshake, since a test writes as soon as the other end says that it is connected.
+        self.socket = socket = web.WebSocketResponse()
         await socket.prepare(request)
-        self.socket = socket
         await self.talk(socket, request)
         return socket
 

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from runner.channels.outbox import WAITS
 from tests.channels.test_webhook import PAY, agent, post, texts
 from tests.support.provider import Answer, calls, fails, says
@@ -52,6 +54,7 @@ def test_only_what_failed_is_sent_again_even_after_a_restart(project, provider, 
     assert second_provider.last.body["text"] == "Paid."
 
 
+@pytest.mark.slow
 def test_an_ordinary_answer_is_tried_again_until_the_last_try(project, provider, second_provider, serve):
     Inbox(second_provider, "ann")
     agent(project, f"allow: ann, replyUrl: '{second_provider.url}'")

@@ -441,6 +441,7 @@ def values_of(shape, dice):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_a_change_to_any_setting_of_the_schema_is_reported(repo, seed):
     dice, old, new = random.Random(seed), {}, {}
     for number, (path, shape, around) in enumerate(settings_of(Shape.of_file("agent.schema.json"))):

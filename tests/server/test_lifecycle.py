@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -137,6 +138,7 @@ def test_a_yes_that_comes_too_late_is_not_reported_as_done(project, provider, se
     provider.will(calls(("pay", {"sum": 80})))
     path = project.agent(f"{PAY}\nhitl: {{timeoutMs: 300}}", name="agents/unserved.yaml")
     (request,) = project.run(path, "Pay", "--json").json["approvals"]
+    time.sleep(0.3)
     server = serve("agents/a.yaml")
     late = server.request("POST", f"/api/approvals/{request['id']}", json={"approved": True})
     assert late.status_code == 409 and "had run out" in late.text and "paid" not in str(provider.last.said)

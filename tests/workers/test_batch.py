@@ -50,6 +50,7 @@ def test_rows_come_out_in_order_with_their_variables_fields_and_cost(project, pr
     assert "Nothing uses" not in outcome.err
 
 
+@pytest.mark.slow
 def test_text_never_becomes_a_formula(project, provider):
     project.agent()
     texts = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+3", "-5"]

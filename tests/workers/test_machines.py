@@ -95,6 +95,7 @@ def test_a_session_is_free_again_when_the_process_that_had_it_dies(project, prov
         assert project.run(path, "--session", "s", "Two").code == 0
 
 
+@pytest.mark.slow
 def test_a_schedule_fires_once_however_many_run_it_and_follows_edits(
     project, provider, second_provider, either_store, serve, start
 ):

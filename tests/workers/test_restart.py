@@ -21,6 +21,7 @@ def payments(project, provider, second_provider):
     return second_provider.requests
 
 
+@pytest.mark.slow
 def test_a_changed_row_repeats_its_tool_only_when_asked_to(project, payments, either_store):
     for table in ("007,Pay\n008,Pay", "009,Pay\n008,Pay\n007,Pay", "008,Pay\n007,Pay"):
         project.write("in.csv", f"id,message\n{table}\n")
