@@ -3,6 +3,7 @@ import itertools
 import os
 import re
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -28,6 +29,9 @@ def pytest_configure(config):
     # Without cached bytecode, each of the hundreds of processes that tests start compiles all that it imports.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    # A script's background job ignores Ctrl-C, and so would every process that a test starts and then interrupts.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     # As in the command itself. The default spends a tenth of the time on collecting.
     gc.set_threshold(50_000)
 

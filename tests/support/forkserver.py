@@ -6,7 +6,6 @@ import importlib
 import json
 import os
 import runpy
-import signal
 import socket
 import sys
 import termios
@@ -59,8 +58,6 @@ def run(request, streams):
 if __name__ == "__main__":
     # As `runner.cli.main` does, which here comes after the imports.
     sys.modules["httpx._main"] = None
-    # A shell has a job in the background ignore Ctrl-C, and children would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.disable()
     for module in sys.argv[2:]:
         importlib.import_module(module)
