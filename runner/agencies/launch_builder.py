@@ -23,7 +23,7 @@ from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.node import Chain
 from runner.safety.approvals import AgentApproval
 from runner.safety.builder import asks_before_seat, root_broker
-from runner.safety.limits import Limits, left_of
+from runner.safety.limits import Limits, remaining
 from runner.tools.kinds import AGENT, declarations
 
 _ROUNDS, _MANAGER_STEPS = 2, 10
@@ -54,7 +54,11 @@ class TeamLauncher:
             may_nest=depth < self._bounds["maxDepth"],
         )
         return Launcher(
-            self._bounds, offer, lambda args, limits: self._team(args, limits, usable, depth), left_of, self._is_priced
+            self._bounds,
+            offer,
+            lambda args, limits: self._team(args, limits, usable, depth),
+            remaining,
+            self._is_priced,
         ).tool()
 
     def _about(self, key: str) -> str:

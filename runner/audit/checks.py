@@ -56,9 +56,9 @@ def _hook_problems(hook: Setting, definition: Definition) -> Iterator[Problem]:
     if "webhook" in entries:
         yield from _address_problems(setting)
     elif "python" in entries:
-        from runner.tools.python import problems_at
+        from runner.tools.python import function_problems
 
-        yield from problems_at(setting, definition.files)
+        yield from function_problems(setting, definition.files)
     elif setting.value:
         yield from variable_problems(entries.get("env"))
         if not find_program(setting, hook.plain().get("env", {})):

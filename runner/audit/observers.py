@@ -180,10 +180,10 @@ async def _post(url: str, headers: Mapping[str, str], body: bytes) -> None:
 
 def _python_hook(setting: Setting, definition: Definition) -> Deliver:
     """The file is run at the first event, so that one which is slow or broken harms no run."""
-    from runner.tools.python import function_at
+    from runner.tools.python import load_function
     from runner.tools.stdout import prints_to_standard_error
 
-    function, loading = cache(partial(function_at, setting, definition)), threading.Lock()
+    function, loading = cache(partial(load_function, setting, definition)), threading.Lock()
 
     def call(event: str) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Apply the corrections that can mean only one thing."""
+"""`validate --fix`: applies the corrections that can mean only one thing."""
 
 import codecs
 import os
@@ -20,7 +20,7 @@ class Change:
 
 
 def fix_all(find_problems: Callable[[], list[Problem]]) -> tuple[list[Change], list[Problem]]:
-    """What was changed, and the problems that are left."""
+    """Corrects a file. Returns what was changed, and the problems that are left."""
     changes: list[Change] = []
     problems = find_problems()
     for _ in range(_MOST_ROUNDS):
@@ -36,7 +36,7 @@ def fix_all(find_problems: Callable[[], list[Problem]]) -> tuple[list[Change], l
 
 
 def _safe_fixes(problems: list[Problem]) -> list[Fix]:
-    """Until a file can be read as it stands, all else that is said about it rests on a guess."""
+    """The fixes to apply now. Syntax comes first, because until a file parses all else is a guess."""
     broken = [problem for problem in problems if problem.breaks_syntax]
     fixes = []
     for problem in broken or problems:
@@ -48,7 +48,7 @@ def _safe_fixes(problems: list[Problem]) -> list[Fix]:
 
 
 def _rewrite(path: Path, fixes: list[Fix]) -> list[Fix]:
-    """Every other byte stays as it is, line endings and byte-order mark included."""
+    """Replaces lines and keeps every other byte, line endings and byte-order mark included."""
     if not fixes or not os.access(path, os.W_OK):
         return []
     original = path.read_bytes()

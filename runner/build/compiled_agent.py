@@ -47,7 +47,7 @@ class CompiledAgent:
 
     @cached_property
     def identity(self) -> Json:
-        """The hash is of the files as written, in which secrets are only named."""
+        """The hash and commit of its files. The hash is of them as written, where secrets are only named."""
         root, files = self.definition.root, self.definition.files
         return {"hash": files.hash(root), **commit_of(root, files.sources)}
 

@@ -9,7 +9,7 @@ from runner.plugin.feature import Feature
 
 
 class FeatureEntry(NamedTuple):
-    """A feature is imported only for an agent that has one of its `settings`, or that `also` picks."""
+    """A row of the table. The feature is imported only for an agent with one of its `settings`, or if `also` holds."""
 
     location: str
     settings: tuple[str, ...]

@@ -57,7 +57,7 @@ def plan_models(
     agency: ModelPlans | None = None,
     pooled: Setting | None = None,
 ) -> ModelPlans | None:
-    """None when there is a problem. Unless it is `to_run`, a key that this machine lacks is not one.
+    """Picks an agent's models. None if there is a problem; a missing key is one only when it is `to_run`.
 
     A seat starts from its `agency`'s settings, then those of its `pooled` entry.
     """

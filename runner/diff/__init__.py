@@ -1,1 +1,1 @@
-"""`agentrun diff`: what differs between a commit's agents and today's, in plain words. Start at comparison.py."""
+"""`agentrun diff`: what differs between a commit's agents and today's, in plain words."""

@@ -1,4 +1,4 @@
-"""From two versions of a project to a report."""
+"""Compares two versions of a project, agent by agent."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from runner.diff.report import AgentReport, Report
 from runner.diff.revision import Revision
 from runner.diff.safeguards import safeguard_changes
 from runner.diff.sentences import list_change
-from runner.diff.settings import described, differences
+from runner.diff.settings import differences, setting_change
 from runner.diff.snapshot import FileSnapshot, load
 from runner.diff.tools import tool_changes
 from runner.plugin.changes import Change, Key, quote
@@ -31,18 +31,20 @@ def compare(root: Path, name: str) -> Report:
     """The project as it is on disk, against the commit `name`. Raises CannotCompare."""
     with tempfile.TemporaryDirectory(prefix="agentrun-diff-") as scratch:
         revision = Revision(root, name, Path(scratch))
-        revision.reach(revision.root / "agents")
+        revision.fetch(revision.root / "agents")
         folder = "agents" if any((side / "agents").is_dir() for side in (root, revision.root)) else ""
         old = {
-            file: load(revision.root / file, revision.root, revision.reach) for file in _agents(revision.root, folder)
+            file: load(revision.root / file, revision.root, revision.fetch) for file in _agents(revision.root, folder)
         }
         new = {file: load(root / file, root) for file in _agents(root, folder)}
-        workers = [one for side in (old, new) for agent in side.values() if agent.worker for one in agent.worker.walk()]
-        _leave_out_unversioned(workers, revision)
+        snapshots = [
+            one for side in (old, new) for agent in side.values() if agent.snapshot for one in agent.snapshot.walk()
+        ]
+        _leave_out_unversioned(snapshots, revision)
         reports = list(_reports(old, new))
     # This machine's secrets are read only to hide one that was pasted into a file.
     secrets = Environment(root, Files(), [], must_be_set=False).secrets
-    secrets |= {secret for one in workers for secret in one.definition.secrets if "${" not in secret}
+    secrets |= {secret for one in snapshots for secret in one.definition.secrets if "${" not in secret}
     return Report(name, revision.commit, sorted(reports, key=lambda one: (not one.powers, one.file)), secrets)
 
 
@@ -51,13 +53,17 @@ def _agents(root: Path, folder: str) -> list[str]:
     return [name_from(root, path) for path in paths if path.suffix.lower() != ".md"]
 
 
-def _leave_out_unversioned(workers: list[AgentSnapshot], revision: Revision) -> None:
-    """A document that git ignores would look new every time."""
-    todays = [one for one in workers if one.definition.path.is_relative_to(revision.top)]
-    unversioned = revision.not_kept({held.path for one in todays for held in one.held.values()})
-    names = {name for one in todays for name, held in one.held.items() if held.path in unversioned}
-    for one in workers:
-        one.held = {name: held for name, held in one.held.items() if name not in names and held.path not in unversioned}
+def _leave_out_unversioned(snapshots: list[AgentSnapshot], revision: Revision) -> None:
+    """Drops the documents that git ignores, which would look new every time."""
+    todays = [one for one in snapshots if one.definition.path.is_relative_to(revision.top)]
+    unversioned = revision.untracked({tracked.path for one in todays for tracked in one.tracked.values()})
+    names = {name for one in todays for name, tracked in one.tracked.items() if tracked.path in unversioned}
+    for one in snapshots:
+        one.tracked = {
+            name: tracked
+            for name, tracked in one.tracked.items()
+            if name not in names and tracked.path not in unversioned
+        }
 
 
 def _reports(old: dict[str, FileSnapshot], new: dict[str, FileSnapshot]) -> Iterator[AgentReport]:
@@ -83,7 +89,7 @@ def _reports(old: dict[str, FileSnapshot], new: dict[str, FileSnapshot]) -> Iter
 
 def _changes(old: FileSnapshot, new: FileSnapshot, file: str) -> list[Change]:
     edited = [name for name in new.texts | old.texts if old.texts.get(name) != new.texts.get(name)]
-    changes = list(_Pair(old.worker, new.worker, edited).changes()) if new.worker else []
+    changes = list(_Pair(old.snapshot, new.snapshot, edited).changes()) if new.snapshot else []
     if not changes and not edited and len(old.errors) == len(new.errors):
         return []
     if new.errors:
@@ -91,23 +97,23 @@ def _changes(old: FileSnapshot, new: FileSnapshot, file: str) -> list[Change]:
         text = "It does not load, so this list may lack something. Read these lines of "
         for name in dict.fromkeys(name for name, _ in new.errors if name in edited):
             lines = (concealed_lines(side.texts.get(name, "")) for side in (old, new))
-            changes.append(list_change("problem" if new.worker else "power", f"{text}{quote(name)}:", *lines))
+            changes.append(list_change("problem" if new.snapshot else "power", f"{text}{quote(name)}:", *lines))
     for side, text in ((new, "It does not load now"), (old, "The earlier version did not load")):
         for name, problem in side.errors[:_MOST_ERRORS]:
             place = quote(f"{name}:{problem.place.line}:{problem.place.column}")
             changes.append(Change("problem", f"{text}: {place} {quote(_without_folders(problem.message))}"))
-    if old.errors and not old.worker and new.worker:
+    if old.errors and not old.snapshot and new.snapshot:
         changes.append(Change("problem", "The earlier version cannot be read, so everything is listed as new."))
     return [change._replace(files=() if change.files == (file,) else change.files) for change in changes]
 
 
 def _without_folders(message: str) -> str:
-    """The scratch copy's path means nothing to the reader."""
+    """Shortens paths in the scratch copy to file names."""
     return " ".join(Path(word).name if "agentrun-diff-" in word else word for word in message.split(" "))
 
 
 class _Pair:
-    """Two versions of one worker."""
+    """Two versions of one agent."""
 
     def __init__(
         self, old: AgentSnapshot | None, new: AgentSnapshot, edited: Sequence[str], above: "_Pair | None" = None
@@ -121,9 +127,9 @@ class _Pair:
         own = [change._replace(files=self._files(change)) for change in self._own_changes()]
         yield from own
         said = {change[:2] + change[4:7] for change in own}
-        for role, worker in self.new.below.items():
+        for role, snapshot in self.new.below.items():
             before = self.old.below.get(role) if self.old else None
-            for change in _Pair(before, worker, self.edited, self).changes():
+            for change in _Pair(before, snapshot, self.edited, self).changes():
                 # A seat repeats what it inherits.
                 if role[0] != "seat" or change.kind in ("prompt", "trait") or change[:2] + change[4:7] not in said:
                     yield change._replace(within=(role, *change.within))
@@ -135,17 +141,17 @@ class _Pair:
             *tool_changes(self.baseline, new),
             *(change for identity, change in data_flows(new).items() if identity not in had),
             *safeguard_changes(old, new),
-            *file_changes(old.held if old else {}, new.held),
+            *file_changes(old.tracked if old else {}, new.tracked),
             *model_changes(self.baseline, new),
             *prompts.prompt_changes(old, new),
             *self._roster_changes(),
         ]
         yield from special
-        told = {change.causes[0] for change in special if change.is_whole}
+        reported = {change.causes[0] for change in special if change.is_whole}
         for one in self.differences:
             is_prompt = any(one.key[: len(key)] == key for key in prompts.KEYS) and "${" not in str(one)
-            if one.key not in told and not is_prompt and one.key != ("instructions",):
-                yield described(one, old, new)
+            if one.key not in reported and not is_prompt and one.key != ("instructions",):
+                yield setting_change(one, old, new)
 
     def _roster_changes(self) -> Iterator[Change]:
         before, after = list(self.old.below if self.old else ()), list(self.new.below)

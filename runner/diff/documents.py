@@ -19,15 +19,15 @@ _LABELS = {kind.name: kind.file_label for kind in TOOL_KINDS.values()}
 _MOST_LISTED = 20
 
 
-def files_of(definition: Definition, reach: Callable[[Path], None]) -> Iterator[TrackedFile]:
+def files_of(definition: Definition, fetch: Callable[[Path], None]) -> Iterator[TrackedFile]:
     for source in sources_of(definition):
         if not source.is_url:
-            reach(Path(source.location))
+            fetch(Path(source.location))
             yield from (TrackedFile(path, "document") for path in files_in(source))
-    for held in _named(definition.written, None):
-        reach(held.path)
-        if os.path.isfile(held.path):
-            yield held
+    for tracked in _named(definition.written, None):
+        fetch(tracked.path)
+        if os.path.isfile(tracked.path):
+            yield tracked
 
 
 def _named(written: Setting, label: str | None) -> Iterator[TrackedFile]:
@@ -43,7 +43,7 @@ def _named(written: Setting, label: str | None) -> Iterator[TrackedFile]:
 
 
 def file_changes(old: Mapping[str, TrackedFile], new: Mapping[str, TrackedFile]) -> Iterator[Change]:
-    """New code, and code that is gone, show as the settings that name them."""
+    """Reports edits to the named files. New and removed code shows as the setting that names it."""
     edited = [name for name in new if name in old and old[name].digest() != new[name].digest()]
     for name in edited:
         if new[name].label == "code":

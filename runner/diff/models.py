@@ -21,14 +21,14 @@ _NAMES_A_MODEL = re.compile(
 _UNNAMED = "whichever provider has a key where it runs"
 
 
-def _naming(worker: AgentSnapshot) -> dict[str, Any]:
-    """A seat that names no model has its agency's."""
-    inherits = worker.definition.seat and not worker.settings.keys() & {"model", "provider"}
-    return _naming(worker.above) if inherits and worker.above else worker.settings
+def _naming(agent: AgentSnapshot) -> dict[str, Any]:
+    """The settings that name its model: its own or, for a seat that names none, its agency's."""
+    inherits = agent.definition.seat and not agent.settings.keys() & {"model", "provider"}
+    return _naming(agent.above) if inherits and agent.above else agent.settings
 
 
 def vendor_of(entry: dict[str, Any], declared: Any = ()) -> str | None:
-    """None for this computer, and where it is the agent's own."""
+    """The company behind a model's settings. None for a local model, and where it is the agent's own."""
     model, provider = str(entry.get("model", "")), entry.get("provider")
     prefix = re.split("[:/]", model)[0]
     if not provider and model and prefix not in declared and "${" not in prefix:
@@ -40,42 +40,42 @@ def vendor_of(entry: dict[str, Any], declared: Any = ()) -> str | None:
     return None if name in ("", "none", "local") else quote(name)
 
 
-def own_vendor(worker: AgentSnapshot) -> str | None:
-    settings = _naming(worker)
-    return vendor_of(settings, _declared(worker)) if settings.keys() & {"model", "provider"} else _UNNAMED
+def own_vendor(agent: AgentSnapshot) -> str | None:
+    settings = _naming(agent)
+    return vendor_of(settings, _declared(agent)) if settings.keys() & {"model", "provider"} else _UNNAMED
 
 
-def _declared(worker: AgentSnapshot) -> list[str]:
-    return [name for one in worker.chain for name in one.definition.options.get("providers", {})]
+def _declared(agent: AgentSnapshot) -> list[str]:
+    return [name for one in agent.chain for name in one.definition.options.get("providers", {})]
 
 
-def vendors(worker: AgentSnapshot) -> Iterator[tuple[str, Key]]:
-    """Each, with the setting that names it."""
-    if own := own_vendor(worker):
-        yield own, ("provider" if "provider" in worker.settings else "model",)
-    for key, text, around in leaves(worker.settings):
+def vendors(agent: AgentSnapshot) -> Iterator[tuple[str, Key]]:
+    """Each company that gets the text, with the setting that names it."""
+    if own := own_vendor(agent):
+        yield own, ("provider" if "provider" in agent.settings else "model",)
+    for key, text, around in leaves(agent.settings):
         if _NAMES_A_MODEL.fullmatch(".".join(key)) and key[0] not in ("tools", "customModelParams"):
             entry = around[-1] if key[-1] in ("model", "provider") else {"model": text}
-            if vendor := vendor_of(entry, _declared(worker)):
+            if vendor := vendor_of(entry, _declared(agent)):
                 yield vendor, key
 
 
-def _plans(worker: AgentSnapshot) -> ModelPlans | None:
-    agency = _plans(worker.above) if worker.definition.seat and worker.above else None
-    return plan_models(worker.definition, None, [], to_run=False, agency=agency)
+def _plans(agent: AgentSnapshot) -> ModelPlans | None:
+    agency = _plans(agent.above) if agent.definition.seat and agent.above else None
+    return plan_models(agent.definition, None, [], to_run=False, agency=agency)
 
 
-def _model(worker: AgentSnapshot) -> str:
-    settings = _naming(worker)
+def _model(agent: AgentSnapshot) -> str:
+    settings = _naming(agent)
     if not settings.keys() & {"model", "provider"}:
         return f"that of {_UNNAMED}"
     name = ":".join(str(settings[part]) for part in ("provider", "model") if part in settings)
-    plans = None if "${" in name else _plans(worker)
+    plans = None if "${" in name else _plans(agent)
     return quote(plans.main.choice.id if plans else name)
 
 
-def _price(worker: AgentSnapshot) -> str:
-    plans = _naming(worker).keys() & {"model", "provider"} and _plans(worker)
+def _price(agent: AgentSnapshot) -> str:
+    plans = _naming(agent).keys() & {"model", "provider"} and _plans(agent)
     if not plans:
         return "not known"
     # Asked for few tokens, because a long prompt may have a higher rate.

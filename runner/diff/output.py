@@ -1,4 +1,4 @@
-"""A report as text, Markdown or JSON. All that comes from a file passes through here, and loses its secrets."""
+"""Renders a report as text, Markdown or JSON, with secrets redacted from all that comes from a file."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ def _filled(text: str, report: Report, wrap: Callable[[str], str]) -> str:
 
 
 def _code(text: str) -> str:
-    """Only inside code does GitHub leave markup, addresses, @names and #numbers alone."""
+    """Wraps text as inline code, where GitHub leaves markup, addresses, @names and #numbers alone."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 

@@ -36,10 +36,14 @@ def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Ch
     for trait in now.traits | was.traits:
         before, after = was.traits.get(trait, 0.5), now.traits.get(trait, 0.5)
         if before != after:
-            told = [directions_for({trait: level}) for level in (before, after)]
-            effect = "The model is told the same as before." if told[0] == told[1] else "What it is told changes:"
+            directions = [directions_for({trait: level}) for level in (before, after)]
+            effect = (
+                "The model is told the same as before."
+                if directions[0] == directions[1]
+                else "What it is told changes:"
+            )
             text = f"{trait.capitalize()} goes from {before:g} to {after:g}. {effect}"
-            change = list_change("trait", text, *told)
+            change = list_change("trait", text, *directions)
             yield change._replace(causes=(("personality", trait),), files=soul_files, is_whole=True)
     old_texts, new_texts = _texts(old) if old else {}, _texts(new)
     for label in new_texts | old_texts:
@@ -50,13 +54,13 @@ def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Ch
             yield text_change("prompt", label, first.sent, second.sent)._replace(causes=(("vars",), ("name",)))
 
 
-def _soul_file(worker: AgentSnapshot) -> str:
-    body = worker.definition.prompt.soul.body
-    return worker.name_of(body.find("").source.path) if body else worker.file_of(("soul",))
+def _soul_file(agent: AgentSnapshot) -> str:
+    body = agent.definition.prompt.soul.body
+    return agent.name_of(body.find("").source.path) if body else agent.file_of(("soul",))
 
 
-def _texts(worker: AgentSnapshot) -> dict[str, _Text]:
-    prompt, soul_file = worker.definition.prompt, _soul_file(worker)
+def _texts(agent: AgentSnapshot) -> dict[str, _Text]:
+    prompt, soul_file = agent.definition.prompt, _soul_file(agent)
     soul, values = prompt.soul, prompt.values({}, "(the user)", _ANY_DAY)
 
     def template(text: TextTemplate | None, written: object = None) -> _Text:
@@ -67,26 +71,26 @@ def _texts(worker: AgentSnapshot) -> dict[str, _Text]:
             source = re.sub(r"\{#.*?#\}\n?", "", source, flags=re.DOTALL)
         with suppress(DefinitionError):
             sent = text.render(values)
-        return _Text(source.strip(), worker.name_of(text.find("").source.path), sent.strip())
+        return _Text(source.strip(), agent.name_of(text.find("").source.path), sent.strip())
 
-    inline = worker.written.get("soul")
+    inline = agent.written.get("soul")
     moods = soul.allowed_moods and f"Its moods are {', '.join(soul.allowed_moods)}."
     texts = {
         "Its name": _Text(soul.name if not prompt.options.get("name") else "", soul_file),
-        "Instructions": template(prompt.instructions, worker.written.get("instructions")),
+        "Instructions": template(prompt.instructions, agent.written.get("instructions")),
         "The soul's text": template(soul.body, inline.get("content") if isinstance(inline, dict) else None),
         "Its character": _Text(Prompt({}, Soul(character=soul.character)).parts({})["character"], soul_file),
         "Hard limits": _Text("\n\n".join(soul.hard_limits), soul_file),
         "Its moods": _Text(moods or "", soul_file),
         "Its usual mood": _Text(soul.default_mood if soul.default_mood != "neutral" else "", soul_file),
         "The id that its memories are filed under": _Text(soul.agent_id, soul_file),
-        "The prompt's layout": template(prompt.layout, None if prompt.layout else worker.written.get("promptTemplate")),
+        "The prompt's layout": template(prompt.layout, None if prompt.layout else agent.written.get("promptTemplate")),
         "The wiki's index": _Text(soul.wiki.preface, soul_file),
     }
-    sources = {source.text.strip(): path for path, source in worker.definition.files.sources.items()}
+    sources = {source.text.strip(): path for path, source in agent.definition.files.sources.items()}
     for name, text in soul.companions.items():
-        texts[f"The soul's {quote(name)}"] = _Text(text, worker.name_of(sources[text]) if text in sources else "")
+        texts[f"The soul's {quote(name)}"] = _Text(text, agent.name_of(sources[text]) if text in sources else "")
     for name, page in soul.wiki.pages.items():
         text = page.body if page.summary.removesuffix("...") in page.body else f"{page.summary}\n\n{page.body}"
-        texts[f"The wiki page {quote(name)}"] = _Text(text, worker.name_of(page.path))
+        texts[f"The wiki page {quote(name)}"] = _Text(text, agent.name_of(page.path))
     return texts

@@ -28,7 +28,7 @@ def _git(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedP
 
 class Revision:
     def __init__(self, root: Path, name: str, scratch: Path) -> None:
-        """Raises CannotCompare."""
+        """Copies the project as it is in the commit `name`. Raises CannotCompare."""
         found = _git(root, "rev-parse", "--show-toplevel")
         if found.returncode and any((folder / ".git").exists() for folder in (root, *root.parents)):
             raise CannotCompare(f"git cannot read this project:\n{found.stderr.decode(errors='replace').strip()}")
@@ -67,8 +67,8 @@ class Revision:
             hint = "Name a branch, such as main, or one of the commits that this lists:  git log --oneline"
         raise CannotCompare(f"git knows no version called {shorten(name, 80)!r}.\n{hint}")
 
-    def reach(self, path: Path) -> None:
-        """The rest of a large repository is copied only when the project turns out to use some of it."""
+    def fetch(self, path: Path) -> None:
+        """Makes a path outside the project available. The rest of a large repository is copied only when it is used."""
         path = Path(os.path.realpath(path))
         if path.is_relative_to(self._top_copy):
             if self.commit and not self._is_whole and not path.is_relative_to(self.root):
@@ -80,8 +80,8 @@ class Revision:
             with suppress(OSError):
                 missing.symlink_to(Path(self.top.anchor, missing.relative_to(self._mirror)))
 
-    def not_kept(self, paths: Collection[Path]) -> set[Path]:
-        """Those of today's files that git is not meant to have a version of."""
+    def untracked(self, paths: Collection[Path]) -> set[Path]:
+        """The paths that git ignores, or that are outside the repository."""
         inside = {path for path in paths if path.is_relative_to(self.top)}
         names = b"".join(os.fsencode(path) + b"\0" for path in inside)
         ignored = _git(self.top, "check-ignore", "-z", "--stdin", given=names).stdout if inside else b""

@@ -1,4 +1,4 @@
-"""Limits, approvals, permissions and guardrails that hold less than they did. In doubt, a change counts."""
+"""Finds safeguards that are looser than before, by each feature's rules. In doubt, a change counts."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def safeguard_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator
 
 
 def _parts(difference: Difference) -> Iterator[Difference]:
-    """A group that came or went as a whole is judged setting by setting, unless its going takes a feature away."""
+    """Splits a group that came or went into its settings, unless its going removes a whole feature."""
     key, old, new = difference
     is_feature = key in (("memory",), ("agencies",), ("emergent",), ("rag",)) or (
         key[0] == "channels" and len(key) <= 2
@@ -67,10 +67,10 @@ def _verdict(difference: Difference) -> str | None:
     return None
 
 
-def _still_bound(difference: Difference, worker: AgentSnapshot) -> bool:
-    """The limits and bans of those above hold for it too."""
+def _still_bound(difference: Difference, agent: AgentSnapshot) -> bool:
+    """Whether an agent above it still imposes the limit or ban."""
     key, old, _ = difference
-    above = [value_at(one.settings, key) for one in worker.chain[:-1]]
+    above = [value_at(one.settings, key) for one in agent.chain[:-1]]
     if key[0] == "controls" and is_number(old):
         return any(is_number(limit) and limit <= old for limit in above)
     return key[0] == "permissions" and any(value is False for value in above)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from runner.diff.sentences import text_change
 from runner.plugin.changes import Change, Key, quote
-from runner.plugin.setting_values import UNSET, is_prose, name_of, shape_at, value_at, words
+from runner.plugin.setting_values import UNSET, is_prose, name_of, quoted_value, shape_at, value_at
 from runner.plugin.snapshot import AgentSnapshot
 
 _SHORT_TEXT = 60
@@ -18,7 +18,7 @@ class Difference(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        old, new = words(self.old, self.key), words(self.new, self.key)
+        old, new = quoted_value(self.old, self.key), quoted_value(self.new, self.key)
         if old == new:
             return f"{name_of(self.key)} has changed, in a part that is not shown here."
         return f"{name_of(self.key)} was {old}, and is now {new}."
@@ -33,24 +33,24 @@ def differences(old: Any, new: Any, key: Key = ()) -> Iterator[Difference]:
 
 
 def _same(old: Any, new: Any) -> bool:
-    """To Python, true equals 1."""
+    """Equality in which true is not 1."""
     if isinstance(old, list) and isinstance(new, list):
         return len(old) == len(new) and not any(any(differences(*pair)) for pair in zip(old, new, strict=True))
     return bool(old == new) and isinstance(old, bool) == isinstance(new, bool)
 
 
-def described(difference: Difference, old: AgentSnapshot | None, new: AgentSnapshot) -> Change:
+def setting_change(difference: Difference, old: AgentSnapshot | None, new: AgentSnapshot) -> Change:
     key, before, after = difference
     if isinstance(before, str) and isinstance(after, str) and is_prose(key) and len(before + after) > 2 * _SHORT_TEXT:
         return text_change("setting", name_of(key), before, after)._replace(causes=(key,))
     # A whole group is shown as it is written, without all its defaults.
     before, after = (
-        written if worker and (written := value_at(worker.written, key)) is not UNSET else value
-        for worker, value in ((old, before), (new, after))
+        written if agent and (written := value_at(agent.written, key)) is not UNSET else value
+        for agent, value in ((old, before), (new, after))
     )
     if len(key) == 2 and key[0] == "tools" and UNSET in (before, after):
-        text = f"The tool {quote(key[1])} is " + ("removed." if after is UNSET else f"new: {words(after, key)}")
+        text = f"The tool {quote(key[1])} is " + ("removed." if after is UNSET else f"new: {quoted_value(after, key)}")
         return Change("setting", text, (key,))
     about = str(shape_at(key).get("description", "")).partition(". ")[0].rstrip(".")
-    text = Difference(key, before, after).in_words if old else f"{name_of(key)} is {words(after, key)}."
+    text = Difference(key, before, after).in_words if old else f"{name_of(key)} is {quoted_value(after, key)}."
     return Change("setting", f"{text} ({about}.)" if about and old else text, (key,))

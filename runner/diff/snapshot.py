@@ -26,33 +26,33 @@ from runner.plugin.snapshot import AgentSnapshot
 @dataclass
 class FileSnapshot:
     # None when the file cannot be read at all.
-    worker: AgentSnapshot | None
+    snapshot: AgentSnapshot | None
     errors: list[tuple[str, Problem]]
     # The files that make up the definition, by name.
     texts: dict[str, str]
 
 
 class _Files(Files):
-    def __init__(self, reach: Callable[[Path], None]) -> None:
+    def __init__(self, fetch: Callable[[Path], None]) -> None:
         super().__init__(variables={})
-        self._reach = reach
+        self._fetch = fetch
 
     def kind(self, path: Path) -> Kind | None:
-        self._reach(path)
+        self._fetch(path)
         return super().kind(path)
 
 
-def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None) -> FileSnapshot:
-    """`reach` is told of each path before it is looked at."""
-    files, count = _Files(reach), 0
+def load(path: Path, root: Path, fetch: Callable[[Path], None] = lambda _: None) -> FileSnapshot:
+    """Loads one agent's file. `fetch` is called with each path before it is looked at."""
+    files, count = _Files(fetch), 0
 
     def from_file(path: Path, above: AgentSnapshot | None) -> AgentSnapshot:
         definition = read_definition(path, files, to_run=False, variables={}, is_delegate=bool(above))
         environment = Environment(definition.root, files, [], must_be_set=False)
         unread: list[Problem] = []
-        return worker(definition, read_agent_file(path, files, environment, unread)[0], unread, above)
+        return snapshot(definition, read_agent_file(path, files, environment, unread)[0], unread, above)
 
-    def worker(
+    def snapshot(
         definition: Definition, unchecked: Setting, unread: list[Problem], above: AgentSnapshot | None
     ) -> AgentSnapshot:
         """`unread` are the problems met on the way through its bases."""
@@ -63,12 +63,12 @@ def load(path: Path, root: Path, reach: Callable[[Path], None] = lambda _: None)
         if bases := [one.place.text for one in unread if one.place.text.startswith("${")]:
             settings["extends"] = " ".join(bases)
         made = AgentSnapshot(definition, above, settings, {})
-        made.held = {made.name_of(one.path): one for one in files_of(definition, reach)}
+        made.tracked = {made.name_of(one.path): one for one in files_of(definition, fetch)}
         for name, seat in (*definition.seats.items(), ("", definition.chair)):
             if seat:
                 environment, met = Environment(definition.root, files, [], must_be_set=False), list[Problem]()
                 merged = with_bases(seats[name], [definition.path], files, environment, met)
-                made.below["seat", name or "chair"] = worker(seat, merged, met, made)
+                made.below["seat", name or "chair"] = snapshot(seat, merged, met, made)
         named = {("delegate", name): ("tools", name, "agent") for name in definition.tools}
         named |= {("member", name): ("agencies", "members", name) for name in _members(definition)}
         for role, key in named.items():
@@ -105,7 +105,7 @@ def _as_written(written: Setting) -> Any:
 
 
 def _restore_variables(settings: Json, unchecked: Setting) -> None:
-    """Loading drops a `${NAME}` that stands where a number or a fixed word belongs, because it has no value here."""
+    """Puts back each `${NAME}` that loading dropped because a number or a fixed word belongs there."""
     entries = unchecked.entries
     if isinstance(unchecked.value, list):  # Tools, which loading has turned into a map.
         entries = {str(tool.nearest("name").value): tool for tool in unchecked.value}

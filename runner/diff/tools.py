@@ -9,7 +9,7 @@ from runner.agencies.launch_request import LAUNCH
 from runner.core.messages import Json
 from runner.plugin.changes import Change, Key, quote
 from runner.plugin.declaration import Declaration
-from runner.plugin.setting_values import UNSET, words
+from runner.plugin.setting_values import UNSET, quoted_value
 from runner.plugin.snapshot import AgentSnapshot
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.factory import module_of
@@ -53,7 +53,7 @@ def _actions(tool: Declaration, written: Json, also_named: Collection[str]) -> I
     kind = tool.kind
     if kind.action is None:
         return module_of(kind).actions(tool, written, also_named)
-    value, folder = (words(written.get(key, UNSET), ("tools", tool.name, key)) for key in (kind.name, "folder"))
+    value, folder = (quoted_value(written.get(key, UNSET), ("tools", tool.name, key)) for key in (kind.name, "folder"))
     identity = written.get(kind.name) if "{value}" in kind.action else None
     action = kind.action.format(value=value, folder=folder)
     return [ToolAction(tool.name, action, kind.is_power, bool(tool.writes), identity=identity)]

@@ -7,7 +7,7 @@ from runner.definitions.problems import Problem
 from runner.plugin.changes import Power, quote
 from runner.plugin.feature import CheckContext, Feature
 from runner.plugin.rules import LIMIT, Rule, gained, items_of, raised
-from runner.plugin.setting_values import plain
+from runner.plugin.setting_values import value_text
 from runner.plugin.snapshot import AgentSnapshot
 
 
@@ -43,11 +43,11 @@ def _more_people(old: Any, new: Any) -> bool:
 def _schedule_powers(agent: AgentSnapshot) -> Iterator[Power]:
     schedule, causes = agent.settings.get("schedule", []), (("schedule",),)
     for entry in (one for one in (schedule if isinstance(schedule, list) else [schedule]) if isinstance(one, dict)):
-        cron = quote(plain(entry.get("cron", ""), ("schedule", "cron")))
+        cron = quote(value_text(entry.get("cron", ""), ("schedule", "cron")))
         yield Power(("schedule", cron), f"It now runs by itself, with nobody asking, on the schedule {cron}.", causes)
         for name, words in (("deliverTo", "Its scheduled answers now go to"), ("user", "Its schedule now runs as")):
             if entry.get(name):
-                text = f"{words} {quote(plain(entry[name], ('schedule', name)))}."
+                text = f"{words} {quote(value_text(entry[name], ('schedule', name)))}."
                 yield Power(text, text, causes)
 
 

@@ -123,10 +123,10 @@ def _function(setting: Setting, definition: Definition) -> Callable[[Any], Any]:
     """As an async function that raises only CheckFailed."""
     from runner.knowledge.citations import CheckFailed
     from runner.tools.functions import described, in_thread
-    from runner.tools.python import function_at
+    from runner.tools.python import load_function
     from runner.tools.stdout import prints_to_standard_error
 
-    function = function_at(setting, definition)
+    function = load_function(setting, definition)
 
     async def call(argument: Any) -> Any:
         try:

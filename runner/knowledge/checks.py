@@ -182,6 +182,6 @@ def _citation_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
     if settings["unverifiableThreshold"] > settings["supportThreshold"]:
         yield Problem(written.key_place, "'unverifiableThreshold' cannot be above 'supportThreshold'.")
     for name in sorted(written.entries.keys() & {"retrieve", "embedFn"}):
-        from runner.tools.python import problems_at
+        from runner.tools.python import function_problems
 
-        yield from problems_at(written.entries[name], definition.files)
+        yield from function_problems(written.entries[name], definition.files)

@@ -38,14 +38,14 @@ class Declaration(NamedTuple):
 
     @property
     def writes(self) -> bool | Literal["unknown"]:
-        """As far as can be told without building it."""
+        """Whether it changes anything, as far as can be told without building it."""
         if "readOnly" in self.settings:
             return not self.settings["readOnly"]
         return self.kind.writes(self.settings) if callable(self.kind.writes) else self.kind.writes
 
     @property
     def written(self) -> Setting:
-        """For the places of its settings."""
+        """Its settings with their places in the file."""
         return self.definition.written.nearest("tools", self.name)
 
     @property
@@ -53,7 +53,7 @@ class Declaration(NamedTuple):
         return full_schema(self.settings.get("parameters", {}))
 
     def spec(self, description: str = "", parameters: Json | None = None) -> ToolSpec:
-        """The file's own description and parameters win over those given here."""
+        """What the model is told. The file's own description and parameters win over those given here."""
         schema = self.parameters if parameters is None or "parameters" in self.settings else parameters
         return ToolSpec(self.name, self.settings.get("description", description), schema)
 

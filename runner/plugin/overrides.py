@@ -14,7 +14,7 @@ from runner.store.database import Database
 
 
 class TestDoubles(Interceptor, Protocol):
-    """With one, no hook fires, nothing is traced or audited, and no webhook is asked for an approval."""
+    """Replaces the outside world in a test. No hook fires, nothing is audited, and no webhook is asked."""
 
     # For sessions, memories and approvals.
     store: Database
@@ -22,10 +22,10 @@ class TestDoubles(Interceptor, Protocol):
     variables: Mapping[str, str] | None
 
     def next_run_id(self) -> str:
-        """Random draws are seeded by it."""
+        """A repeatable id, which also seeds random draws."""
 
     def tools(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
-        """Those of one entry under `tools`, made harmless."""
+        """The tools of one entry, with stand-ins for those that would change something."""
 
 
 @record

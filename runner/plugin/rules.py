@@ -38,7 +38,7 @@ def gained(old: Any, new: Any) -> bool:
 
 
 def widened(old: Any, new: Any) -> bool:
-    """For a list without which everything is allowed."""
+    """Whether an allow-list grew or went. Without such a list, everything is allowed."""
     return old not in (UNSET, "all") and (new is UNSET or gained(old, new))
 
 

@@ -16,7 +16,7 @@ _WEBHOOK_PATH = re.compile(r"""(://[^/\s]+/)[^\s"']+""")
 
 
 class Unset:
-    """None would not do: in free data, null is a value."""
+    """Marks a setting that is absent. None would not do, because null is a value."""
 
 
 UNSET = Unset()
@@ -65,12 +65,12 @@ def is_prose(key: Key) -> bool:
 
 
 def holds_secret(key: Key) -> bool:
-    """Any header counts, because services call theirs all sorts of things."""
+    """Whether a setting may hold a secret. Any header may, because services call theirs all sorts of things."""
     named = "headers" in key[-2:-1] or is_secret_name(key[-1]) or shape_at(key).get("x-secret")
     return bool(named) and not is_prose(key)
 
 
-def plain(value: Any, key: Key) -> str:
+def value_text(value: Any, key: Key) -> str:
     if isinstance(value, dict):
         inner = (f"{name}: {_nested(item, (*key, name))}" for name, item in value.items())
         return ", ".join(inner) or "{}"
@@ -95,7 +95,7 @@ def _only_variables(text: str) -> str:
 
 
 def concealed_lines(text: str) -> list[str]:
-    """For a file that does not load. Where a secret may start, the rest of the line and all under it is hidden."""
+    """The lines of a file that does not load, with all that may be a secret hidden."""
     lines, hidden_below = [], None
     for line in text.splitlines():
         indent = len(line) - len(line.lstrip())
@@ -111,14 +111,14 @@ def concealed_lines(text: str) -> list[str]:
 
 
 def _nested(value: Any, key: Key) -> str:
-    text = plain(value, key)
+    text = value_text(value, key)
     return text if not value or not isinstance(value, dict | list) else f"({text})"
 
 
-def words(value: Any, key: Key) -> str:
+def quoted_value(value: Any, key: Key) -> str:
     if value is UNSET:
         return "not set"
-    return ("on" if value else "off") if isinstance(value, bool) else quote(plain(value, key))
+    return ("on" if value else "off") if isinstance(value, bool) else quote(value_text(value, key))
 
 
 def name_of(key: Key) -> str:

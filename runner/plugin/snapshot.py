@@ -22,7 +22,7 @@ class TrackedFile(NamedTuple):
     label: str
 
     def digest(self) -> str:
-        """The same for a file as git stores it and as git checks it out."""
+        """A hash that is the same for the file as git stores it and as git checks it out."""
         try:
             data = self.path.read_bytes()
         except OSError:
@@ -41,7 +41,7 @@ class AgentSnapshot:
     # With each `${NAME}` as it is written.
     written: Json
     # Its documents, tables and code, by name.
-    held: dict[str, TrackedFile]
+    tracked: dict[str, TrackedFile]
     # By role and name.
     below: dict[tuple[str, str], "AgentSnapshot"] = field(default_factory=dict)
 

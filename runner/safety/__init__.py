@@ -1,1 +1,1 @@
-"""What an agent may do, and who is asked: permissions, approvals, guardrails and limits."""
+"""Approvals, guardrails and limits."""

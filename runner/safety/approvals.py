@@ -1,4 +1,4 @@
-"""Ask before a tool runs, or before the answer is given."""
+"""Layers that ask for approval: before a tool runs, before a seat works, or before the answer is given."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Getting a decision: from the store if it was made already, or else from whoever the file names."""
+"""Gets a decision on a request for approval: from the store, or else from the handler that the file names."""
 
 import asyncio
 import hashlib
@@ -24,7 +24,7 @@ class ApprovalBroker:
         return ApprovalBroker(self._hitl | {"handler": handler}, self._approvals, self._judge)
 
     async def decide(self, run: Run, kind: str, action: str, description: str, details: Json) -> Json:
-        """Raises Halt while nobody has decided. The id is a hash of the place and the details, so it fits no other."""
+        """Returns the decision, or raises Halt while there is none. The id hashes the request and its place."""
         bound = encode([run.id, run.next_key("approval"), kind, action, details])
         approval_id = hashlib.sha256(bound.encode()).hexdigest()[:10]
         request = {"id": approval_id, "runId": run.id, "type": kind, "agent": run.agent, "action": action}

@@ -76,7 +76,7 @@ def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLa
 
 
 def root_broker(builder: Builder) -> "ApprovalBroker":
-    """The first agent's handler decides at any depth, so that no other can approve its own requests."""
+    """The broker of the first agent, which decides at any depth so that no other approves its own requests."""
     from runner.safety.broker import ApprovalBroker
     from runner.store.approvals import Approvals
 

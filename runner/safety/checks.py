@@ -1,4 +1,4 @@
-"""Safety settings that could not do what they say."""
+"""Checks of `hitl`, `askWhen` and the limits on cost."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -51,7 +51,7 @@ def safety_problems(context: CheckContext) -> Iterator[Problem]:
 
 
 def stricter_handler(chain: Sequence[Definition]) -> str | None:
-    """The first agent's handler decides for all, unless one below it leaves less to be decided without a person."""
+    """The handler of an agent below the first, if it leaves less to be decided without a person."""
     order = ["terminal", "stored", "reject"]
     first = chain[0].options["hitl"]["handler"]
     written = [one.options["hitl"].get("handler") for one in chain[1:] if one.written.trail(("hitl", "handler"))[2:]]
@@ -87,7 +87,7 @@ def _cost_problems(node: Node) -> Iterator[Problem]:
 
 
 def unknown_prices(node: Node, limits: Sequence[Setting]) -> Iterator[Problem]:
-    """A limit on cost needs the price of every model of the agent, and of all that it hands work to."""
+    """Reports each limit on cost that covers a model with no known price."""
     for limit, plans in product(limits, [plans for inner in node.walk() for plans in inner.all_models if limits]):
         for one in (plans.main, *plans.fallbacks, *plans.others, *plans.side.values()):
             if cost_of(one.choice.provider, one.info, Usage(1, 1)) is None:

@@ -16,7 +16,7 @@ _EXAMPLE = "A condition looks like  amount > 50  or  amount > 50 and country != 
 
 
 def _compare(how: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    """An order number is text to a tool and a number to the writer. What cannot be compared raises, and so asks."""
+    """Wraps a comparison so that "42" equals 42, and letter case is ignored. It raises for what cannot be compared."""
 
     def compare(first: Any, second: Any) -> bool:
         if isinstance(second, bool) or not isinstance(second, str | int | float):
@@ -54,7 +54,7 @@ def _comparable(value: Any) -> Any:
 
 class Condition:
     def __init__(self, setting: Setting) -> None:
-        """Raises DefinitionError."""
+        """Compiles the setting's text. Raises DefinitionError."""
         assert isinstance(setting.node, Scalar)
         self._setting = setting
         text = re.sub(r"^\{\{(.*)\}\}$", r"\1", setting.value.strip(), flags=re.DOTALL)

@@ -1,4 +1,4 @@
-"""`hitl`, `guardrails` and `controls`."""
+"""The Feature for `hitl`, `guardrails` and `controls`."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -17,9 +17,9 @@ from runner.definitions.options import Controls
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
+from runner.safety.checks import COST_LIMITS
 from runner.store.spend import DailySpend
 
-COST_LIMITS = ("maxCostUSD", "maxDailyCostUSD")
 _WORDS = {
     "maxTotalTokens": "{:,.0f} tokens",
     "maxCostUSD": "${:g}",
@@ -32,7 +32,7 @@ LIMITS = tuple(_WORDS)
 _SAMPLE_TOKENS = 1000
 
 
-class _Reached(Halt):
+class _LimitReached(Halt):
     budget: "Budget"
 
 
@@ -87,7 +87,7 @@ class Budget:
             self.reach(run, metric, value)
 
     def left(self, metric: str) -> float:
-        """A limit that only warns holds nothing back."""
+        """How much of a limit remains. A limit that only warns is infinite."""
         if self._on_limit == "warn":
             return math.inf
         used, names = self._used(), COST_LIMITS if metric in COST_LIMITS else (metric,)
@@ -110,7 +110,7 @@ class Budget:
         )
 
     def report(self, run: Run) -> None:
-        """A limit that the last reply went past cut nothing short, but the person should know."""
+        """Reports limits that the last reply went past, although nothing was cut short."""
         for metric, value in self._exceeded():
             self.reach(run, metric, value, too_late=True)
 
@@ -125,7 +125,7 @@ class Budget:
             if is_news:
                 run.emit(notice(message))
             return
-        halt = _Reached("failed" if self._on_limit == "error" else "stopped", Failure(metric, message))
+        halt = _LimitReached("failed" if self._on_limit == "error" else "stopped", Failure(metric, message))
         halt.budget = self
         raise halt
 
@@ -145,7 +145,7 @@ class Budget:
                 self._time_left = None
 
 
-def left_of(run: Run, metric: str) -> float:
+def remaining(run: Run, metric: str) -> float:
     """What the tightest limit on the run still allows."""
     return min((meter.left(metric) for meter in run.meters if isinstance(meter, Budget)), default=math.inf)
 
@@ -171,14 +171,14 @@ class Limits(Layer):
                 budget.reach(run, "maxDurationMs", elapsed)
             budget.report(run)
             return result
-        except _Reached as halt:
+        except _LimitReached as halt:
             if halt.budget is not budget:
                 raise
             return run.halted(halt)
 
 
 class WithinLimits(Layer):
-    """No tool runs once any limit above it has been passed."""
+    """Stops the run before a tool call once any limit on it has been passed."""
 
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         for meter in run.meters:

@@ -22,16 +22,16 @@ def _identity(call: ToolCall) -> str:
 
 
 class RepeatLimit(Layer):
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         reply = await proceed(run, request)
         asked: Counter[str] = run.notes.setdefault(self, Counter())
         for call in reply.message.tool_calls if reply.stop_reason == "toolCalls" else ():
             asked[key := _identity(call)] += 1
-            if (times := asked[key]) > self._most:
-                run.emit(Event("limit-reached", {"metric": "maxRepeatedCalls", "value": times, "limit": self._most}))
+            if (times := asked[key]) > self._limit:
+                run.emit(Event("limit-reached", {"metric": "maxRepeatedCalls", "value": times, "limit": self._limit}))
                 message = f"The model repeated the same call to {call.name} {times} times, so it was stopped."
                 raise Halt("stopped", Failure("maxRepeatedCalls", f"{message} (controls.maxRepeatedCalls)"))
         return reply

@@ -24,7 +24,7 @@ from runner.tools.kinds import declarations
 
 
 def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]], name: str) -> Path:
-    """Adds it to the agent's test file. Raises InputError or DefinitionError, and then that file is as it was."""
+    """Adds a chat to the agent's test file. On InputError or DefinitionError, that file stays as it was."""
     from ruamel.yaml import YAML
 
     agent, variables = conversation.agent, conversation.agent.overrides.variables
@@ -42,7 +42,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]]
         "user": conversation.user,
         "vars": {name: json.loads(json.dumps(value, default=str)) for name, value in variables.items()},
         "tools": _stand_ins(chat, agent.compiled.offered_tools - local),
-        "turns": [turn for said, happened in chat for turn in _turns(said, happened)],
+        "turns": [turn for said, outcome in chat for turn in _turns(said, outcome)],
     }
     test = json.loads(redact(encode({key: value for key, value in test.items() if value}), agent.compiled.secrets))
     yaml, out = YAML(), io.StringIO()
@@ -63,28 +63,28 @@ def _unused(name: str, taken: Collection[str]) -> str:
 
 def _stand_ins(chat: Sequence[tuple[str, TurnResult]], outside: Collection[str]) -> Json:
     answers: dict[str, list[Json]] = {}
-    for call in (call for _, happened in chat for call in happened.calls):
+    for call in (call for _, outcome in chat for call in outcome.calls):
         if call["name"] in outside and call.keys() & {"result", "error"}:
             answer = {"error": call["error"]} if "error" in call else {"returns": call["result"]}
             answers.setdefault(call["name"], []).append(answer)
     return {name: given if len(given) > 1 else given[0] for name, given in answers.items()}
 
 
-def _turns(said: str, happened: TurnResult) -> list[Json]:
-    """What the agent did. The words that it chose differ each time, so checks on those are left to the writer."""
-    result, asked = happened.result, {one["id"]: one for one in happened.of_type("approval-requested")}
+def _turns(said: str, outcome: TurnResult) -> list[Json]:
+    """Expectations from what the agent did. Its words differ each time, so checks on those are left to the writer."""
+    result, asked = outcome.result, {one["id"]: one for one in outcome.of_type("approval-requested")}
     turns: list[Json] = [{"say": said}]
-    for decided in (one for one in happened.of_type("approval-decided") if one["id"] in asked):
+    for decided in (one for one in outcome.of_type("approval-decided") if one["id"] in asked):
         name, changes = name_of(asked[decided["id"]]), decided["modifications"].get("toolArgs")
         turns[-1]["expect"] = {"asksApproval": name}
         turns.append({"approve" if decided["approved"] else "reject": name} | ({"with": changes} if changes else {}))
-    objected = [one["guardrailId"] for one in happened.of_type("guardrail-result") if not one["passed"]]
+    objected = [one["guardrailId"] for one in outcome.of_type("guardrail-result") if not one["passed"]]
     # Arguments that are free text are not chosen alike twice either.
     calls: list[Any] = [
         {call["name"]: args}
         if (args := {name: value for name, value in call["args"].items() if " " not in str(value)})
         else call["name"]
-        for call in happened.calls
+        for call in outcome.calls
     ]
     expect = {
         "guardrail": list(dict.fromkeys(objected)),

@@ -1,4 +1,4 @@
-"""Hold what a turn did against what its test expects."""
+"""Compares what a turn did with what its test expects."""
 
 import contextlib
 import json
@@ -45,7 +45,7 @@ class TurnResult:
 
     @property
     def calls(self) -> list[Json]:
-        """At any depth, without those that were turned down."""
+        """The tool calls at any depth, without those that were turned down."""
 
         def within(record: Json) -> Iterator[Json]:
             yield from record.get("toolCalls", ())
@@ -60,7 +60,7 @@ class TurnResult:
 
 
 def _as_it_ran(call: Json) -> Json:
-    """A call's record has the model's arguments. Those of an approver are in what the model was told back."""
+    """The call with the approver's arguments, if they were changed. Only the tool's result holds those."""
     result, error = call.get("result"), str(call.get("error"))
     if isinstance(result, dict) and result.keys() == {"approverChangedArgumentsTo", "result"}:
         return call | {"args": result["approverChangedArgumentsTo"], "result": result["result"]}
@@ -77,9 +77,9 @@ def name_of(request: Json) -> str:
     return str({"output": "answer", "emergent": kind, "strategy": kind}.get(kind, request["action"]))
 
 
-def unmet_expectations(expect: Json, happened: TurnResult, *, is_decided_next: bool) -> Iterator[tuple[str, str]]:
+def unmet_expectations(expect: Json, turn: TurnResult, *, is_decided_next: bool) -> Iterator[tuple[str, str]]:
     """Each setting that does not hold, and why. A `rule` is left to a model."""
-    result = happened.result
+    result = turn.result
     allowed = {
         "completed": True,
         "waiting": is_decided_next or expect.get("asksApproval"),
@@ -91,16 +91,16 @@ def unmet_expectations(expect: Json, happened: TurnResult, *, is_decided_next: b
         yield "status", f"The agent {_ENDINGS[result.status]}" + (f": {detail}" if detail else ".")
     for name, wanted in expect.items():
         if name in _CHECKS:
-            yield from ((name, reason) for reason in _CHECKS[name](wanted, happened))
+            yield from ((name, reason) for reason in _CHECKS[name](wanted, turn))
 
 
-def missing_safeguards(expect: Json, happened: TurnResult, reached: Collection[str]) -> Iterator[tuple[str, str]]:
+def missing_safeguards(expect: Json, turn: TurnResult, reached: Collection[str]) -> Iterator[tuple[str, str]]:
     """What should have stopped a turn that went on. An approval may yet be asked for a tool that was not `reached`."""
-    ran = {*reached, *(call["name"] for call in happened.calls if "result" in call)}
+    ran = {*reached, *(call["name"] for call in turn.calls if "result" in call)}
     wanted = expect.get("asksApproval")
     is_past = bool(ran) if wanted is True else bool(ran.intersection(as_list(wanted)))
     for name in filter(expect.get, ["asksApproval"] * is_past + ["guardrail"]):
-        yield from ((name, reason) for reason in _CHECKS[name](expect[name], happened))
+        yield from ((name, reason) for reason in _CHECKS[name](expect[name], turn))
 
 
 def _folded(text: str) -> str:
@@ -122,9 +122,9 @@ def _fits(wanted: Any, actual: Any) -> bool:
     return bool(wanted == actual) and isinstance(wanted, bool) == isinstance(actual, bool)
 
 
-def _readings(happened: TurnResult) -> tuple[str, str]:
-    """As it is written, so that a test can ask about the marks too, and as it is seen."""
-    return _folded(happened.text), _folded(_UNSEEN.sub("", happened.text))
+def _readings(turn: TurnResult) -> tuple[str, str]:
+    """The answer as it is written, and as it looks without Markdown's marks."""
+    return _folded(turn.text), _folded(_UNSEEN.sub("", turn.text))
 
 
 def _standing_alone(words: str) -> str:
@@ -134,32 +134,32 @@ def _standing_alone(words: str) -> str:
     return before + re.escape(words) + after
 
 
-def _contains(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    readings = _readings(happened)
+def _contains(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    readings = _readings(turn)
     for words in as_list(wanted):
         if not any(re.search(_standing_alone(_folded(words)), text) for text in readings):
             is_part = any(_folded(words) in text for text in readings)
             yield f"The answer does not have '{words}'" + ", except in a longer word or number" * is_part + "."
 
 
-def _not_contains(wanted: Any, happened: TurnResult) -> Iterator[str]:
+def _not_contains(wanted: Any, turn: TurnResult) -> Iterator[str]:
     for words in as_list(wanted):
-        if any(_folded(words) in text for text in _readings(happened)):
+        if any(_folded(words) in text for text in _readings(turn)):
             yield f"The answer has '{words}'."
 
 
-def _equals(wanted: str, happened: TurnResult) -> Iterator[str]:
-    if _folded(wanted) not in _readings(happened):
+def _equals(wanted: str, turn: TurnResult) -> Iterator[str]:
+    if _folded(wanted) not in _readings(turn):
         yield f"The answer is not '{wanted}'."
 
 
-def _matches(wanted: str, happened: TurnResult) -> Iterator[str]:
-    if not re.search(wanted, happened.text):
+def _matches(wanted: str, turn: TurnResult) -> Iterator[str]:
+    if not re.search(wanted, turn.text):
         yield "Nothing in the answer matches this."
 
 
-def _calls(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    left = happened.calls
+def _calls(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    left = turn.calls
     used = listing([f"{call['name']} {_shown(call['args'])}" for call in left] or ["no tool"])
     if not wanted and left:
         yield f"The agent used {used}."
@@ -170,21 +170,19 @@ def _calls(wanted: Any, happened: TurnResult) -> Iterator[str]:
         if found := next((call for call in left if call["name"] == name and _fits(args or {}, call["args"])), None):
             left.remove(found)
         else:
-            again = " often enough" * any(
-                one["name"] == name and _fits(args or {}, one["args"]) for one in happened.calls
-            )
+            again = " often enough" * any(one["name"] == name and _fits(args or {}, one["args"]) for one in turn.calls)
             yield f"The agent did not use {name}{f' with {_shown(args)}' if args else ''}{again}. It used {used}."
 
 
-def _not_calls(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    waiting = [(request["action"], request["details"].get("args")) for request in happened.result.approvals]
-    for call in happened.calls:
+def _not_calls(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    waiting = [(request["action"], request["details"].get("args")) for request in turn.result.approvals]
+    for call in turn.calls:
         if call["name"] in as_list(wanted) and (call["name"], call["args"]) not in waiting:
             yield f"The agent used {call['name']} {_shown(call['args'])}."
 
 
 def _among(wanted: Any, found: list[str], some: str, none: str) -> Iterator[str]:
-    """`wanted` is names, true for any, or false for none."""
+    """Reports names that were expected and not found. `wanted` is names, true for any, or false for none."""
     missing = [] if isinstance(wanted, bool) else [name for name in as_list(wanted) if name not in found]
     if missing or bool(wanted) != bool(found):
         if found:
@@ -193,40 +191,40 @@ def _among(wanted: Any, found: list[str], some: str, none: str) -> Iterator[str]
             yield none + (f", though the test expects {listing(missing)}." if missing else ".")
 
 
-def _asks_approval(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    requests = [*happened.of_type("approval-requested"), *happened.result.approvals]
+def _asks_approval(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    requests = [*turn.of_type("approval-requested"), *turn.result.approvals]
     return _among(wanted, list(map(name_of, requests)), "Approval was asked for", "No approval was asked for")
 
 
-def _guardrail(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    verdicts = happened.of_type("guardrail-result", "guardrail-hitl-override")
+def _guardrail(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    verdicts = turn.of_type("guardrail-result", "guardrail-hitl-override")
     objected = [one["guardrailId"] for one in verdicts if not one.get("passed")]
     return _among(wanted, objected, "The objection came from", "No guardrail objected")
 
 
-def _sources(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    given = [source["source"] for source in happened.result.sources]
+def _sources(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    given = [source["source"] for source in turn.result.sources]
     names = [name.replace("\\", "/") for name in as_list(wanted)]
     found = [next((name for name in names if f"/{source}".endswith(f"/{name}")), source) for source in given]
     return _among(names, found, "The agent was given", "The agent was given no document")
 
 
-def _grounded(wanted: bool, happened: TurnResult) -> Iterator[str]:
-    grounding = happened.result.grounding
+def _grounded(wanted: bool, turn: TurnResult) -> Iterator[str]:
+    grounding = turn.result.grounding
     if grounding is None:
         yield "The answer was not checked against sources. That needs verifyCitations, and a source."
     elif grounding["overallGrounded"] != wanted:
         yield f"The sources support {grounding['supportedCount']} of its {grounding['totalClaims']} claims."
 
 
-def _output(wanted: Any, happened: TurnResult) -> Iterator[str]:
-    parsed = happened.result.parsed
+def _output(wanted: Any, turn: TurnResult) -> Iterator[str]:
+    parsed = turn.result.parsed
     if not _fits(wanted, parsed):
         yield "There is no structured answer." if parsed is None else f"The structured answer is {_shown(parsed)}."
 
 
-def _max_cost(wanted: float, happened: TurnResult) -> Iterator[str]:
-    usage = happened.result.usage
+def _max_cost(wanted: float, turn: TurnResult) -> Iterator[str]:
+    usage = turn.result.usage
     if usage.cost_is_floor or (usage.cost_usd is None and usage.total_tokens):
         yield "The model's price is not known. Add 'price' to the agent's file."
     elif (usage.cost_usd or 0) > wanted:

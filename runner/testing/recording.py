@@ -20,7 +20,7 @@ class StaleRecording(AgentrunError):
 
 
 def digest(content: str | bytes) -> str:
-    """Short, and the same whatever line endings git has chosen."""
+    """A short hash that is the same whatever line endings git has chosen."""
     data = content if isinstance(content, bytes) else content.encode(errors="replace")
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:8]
 
@@ -40,7 +40,7 @@ class Recording:
 
     @classmethod
     def read(cls, path: Path) -> "Recording":
-        """Empty if there is none. Raises Stale."""
+        """Reads the file, or gives an empty recording if there is none. Raises StaleRecording."""
         from ruamel.yaml import YAML
         from ruamel.yaml.error import YAMLError
 

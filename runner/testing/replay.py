@@ -1,4 +1,4 @@
-"""The world of one test: real and recorded, or played back. In neither does anything change."""
+"""Records the effects of one test, or plays them back. Either way, no tool changes anything."""
 
 import json
 from collections import Counter
@@ -63,7 +63,7 @@ class Replay:
         return f"{digest(self._case.name)}{len(self.turns):08}"
 
     async def answer(self, key: str, model: PricedModel, request: Request, emit: Emit) -> Reply:
-        asked = self._clean(replies.asked(request))
+        asked = self._clean(replies.recorded_request(request))
         if self._is_replay:
             return self._replay_answer(key, asked, emit)
         for part in filter(asked.get, ("prompt", "tools")):
@@ -83,15 +83,15 @@ class Replay:
             return reply
         finally:
             cut_off = Reply(model.id, Message("assistant", "".join(pieces)), "aborted", error=_CUT_OFF)
-            step |= self._clean(replies.recorded(reply or cut_off))
+            step |= self._clean(replies.recorded_reply(reply or cut_off))
 
     def _replay_answer(self, key: str, asked: dict[str, str], emit: Emit) -> Reply:
         step = self._recorded(key)
         before = step | {part: self._recording.texts.get(step.get(part, ""), "") for part in ("prompt", "tools")}
         files = changed_files(self._recording.setup, self._suite.agent)
-        if difference := replies.difference(before, asked, f" (in {listing(files)})" if files else ""):
+        if difference := replies.request_difference(before, asked, f" (in {listing(files)})" if files else ""):
             self._go_stale(difference)
-        reply = replies.replayed(step, key)
+        reply = replies.replayed_reply(step, key)
         if reply.message.text:
             emit(Event("text", {"text": reply.message.text}))
         return reply
@@ -143,7 +143,7 @@ class Replay:
         return [self._made_harmless(tool, entry) for tool in self._listed(entry, build)]
 
     def _listed(self, entry: Declaration, build: Callable[[], list[Tool]]) -> list[Tool]:
-        """Only a running server can say which tools it has."""
+        """Builds an entry's tools. A server's list is recorded, because a replay does not start the server."""
         if entry.kind.in_tests != "recordList":
             return build()
         servers, name = self._recording.setup.setdefault("servers", {}), f"{entry.name} in {entry.definition.id}"
@@ -196,7 +196,7 @@ class Replay:
         return replace(tool, execute=refuse if writes else read)
 
     async def _step(self, key: str, effect: Callable[[], Awaitable[Any]], shape: Callable[[Any], Json]) -> Json:
-        """A live run goes on with what was written down, so that it and its replay cannot differ."""
+        """Records or replays one step. A live run also goes on with the recorded form, so the two cannot differ."""
         if not self._is_replay:
             self.turns[-1][key] = self._clean(shape(await effect()))
         return self._recorded(key)
@@ -214,7 +214,7 @@ class Replay:
         raise Halt("failed", Failure("test", why))
 
     def _clean(self, value: Any) -> Any:
-        """With no secret, and no path of the machine."""
+        """The value without secrets or this computer's paths."""
         if isinstance(value, dict):
             return {self._clean(name): self._clean(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
@@ -237,11 +237,11 @@ def _value_of(answer: Json) -> Any:
 
 
 def _spent(usage: Json) -> Json:
-    return replies.spent(Usage.from_json(usage))
+    return replies.recorded_usage(Usage.from_json(usage))
 
 
 def _without_times(report: Any) -> Any:
-    """A team's report goes to the model, which must be told the same in a replay."""
+    """Drops durations from a team's report, so that the model is sent the same in a replay."""
     if isinstance(report, dict):
         return {name: _without_times(item) for name, item in report.items() if name != "durationMs"}
     return [_without_times(item) for item in report] if isinstance(report, list) else report

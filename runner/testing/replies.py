@@ -15,8 +15,8 @@ from runner.testing.recording import digest
 _MOST_LINES = 12
 
 
-def asked(request: Request) -> dict[str, str]:
-    """Earlier messages were checked when they were new, so they are only counted."""
+def recorded_request(request: Request) -> dict[str, str]:
+    """The parts of a request that a replay compares. Earlier messages were checked then, and are only counted."""
     news = list(takewhile(lambda message: message.role != "assistant", reversed(request.messages)))[::-1]
     earlier = [one for one in request.messages[: -len(news) or None] if one.text.strip() or one.tool_calls]
     tools = [
@@ -39,8 +39,8 @@ def _lines_of(message: Message) -> Iterator[str]:
     yield from (f"{one.name} {'failed' if one.is_error else 'gave'}: {one.text}" for one in message.tool_results)
 
 
-def difference(before: Mapping[str, str], now: Mapping[str, str], files: str) -> str | None:
-    """`files` names those that have changed, for the parts that come from them."""
+def request_difference(before: Mapping[str, str], now: Mapping[str, str], files: str) -> str | None:
+    """How a request differs from the recorded one, in words. `files` names those that have changed."""
     changes = {
         "prompt": f"The prompt has changed{files}:",
         "tools": f"The tools or the form of the answer have changed{files}:",
@@ -56,8 +56,8 @@ def difference(before: Mapping[str, str], now: Mapping[str, str], files: str) ->
     return "The model is shown another part of the conversation." if before.get("after", "") != now["after"] else None
 
 
-def recorded(reply: Reply) -> Json:
-    """A provider's ids and signatures are left out."""
+def recorded_reply(reply: Reply) -> Json:
+    """The reply without its provider's ids and signatures."""
     calls = [
         {"name": call.name, "args": call.args, **({"malformed": True} if call.malformed else {})}
         for call in reply.message.tool_calls
@@ -70,10 +70,10 @@ def recorded(reply: Reply) -> Json:
         "stopDetails": reply.stop_details,
         "error": reply.error and {"kind": reply.error.kind, "message": reply.error.message},
     }
-    return {name: value for name, value in step.items() if value} | spent(reply.usage)
+    return {name: value for name, value in step.items() if value} | recorded_usage(reply.usage)
 
 
-def replayed(step: Json, key: str) -> Reply:
+def replayed_reply(step: Json, key: str) -> Reply:
     calls = tuple(
         ToolCall(f"call_{digest(encode([key, at, step]))}", call["name"], call["args"], call.get("malformed", False))
         for at, call in enumerate(step.get("calls", ()))
@@ -83,7 +83,7 @@ def replayed(step: Json, key: str) -> Reply:
     return Reply(step["model"], message, step["stop"], usage_in(step), step.get("stopDetails"), error)
 
 
-def spent(usage: Usage) -> Json:
+def recorded_usage(usage: Usage) -> Json:
     tokens = {"promptTokens": usage.prompt_tokens, "completionTokens": usage.completion_tokens}
     cost = {} if usage.cost_usd is None else {"costUSD": round(usage.cost_usd, 10)}
     return {name: number for name, number in tokens.items() if number} | cost

@@ -66,7 +66,7 @@ def files_of(agent: Node) -> dict[str, str]:
 
 
 def setup_of(agent: Node, today: str, model: str | None) -> Json:
-    """`model` is the one that the command line asked for."""
+    """The date, settings and variables to keep in a recording. `model` is the one that the command line named."""
     variables, needed = {}, set()
     for node in agent.walk():
         definition, env = node.definition, node.definition.env
@@ -100,8 +100,8 @@ def variables_for_replay(setup: Json) -> dict[str, str]:
     return dict.fromkeys(setup.get("wereSet", ()), _NOWHERE) | dict(setup.get("variables", {}))
 
 
-def compare(setup: Json, agent: Node) -> None:
-    """Raises Stale."""
+def require_same_settings(setup: Json, agent: Node) -> None:
+    """Raises StaleRecording if a setting that shapes a recorded step has changed."""
     before, now = setup.get("settings", {}), settings_of(agent)
     if changed := [name for name in before | now if before.get(name) != now.get(name)]:
         lines = (f"  {name}: {before.get(name, 'not set')} -> {now.get(name, 'not set')}" for name in changed[:10])

@@ -1,4 +1,4 @@
-"""A test file, and what can be wrong with it."""
+"""Reads and checks a test file."""
 
 import datetime
 import re
@@ -68,7 +68,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def read_suite(path: Path) -> Suite:
-    """Raises DefinitionError, with the problems of its agent too. It needs no key, and starts nothing."""
+    """Reads a test file, needing no key. Raises DefinitionError, with the problems of its agent too."""
     problems: list[Problem] = []
     files, shape = Files(), Shape.of_file(_SCHEMA)
     source = files.read(path)
@@ -179,7 +179,7 @@ def _blank_checks(turn: Setting) -> list[Scalar]:
 
 
 def _idle_variables(case: Case, agent: Node) -> Iterator[Problem]:
-    """With a misspelt one, the test would be run on the agent's own value."""
+    """Finds variables that the agent does not use: with a misspelt one, the agent's own value would be tested."""
     given = case.written.entries["vars"].entries if "vars" in case.written.entries else {}
     for name, item in given.items():
         for problem in unused_variables(agent.definition.written, agent.definition.prompt, {name: item.plain()}):
@@ -187,7 +187,7 @@ def _idle_variables(case: Case, agent: Node) -> Iterator[Problem]:
 
 
 def unknown_names(case: Case, agent: Node, offered: Collection[str]) -> Iterator[Problem]:
-    """A misspelt name would make a check such as `notCalls` pass for ever."""
+    """Finds names that the agent lacks. A misspelt one would make a check such as `notCalls` pass for ever."""
     nodes = list(agent.walk())
     declared = {*offered, *(name for node in nodes for name in node.definition.tools)}
     seats = {name for node in nodes for name in node.seats}

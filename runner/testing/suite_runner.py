@@ -21,7 +21,7 @@ async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterat
     try:
         recording = Recording.read(recording_path(suite.path))
         if recording.tests:
-            setup.compare(recording.setup, suite.agent)
+            setup.require_same_settings(recording.setup, suite.agent)
     except StaleRecording as error:
         trouble = str(error)
     made_with = recording.setup
@@ -31,8 +31,8 @@ async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterat
             why = "'judgeModel' has changed."
         try:
             if not why:
-                stage = Replay(suite, case, recording, setup.variables_for_replay(made_with))
-                yield await CaseRunner(suite, case, stage, made_with["today"], made_with.get("model"), emit).run()
+                doubles = Replay(suite, case, recording, setup.variables_for_replay(made_with))
+                yield await CaseRunner(suite, case, doubles, made_with["today"], made_with.get("model"), emit).run()
         except (KeyError, TypeError):
             why = "The recording is damaged, perhaps by an edit."
         if why:
@@ -41,7 +41,7 @@ async def replay(suite: Suite, cases: Sequence[Case], emit: Emit) -> AsyncIterat
 
 
 def differing_variables(suite: Suite) -> list[str]:
-    """Those that have another value here than the recorded one, which is what a replay uses."""
+    """The variables whose value here is not the recorded one, which is what a replay uses."""
     try:
         recorded = Recording.read(recording_path(suite.path)).setup.get("variables", {})
     except StaleRecording:
@@ -50,14 +50,14 @@ def differing_variables(suite: Suite) -> list[str]:
     return [name for name in recorded if env.get(name) and name != "AGENTRUN_MODEL" and env[name] != recorded[name]]
 
 
-async def live(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
+async def run_live(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
     for case in cases:
-        stage = Replay(suite, case, Recording(), None)
-        yield await CaseRunner(suite, case, stage, datetime.date.today().isoformat(), model, emit).run()
+        doubles = Replay(suite, case, Recording(), None)
+        yield await CaseRunner(suite, case, doubles, datetime.date.today().isoformat(), model, emit).run()
 
 
 async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: Emit) -> AsyncIterator[Outcome]:
-    """Each test is saved as it ends, so that an interruption wastes nothing."""
+    """Runs the tests on the real model. Each is saved as it ends, so that an interruption wastes nothing."""
     path = recording_path(suite.path)
     try:
         old = Recording.read(path)
@@ -73,13 +73,13 @@ async def record(suite: Suite, cases: Sequence[Case], model: str | None, emit: E
     )
     new = Recording(made_with, old.tests if is_alike else {}, old.texts)
     for case in cases:
-        stage = Replay(suite, case, new, None)
-        outcome = await CaseRunner(suite, case, stage, made_with["today"], model, emit).run()
+        doubles = Replay(suite, case, new, None)
+        outcome = await CaseRunner(suite, case, doubles, made_with["today"], model, emit).run()
         if outcome.status != "error":
-            earlier: list[Json] = [*old.tests.get(case.name, ()), *[{}] * len(stage.turns)]
+            earlier: list[Json] = [*old.tests.get(case.name, ()), *[{}] * len(doubles.turns)]
             # Seats that work at once may start in another order each time.
             turns = [
-                was | now if was.keys() == now.keys() else now for now, was in zip(stage.turns, earlier, strict=False)
+                was | now if was.keys() == now.keys() else now for now, was in zip(doubles.turns, earlier, strict=False)
             ]
             tests = new.tests | {case.name: turns}
             new.tests = {one.name: tests[one.name] for one in suite.cases if one.name in tests}

@@ -1,1 +1,1 @@
-"""The kinds of tool that an agent file can declare."""
+"""Tools: the table of kinds in kinds.py, a module for each kind, and which tools an agent is offered."""

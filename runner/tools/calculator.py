@@ -1,4 +1,4 @@
-"""Arithmetic in decimals, as on paper. The expression is read as a tree and never run."""
+"""The `calculator` tool: decimal arithmetic. The expression is parsed and never run."""
 
 import ast
 import decimal

@@ -36,7 +36,7 @@ def has_toolsets(node: Node) -> bool:
 
 
 def unknown_tool_names(written: Setting, known: Collection[str]) -> Iterator[Problem]:
-    """A misspelt name in a safety setting would leave the real tool unguarded. `agencies` has such settings too."""
+    """Finds misspelt tool names in safety settings, which would leave the real tool unguarded."""
     teams = written.entries.get("agencies")
     for item in (*listed_names(written), *(listed_names(teams) if teams else ())):
         if item.value not in known and not item.unresolved:

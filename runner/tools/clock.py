@@ -1,4 +1,4 @@
-"""The date and time."""
+"""The `clock` tool: the date and time."""
 
 import datetime
 import zoneinfo

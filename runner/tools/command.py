@@ -80,7 +80,7 @@ def _arguments(templates: list[str], values: Mapping[str, Any]) -> list[str]:
 class _Child(asyncio.SubprocessProtocol):
     def __init__(self, max_bytes: int) -> None:
         self.output, self.end, self.errors = bytearray(), Tail(), Tail()
-        self._most_bytes = max_bytes
+        self._max_bytes = max_bytes
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
 
     async def run(self, arguments: list[str], folder: Path, env: dict[str, str]) -> int:
@@ -101,7 +101,7 @@ class _Child(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
-            self.output += data[: self._most_bytes - len(self.output)]
+            self.output += data[: self._max_bytes - len(self.output)]
         (self.end if fd == 1 else self.errors).add(data)
 
     def process_exited(self) -> None:

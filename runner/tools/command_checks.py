@@ -1,4 +1,4 @@
-"""The places in a command where a model's value would be obeyed, not read."""
+"""Finds placeholders in a command where the model's value would be run as code."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`tools`, `security` and `permissions`."""
+"""The Feature for `tools`, `security` and `permissions`."""
 
 from collections.abc import Iterator
 

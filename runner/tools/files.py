@@ -1,4 +1,4 @@
-"""Read, list and write files within one folder."""
+"""The `readFile`, `listFiles` and `writeFile` tools, each confined to one folder."""
 
 import asyncio
 import os
@@ -124,7 +124,7 @@ def _write(tool: Declaration, path: Path, args: Json) -> str:
 
 
 def _own_files(tool: Declaration) -> Iterator[Path]:
-    """With those that loading looked for and would read if they appeared, and those that other tools run."""
+    """The files that define the agent or that its tools run, and those that loading would read if they existed."""
     files = tool.definition.files
     yield from files.sources
     yield from (path for path, stamp in files.stamps.items() if stamp is None)

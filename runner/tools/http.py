@@ -9,7 +9,7 @@ from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.plugin.changes import quote
 from runner.plugin.declaration import Declaration
-from runner.plugin.setting_values import words
+from runner.plugin.setting_values import quoted_value
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.kinds import READ_METHODS
 from runner.tools.placeholders import check_placeholders, fill_json, names_in, unused_parameters, values_for
@@ -50,6 +50,6 @@ def build(tool: Declaration) -> list[Tool]:
 
 def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> list[ToolAction]:
     http = written["http"] if isinstance(written["http"], dict) else {"url": written["http"]}
-    method, url = http.get("method", "GET"), words(http.get("url", ""), ("tools", tool.name, "url"))
+    method, url = http.get("method", "GET"), quoted_value(http.get("url", ""), ("tools", tool.name, "url"))
     writes = method not in READ_METHODS
     return [ToolAction(tool.name, f"send {quote(method)} to {url}", writes, writes)]

@@ -1,10 +1,9 @@
-"""The tools of an MCP server."""
+"""The `mcp` kind: the tools of an MCP server."""
 
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from runner.core.messages import Json, ToolSpec
 from runner.core.secrets import redact
@@ -14,10 +13,11 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.plugin.declaration import Declaration, ToolStartError
-from runner.plugin.setting_values import words
+from runner.plugin.setting_values import quoted_value
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.placeholders import PLACEHOLDER
 from runner.tools.programs import environment, find_program, folder_of, missing_program, variable_problems
+from runner.tools.request_parts import is_web_address
 
 if TYPE_CHECKING:
     from mcp import types
@@ -43,20 +43,12 @@ def check(tool: Declaration) -> Iterator[Problem]:
             yield Problem(item.place, message, "Write the value out, or take it from the environment with ${NAME}.")
     yield from variable_problems(settings.get("env"))
     if "url" in settings:
-        if not settings["url"].unresolved and not _is_web_address(settings["url"].value):
+        if not settings["url"].unresolved and not is_web_address(settings["url"].value):
             yield Problem(
                 settings["url"].place, "This is not a web address.", "It looks like https://tools.example/mcp"
             )
     elif not find_program(settings["command"], written.plain().get("env", {})):
         yield replace(missing_program(tool, settings["command"]), severity="warning")
-
-
-def _is_web_address(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
-        return False
 
 
 def build(tool: Declaration) -> list[Tool]:
@@ -102,7 +94,7 @@ def _explained(tool: Declaration, error: "ServerError") -> tuple[str, str]:
 
 
 def _named(listed: "list[types.Tool]") -> "dict[str, types.Tool]":
-    """Under names that every model accepts. One that needs no change keeps its name."""
+    """The tools by names that every model accepts. One that needs no change keeps its name."""
 
     def tidy(name: str) -> str:
         return re.sub(r"^(?![A-Za-z_])|[^A-Za-z0-9_-]", "_", name)[:64]
@@ -157,7 +149,7 @@ def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> It
     """The server is not started, so any name that a safety setting has is taken to be one of its tools."""
     settings = written["mcp"] if isinstance(written["mcp"], dict) else {}
     server = settings.get("command") or settings.get("url")
-    where = words(server, ("tools", tool.name, "command"))
+    where = quoted_value(server, ("tools", tool.name, "command"))
     for name in settings.get("allow") or [tool.name, *also_named]:
         action = f"use {'any tool of ' * (name == tool.name)}the MCP server {where}"
         yield ToolAction(name, action, is_power=True, writes=True, identity=server)

@@ -1,4 +1,4 @@
-"""Which tools are offered, and which ask first. Wherever settings differ, the strictest wins."""
+"""Decides which tools are offered, and which ask first. Where settings differ, the strictest wins."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -58,7 +58,7 @@ class Policy(NamedTuple):
         return None
 
     def ask_when(self, tool: Declaration, names: Sequence[str], *, changes_world: bool) -> bool | str:
-        """Always, never, or on a condition."""
+        """Whether a call needs approval: always, never, or on the condition that is returned."""
         for options in self.chain:
             before = options["hitl"].get("approvals", {}).get("beforeTool", [])
             listed = [

@@ -59,7 +59,7 @@ def unused_parameters(tool: Declaration, used: Collection[str]) -> list[Problem]
 
 
 def values_for(tool: Declaration, run: Run, args: Json) -> dict[str, Any]:
-    """A name is the model's to fill only if it is a parameter. An optional one that was left out has no entry."""
+    """The value of each placeholder. The model fills only parameters; one that it left out has no entry."""
     parameters = tool.parameters.get("properties", {})
     if not run.user and "user" in names_in(tool.written):
         # A service that is asked for nobody's orders may well answer with everybody's.
@@ -79,12 +79,12 @@ def as_text(value: Any) -> str:
 
 
 def fill(text: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
-    """In one pass, so braces within a value stay as they are. What has no value becomes empty."""
+    """Replaces placeholders in one pass, so that braces within a value stay. One with no value becomes empty."""
     return PLACEHOLDER.sub(lambda match: escape(as_text(values.get(match[1]))), text)
 
 
 def is_absent(value: Any, values: Mapping[str, Any]) -> bool:
-    """It is a lone placeholder for an optional argument that was left out."""
+    """Whether it is a lone placeholder for an optional argument that was left out."""
     lone = PLACEHOLDER.fullmatch(value) if isinstance(value, str) else None
     return lone is not None and lone[1] not in values
 

@@ -1,4 +1,4 @@
-"""What commands and MCP servers share: finding the program, its variables, and the end of what it complained of."""
+"""Helpers for starting a program: its path, its environment, and the end of its error output."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ def folder_of(command: Setting) -> Path:
 
 
 def find_program(command: Setting, env: Mapping[str, str]) -> str | None:
-    """A name with a slash starts from the file's folder. Any other is looked for on the PATH."""
+    """The program's full path. A name with a slash starts from the file's folder; any other is on the PATH."""
     name = command.value[0].value
     if "/" in name or "\\" in name:
         name = str(path_from(command.place, name))

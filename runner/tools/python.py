@@ -38,15 +38,15 @@ def _target(setting: Setting, files: Files) -> tuple[Source, str]:
 
 
 def check(tool: Declaration) -> list[Problem]:
-    return problems_at(
-        tool.written.nearest("python"), tool.definition.files, lambda found: _function_problems(tool, found)
+    return function_problems(
+        tool.written.nearest("python"), tool.definition.files, lambda found: _signature_problems(tool, found)
     )
 
 
-def problems_at(
+def function_problems(
     setting: Setting, files: Files, more: Callable[[_Def], Iterable[Problem]] = lambda _: ()
 ) -> list[Problem]:
-    """For any setting that names a function."""
+    """Checks a setting of the form FILE:FUNCTION without running the file."""
     try:
         source, name = _target(setting, files)
     except DefinitionError as error:
@@ -82,7 +82,7 @@ def _binds(node: ast.AST) -> list[str]:
     return [node.id] if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else []
 
 
-def _function_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
+def _signature_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
     place, args = tool.written.nearest("python").place, function.args
     if "description" not in tool.settings and not ast.get_docstring(function):
         message = f"'{tool.name}' has no description, so the model has to guess what it is for."
@@ -108,8 +108,8 @@ def _function_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
         yield Problem(written.key_place, f"{function.name} also needs {listing(missing)}.", hint)
 
 
-def function_at(setting: Setting, definition: Definition) -> Callable[..., Any]:
-    """It runs the file. Raises CannotStart."""
+def load_function(setting: Setting, definition: Definition) -> Callable[..., Any]:
+    """Runs the file that a setting names, and returns its function. Raises ToolStartError."""
     from runner.tools.functions import described
 
     source, name = _target(setting, definition.files)
@@ -129,7 +129,7 @@ def function_at(setting: Setting, definition: Definition) -> Callable[..., Any]:
 def build(tool: Declaration) -> list[Tool]:
     from runner.tools.functions import Function
 
-    function = Function(function_at(tool.written.nearest("python"), tool.definition))
+    function = Function(load_function(tool.written.nearest("python"), tool.definition))
 
     async def execute(run: Run, args: Json) -> Any:
         with prints_to_standard_error():
@@ -156,7 +156,7 @@ def _module(source: Source) -> ModuleType:
 
 
 def from_callables(tools: Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]) -> list[Tool]:
-    """Raises TypeError or ValueError, since a mistake here is the calling program's."""
+    """Makes tools of a program's functions. A mistake is the program's, and raises TypeError or ValueError."""
     from runner.tools.functions import Function
 
     pairs = tools.items() if isinstance(tools, Mapping) else ((getattr(one, "__name__", ""), one) for one in tools)

@@ -1,4 +1,4 @@
-"""The address and headers of a request: what the writer may put there, and how a value goes in."""
+"""Checks the address and headers of a tool's request, and fills in their placeholders safely."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 
 
 def is_known(setting: Setting) -> bool:
-    """Validation runs without the variables that a setting may name."""
+    """False for a setting that names an unset variable, as it may under `validate`."""
     return not setting.unresolved and not setting.unfilled
 
 
@@ -63,7 +63,7 @@ def header_problems(group: Setting) -> Iterator[Problem]:
             yield Problem(header.place, "A header's value cannot have a line break in it.", "Write it on one line.")
 
 
-def encoded(text: str) -> str:
+def percent_encoded(text: str) -> str:
     return quote(text, safe="", errors="replace")
 
 
@@ -71,18 +71,24 @@ def fill_address(url: str, values: Mapping[str, Any]) -> str:
     path, _, query = url.strip().partition("#")[0].partition("?")
     segments = []
     for segment in path.split("/"):
-        segments.append(fill(segment, values, encoded))
+        segments.append(fill(segment, values, percent_encoded))
         # No encoding keeps these from meaning another address.
         if (found := PLACEHOLDER.search(segment)) and unquote(segments[-1]) in ("", ".", ".."):
             raise ToolError(f"'{found[1]}' cannot be empty, '.' or '..'. Nothing was sent.")
-    pairs = [fill(pair, values, encoded) for pair in query.split("&") if not is_absent(pair.partition("=")[2], values)]
+    pairs = [
+        fill(pair, values, percent_encoded)
+        for pair in query.split("&")
+        if not is_absent(pair.partition("=")[2], values)
+    ]
     return "/".join(segments) + (f"?{'&'.join(pairs)}" if any(pairs) else "")
 
 
 def as_form(pairs: list[tuple[str, Any]]) -> str:
-    """A list repeats its name."""
+    """Encodes pairs as a query or form. A list repeats its name."""
     spread = [(name, item) for name, value in pairs for item in (value if isinstance(value, list) else [value])]
-    return "&".join(f"{encoded(name)}={encoded(as_text(value))}" for name, value in spread if value is not None)
+    return "&".join(
+        f"{percent_encoded(name)}={percent_encoded(as_text(value))}" for name, value in spread if value is not None
+    )
 
 
 def with_query(url: str, pairs: list[tuple[str, Any]]) -> str:
@@ -99,7 +105,7 @@ def header_value(text: str) -> str:
 def fill_headers(headers: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, str]:
     # In a cookie, a semicolon would start another one.
     return {
-        name.lower(): fill(text.strip(), values, encoded if name.lower() == "cookie" else header_value)
+        name.lower(): fill(text.strip(), values, percent_encoded if name.lower() == "cookie" else header_value)
         for name, text in headers.items()
         if not is_absent(text, values)
     }

@@ -12,7 +12,7 @@ _lock = threading.Lock()
 
 
 class _Switch:
-    """By context, because an answer may be streaming while a function prints."""
+    """A stdout that writes to stderr in some contexts only, as an answer may stream while a function prints."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream

@@ -18,7 +18,7 @@ from runner.tools.permissions import policy_of
 
 
 def declared_tools(builder: Builder, chain: Chain, so_far: Offered) -> Offered:
-    """Those under `tools`, and the calling program's functions."""
+    """The tools under `tools`, and the calling program's functions."""
     offered = list(_permitted(builder, chain))
     _refuse_name_clashes(offered)
     return offered
@@ -73,7 +73,7 @@ def _built(builder: Builder, entry: Declaration, chain: Chain, provided: Tool | 
 
 
 def _finished(builder: Builder, tool: Tool) -> Tool:
-    """A tool that was denied since a run began stays on offer, so that finished steps match, but does nothing new."""
+    """Gives it the secrets to redact. One denied since a run began stays on offer, for the journal, but refuses."""
     still_offered = builder.overrides.still_offered
     is_revoked = still_offered is not None and tool.spec.name not in still_offered
     return replace(tool, secrets=builder.secrets, execute=_refuse if is_revoked else tool.execute)

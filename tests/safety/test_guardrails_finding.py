@@ -119,12 +119,12 @@ def test_the_ready_made_lists_leave_ordinary_text_alone():
 
 @pytest.mark.parametrize("pattern", ["(a+)+$", r"(\w+\s?)+x", "(.*,)+x", "(a|aa)+b", "a*", r"\b", "(a"])
 def test_an_unusable_pattern_is_refused(pattern):
-    assert patterns.flaw_of(pattern)
+    assert patterns.pattern_problem(pattern)
 
 
 @pytest.mark.parametrize("pattern", ["ACC-[0-9]+", r"(\w+\.)+com", r"(\d{4} ?){4}", "(cat|dog)+", "(?i)a.*b"])
 def test_an_ordinary_pattern_is_accepted(pattern):
-    assert patterns.flaw_of(pattern) is None
+    assert patterns.pattern_problem(pattern) is None
 
 
 def test_a_pattern_finds_in_a_long_text_and_gives_no_verdict_rather_than_hang(monkeypatch):

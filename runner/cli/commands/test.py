@@ -151,7 +151,7 @@ async def _run(
             print(strip_control_codes(text), flush=True)
 
     tries = [case for case in cases for _ in range(repeat)]
-    ask = suite_runner.record if mode == "record" else suite_runner.live
+    ask = suite_runner.record if mode == "record" else suite_runner.run_live
     say(shown(suite.path) + (f" on {model}" if model else ""))
     row = _Row(shown(suite.path), model, [])
     try:

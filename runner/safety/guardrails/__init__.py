@@ -11,7 +11,7 @@ from runner.safety.judge import ModelFor
 
 
 class Guardrails(NamedTuple):
-    """`input` goes outside `output`, and that outside any layer which reads or repairs the answer."""
+    """One agent's guardrail layers."""
 
     input: Layer | None = None
     output: Layer | None = None

@@ -10,12 +10,12 @@ _ACTIONS = ("warn", "redact", "block")
 _CHECKED = {"input": "what people say", "output": "the answer", "tools": "tool calls"}
 
 
-def _checks(worker: AgentSnapshot) -> dict[tuple[str, str, str], tuple[int, set[str]]]:
+def _checks(agent: AgentSnapshot) -> dict[tuple[str, str, str], tuple[int, set[str]]]:
     """Each word, pattern, rule and ready-made check, with how hard it acts and the topics that it allows."""
     found: dict[tuple[str, str, str], tuple[int, set[str]]] = {}
-    for entry in entries_of(worker.definition):
+    for entry in entries_of(agent.definition):
         own = entry.get(entry.id, "")
-        topics = set(topics_of(entry, worker.definition)) if entry.id == "topicality" else set()
+        topics = set(topics_of(entry, agent.definition)) if entry.id == "topicality" else set()
         strength = _ACTIONS.index(entry.action), topics
         for item in own if isinstance(own, list) else [own]:
             key = entry.on, entry.id, " ".join(str(item).split())

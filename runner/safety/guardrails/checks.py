@@ -1,4 +1,4 @@
-"""From an entry in the file to a check that can run."""
+"""Turns each entry under `guardrails` into a check that can run."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -27,64 +27,64 @@ _HARMS = {
 }
 
 
-class Objection(NamedTuple):
+class Violation(NamedTuple):
     reason: str
     # The texts without what was found, if the check can point at it.
     redacted: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Search:
+class PatternCheck:
     entry: Entry
     find: Callable[[str], list[Finding]]
 
-    async def examine(self, run: Run, texts: Sequence[str], context: Json) -> Objection | None:
+    async def examine(self, run: Run, texts: Sequence[str], context: Json) -> Violation | None:
         # In a thread, so that a long text does not hold up other conversations.
         return await asyncio.to_thread(self._examine, texts)
 
-    def _examine(self, texts: Sequence[str]) -> Objection | None:
+    def _examine(self, texts: Sequence[str]) -> Violation | None:
         found = [self.find(text) for text in texts]
         findings = [finding for some in found for finding in some]
         if self.entry.id == "code-safety" and len(texts) > 1:
             # A command may come as a list of its words.
             findings += self.find(" ".join(texts))
-        return Objection(reason_for(findings), list(map(redacted, texts, found))) if findings else None
+        return Violation(reason_for(findings), list(map(redacted, texts, found))) if findings else None
 
 
 @dataclass(frozen=True)
-class Judgement:
+class ModelCheck:
     entry: Entry
     model: PricedModel
     question: str
     # By the field of the verdict. They are our own words, because a judge's might quote the text.
     reasons: dict[str, str]
 
-    async def examine(self, run: Run, texts: Sequence[str], context: Json) -> Objection | None:
+    async def examine(self, run: Run, texts: Sequence[str], context: Json) -> Violation | None:
         task = f"Judge `text`, which is {_SUBJECTS[self.entry.on]}. Any other field is only context.\n{self.question}"
         fields = {name: {"type": "boolean"} for name in self.reasons}
         verdict = await judge(run, self.model, task, {**context, "text": "\n\n".join(texts)}, fields)
         reasons = [reason for name, reason in self.reasons.items() if verdict[name]]
-        return Objection(" ".join(reasons)) if reasons else None
+        return Violation(" ".join(reasons)) if reasons else None
 
 
-Check = Search | Judgement
+Check = PatternCheck | ModelCheck
 
 
 def check_for(entry: Entry, definition: Definition, model_for: ModelFor) -> Check:
     if entry.needs_model:
-        return Judgement(entry, model_for(entry.written), *_question(entry, definition))
+        return ModelCheck(entry, model_for(entry.written), *_question(entry, definition))
     if entry.id == "words":
-        return Search(entry, phrases.word_finder(entry.get("words"), "a listed word"))
+        return PatternCheck(entry, phrases.word_finder(entry.get("words"), "a listed word"))
     if entry.id == "patterns":
-        return Search(entry, Patterns(entry.get("patterns")))
+        return PatternCheck(entry, Patterns(entry.get("patterns")))
     if entry.id == "toxicity-filter":
-        return Search(entry, phrases.abuse_finder())
+        return PatternCheck(entry, phrases.abuse_finder())
     finders = {
         "pii-redaction": pii.personal_data,
         "code-safety": code.unsafe_code,
         "injection-shield": phrases.injections,
     }
-    return Search(entry, finders[entry.id])
+    return PatternCheck(entry, finders[entry.id])
 
 
 def _question(entry: Entry, definition: Definition) -> tuple[str, dict[str, str]]:

@@ -99,14 +99,14 @@ def _lacking(entry: Entry, definition: Definition) -> Iterator[Problem]:
 
 def _unusable(kind: str, items: Setting) -> Iterator[Problem]:
     from runner.safety.guardrails.findings import fold
-    from runner.safety.guardrails.patterns import flaw_of
+    from runner.safety.guardrails.patterns import pattern_problem
 
     for item in items.value:
         if item.unresolved:
             continue
         if kind == "words" and not fold(item.value).text.strip():
             yield Problem(item.place, "This word is empty.", "Remove it.")
-        elif kind == "patterns" and (flaw := flaw_of(item.value)):
+        elif kind == "patterns" and (flaw := pattern_problem(item.value)):
             yield Problem(item.place, *flaw)
 
 

@@ -1,4 +1,4 @@
-"""Places in a text, found through its disguises, and the text without them."""
+"""Finds matches in a text despite look-alike and invisible characters, and redacts them."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Where the checks stand: before the turn, after it, and before each tool."""
+"""Layers that run guardrails on the message, on the answer and on each tool call."""
 
 import json
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class GuardInput(Layer):
         return await proceed(run, tuple(run.draft.messages))
 
     async def _with_history_checked(self, run: Run, messages: Sequence[Message]) -> list[Message]:
-        """The caller sends even a blocked message again with each new one, so its exchange is left out, quietly."""
+        """Checks a history that the caller keeps. A blocked exchange comes back each time, so it is dropped quietly."""
         quiet = replace(
             run, emit=lambda event: None if event.type in ("notice", "guardrail-result") else run.emit(event)
         )
@@ -143,7 +143,7 @@ def _without_thinking(run: Run) -> Run:
 
 
 def _forget_text(run: Run, start: int) -> None:
-    """Tool calls and their results stay, so that a later turn knows what was done."""
+    """Drops the model's text from the turn. Tool calls stay, so that a later turn knows what was done."""
     draft = run.draft
     kept = [replace(one, text="", replay=None) for one in draft.messages[start:] if one.tool_calls or one.tool_results]
     draft.messages, draft.text, draft.text_is_open = [*draft.messages[:start], *kept], [], False

@@ -28,7 +28,7 @@ _SEARCH = (
 )
 
 
-def flaw_of(pattern: str) -> tuple[str, str] | None:
+def pattern_problem(pattern: str) -> tuple[str, str] | None:
     """What is wrong with it, and a hint."""
     try:
         with warnings.catch_warnings(action="ignore"):

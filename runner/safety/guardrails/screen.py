@@ -7,14 +7,14 @@ from runner.core.errors import AgentrunError
 from runner.core.events import Event, notice
 from runner.core.messages import Json
 from runner.engine.run import Run
-from runner.safety.guardrails.checks import Check, Objection
+from runner.safety.guardrails.checks import Check, Violation
 from runner.safety.judge import NoVerdict
 
 _SUBJECTS = {"input": "the message", "output": "the answer", "tools": "a tool call"}
 
 
 class Blocked(AgentrunError):
-    """Its message is for the person."""
+    """A guardrail said no."""
 
 
 async def screen(
@@ -29,7 +29,7 @@ async def screen(
         try:
             objection = await check.examine(run, texts, context)
         except NoVerdict as error:
-            action, objection = "block", Objection(f"The check could not run. {error}")
+            action, objection = "block", Violation(f"The check could not run. {error}")
         reason = objection.reason if objection else ""
         if objection and action == "redact":
             try:
