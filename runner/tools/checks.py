@@ -20,7 +20,7 @@ def tool_problems(context: CheckContext) -> Iterator[Problem]:
     policy, has_provided = Policy(tuple(one.options for one in chain)), all(one.seat for one in chain[1:])
     for tool in declarations(node.definition):
         if not (has_provided and tool.name in provided):
-            yield from _kind_problems(tool)
+            yield from _kind_problems(tool, chain[-2].written if node.definition.seat else None)
         # Nothing more is said of a tool that is already known to have something wrong with it.
         if tool.kind.module and not any(item.has_errors for item in tool.written.walk()):
             yield from getattr(module_of(tool.kind), "check", lambda tool: ())(tool)
@@ -46,7 +46,7 @@ def unknown_tool_names(written: Setting, known: Collection[str]) -> Iterator[Pro
             yield suggest(item, message, close) if close else Problem(item.place, message, hint)
 
 
-def _kind_problems(tool: Declaration) -> Iterator[Problem]:
+def _kind_problems(tool: Declaration, agency: Setting | None) -> Iterator[Problem]:
     name, kind, written = tool.name, tool.kind, tool.written
     place, settings = written.key.place if written.key else written.nearest("name").place, written.entries
     keys, by_caller = kind_keys(settings), settings.get("handledByCaller")
@@ -77,7 +77,11 @@ def _kind_problems(tool: Declaration) -> Iterator[Problem]:
         about = tool_shape().properties[kind.requires]
         hint = f"{about.get('description')}\nFor example:  {kind.requires}: {about.get('examples')[0]}"
         yield Problem(place, f"'{name}' needs '{kind.requires}'.", hint)
+    # A seat's tool is handed the `askWhen` of the agency's tool of that name, which is no mistake of the seat's.
+    inherited = agency and agency.nearest("tools", name).entries.get("askWhen")
     for setting in settings.keys() & {"askWhen", "timeoutMs", "maxResultChars"} if kind.is_server_tool else ():
+        if inherited and inherited.place == settings[setting].place:
+            continue
         message = f"The provider runs {kind.name} itself, so '{setting}' cannot apply."
         yield Problem(settings[setting].key_place, message, "Remove it.")
     if (whole := written.nearest("parameters", "type")).value == "array":

@@ -1,5 +1,7 @@
 """The table of tool kinds: it agrees with the schema, and what it lacks is refused."""
 
+import subprocess
+
 import pytest
 
 from runner.engine.run import Run
@@ -64,3 +66,16 @@ def test_a_test_takes_no_step_that_it_does_not_know(project, provider, monkeypat
     provider.will(says("Hello."))
     outcome = project.run("test", "--record")
     assert outcome.code == 1 and "the step 'sendMoney'" in outcome.out + outcome.err and not taken
+
+
+def test_a_seat_may_replace_a_tool_that_asks_with_one_that_the_provider_runs(project):
+    tools = "tools: {find: {description: Finds., returns: Found., askWhen: true}}"
+    seats = "agents: {clerk: {instructions: Look., tools: {find: {builtin: webSearch}}}}"
+    outcome = project.run("validate", project.agent(f"{tools}\n{seats}", model="anthropic:claude-sonnet-4-5"))
+    assert outcome.code == 0 and "Nobody can be asked" in outcome.out + outcome.err
+
+
+def test_diff_reports_a_launched_team_even_under_the_strictest_tier(project):
+    subprocess.run(["git", "init", "-q"], check=True)
+    project.agent("security: {tier: paranoid}\nagencies: {launch: true}")
+    assert "can put a team of its own to work" in project.run("diff").out
