@@ -34,7 +34,7 @@ SECTIONS_A_FILE, WORDS_A_SECTION, QUERIES = 20, 16, 60
 
 def write_documents(folder: Path, count: int) -> list[str]:
     """Words are drawn from this project's docs, so that common and rare ones are mixed as in real text."""
-    prose = " ".join(page.read_text(encoding="utf-8") for page in sorted((HERE.parent / "docs").glob("*.md")))
+    prose = " ".join(page.read_text(encoding="utf-8") for page in sorted((HERE.parent / "docs").rglob("*.md")))
     words, chance = re.findall(r"\b[a-z]+\b", prose), random.Random(1)
     texts = [" ".join(chance.choices(words, k=WORDS_A_SECTION)) for _ in range(count)]
     folder.mkdir()

@@ -102,7 +102,7 @@ def _rows(settings: Iterator[tuple[tuple[str, ...], Shape]]) -> Iterator[str]:
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-GENERATED = {"runner/definitions/options.py": typed_view, "docs/reference.md": reference}
+GENERATED = {"runner/definitions/options.py": typed_view, "docs/reference/README.md": reference}
 
 if __name__ == "__main__":
     for name, generate in GENERATED.items():

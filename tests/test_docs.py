@@ -41,7 +41,7 @@ from runner.build.project_files import files_to_check
 from tests.support.project import CHECKOUT, Outcome
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
-TUTORIAL = CHECKOUT / "docs/tutorial.md"
+TUTORIAL = CHECKOUT / "docs/guide/tutorial.md"
 UNNAMED = {"yaml": "agents/example.yaml", "yml": "agents/example.yaml", "markdown": "souls/example/SOUL.md"}
 MARKS = ("", "file", "broken", "run", "exit", "output", "not run")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

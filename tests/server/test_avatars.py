@@ -81,7 +81,7 @@ def test_the_server_sends_only_the_pictures_that_are_named(project, serve):
 
 
 def test_the_examples_of_the_guide_are_valid(project):
-    for example in re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/page.md").read_text("utf-8"), re.DOTALL):
+    for example in re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/hosting/page.md").read_text("utf-8"), re.DOTALL):
         for name in re.findall(r"\w+\.png", example):
             project.write(f"agents/{name}", png(RED))
         outcome = project.run("validate", project.agent(example))
