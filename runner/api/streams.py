@@ -2,31 +2,20 @@
 
 import asyncio
 import queue
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
 from runner.core.events import Emit, Event
+from runner.net.background_loop import BackgroundLoop
 
 T = TypeVar("T")
 
-_loop: asyncio.AbstractEventLoop | None = None
-_loop_lock = threading.Lock()
-
-
-def _in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
-    """One loop on its own thread keeps connections open between blocking calls, and works inside a notebook."""
-    global _loop
-    with _loop_lock:
-        if _loop is None:
-            _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="agentrun", daemon=True).start()
-    return asyncio.run_coroutine_threadsafe(work, _loop)
+# One loop keeps connections open between blocking calls, and works inside a notebook, whose own loop is running.
+_background = BackgroundLoop("agentrun")
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    future = _in_background(work)
+    future = _background.submit(work)
     try:
         return future.result()
     finally:
@@ -54,7 +43,7 @@ class Stream(Generic[T]):
 
     def __iter__(self) -> Iterator[Event]:
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        future = _in_background(self._begin(events.put))
+        future = _background.submit(self._begin(events.put))
         future.add_done_callback(lambda _: events.put(None))
         try:
             while (event := events.get()) is not None:

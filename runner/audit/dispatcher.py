@@ -13,10 +13,13 @@ from importlib import import_module
 from runner.core.errors import AgentrunError
 from runner.core.events import Emit, notice
 from runner.core.text import count
+from runner.net.background_loop import BackgroundLoop
 
 _MOST_WAITING, _MOST_AT_ONCE = 20_000, 64
 _SECONDS_TO_STOP = 1
 
+_background = BackgroundLoop("agentrun-dispatcher")
+_slots = asyncio.Semaphore(_MOST_AT_ONCE)
 _pending: dict[Future[None], "Dispatcher"] = {}
 
 
@@ -66,17 +69,17 @@ class Dispatcher:
         if len(_pending) >= _MOST_WAITING:
             self.failed("too many deliveries are waiting")
             return
-        loop, room = _background()
-        future = asyncio.run_coroutine_threadsafe(self._deliver(deliver, room), loop)
+        _wait_at_exit()
+        future = _background.submit(self._deliver(deliver))
         _pending[future] = self
         future.add_done_callback(lambda done: _pending.pop(done, None))
 
     def failed(self, reason: str) -> None:
         self._tell(f"{self._name} failed: {reason.rstrip('.')}. The run is not affected.")
 
-    async def _deliver(self, deliver: Callable[[], Awaitable[object]], room: asyncio.Semaphore) -> None:
+    async def _deliver(self, deliver: Callable[[], Awaitable[object]]) -> None:
         try:
-            async with self._in_order, room, asyncio.timeout(self.seconds):
+            async with self._in_order, _slots, asyncio.timeout(self.seconds):
                 await deliver()
         except TimeoutError:
             self.failed(f"it did not finish in {count(self.seconds, 'second')}")
@@ -86,13 +89,10 @@ class Dispatcher:
 
 
 @cache
-def _background() -> tuple[asyncio.AbstractEventLoop, asyncio.Semaphore]:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="agentrun-courier", daemon=True).start()
+def _wait_at_exit() -> None:
     # Before the thread pools close, since looking up a host needs one. The last to register runs first.
     import_module("concurrent.futures.thread")
     getattr(threading, "_register_atexit", atexit.register)(wait_for_deliveries)
-    return loop, asyncio.Semaphore(_MOST_AT_ONCE)
 
 
 def wait_for_deliveries() -> None:
@@ -105,4 +105,4 @@ def wait_for_deliveries() -> None:
         future.cancel()
     if late:
         # A command is stopped as its delivery unwinds.
-        wait([asyncio.run_coroutine_threadsafe(asyncio.sleep(0.05), _background()[0])], _SECONDS_TO_STOP)
+        wait([_background.submit(asyncio.sleep(0.05))], _SECONDS_TO_STOP)

@@ -8,6 +8,7 @@ import httpx
 from runner.core.errors import InputError
 from runner.models.attachments import MAX_BYTES
 from runner.net.client import client_for
+from runner.net.download import DOWNLOAD_HEADERS, read_capped
 
 UNREADABLE = "I can read text, images, PDFs and text files, but not this kind of message. Please write it out."
 _SECONDS = 60
@@ -31,10 +32,9 @@ async def fetch(
     files: Iterable[Attached], homes: Collection[str], headers: Mapping[str, str] | None = None
 ) -> list[tuple[str, bytes]]:
     """Only from `homes`, the platform's own addresses, and with no redirect: a request may carry the token."""
-    fetched, room = [], MAX_BYTES
+    fetched, room, headers = [], MAX_BYTES, {**DOWNLOAD_HEADERS, **(headers or {})}
     for file in files:
         check(file, room)
-        content = bytearray()
         try:
             home = next((home for home in homes if _origin(home) == _origin(file.url)), None)
             if not home:
@@ -45,13 +45,12 @@ async def fetch(
                 client_for(home) as client,
                 client.stream("GET", file.url, headers=headers, timeout=_SECONDS) as response,
             ):
-                async for chunk in response.raise_for_status().aiter_bytes():
-                    content += chunk
-                    check(file._replace(size=len(content)), room)
+                content = await read_capped(response.raise_for_status(), room)
         except (httpx.HTTPError, httpx.InvalidURL):
             raise InputError(f"I could not fetch {file.name}. Please send it again.") from None
+        check(file._replace(size=len(content)), room)
         room -= len(content)
-        fetched.append((file.name, bytes(content)))
+        fetched.append((file.name, content))
     return fetched
 
 

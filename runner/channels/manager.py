@@ -11,6 +11,7 @@ from runner.channels.platform import ChannelError
 from runner.core.extras import how_to_install
 from runner.core.messages import Json
 from runner.frontend_settings.channels import missing_library
+from runner.net.retry import Retry
 from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
 
@@ -82,18 +83,17 @@ async def _keep_up(bridge: ChannelBridge, twin: tuple[str, str] | None) -> None:
     if twin:
         bridge.log(f"It is not connected, because {twin[0]} uses the same bot. Give each agent a bot of its own.")
         return
-    while True:
+    async for _ in Retry(first_wait=_SECONDS_WITHOUT_A_STORE, max_wait=_SECONDS_WITHOUT_A_STORE):
         with bridge.reporting():
             async with bridge.held_by_this_process():
                 await _stay_connected(bridge)
                 return
-        await asyncio.sleep(_SECONDS_WITHOUT_A_STORE)
 
 
 async def _stay_connected(bridge: ChannelBridge) -> None:
-    paying, wait = asyncio.create_task(bridge.poll_pending()), 1
+    polling = asyncio.create_task(bridge.poll_pending())
     try:
-        while True:
+        async for retry in Retry(max_wait=_LONGEST_WAIT):
             began = time.monotonic()
             with bridge.reporting():
                 try:
@@ -104,8 +104,8 @@ async def _stay_connected(bridge: ChannelBridge) -> None:
                     bridge.log(f"{error} It stays off until its settings change.")
                     return
             bridge.is_connected = False
-            wait = 1 if time.monotonic() - began > _LONGEST_WAIT else wait
-            await asyncio.sleep(wait)
-            wait = min(2 * wait, _LONGEST_WAIT)
+            if time.monotonic() - began > _LONGEST_WAIT:
+                # The connection was sound for a while, so the backoff starts afresh.
+                retry.attempt = retry.wait = 1
     finally:
-        paying.cancel()
+        polling.cancel()

@@ -13,6 +13,7 @@ from runner.channels.platform import ChannelError, Destination
 from runner.channels.spans import Span, literal, spans_of
 from runner.channels.splitter import split
 from runner.core.messages import Json
+from runner.net.retry import Retry
 
 T = TypeVar("T")
 # What the agent hears of a bare mention, or of Telegram's /start.
@@ -77,19 +78,18 @@ class Messenger(ABC):
         """The library's error in plain words, and without the token. None if it is a fault of ours."""
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
-        attempt = 0
-        while True:
+        async for retry in Retry(_ATTEMPTS_UNDER_A_LIMIT):
             try:
                 return await call()
             except Exception as error:
-                if not (trouble := self._explained(error)):
+                if not (explained := self._explained(error)):
                     raise
-            attempt += 1
-            if not isinstance(trouble, TransientError) or attempt >= (
-                _ATTEMPTS if trouble.wait is None else _ATTEMPTS_UNDER_A_LIMIT
-            ):
-                raise trouble
-            await asyncio.sleep(2 ** (attempt - 1) if trouble.wait is None else trouble.wait)
+                trouble = explained
+            if not isinstance(trouble, TransientError) or (trouble.wait is None and retry.attempt >= _ATTEMPTS):
+                break
+            if trouble.wait is not None:
+                retry.wait = trouble.wait
+        raise trouble
 
     async def post(self, place: Destination, markdown: str) -> None:
         async with self._turns.setdefault(place, asyncio.Lock()):

@@ -17,6 +17,7 @@ from starlette.routing import Route
 from runner.channels.bridge import ChannelBridge
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.core.messages import Json
+from runner.net.retry import Retry
 from runner.server.auth import HttpError
 from runner.server.endpoints import ServerContext, field, invalid, read_body, read_json
 
@@ -79,8 +80,8 @@ class Webhook:
         from runner.net.client import client_for
 
         event, body, trouble = f"msg_{os.urandom(12).hex()}", json.dumps(message).encode(), ""
-        for attempt in range(_ATTEMPTS):
-            timestamp, wait = str(int(time.time())), 2**attempt
+        async for retry in Retry(_ATTEMPTS):
+            timestamp = str(int(time.time()))
             headers = {"content-type": "application/json", "webhook-id": event, "webhook-timestamp": timestamp}
             headers["webhook-signature"] = self._signature(event, timestamp, body)
             try:
@@ -88,17 +89,14 @@ class Webhook:
                     response = await client.post(self.reply_url, content=body, headers=headers, timeout=_SECONDS)
             except (httpx.HTTPError, httpx.InvalidURL):
                 trouble = "could not be reached"
-            else:
-                if response.is_success:
-                    return
-                trouble, asked_for = (
-                    f"answered with status {response.status_code}",
-                    response.headers.get("retry-after", ""),
-                )
-                if response.status_code < 500 and response.status_code != 429:
-                    break
-                wait = min(int(asked_for), _LONGEST_WAIT) if asked_for.isdigit() else wait
-            await asyncio.sleep(wait * (attempt + 1 < _ATTEMPTS))
+                continue
+            if response.is_success:
+                return
+            trouble = f"answered with status {response.status_code}"
+            if response.status_code < 500 and response.status_code != 429:
+                break
+            if (asked_for := response.headers.get("retry-after", "")).isdigit():
+                retry.wait = min(int(asked_for), _LONGEST_WAIT)
         raise ChannelError(f"'replyUrl' {trouble}.")
 
 

@@ -136,18 +136,16 @@ def _first_request(route: Route) -> tuple[str, dict[str, str], dict[str, str]]:
 
 async def _get(route: Route, url: str, headers: dict[str, str], query: dict[str, str]) -> Json:
     from runner.net.client import client_for
+    from runner.net.download import DOWNLOAD_HEADERS, read_capped
 
-    body = bytearray()
     async with (
         client_for(route.base_url) as client,
-        client.stream("GET", url, params=query, headers=headers | {"user-agent": "agentrun"}) as response,
+        client.stream("GET", url, params=query, headers=DOWNLOAD_HEADERS | headers) as response,
     ):
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > _MOST_PAGE_BYTES:
-                raise ValueError("The page is too large.")
+        if len(body := await read_capped(response, _MOST_PAGE_BYTES)) > _MOST_PAGE_BYTES:
+            raise ValueError("The page is too large.")
     if response.status_code != 200:
-        failure = failures.from_response(route, response.status_code, response.headers, bytes(body))
+        failure = failures.from_response(route, response.status_code, response.headers, body)
         if response.status_code == 404:
             failure = replace(failure, message=f"{route.host} has no list of models (status 404).")
         raise failures.ProviderFailed(failure)

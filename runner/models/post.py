@@ -9,22 +9,23 @@ import httpx
 from runner.core.model import Failure
 from runner.core.secrets import redact
 from runner.models import failures
-from runner.models.retry import backoff
+from runner.models.retry import provider_retry
 from runner.models.routes import Route
 from runner.net.client import client_for
 
 
 async def post_with_retry(
-    route: Route, url: str, headers: Mapping[str, str], longest_wait: float, **content: Any
+    route: Route, url: str, headers: Mapping[str, str], max_wait: float, **content: Any
 ) -> bytes | Failure:
-    """It is tried again as the agent's `retry` says, unless that means waiting longer than `longest_wait` seconds."""
-    attempt = 1
-    while isinstance(outcome := await _attempt(route, url, headers, content), Failure):
-        wait = backoff(attempt) if outcome.retry_after_seconds is None else outcome.retry_after_seconds
-        if not outcome.retryable or attempt >= route.settings.retry.attempts or wait > longest_wait:
+    """The reply's body. Retries as the agent's `retry` says, unless that means a wait of over `max_wait` seconds."""
+    async for retry in provider_retry(route.settings.retry.attempts):
+        outcome = await _attempt(route, url, headers, content)
+        if not (isinstance(outcome, Failure) and outcome.retryable):
             break
-        attempt += 1
-        await asyncio.sleep(wait)
+        if outcome.retry_after_seconds is not None:
+            retry.wait = outcome.retry_after_seconds
+        if retry.wait > max_wait:
+            break
     return outcome
 
 

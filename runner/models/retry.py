@@ -1,20 +1,18 @@
-"""Ask again after a failure that may pass."""
+"""RetryModel, which calls a model again after a transient failure."""
 
-import asyncio
-import random
 from dataclasses import replace
 
 from runner.core.events import Emit, Event, notice
 from runner.core.model import Model, Reply, Request
+from runner.net.retry import Retry
 
 FIRST_WAIT_SECONDS = 0.5
-_LONGEST_BACKOFF_SECONDS = 30.0
-_LONGEST_ASKED_WAIT_SECONDS = 60.0
+_MAX_BACKOFF_SECONDS = 30.0
+_MAX_ASKED_WAIT_SECONDS = 60.0
 
 
-def backoff(attempt: int) -> float:
-    longest: float = min(FIRST_WAIT_SECONDS * 2 ** min(attempt - 1, 10), _LONGEST_BACKOFF_SECONDS)
-    return longest * random.uniform(0.75, 1)
+def provider_retry(attempts: int) -> Retry:
+    return Retry(attempts, FIRST_WAIT_SECONDS, _MAX_BACKOFF_SECONDS, jitter=0.25)
 
 
 class OutputWatch:
@@ -40,18 +38,16 @@ class RetryModel:
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         output = OutputWatch(emit)
-        attempt = 1
-        while True:
+        async for retry in provider_retry(self._attempts):
             reply = await self._model.call(request, output)
             error = reply.error
-            if error is None or not error.retryable or output.began or attempt >= self._attempts:
-                return reply
-            wait = error.retry_after_seconds
-            if wait is None:
-                wait = backoff(attempt)
-            elif wait > _LONGEST_ASKED_WAIT_SECONDS:
-                message = f"{error.message} It asks for a wait of {wait:.0f} seconds, so try again then."
+            if error is None or not error.retryable or output.began or retry.is_last:
+                break
+            if error.retry_after_seconds is not None:
+                retry.wait = error.retry_after_seconds
+            if retry.wait > _MAX_ASKED_WAIT_SECONDS:
+                message = f"{error.message} It asks for a wait of {retry.wait:.0f} seconds, so try again then."
                 return replace(reply, error=replace(error, message=message))
-            attempt += 1
-            emit(notice(f"{error.message} Waiting {wait:.1f} seconds to retry (try {attempt} of {self._attempts})."))
-            await asyncio.sleep(wait)
+            which = f"try {retry.attempt + 1} of {self._attempts}"
+            emit(notice(f"{error.message} Waiting {retry.wait:.1f} seconds to retry ({which})."))
+        return reply

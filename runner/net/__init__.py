@@ -1,1 +1,1 @@
-"""The one HTTP client factory, retry policy and download."""
+"""The one HTTP client factory, retry loop, size-capped download and background event loop."""

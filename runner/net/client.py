@@ -1,4 +1,4 @@
-"""HTTP connections, kept open between calls."""
+"""The HTTP client factory, and pools that keep connections open between calls."""
 
 import asyncio
 import ssl
@@ -45,19 +45,26 @@ _pools: dict[asyncio.AbstractEventLoop, _LoopPools] = {}
 
 
 @cache
-def _ssl_context(secure: bool) -> ssl.SSLContext:
-    # Reading the certificate authorities takes 25 ms, which plain HTTP need not pay.
+def ssl_context(secure: bool) -> ssl.SSLContext:
+    """The process's one SSL context. Unless `secure`, it trusts nobody: reading the authorities takes 25 ms."""
     return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _new_client(base_url: str) -> httpx.AsyncClient:
+def new_client(url: str, *, follow_redirects: bool = False) -> httpx.AsyncClient:
+    """A client for the site at `url`, which the caller closes. Most callers borrow one from `client_for`."""
     return httpx.AsyncClient(
-        verify=_ssl_context(base_url.lower().startswith("https:")),
+        verify=ssl_context(follow_redirects or url.lower().startswith("https:")),
         timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
         limits=httpx.Limits(max_connections=_POOL_SIZE, keepalive_expiry=30),
+        follow_redirects=follow_redirects,
         # A proxy cannot reach this machine's own servers.
-        trust_env=not is_loopback(base_url),
+        trust_env=not is_loopback(url),
     )
+
+
+def direct_transport(url: httpx.URL) -> httpx.AsyncHTTPTransport:
+    """A transport with no proxy, cookies or earlier connections: it connects only to the address in the request."""
+    return httpx.AsyncHTTPTransport(verify=ssl_context(url.scheme == "https"))
 
 
 @asynccontextmanager
@@ -70,7 +77,7 @@ async def client_for(base_url: str) -> AsyncIterator[httpx.AsyncClient]:
     pools = _pools[loop].by_url.setdefault(base_url, [])
     pool = next((pool for pool in pools if pool.in_use < _POOL_SIZE), None)
     if pool is None:
-        pools.append(pool := _Pool(_new_client(base_url)))
+        pools.append(pool := _Pool(new_client(base_url)))
     pool.in_use += 1
     try:
         yield pool.client

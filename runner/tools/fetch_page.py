@@ -1,12 +1,11 @@
 """Fetch a public page whose address the model chooses."""
 
 import asyncio
-import contextlib
 import ipaddress
 import re
 import socket
 from collections.abc import Iterator
-from functools import cache
+from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
 from runner.core.messages import Json
@@ -20,8 +19,6 @@ from runner.plugin.declaration import Declaration
 from runner.tools.request_parts import is_known
 
 if TYPE_CHECKING:
-    import ssl
-
     import httpx
 
 _DOMAIN = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?")
@@ -45,21 +42,20 @@ def build(tool: Declaration) -> list[Tool]:
     async def fetch(run: Run, args: Json) -> Any:
         import httpx
 
-        from runner.tools.http_request import MOST_REDIRECTS, explained, result_of
+        from runner.net.client import direct_transport
+        from runner.net.download import MAX_REDIRECTS
+        from runner.tools.http_request import explained, result_of
 
         with explained():
             url = httpx.URL(args["url"].strip())
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 _check_site(tool, url)
                 # With no proxy, which would look the name up again, and no connection kept from another site.
-                async with (
-                    httpx.AsyncHTTPTransport(verify=_certificates() if url.scheme == "https" else False) as transport,
-                    contextlib.aclosing(await _get(transport, url)) as response,
-                ):
+                async with direct_transport(url) as transport, aclosing(await _get(transport, url)) as response:
                     if not response.has_redirect_location:
                         return await result_of(tool, response, links_from=str(url))
                     url = url.join(response.headers["location"])
-        raise ToolError(f"The page redirected more than {MOST_REDIRECTS} times.")
+        raise ToolError(f"The page redirected more than {MAX_REDIRECTS} times.")
 
     parameters = full_schema({"url": {"type": "string", "description": "The whole address, with https://"}})
     return [Tool(tool.spec("Fetch a public web page and give its text.", parameters), fetch)]
@@ -91,7 +87,7 @@ async def _get(transport: "httpx.AsyncHTTPTransport", url: "httpx.URL") -> "http
     """The name is looked up once, so that it cannot lead somewhere else between the check and the connection."""
     import httpx
 
-    from runner.tools.http_request import USUAL_HEADERS
+    from runner.net.download import DOWNLOAD_HEADERS
 
     host = url.raw_host.decode()
     try:
@@ -106,19 +102,12 @@ async def _get(transport: "httpx.AsyncHTTPTransport", url: "httpx.URL") -> "http
         request = httpx.Request(
             "GET",
             url.copy_with(host=address),
-            headers=USUAL_HEADERS | {"host": url.netloc.decode()},
+            headers=DOWNLOAD_HEADERS | {"host": url.netloc.decode()},
             extensions={"sni_hostname": host, "timeout": {"connect": _CONNECT_SECONDS}},
         )
         return await transport.handle_async_request(request)
 
     for address in addresses[:-1]:
-        with contextlib.suppress(httpx.ConnectError, httpx.ConnectTimeout):
+        with suppress(httpx.ConnectError, httpx.ConnectTimeout):
             return await ask(address)
     return await ask(addresses[-1])
-
-
-@cache
-def _certificates() -> "ssl.SSLContext":
-    import httpx
-
-    return httpx.create_ssl_context()

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,13 +15,12 @@ from runner.engine.tool import ToolError
 from runner.formats.json_schema import refuse_constant
 from runner.formats.plain_text import decoded, page_text
 from runner.net.client import client_for
+from runner.net.download import DOWNLOAD_HEADERS, MAX_REDIRECTS, media_type_of, read_capped
 from runner.plugin.declaration import Declaration
 from runner.tools.kinds import READ_METHODS
 from runner.tools.request_parts import as_form
 
-MOST_BYTES = 2_000_000
-MOST_REDIRECTS = 5
-USUAL_HEADERS = {"user-agent": "agentrun", "accept": "*/*", "accept-encoding": "gzip"}
+_MAX_BYTES = 2_000_000
 
 # Its content type, and itself.
 Body = tuple[str, bytes]
@@ -41,7 +39,7 @@ async def send(
 ) -> Any:
     """To a site that the writer chose. Nothing is ever sent twice."""
     writes = method not in READ_METHODS
-    own = USUAL_HEADERS | ({"content-type": body[0]} if body else {})
+    own = DOWNLOAD_HEADERS | ({"content-type": body[0]} if body else {})
     own |= {"idempotency-key": run.idempotency_key} if writes else {}
     sent = {name.encode(): value.strip().encode(errors="replace") for name, value in (own | dict(headers)).items()}
     with explained(writes=writes):
@@ -49,7 +47,7 @@ async def send(
         origin = _origin(target)
         # A pool apart from the models', whose requests would pick up a cookie left in the client.
         async with client_for(f"{origin}/#tools") as client:
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 # Unlike one that the client builds, this request takes no cookies from it.
                 request = httpx.Request(method, target, headers=sent, content=body[1] if body else None)
                 async with contextlib.aclosing(await client.send(request, stream=True)) as response:
@@ -64,7 +62,7 @@ async def send(
                     )
                 if _origin(target) != origin:
                     raise ToolError(f"The service redirects to another site, {_origin(target)}, which is not followed.")
-    raise ToolError(f"The service redirected more than {MOST_REDIRECTS} times.")
+    raise ToolError(f"The service redirected more than {MAX_REDIRECTS} times.")
 
 
 @contextlib.contextmanager
@@ -77,18 +75,17 @@ def explained(*, writes: bool = False) -> Iterator[None]:
         raise ToolError(f"Nothing was sent to the site: {why}.") from None
     except (httpx.InvalidURL, UnicodeError, OverflowError):
         raise ToolError("The address is too long, or is not a valid one.") from None
-    except (httpx.HTTPError, zlib.error):
+    except httpx.HTTPError:
         doubt = " It may or may not have taken effect, so do not repeat it." if writes else ""
         raise ToolError(f"The site's answer broke off or could not be read.{doubt}") from None
 
 
 async def result_of(tool: Declaration, response: httpx.Response, links_from: str = "") -> Any:
-    data = await _read(response)
-    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    is_whole = len(data) <= MOST_BYTES
+    data, kind = await read_capped(response, _MAX_BYTES), media_type_of(response)
+    is_whole = len(data) <= _MAX_BYTES
     if not is_whole:
         # The cut may fall within a character.
-        data = data[:MOST_BYTES].rstrip(bytes(range(0x80, 0x100))) or data
+        data = data[:_MAX_BYTES].rstrip(bytes(range(0x80, 0x100))) or data
     is_media = kind.startswith(("image/", "audio/", "video/", "application/pdf", "application/zip"))
     text = None if is_media else decoded(data, response.charset_encoding)
     if text and "html" in kind:
@@ -102,7 +99,7 @@ async def result_of(tool: Declaration, response: httpx.Response, links_from: str
     if text is None:
         return f"The site answered {status} with a file that is not text ({kind or 'of no stated kind'})."
     if not is_whole:
-        return f"[Only the first {MOST_BYTES:,} bytes were read.]\n{text}"
+        return f"[Only the first {_MAX_BYTES:,} bytes were read.]\n{text}"
     if "json" in kind:
         with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(text, parse_constant=refuse_constant)
@@ -110,17 +107,6 @@ async def result_of(tool: Declaration, response: httpx.Response, links_from: str
             json.dumps(value, ensure_ascii=False).encode()
             return value
     return text or f"The site answered {status}, with no content."
-
-
-async def _read(response: httpx.Response) -> bytes:
-    # Unpacked here, because httpx unpacks each piece whole, however large that makes it.
-    packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-    unpacker, data = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
-    async for piece in response.aiter_raw():
-        data += unpacker.decompress(piece, MOST_BYTES + 1 - len(data)) if packed else piece
-        if len(data) > MOST_BYTES:
-            break
-    return bytes(data)
 
 
 def _origin(url: httpx.URL) -> str:

@@ -7,25 +7,29 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import AsyncIterator, Coroutine
-from concurrent.futures import Future
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import anyio
+import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared._httpx_utils import create_mcp_http_client
 
 from runner.core.messages import Json
 from runner.core.text import count
+from runner.net.background_loop import BackgroundLoop
 from runner.tools.programs import Tail
 
-T = TypeVar("T")
 IDEMPOTENCY_KEY = "agentrun/idempotencyKey"
+
+_background = BackgroundLoop("mcp")
+# Without a handler, Python prints the client's tracebacks on standard error.
+for _logger in ("mcp", "client"):
+    logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
 class Address(NamedTuple):
@@ -61,6 +65,11 @@ class _Connection:
         self.task = asyncio.create_task(self._hold())
         _open.add(self)
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this process is a fork of the one that owns the connection."""
+        return self.task.get_loop() is not _background.loop
+
     def close(self) -> None:
         self.ended.set()
         # One that is up gets a moment to say goodbye.
@@ -91,12 +100,11 @@ class _Connection:
             if response.request.method == "POST":
                 self._refusal = f"answered with HTTP {response.status_code}" if response.is_error else ""
 
-        async with create_mcp_http_client(dict(self.address.headers)) as http:
-            # The headers hold keys, which go only to the address in the file. The engine times each call.
-            http.follow_redirects, http.timeout = False, None
-            http.event_hooks["response"].append(note)
-            async with streamable_http_client(self.address.url, http_client=http) as streams:
-                yield streams
+        # The SDK takes only httpx2's client. It follows no redirects, so the keys in the headers go only to the
+        # address in the file. The engine times each call.
+        http = httpx2.AsyncClient(headers=dict(self.address.headers), timeout=None, event_hooks={"response": [note]})
+        async with http, streamable_http_client(self.address.url, http_client=http) as streams:
+            yield streams
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
@@ -129,7 +137,7 @@ class _Link:
         self._current: _Connection | None = None
 
     async def connect(self, seconds: float | None) -> _Connection:
-        if self._current is None or self._current.ended.is_set():
+        if self._current is None or self._current.ended.is_set() or self._current.is_inherited:
             self._current = _Connection(self._address)
         connection = self._current
         try:
@@ -167,15 +175,15 @@ class Server:
 
     def __init__(self, address: Address) -> None:
         self._link = _Link(address)
-        weakref.finalize(self, _loop().call_soon_threadsafe, self._link.close).atexit = False
+        weakref.finalize(self, _background.loop.call_soon_threadsafe, self._link.close).atexit = False
 
     def tools(self, seconds: float) -> list[types.Tool]:
         """Raises ServerError."""
-        return _submit(self._link.connect(seconds)).result().tools
+        return _background.submit(self._link.connect(seconds)).result().tools
 
     async def call(self, name: str, args: Json, key: str, seconds: float) -> types.CallToolResult:
         """Raises ServerError. A server that has died is started again first."""
-        return await asyncio.wrap_future(_submit(self._link.call(name, args, key, seconds)))
+        return await asyncio.wrap_future(_background.submit(self._link.call(name, args, key, seconds)))
 
 
 _open: set[_Connection] = set()
@@ -188,33 +196,21 @@ def server_at(address: Address) -> Server:
         if _servers and address not in _servers:
             # This one may replace another, whose old version can linger in a reference cycle while all is idle.
             for seconds in (1, 60):
-                _loop().call_soon_threadsafe(partial(_loop().call_later, seconds, gc.collect))
+                _background.loop.call_soon_threadsafe(partial(_background.loop.call_later, seconds, gc.collect))
         return _servers.get(address) or _servers.setdefault(address, Server(address))
 
 
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    # Without a handler, Python prints the client's tracebacks on standard error.
-    for name in ("mcp", "client"):
-        logging.getLogger(name).addHandler(logging.NullHandler())
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="mcp", daemon=True).start()
-    atexit.register(_close_all)
-    return loop
-
-
-def _submit(work: Coroutine[Any, Any, T]) -> Future[T]:
-    return asyncio.run_coroutine_threadsafe(work, _loop())
-
-
+@atexit.register
 def _close_all() -> None:
     async def close() -> None:
-        for connection in _open:
+        ours = [connection for connection in _open if not connection.is_inherited]
+        for connection in ours:
             connection.close()
-        await asyncio.gather(*(connection.task for connection in _open), return_exceptions=True)
+        await asyncio.gather(*(connection.task for connection in ours), return_exceptions=True)
 
-    with suppress(TimeoutError, KeyboardInterrupt):
-        _submit(close()).result(10)
+    if _open:
+        with suppress(TimeoutError, KeyboardInterrupt):
+            _background.submit(close()).result(10)
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:

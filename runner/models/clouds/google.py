@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from runner.models.clouds.auth import CloudAuth, RequestAuth
+from runner.net.client import ssl_context
 from runner.net.urls import is_loopback
 
 _FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
@@ -101,6 +102,7 @@ def _send(
             content=body,
             headers=headers,
             timeout=timeout or _SECONDS_FOR_A_TOKEN,
+            verify=ssl_context(url.lower().startswith("https:")),
             # Plain HTTP is a metadata server, which a proxy cannot reach any more than it can this machine.
             trust_env=url.startswith("https:") and not is_loopback(url),
         )

@@ -11,8 +11,9 @@ import httpx
 from runner.models.local.errors import LocalModelError, disk_full, megabytes
 from runner.models.local.hub import RemoteFile, Repository
 from runner.models.local.progress import Progress
+from runner.net.retry import Retry
 
-_TRIES = 3
+_ATTEMPTS = 3
 _HASHED_AT_ONCE = 1 << 20
 # Flushing as we go keeps the last flush short, and Ctrl-C has to wait for a flush.
 _FLUSHED_AT_ONCE = 64 << 20
@@ -30,12 +31,12 @@ async def download(repository: Repository, name: str, target: Path, progress: Pr
         # An earlier run fetched it and stopped before the model was ready. Checking it is cheaper than fetching it.
         target.replace(partial)
     partial.touch()
-    for tries_left in reversed(range(_TRIES)):
+    async for retry in Retry(_ATTEMPTS, first_wait=0):
         try:
             await _fetch_rest(repository, remote, partial, progress)
             break
         except (httpx.ReadError, httpx.RemoteProtocolError):
-            if not tries_left:
+            if retry.is_last:
                 raise
     size = partial.stat().st_size
     if remote.size not in (None, size) or (remote.sha256 and remote.sha256 != await _sha256(partial)):

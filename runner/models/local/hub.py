@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 
 from runner.models.local.errors import HubRefused, LocalModelError
-from runner.net.urls import is_loopback
+from runner.net.client import new_client
 
 _DEFAULT_ENDPOINT = "https://huggingface.co"
 _TIMEOUT = httpx.Timeout(120, connect=20)
@@ -83,13 +83,8 @@ async def open_repository(name: str, env: Mapping[str, str]) -> AsyncIterator[Re
             raise LocalModelError("HF_TOKEN has a character that no token has. Copy it again, without quotes.", "auth")
         # httpx drops this header when a redirect leads to another host.
         headers["authorization"] = f"Bearer {token}"
-    async with httpx.AsyncClient(
-        base_url=endpoint,
-        headers=headers,
-        timeout=_TIMEOUT,
-        follow_redirects=True,
-        trust_env=not is_loopback(str(endpoint)),
-    ) as client:
+    async with new_client(str(endpoint), follow_redirects=True) as client:
+        client.base_url, client.headers, client.timeout = endpoint, headers, _TIMEOUT
         repository = Repository(client, name)
         try:
             yield repository
