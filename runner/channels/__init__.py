@@ -1,1 +1,1 @@
-"""Slack, Telegram, Discord and a signed webhook, under `agentrun serve`."""
+"""Chat platforms and webhooks under `agentrun serve`. frontend_settings/channel_kinds.py lists them."""

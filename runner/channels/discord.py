@@ -12,26 +12,15 @@ from discord.http import Route
 
 from runner.channels import markup
 from runner.channels.attachments import UNREADABLE, Attached, fetch
-from runner.channels.messenger import (
-    GREETING,
-    QUESTION,
-    Messenger,
-    TransientError,
-    buttons,
-    looks_like_token,
-    press_of,
-    seconds_in,
-    timeout_error,
-    wrong_token,
-)
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.errors import InputError
 from runner.core.messages import Json
+from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 
 T = TypeVar("T")
 _FILE_HOSTS = ("https://cdn.discordapp.com", "https://media.discordapp.net")
-_TOKEN_IS_FROM = "the Bot page of the Discord Developer Portal"
 # Without the message content intent, a bot still reads direct messages and those that mention it.
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
 _WITHHELD = "Discord did not show me that message. Mention me by name, not by role, or reply with the @ switched on."
@@ -65,26 +54,26 @@ class _Client(discord.Client):
 
 
 class Discord(Messenger):
-    measure = markup.DISCORD
+    kind, measure, loggers = CHANNEL_KINDS["discord"], markup.DISCORD, ("discord",)
 
     def __init__(self, settings: Json) -> None:
-        super().__init__()
-        self._token, self._url = settings["token"].strip(), settings.get("apiUrl", Route.BASE).rstrip("/")
+        super().__init__(settings)
+        self._url = settings.get("apiUrl", Route.BASE).rstrip("/")
         self._client: _Client | None = None
 
     def _explained(self, error: Exception) -> ChannelError | None:
         if isinstance(error, discord.LoginFailure) or (
             isinstance(error, discord.ConnectionClosed) and error.code == _AUTHENTICATION_FAILED
         ):
-            return wrong_token("token", _TOKEN_IS_FROM)
+            return self._wrong_token()
         if isinstance(error, discord.HTTPException):
             # The library waits out Discord's own rate limits, but not those of what stands in front of it.
             if error.status == 429:
-                return TransientError(
-                    "Discord's rate limit did not lift.", seconds_in(error.response.headers.get("Retry-After"))
-                )
+                return TransientError.rate_limit("Discord", error.response.headers.get("Retry-After"))
             hint = " Check 'approvalsTo', and that the bot may write there." * (error.status in (403, 404))
-            return ChannelError(f"Discord said no ({error.text.replace(self._token, '')[:200] or error.status}).{hint}")
+            return ChannelError(
+                f"Discord said no ({error.text.replace(self._token(), '')[:200] or error.status}).{hint}"
+            )
         if isinstance(error, aiohttp.ClientError | OSError | discord.ConnectionClosed):
             return TransientError("Discord could not be reached.")
         return None
@@ -95,14 +84,12 @@ class Discord(Messenger):
                 return await call(self._client)
             # A reply does not need the gateway, so it goes out between two connections too.
             async with _Client(self._url) as client:
-                await client.login(self._token)
+                await client.login(self._token())
                 return await call(client)
 
         return await self._patiently(once)
 
     async def listen(self, listener: ChannelListener) -> None:
-        if not looks_like_token(self._token):
-            raise wrong_token("token", _TOKEN_IS_FROM)
         await self._patiently(partial(self._stay_connected, listener))
 
     async def _stay_connected(self, listener: ChannelListener) -> None:
@@ -122,7 +109,7 @@ class Discord(Messenger):
                 if interaction.type is discord.InteractionType.component:
                     listener.start(self._press(listener, interaction))
 
-            await client.login(self._token)
+            await client.login(self._token())
             self._client = client
             await client.connect()
 
@@ -205,8 +192,3 @@ def _chat(client: _Client, chat: str) -> discord.PartialMessageable:
     if not chat.isdecimal():
         raise ChannelError("'approvalsTo' must be a channel's id, which is a long number.")
     return client.get_partial_messageable(int(chat))
-
-
-def open_platform(settings: Json) -> Discord:
-    timeout_error("discord")
-    return Discord(settings)

@@ -1,19 +1,23 @@
-"""Keep every agent's channels connected as the files change. Each fails on its own."""
+"""ChannelManager, which keeps every agent's channels connected as the files change. Each fails on its own."""
 
 import asyncio
 import time
 from collections.abc import Callable
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import NamedTuple
+
+from starlette.routing import Route
 
 from runner.channels.bridge import ChannelBridge
 from runner.channels.platform import ChannelError
 from runner.core.extras import how_to_install
 from runner.core.messages import Json
+from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from runner.frontend_settings.channels import missing_library
 from runner.net.retry import Retry
 from runner.runtime.host import AgentHost
 from runner.runtime.registry import ServedAgent
+from runner.server.endpoints import ServerContext
 
 _POLL_SECONDS = 0.5
 _LONGEST_WAIT, _SECONDS_WITHOUT_A_STORE = 300, 10
@@ -23,7 +27,8 @@ _READ_EACH_TIME = ("allow", "approvers", "approvalsTo", "messagesPerMinute")
 
 class _Connection(NamedTuple):
     agent: ServedAgent
-    connection: Json
+    settings: Json
+    tokens: set[str]
     bridge: ChannelBridge
     task: asyncio.Task[None]
 
@@ -33,6 +38,11 @@ class ChannelManager:
         self._host, self._log = host, log
         self._lines: dict[tuple[str, str], _Connection] = {}
         self._broken: set[str] = set()
+
+    def inbound_routes(self, site: ServerContext) -> list[Route]:
+        """Those of every kind of channel, used or not: an edit can add a channel while the server runs."""
+        names = (kind.inbound_route for kind in CHANNEL_KINDS.values())
+        return [resolve_name(name)(site, self.bridge_for) for name in names if name]
 
     async def bridge_for(self, agent: str, kind: str) -> ChannelBridge | None:
         if agent in self._host.registry.agents:
@@ -57,31 +67,37 @@ class ChannelManager:
         for name, agent in self._host.registry.agents.items():
             channels: Json = dict(agent.compiled.definition.options.get("channels", {}))
             for kind, settings in channels.items():
-                connection = {key: value for key, value in settings.items() if key not in _READ_EACH_TIME}
-                if kind not in self._broken and not missing_library(kind):
-                    wanted[name, kind] = agent, connection
+                if kind not in self._broken and not missing_library(CHANNEL_KINDS[kind]):
+                    wanted[name, kind] = agent, {key: settings[key] for key in settings.keys() - _READ_EACH_TIME}
         for key, line in list(self._lines.items()):
-            if wanted.get(key) != (line.agent, line.connection):
+            if wanted.get(key) != (line.agent, line.settings):
                 self._lines.pop(key).task.cancel()
-        for (name, kind), (agent, connection) in wanted.items():
+        for (name, kind), (agent, settings) in wanted.items():
             if (name, kind) not in self._lines:
-                try:
-                    platform = import_module(f"runner.channels.{kind}").open_platform(connection)
-                except ImportError:
-                    self._broken.add(kind)
-                    self._log(f"{name} on {kind}: Its library is only partly installed. {how_to_install(kind)}")
-                    continue
-                bridge = ChannelBridge(self._host, agent, kind, platform, self._log)
-                tokens = {value for key, value in connection.items() if key.lower().endswith("token")}
-                twin = next((one for one, line in self._lines.items() if tokens & {*line.connection.values()}), None)
-                self._lines[name, kind] = _Connection(
-                    agent, connection, bridge, asyncio.create_task(_keep_up(bridge, twin))
-                )
+                self._connect(name, kind, agent, settings)
+
+    def _connect(self, name: str, kind: str, agent: ServedAgent, settings: Json) -> None:
+        channel = CHANNEL_KINDS[kind]
+        try:
+            platform = resolve_name(channel.adapter)(settings)
+        except ImportError:
+            if not channel.library:
+                raise
+            self._broken.add(kind)
+            how = how_to_install(channel.library.extra)
+            self._log(f"{name} on {kind}: Its library is only partly installed. {how}")
+            return
+        bridge = ChannelBridge(self._host, agent, kind, platform, self._log)
+        tokens = {settings[setting] for setting in channel.tokens if setting in settings}
+        twin = next((other for (other, _), line in self._lines.items() if tokens & line.tokens), None)
+        task = asyncio.create_task(_keep_up(bridge, twin))
+        self._lines[name, kind] = _Connection(agent, settings, tokens, bridge, task)
 
 
-async def _keep_up(bridge: ChannelBridge, twin: tuple[str, str] | None) -> None:
+async def _keep_up(bridge: ChannelBridge, twin: str | None) -> None:
+    """Connect once this process holds the channel's lease. `twin` is an agent that has the same bot."""
     if twin:
-        bridge.log(f"It is not connected, because {twin[0]} uses the same bot. Give each agent a bot of its own.")
+        bridge.log(f"It is not connected, because {twin} uses the same bot. Give each agent a bot of its own.")
         return
     async for _ in Retry(first_wait=_SECONDS_WITHOUT_A_STORE, max_wait=_SECONDS_WITHOUT_A_STORE):
         with bridge.reporting():

@@ -1,11 +1,11 @@
-"""What Slack, Telegram and Discord do alike."""
+"""Messenger, the base class of the adapters for chat apps: tokens, retries, long messages and buttons."""
 
 import asyncio
 import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Self, TypeVar
 from weakref import WeakValueDictionary
 
 from runner.channels.markup import Measure
@@ -13,6 +13,7 @@ from runner.channels.platform import ChannelError, Destination
 from runner.channels.spans import Span, literal, spans_of
 from runner.channels.splitter import split
 from runner.core.messages import Json
+from runner.frontend_settings.channel_kinds import ChannelKind
 from runner.net.retry import Retry
 
 T = TypeVar("T")
@@ -29,25 +30,10 @@ class TransientError(ChannelError):
         super().__init__(message)
         self.wait = wait
 
-
-def timeout_error(*loggers: str) -> None:
-    """A library's log holds addresses and headers, and so tokens."""
-    for name in loggers:
-        logging.getLogger(name).handlers = [logging.NullHandler()]
-        logging.getLogger(name).propagate = False
-
-
-def wrong_token(setting: str, where: str) -> ChannelError:
-    return ChannelError(f"'{setting}' was not accepted. Copy it again from {where}.", is_final=True)
-
-
-def looks_like_token(text: str) -> bool:
-    """Anything else makes a library fail before it asks."""
-    return bool(re.fullmatch(r"[\w.:-]+", text, re.ASCII))
-
-
-def seconds_in(retry_after: str | None) -> float:
-    return float(retry_after) if retry_after and re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after) else 1
+    @classmethod
+    def rate_limit(cls, platform: str, retry_after: str | None) -> Self:
+        is_number = re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after or "")
+        return cls(f"{platform}'s rate limit did not lift.", float(is_number[0]) if is_number else 1)
 
 
 def buttons(approval: str) -> dict[str, str]:
@@ -61,9 +47,16 @@ def press_of(value: str) -> tuple[str, bool]:
 
 
 class Messenger(ABC):
+    kind: ChannelKind
     measure: Measure
+    # These are silenced: a library's log holds addresses and headers, and so tokens.
+    loggers: tuple[str, ...]
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Json) -> None:
+        for name in self.loggers:
+            logging.getLogger(name).handlers = [logging.NullHandler()]
+            logging.getLogger(name).propagate = False
+        self._tokens: dict[str, str] = {name: settings[name].strip() for name in self.kind.tokens}
         # Nothing comes between the parts of a reply, or between a request and its buttons.
         self._turns: WeakValueDictionary[Destination, asyncio.Lock] = WeakValueDictionary()
 
@@ -76,6 +69,16 @@ class Messenger(ABC):
     @abstractmethod
     def _explained(self, error: Exception) -> ChannelError | None:
         """The library's error in plain words, and without the token. None if it is a fault of ours."""
+
+    def _token(self, setting: str = "token") -> str:
+        """The token, refused here if it has characters that would make a library fail before it asks."""
+        if not re.fullmatch(r"[\w.:-]+", self._tokens[setting], re.ASCII):
+            raise self._wrong_token(setting)
+        return self._tokens[setting]
+
+    def _wrong_token(self, setting: str = "token") -> ChannelError:
+        source = self.kind.tokens[setting].source
+        return ChannelError(f"'{setting}' was not accepted. Copy it again from {source}.", is_final=True)
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
         async for retry in Retry(_ATTEMPTS_UNDER_A_LIMIT):

@@ -54,7 +54,7 @@ class ChannelListener(Protocol):
 
 
 class Platform(Protocol):
-    """Made from its settings by its module's `open_platform`. Whatever fails raises ChannelError."""
+    """A channel's adapter. Its constructor takes the channel's settings. Whatever fails raises ChannelError."""
 
     async def listen(self, listener: ChannelListener) -> None:
         """Until it is cancelled. It reconnects by itself."""

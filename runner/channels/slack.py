@@ -15,27 +15,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from runner.channels import markup
 from runner.channels.attachments import Attached, fetch
-from runner.channels.messenger import (
-    GREETING,
-    QUESTION,
-    Messenger,
-    TransientError,
-    buttons,
-    looks_like_token,
-    press_of,
-    seconds_in,
-    timeout_error,
-    wrong_token,
-)
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.messages import Json
+from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 
 _FILE_HOSTS = ("https://files.slack.com", "https://files.slack-gov.com")
-_TOKENS = {
-    "botToken": "the Slack app's OAuth & Permissions page; it starts with xoxb-",
-    "appToken": "the Slack app's Basic Information page; it starts with xapp- and needs the scope connections:write",
-}
 _BAD_TOKEN = (
     "invalid_auth",
     "not_authed",
@@ -62,11 +48,10 @@ class _Socket(SocketModeClient):
 
 
 class Slack(Messenger):
-    measure = markup.SLACK
+    kind, measure, loggers = CHANNEL_KINDS["slack"], markup.SLACK, ("slack_sdk",)
 
     def __init__(self, settings: Json) -> None:
-        super().__init__()
-        self._tokens: dict[str, str] = {name: settings[name].strip() for name in _TOKENS}
+        super().__init__(settings)
         self._url = settings.get("apiUrl", AsyncWebClient.BASE_URL).rstrip("/") + "/"
         self._me = ""
         self._is_in_thread: dict[Destination, bool] = {}
@@ -78,21 +63,16 @@ class Slack(Messenger):
             return None
         answer = getattr(error.response, "data", None)
         if getattr(error.response, "status_code", 0) == 429:
-            return TransientError(
-                "Slack's rate limit did not lift.", seconds_in(error.response.headers.get("Retry-After"))
-            )
+            return TransientError.rate_limit("Slack", error.response.headers.get("Retry-After"))
         if not isinstance(answer, dict) or "error" not in answer or error.response.status_code >= 500:
             return TransientError("Slack did not answer properly.")
         code, is_opening = answer["error"], error.response.api_url.endswith("apps.connections.open")
         if code in _BAD_TOKEN or (is_opening and code == "missing_scope"):
-            setting = "appToken" if is_opening else "botToken"
-            return wrong_token(setting, _TOKENS[setting])
+            return self._wrong_token("appToken" if is_opening else "botToken")
         return ChannelError(f"Slack said no ({code}). {_HINTS.get(code, '')}".strip())
 
     async def _call(self, method: str, setting: str = "botToken", **arguments: Any) -> Any:
-        if not looks_like_token(self._tokens[setting]):
-            raise wrong_token(setting, _TOKENS[setting])
-        web = AsyncWebClient(self._tokens[setting], self._url, retry_handlers=[])
+        web = AsyncWebClient(self._token(setting), self._url, retry_handlers=[])
         # Methods that only read do not take JSON.
         body: Json = {"json" if method.startswith("chat.") else "params": arguments}
         return await self._patiently(lambda: web.api_call(method, **body))
@@ -100,7 +80,7 @@ class Slack(Messenger):
     async def listen(self, listener: ChannelListener) -> None:
         bot = await self._call("auth.test")
         if not bot.get("bot_id"):
-            raise wrong_token("botToken", _TOKENS["botToken"])
+            raise self._wrong_token("botToken")
         self._me = bot["user_id"]
         while True:
             address = (await self._call("apps.connections.open", "appToken"))["url"]
@@ -209,8 +189,3 @@ def _plain(text: str) -> str:
 
     # Slack escapes these three and no others.
     return re.sub("<([^<>]+)>", unwrapped, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
-
-
-def open_platform(settings: Json) -> Slack:
-    timeout_error("slack_sdk")
-    return Slack(settings)

@@ -20,28 +20,18 @@ from telegram.request import BaseRequest, RequestData
 
 from runner.channels import markup
 from runner.channels.attachments import UNREADABLE, Attached, check, fetch
-from runner.channels.messenger import (
-    GREETING,
-    QUESTION,
-    Messenger,
-    TransientError,
-    buttons,
-    looks_like_token,
-    press_of,
-    timeout_error,
-    wrong_token,
-)
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.errors import InputError
 from runner.core.messages import Json
+from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from runner.net.client import client_for
 
 _SECONDS_TO_POLL, _SECONDS_TO_ANSWER = 25, 20
 # answerCallbackQuery takes 0-200 characters.
 _LONGEST_NOTICE = 200
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
-_TOKEN_IS_FROM = "your chat with @BotFather in Telegram"
 
 
 class _SharedConnections(BaseRequest):
@@ -73,26 +63,23 @@ class _SharedConnections(BaseRequest):
 
 
 class Telegram(Messenger):
-    measure = markup.TELEGRAM
+    kind, measure = CHANNEL_KINDS["telegram"], markup.TELEGRAM
+    # The token is part of every address, and httpx logs addresses.
+    loggers = ("telegram", "httpx")
 
     def __init__(self, settings: Json) -> None:
-        super().__init__()
-        self._token, self._url = (
-            settings["token"].strip(),
-            settings.get("apiUrl", "https://api.telegram.org").rstrip("/"),
-        )
+        super().__init__(settings)
+        self._url = settings.get("apiUrl", "https://api.telegram.org").rstrip("/")
         self._next_update: int | None = None
 
     @cached_property
     def _bot(self) -> Bot:
-        if not looks_like_token(self._token):
-            raise wrong_token("token", _TOKEN_IS_FROM)
         request = _SharedConnections(self._url)
-        return Bot(self._token, f"{self._url}/bot", f"{self._url}/file/bot", request, request)
+        return Bot(self._token(), f"{self._url}/bot", f"{self._url}/file/bot", request, request)
 
     def _explained(self, trouble: Exception) -> ChannelError | None:
         if isinstance(trouble, error.InvalidToken):
-            return wrong_token("token", _TOKEN_IS_FROM)
+            return self._wrong_token()
         if isinstance(trouble, error.RetryAfter):
             # The library warns that this number is to become a timedelta.
             with warnings.catch_warnings(action="ignore"):
@@ -105,7 +92,7 @@ class Telegram(Messenger):
         if isinstance(trouble, error.BadRequest | error.Forbidden | error.ChatMigrated):
             is_closed = isinstance(trouble, error.Forbidden) or "chat not found" in trouble.message.lower()
             hint = " A bot can write only to its own groups, and to people who have written to it." * is_closed
-            return ChannelError(f"Telegram said no ({trouble.message.replace(self._token, '')[:200]}).{hint}")
+            return ChannelError(f"Telegram said no ({trouble.message.replace(self._token(), '')[:200]}).{hint}")
         return TransientError("Telegram could not be reached.") if isinstance(trouble, error.TelegramError) else None
 
     async def listen(self, listener: ChannelListener) -> None:
@@ -200,9 +187,3 @@ class Telegram(Messenger):
     async def show_typing(self, place: Destination) -> None:
         thread = int(place.thread) if place.thread else None
         await self._patiently(lambda: self._bot.send_chat_action(place.chat, "typing", thread))
-
-
-def open_platform(settings: Json) -> Telegram:
-    # The token is part of every address, and httpx logs addresses.
-    timeout_error("telegram", "httpx")
-    return Telegram(settings)

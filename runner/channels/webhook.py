@@ -100,10 +100,6 @@ class Webhook:
         raise ChannelError(f"'replyUrl' {trouble}.")
 
 
-def open_platform(settings: Json) -> Webhook:
-    return Webhook(settings)
-
-
 def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitable[ChannelBridge | None]]) -> Route:
     async def handle(request: Request) -> Response:
         bridge = await bridge_for(request.path_params["agent"], "webhook")

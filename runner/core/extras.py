@@ -1,21 +1,16 @@
 """The optional parts of agentrun, and how a person adds one."""
 
-# For each extra in pyproject.toml, a package that shows it to be installed.
-EXTRAS = {
-    "aws": "botocore",
-    "discord": "discord.py",
-    "google": "google-auth",
-    "slack": "slack-sdk",
-    "telegram": "python-telegram-bot",
-    "tracing": "opentelemetry-proto",
-    "voice": "piper-tts",
-}
+import re
 
 
 def how_to_install(extra: str) -> str:
-    """Names the extras that are already here too, because the command removes any that it does not name."""
+    """The command that adds an extra. It names those that are installed too, or it would remove them."""
     from importlib.metadata import distributions
 
-    kept = [name for name, package in EXTRAS.items() if name != extra and any(distributions(name=package))]
+    is_installed: dict[str, bool] = {}
+    for line in (line for own in distributions(name="agentrun-yaml") for line in own.requires or ()):
+        if match := re.match(r"""([\w.-]+).*extra == ['"]([\w.-]+)""", line):
+            is_installed[match[2]] = is_installed.get(match[2], True) and any(distributions(name=match[1]))
+    kept = sorted(name for name in is_installed if is_installed[name] and name != extra)
     command = f'uv tool install --force ".[{",".join([extra, *kept])}]"'
     return f"In the folder that you installed agentrun from, run  {command}"

@@ -1,4 +1,4 @@
-"""What can be wrong with `channels`. Nothing is contacted to find out."""
+"""The load-time checks of `channels`. They contact nothing."""
 
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
@@ -7,43 +7,50 @@ from runner.core.extras import how_to_install
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
+from runner.frontend_settings.channel_kinds import CHANNEL_KINDS, ChannelKind
 
 EVERYONE = "everyone"
-_LIBRARIES = {"slack": "slack_sdk", "telegram": "telegram", "discord": "discord"}
-_SHORTEST_SECRET = 16
-_SLACK_TOKENS = {"botToken": "xoxb-", "appToken": "xapp-"}
-# A name can be changed, or taken by someone else.
-_IDS = {"slack": "U0123456", "telegram": "123456789", "discord": "123456789012345678"}
+_MIN_SECRET_LENGTH = 16
 
 
-def missing_library(kind: str) -> str | None:
-    if kind not in _LIBRARIES or find_spec(_LIBRARIES[kind]):
+def missing_library(kind: ChannelKind) -> str | None:
+    """What to tell the user if the channel's library is not installed."""
+    if not kind.library or find_spec(kind.library.module):
         return None
-    return f"{kind.capitalize()} needs a part of agentrun that is not installed. {how_to_install(kind)}"
+    return f"{kind.title} needs a part of agentrun that is not installed. {how_to_install(kind.library.extra)}"
 
 
 def channel_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
     channels = chain[-1].written.entries["channels"]
     if chain[-1].seat and not chain[-1].seat_file:
         yield Problem(channels.key_place, "People talk to the whole agency, so 'channels' goes at the top of the file.")
-    for kind, channel in channels.entries.items() if len(chain) == 1 else ():
+    for name, channel in channels.entries.items() if len(chain) == 1 else ():
+        if not (kind := CHANNEL_KINDS.get(name)):
+            hint = "The fault is agentrun's: the channel is in its schema, but not in CHANNEL_KINDS."
+            yield Problem(channel.key_place, f"This version of agentrun cannot connect to '{name}'.", hint)
+            continue
         if lacking := missing_library(kind):
             yield warning(channel.key_place, lacking)
         if not channel.has_errors:
             yield from _people_problems(kind, channel)
-        for name, item in channel.entries.items():
-            if item.unresolved:
-                continue
-            if name.endswith("Url") and not item.value.lower().startswith(("http://", "https://")):
-                yield Problem(item.place, "This must be a web address that starts with https:// or http://")
-            elif name == "secret" and len(item.value) < _SHORTEST_SECRET:
-                yield Problem(item.key_place, f"The secret needs {_SHORTEST_SECRET} characters or more.")
-            elif name in _SLACK_TOKENS and item.value[:5] in {*_SLACK_TOKENS.values()} - {_SLACK_TOKENS[name]}:
-                hint = "Check whether 'botToken' and 'appToken' have been swapped."
-                yield Problem(item.key_place, f"'{name}' needs the token that starts with {_SLACK_TOKENS[name]}", hint)
+        yield from _connection_problems(kind, channel)
 
 
-def _people_problems(kind: str, channel: Setting) -> Iterator[Problem]:
+def _connection_problems(kind: ChannelKind, channel: Setting) -> Iterator[Problem]:
+    prefixes = {name: token.prefix for name, token in kind.tokens.items() if token.prefix}
+    for name, item in channel.entries.items():
+        if item.unresolved:
+            continue
+        if name.endswith("Url") and not item.value.lower().startswith(("http://", "https://")):
+            yield Problem(item.place, "This must be a web address that starts with https:// or http://")
+        elif name == kind.signing_secret and len(item.value) < _MIN_SECRET_LENGTH:
+            yield Problem(item.key_place, f"The secret needs {_MIN_SECRET_LENGTH} characters or more.")
+        elif name in prefixes and item.value.startswith(tuple({*prefixes.values()} - {prefixes[name]})):
+            hint = f"Check whether {' and '.join(map(repr, prefixes))} have been swapped."
+            yield Problem(item.key_place, f"'{name}' needs the token that starts with {prefixes[name]}", hint)
+
+
+def _people_problems(kind: ChannelKind, channel: Setting) -> Iterator[Problem]:
     entries = channel.entries
     if not (entries.get("allow") and entries["allow"].value):
         hint = "Add 'allow' with their ids. The agent tells anyone who writes to it what their id is."
@@ -55,10 +62,7 @@ def _people_problems(kind: str, channel: Setting) -> Iterator[Problem]:
             if person.value.lower() == EVERYONE:
                 if name == "approvers":
                     yield Problem(person.place, "Approvers are named one by one.", "Write their ids.")
-            elif kind in _IDS and not _is_id(kind, person.value):
-                hint = f"An id looks like {_IDS[kind]}. Several go in square brackets, with commas between them."
-                yield Problem(person.place, f"'{person.value[:40]}' is not a person's id in {kind.capitalize()}.", hint)
-
-
-def _is_id(kind: str, text: str) -> bool:
-    return text.startswith(("U", "W")) and text.isalnum() and text.isupper() if kind == "slack" else text.isdigit()
+            elif kind.person_id and not kind.person_id.is_valid(person.value):
+                example = kind.person_id.example
+                hint = f"An id looks like {example}. Several go in square brackets, with commas between them."
+                yield Problem(person.place, f"'{person.value[:40]}' is not a person's id in {kind.title}.", hint)

@@ -50,7 +50,6 @@ def command(
 ) -> None:
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
     from runner.channels.manager import ChannelManager
-    from runner.channels.webhook import webhook_route
     from runner.server import http_server
     from runner.server.application import Application
     from runner.server.auth import Authenticator
@@ -84,7 +83,7 @@ def command(
     log(f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}")
     log("That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop.")
     channel_manager = ChannelManager(agent_host, log)
-    application = Application(site, gate, log, [webhook_route(site, channel_manager.bridge_for)])
+    application = Application(site, gate, log, channel_manager.inbound_routes(site))
     scheduler = Scheduler(agent_host, environment.values)
     asyncio.run(http_server.serve(application, agent_host, listener, [channel_manager.follow, scheduler.follow]))
 
