@@ -1,4 +1,4 @@
-"""The examples in README.md and docs/*.md work. A new page is picked up by itself.
+"""The examples in README.md, CONTRIBUTING.md and docs/ work. A new page is picked up by itself.
 
 Each page gets a scratch project with the repository's agents/ and souls/ in it, and the stand-in provider. Its fenced
 blocks are taken in order. With nothing said about it:
@@ -40,11 +40,11 @@ from markdown_it import MarkdownIt
 from runner.build.project_files import files_to_check
 from tests.support.project import CHECKOUT, Outcome
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 TUTORIAL = CHECKOUT / "docs/guide/tutorial.md"
 UNNAMED = {"yaml": "agents/example.yaml", "yml": "agents/example.yaml", "markdown": "souls/example/SOUL.md"}
 MARKS = ("", "file", "broken", "run", "exit", "output", "not run")
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(CHECKOUT).as_posix())
 
 
 @dataclass
@@ -203,11 +203,21 @@ def anchors_of(page):
     return {*anchors, *(f"{anchor}-{n}" for anchor in anchors for n in range(1, anchors.count(anchor)))}
 
 
-@every_page
-def test_relative_links_lead_somewhere(page):
+def relative_links_of(page):
+    """Each link, with the file that it leads to."""
     inline = [child for token in tokens_of(page) for child in token.children or ()]
     links = [urlsplit(link) for child in inline if (link := child.attrs.get("href") or child.attrs.get("src"))]
-    for link in (link for link in links if not link.scheme):
-        target = page.parent / unquote(link.path) if link.path else page
+    return [(link, page.parent / unquote(link.path) if link.path else page) for link in links if not link.scheme]
+
+
+@every_page
+def test_relative_links_lead_somewhere(page):
+    for link, target in relative_links_of(page):
         assert target.exists(), link.geturl()
         assert not link.fragment or unquote(link.fragment) in anchors_of(target), link.geturl()
+
+
+def test_every_page_is_in_an_index():
+    indexes = [page for page in PAGES if page.name == "README.md"]
+    listed = {target.resolve() for index in indexes for _, target in relative_links_of(index)}
+    assert [page for page in PAGES if page.resolve() not in listed] == []
