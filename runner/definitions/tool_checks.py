@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from runner.definitions.problems import Fix, Problem
 from runner.definitions.setting import Setting
 from runner.definitions.source import Place
-from runner.formats.json_schema import ref_resolves
+from runner.formats.json_schema import resolve_ref
 
 # The strictest provider's rule.
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
@@ -36,7 +36,7 @@ def _name_problems(name: str, tool: Setting, place: Place) -> Iterator[Problem]:
 def dangling_references(fields: Setting | None) -> Iterator[Problem]:
     for item in fields.walk() if fields else ():
         reference = item.entries.get("$ref")
-        if fields and reference and not ref_resolves(str(reference.value), fields.plain()):
+        if fields and reference and resolve_ref(str(reference.value), fields.plain()) is None:
             yield Problem(
                 reference.place, "This $ref leads nowhere.", "It can point only within this schema, as #/$defs/name."
             )

@@ -4,6 +4,7 @@ from datetime import datetime, time
 from functools import cache
 from itertools import islice
 from typing import Any, NoReturn
+from urllib.parse import unquote
 
 from runner.core.messages import Json
 from runner.core.text import shorten
@@ -61,12 +62,17 @@ def _formats() -> Any:
     return checker
 
 
-def ref_resolves(reference: str, schema: Json) -> bool:
-    """For a `$ref`, which may point only within its own schema."""
-    target: Any = schema
-    for step in reference.split("/")[1:]:
-        target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-    return reference.partition("/")[0] == "#" and target is not None
+def resolve_ref(reference: str, document: Json) -> Any:
+    """The part of `document` that a `$ref` such as #/$defs/name points to, or None. Nothing outside it is read."""
+    start, *steps = reference.split("/")
+    target: Any = document
+    try:
+        for step in steps:
+            key = unquote(step).replace("~1", "/").replace("~0", "~")
+            target = target[int(key) if isinstance(target, list) else key]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return target if start == "#" else None
 
 
 def schema_errors(value: Any, schema: Json) -> list[str]:

@@ -2,9 +2,9 @@
 
 import json
 from typing import Any
-from urllib.parse import unquote
 
 from runner.core.messages import Json
+from runner.formats.json_schema import resolve_ref
 
 _MOST_PARTS = 2000
 _DEEPEST = 12
@@ -92,11 +92,6 @@ class Schemas:
     def _target(self, reference: str) -> Json:
         if not reference.startswith("#/"):
             raise UnusableOperation(f"it refers to {reference}, and nothing outside the file is read")
-        target: Any = self._document
-        try:
-            for step in reference[2:].split("/"):
-                key = unquote(step).replace("~1", "/").replace("~0", "~")
-                target = target[int(key) if isinstance(target, list) else key]
-            return dict(target)
-        except (LookupError, TypeError, ValueError):
-            raise UnusableOperation(f"it refers to {reference}, which is not in the file") from None
+        if not isinstance(target := resolve_ref(reference, self._document), dict):
+            raise UnusableOperation(f"it refers to {reference}, which is not in the file")
+        return target

@@ -31,6 +31,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.core.bundled import bundled_root
 from runner.core.messages import Json
+from runner.formats.json_schema import resolve_ref
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -100,9 +101,7 @@ class Shape:
         while "$ref" in schema:
             named_file, _, pointer = schema["$ref"].partition("#")
             file = named_file or file
-            target = schema_file(file)
-            for step in pointer.split("/")[1:]:
-                target = target[step]
+            target = resolve_ref(f"#{pointer}", schema_file(file))
             schema = target | {key: value for key, value in schema.items() if key != "$ref"}
         self.schema, self._file = (inherited or {}) | schema, file
 
