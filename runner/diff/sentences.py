@@ -1,16 +1,13 @@
 """Which sentences of a text have changed."""
 
-import re
 from difflib import SequenceMatcher
 
+from runner.formats.sentences import WRAPPED_TEXT
 from runner.plugin.changes import Change, Kind, quote
-
-# A line break alone ends nothing, so that wrapping a paragraph anew changes no sentence.
-_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\d[.!?])\s*\n|(?<=[。！？])|\n\s*\n|\n(?=\s*(?:[-*#|>]|\d+[.)]|\{%))")
 
 
 def sentences(text: str) -> list[str]:
-    return [" ".join(part.split()) for part in _END.split(text) if part.strip()]
+    return [" ".join(part.split()) for part in WRAPPED_TEXT.split(text) if part.strip()]
 
 
 def text_change(kind: Kind, subject: str, old: str, new: str) -> Change:

@@ -2,6 +2,8 @@
 
 import re
 
+from runner.formats.sentences import CLAIMS
+
 _FENCED = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 # A reference such as [2] is not a number that the text states.
@@ -9,11 +11,6 @@ _MARKUP = re.compile(r"\*+|__|`|[ \t]?\[\^?\d{1,3}(?:, ?\d{1,3})*\]")
 _ITEM = re.compile(r"\s*(?:[-*+•]\s+(?:\[[ xX]\]\s+)?|\d{1,2}[.)]\s+|\d{1,2}、)")
 _HEADING = re.compile(r"\s*#{1,6}\s+")
 _RULE = re.compile(r"[\s|:=-]*")
-_END = re.compile(r"[.!?؟।][\"'”’»)]*\s+|[。！？][”’」』）]*")
-_ABBREVIATED = re.compile(
-    r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sra?|Mme|Nr|vs|ca|bzw|ggf|inkl|incl|approx|z|v|n)|\b\w\.\w"
-    r"|\b(?:am|im|vom|zum|des|den|dem|der|das|die|bis|und) \d{1,2})$"
-)
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _QUESTION = re.compile(r"[?？؟][\"'”’»」)）]*$")
 _HEDGE_OR_COURTESY = re.compile(
@@ -78,16 +75,7 @@ def is_unspaced(text: str) -> bool:
 
 def sentences(text: str) -> list[str]:
     """Without Markdown's marks. An item of a list or a row of a table ends a sentence, and a wrapped line does not."""
-    found: list[str] = []
-    for block in _blocks(text):
-        start = 0
-        for end in _END.finditer(block):
-            before, after = block[max(start, end.start() - 12) : end.start()], block[end.end() : end.end() + 1]
-            if end[0][0] == "." and _ABBREVIATED.search(before) and not (before[-2:] == ".m" and after.isupper()):
-                continue
-            found.append(block[start : end.end()].strip())
-            start = end.end()
-        found.append(block[start:].strip())
+    found = (piece.strip() for block in _blocks(text) for piece in CLAIMS.split(block))
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 
 

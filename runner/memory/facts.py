@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runner.formats.sentences import STATEMENTS
 from runner.search.content_words import content_words
 
-# A full stop ends a sentence unless it belongs to a short form, as in "St. Albans" or "Dr. Lee".
-_SENTENCE = re.compile(r"(?:\b(?:St|Dr|Mr|Mrs|Ms|No|Nr|Apt|Mt|Str)\.|[.!?](?![\s]|$)|[^.!?\n。！？；;])+[.!?。！？]*")
 _CLAUSE_BREAK = re.compile(r",? (?:and|but|because|so|though|although) (?=(?:my|our|i|we|please|it)\b)", re.I)
 _SPEAKER = re.compile(r"\s*(?:\[[^\]]{1,40}\]\s*)?([A-Z][\w.-]{0,20}(?: [A-Z]\w{0,20})?): ")
 _LABELS = {"update", "note", "correction", "ps", "fyi", "btw", "important", "news", "user", "customer", "also", "edit"}
@@ -112,7 +111,7 @@ def facts_in(text: str) -> list[Fact]:
     speaker = _SPEAKER.match(text)
     whose = f"{speaker[1].lower()}: " if speaker and speaker[1].lower() not in _LABELS else ""
     found = {}
-    for sentence in _SENTENCE.findall(text):
+    for sentence in (piece.rstrip("\n;；") for piece in STATEMENTS.split(text)):
         if sentence.rstrip().endswith(("?", "？")) and not re.search(r"\b(?:change|update) my\b", sentence, re.I):
             continue
         for clause in _CLAUSE_BREAK.split(sentence[:500]):

@@ -7,6 +7,7 @@ from typing import Any
 
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec
 from runner.core.model import Request
+from runner.formats.sentences import PLAIN
 
 # A small model reads slowly, and has the idea after a few.
 _MOST_TOOLS_SHOWN_IN_USE = 4
@@ -83,7 +84,8 @@ class Menu:
         shown = list(self.tools.values())[:_MOST_TOOLS_SHOWN_IN_USE]
         for index, tool in enumerate(shown, 1):
             first, second = _sample(tool.parameters, 0), _sample(tool.parameters, 1)
-            task = re.split(r"[.!?](?:\s|$)", tool.description.strip())[0] or _words(tool.name)
+            about = tool.description.strip()
+            task = next((about[: end.start()] for end in PLAIN.ends(about)), about) or _words(tool.name)
             yield f"{task}: {_spoken(first)}".rstrip(": "), {"tool": tool.name, "arguments": first}
             if len(second) == 1:
                 yield f"What about {_spoken(second)}?", {"tool": tool.name, "arguments": second}

@@ -6,12 +6,10 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
+from runner.formats.sentences import STREAMED_TEXT
+
 # Without a full stop for this long, a space will do: the time and memory that speaking takes grow steeply.
 _LONGEST = 400
-_END = re.compile(r"""[.!?…؟।]+["'”’)*_]*\s|[。！？]""")
-_NOT_AN_END = re.compile(
-    r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Nr|vs|approx|ca|bzw|e\.g|i\.e|[A-Z])|\b\w\.\w|^[\s>#*]*\d+)\.\s$",
-)
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _LINE_MARKS = re.compile(r"^[\s>]*(?:#{1,6}\s|[-*+•]\s+(?:\[[ xX]\]\s)?)?")
@@ -80,10 +78,10 @@ def _split(line: str) -> tuple[list[str], str]:
 
 
 def _first_length(text: str) -> int:
-    for end in _END.finditer(text):
+    for end in STREAMED_TEXT.ends(text):
         before = text[: end.end()]
         is_open = before.count("`") % 2 or before.count("[") > before.count("]")
-        if not is_open and not _NOT_AN_END.search(before):
+        if not is_open:
             return end.end()
     return 0 if len(text) < _LONGEST else text.rfind(" ") + 1 or _LONGEST
 

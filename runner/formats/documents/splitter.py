@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from runner.core.passages import Passage
 from runner.formats.documents.content import Section
+from runner.formats.sentences import PASSAGES
 
 # Raise it when reading or splitting changes what a file gives, so that existing indexes are rebuilt.
 VERSION = 3
 TARGET, LONGEST, SHORTEST, OVERLAP = 1000, 2000, 200, 100
-_SENTENCE_END = re.compile(r"""[.!?…]["'”’»)\]]{0,2}\s|[。！？।؟۔][」』”）]?""")
-_SPACE = re.compile(r"\s")
+_PARAGRAPH, _SPACE, _COMMA = re.compile(r"\n\n"), re.compile(r"\s"), re.compile(r"[,;、，；]")
 # The best kind of place for a cut comes first.
-_ENDS = (re.compile(r"\n\n"), _SENTENCE_END, re.compile(r"\n"), _SPACE, re.compile(r"[,;、，；]"))
+_ENDS = (_PARAGRAPH.finditer, PASSAGES.ends, re.compile(r"\n").finditer, _SPACE.finditer, _COMMA.finditer)
 # Colour and control codes, and halves of characters, which cannot be stored.
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\xad]")
 
@@ -36,8 +36,8 @@ def _pieces(text: str) -> Iterator[str]:
     while len(text) - start > TARGET + SHORTEST and (end := _end(text, start)) < len(text):
         yield text[start:end].strip()
         # The overlap opens with a sentence if it can, or else with a word.
-        back = end - OVERLAP
-        opening = _SENTENCE_END.search(text, back, end - OVERLAP // 2) or _SPACE.search(text, back, end - OVERLAP // 2)
+        back, latest = end - OVERLAP, end - OVERLAP // 2
+        opening = next(PASSAGES.ends(text, back, latest), None) or _SPACE.search(text, back, latest)
         start = opening.end() if opening else back
     yield text[start:].strip()
 
@@ -47,8 +47,8 @@ def _end(text: str, start: int) -> int:
     for kind in _ENDS:
         # A paragraph's end is not worth a passage far above the usual size; an unbroken sentence is.
         reach = min(last, start + TARGET * 3 // 2) if kind is _ENDS[0] else last
-        if ends := [found.end() for found in kind.finditer(text, start + TARGET // 2, reach)]:
+        if ends := [found.end() for found in kind(text, start + TARGET // 2, reach)]:
             return min(ends, key=lambda end: abs(end - start - TARGET))
-        if kind is _SENTENCE_END and len(text) - start <= TARGET * 3 // 2:
+        if kind is _ENDS[1] and len(text) - start <= TARGET * 3 // 2:
             return len(text)
     return start + TARGET
