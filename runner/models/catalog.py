@@ -11,7 +11,7 @@ from runner.core.messages import Json
 from runner.core.records import record
 from runner.core.text import nearest, squash
 from runner.models.families import LEVELS, Lineage, inferred_capabilities, lineage_of
-from runner.models.providers import Provider, known_providers, read_data
+from runner.models.providers import Provider, known_providers, read_data, with_tuples
 from runner.models.settings import Settings
 
 _CAPABILITY_FIELDS = {
@@ -159,9 +159,7 @@ def describe(
         capabilities["vision"] = False
     declared = row.get("capabilities", {}) | (settings.capabilities if settings else {})
     capabilities |= ({"thinking": True} if "thinkingLevels" in declared else {}) | declared
-    fields: Json = {
-        _CAPABILITY_FIELDS[name]: tuple(v) if isinstance(v, list) else v for name, v in capabilities.items()
-    }
+    fields = {_CAPABILITY_FIELDS[name]: value for name, value in with_tuples(capabilities).items()}
     info = ModelInfo(
         provider.name, model, row.get("contextWindow"), row.get("maxOutputTokens"), price=row.get("price"), **fields
     )

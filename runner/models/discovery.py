@@ -14,7 +14,8 @@ from runner.formats.atomic import write_atomic
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
 from runner.models.choice import Choice
-from runner.models.providers import Provider, known_providers
+from runner.models.local.cache import cache_root
+from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.routes import Route, route_to
 from runner.models.settings import SettingError, Settings
 
@@ -40,11 +41,6 @@ class Refreshed(NamedTuple):
     problems: dict[str, str]
 
 
-def key_set_in(provider: Provider, env: Mapping[str, str]) -> str | None:
-    """The variable that holds the provider's key."""
-    return next((name for name in provider.key_variables if env.get(name, "").strip()), None)
-
-
 def has_list(provider: Provider) -> bool:
     """On Azure a model has the name of its deployment, which a key cannot list."""
     return bool(provider.key_variables) and provider.cloud in (None, "aws")
@@ -52,22 +48,15 @@ def has_list(provider: Provider) -> bool:
 
 def refresh(providers: Iterable[Provider], env: Mapping[str, str]) -> Refreshed:
     """Asks those whose key is set. One that fails keeps the list that it had."""
-    refreshed = Refreshed({}, {})
+    asked = {one.name: one for one in sorted(providers) if has_list(one) and key_set_in(one, env)}
 
-    async def ask(provider: Provider) -> None:
-        answer = await _list_or_problem(provider, env)
-        if isinstance(answer, str):
-            refreshed.problems[provider.name] = answer
-        else:
-            refreshed.lists[provider.name] = answer
+    async def ask_all() -> list[list[Listed] | str]:
+        return await asyncio.gather(*(_list_or_problem(one, env) for one in asked.values()))
 
-    async def ask_all() -> None:
-        await asyncio.gather(*(ask(one) for one in providers if has_list(one) and key_set_in(one, env)))
-
-    asyncio.run(ask_all())
-    if refreshed.lists:
-        _save(_file(env), _read(_file(env)) | refreshed.lists)
-    return Refreshed(dict(sorted(refreshed.lists.items())), dict(sorted(refreshed.problems.items())))
+    answers = dict(zip(asked, asyncio.run(ask_all()), strict=True))
+    if lists := {name: answer for name, answer in answers.items() if isinstance(answer, list)}:
+        _save(_file(env), _read(_file(env)) | lists)
+    return Refreshed(lists, {name: answer for name, answer in answers.items() if isinstance(answer, str)})
 
 
 def remembered(env: Mapping[str, str]) -> list[ModelInfo]:
@@ -175,10 +164,7 @@ def _limit(row: Json, fields: Iterable[str]) -> int | None:
 
 
 def _file(env: Mapping[str, str]) -> Path:
-    import platformdirs
-
-    root = env.get("AGENTRUN_CACHE", "").strip() or platformdirs.user_cache_dir("agentrun", appauthor=False)
-    return Path(root).expanduser().absolute() / "model-lists.json"
+    return cache_root(env) / "model-lists.json"
 
 
 def _read(path: Path) -> dict[str, list[Listed]]:

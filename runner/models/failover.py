@@ -11,10 +11,7 @@ from runner.models.retry import OutputWatch
 class FallbackModel:
     def __init__(self, models: Sequence[PricedModel]) -> None:
         self._models = models
-
-    @property
-    def id(self) -> str:
-        return self._models[0].id
+        self.id = models[0].id
 
     def cost(self, usage: Usage) -> float | None:
         return self._models[0].cost(usage)

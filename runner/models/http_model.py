@@ -34,10 +34,7 @@ class HttpModel:
         sign_in = _SIGN_INS.get(route.provider.cloud or "")
         has_key = route.key or "authorization" in route.extra_headers
         self._sign_in = sign_in(route) if sign_in and not has_key else None
-
-    @property
-    def id(self) -> str:
-        return self.route.id
+        self.id = route.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         route, output = self.route, OutputWatch(emit)
@@ -50,13 +47,8 @@ class HttpModel:
         second_try = getattr(_adapter(route), "second_try", None)
         if not (second_try and reply.error) or output.began:
             return reply
-        match second_try(route, request, reply.error):
-            case Route() as changed:
-                self.route = changed
-                return await self._attempt(changed, request, emit)
-            case Request() as reworded:
-                return await self._attempt(route, reworded, emit)
-        return reply
+        reworded = second_try(route, request, reply.error)
+        return await self._attempt(route, reworded, emit) if reworded else reply
 
     async def _attempt(self, route: Route, request: Request, emit: Emit) -> Reply:
         reader = _adapter(route).reader(route, emit)

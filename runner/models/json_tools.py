@@ -27,10 +27,7 @@ class JsonTools:
 
     def __init__(self, model: Model, chooser: Model | None = None) -> None:
         self._model, self._chooser = model, chooser or model
-
-    @property
-    def id(self) -> str:
-        return self._model.id
+        self.id = model.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         plain = replace(request, messages=in_plain_words(request.messages), tools=())

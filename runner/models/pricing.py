@@ -53,10 +53,7 @@ class CostModel:
 
     def __init__(self, model: Model, provider: Provider, info: ModelInfo, *, look_up: bool) -> None:
         self._model, self._provider, self._info, self._look_up = model, provider, info, look_up
-
-    @property
-    def id(self) -> str:
-        return self._model.id
+        self.id = model.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         reply = await self._model.call(request, emit)

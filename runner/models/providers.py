@@ -1,6 +1,7 @@
 """The known providers. The facts are in data/providers.json, in the order in which keys are detected."""
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,11 +38,16 @@ def read_data(name: str) -> Any:
     return json.loads((Path(__file__).parent / "data" / name).read_bytes())
 
 
-def provider_from(name: str, row: dict[str, Any]) -> Provider:
-    fields: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in row.items()}
-    return Provider(name, **fields)
+def key_set_in(provider: Provider, env: Mapping[str, str]) -> str | None:
+    """The variable that holds the provider's key."""
+    return next((name for name in provider.key_variables if env.get(name, "").strip()), None)
 
 
 @cache
 def known_providers() -> dict[str, Provider]:
-    return {name: provider_from(name, row) for name, row in read_data("providers.json").items()}
+    return {name: Provider(name, **with_tuples(row)) for name, row in read_data("providers.json").items()}
+
+
+def with_tuples(row: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON's lists as tuples, for the fields of a frozen record."""
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in row.items()}

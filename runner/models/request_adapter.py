@@ -43,22 +43,22 @@ def _has_native_output(route: Route, request: Request, schema: Json) -> bool:
 
 
 def with_context(request: Request) -> Request:
-    if not request.context:
-        return request
-    messages = list(request.messages)
-    last = max(index for index, message in enumerate(messages) if message.role == "user")
-    messages[last] = replace(messages[last], text=f"{request.context}\n\n{messages[last].text}")
-    return replace(request, messages=tuple(messages), context="")
+    """Move the request's `context` to the front of the person's last message."""
+    return (
+        replace(_around_question(request, before=f"{request.context}\n\n"), context="") if request.context else request
+    )
 
 
 def asking_for_json(request: Request, schema: Json) -> Request:
     """In the person's last message, so that the system prompt stays what `agentrun prompt` shows."""
+    ask = "Give your final answer as JSON only, with no other text. It must fit this JSON Schema:"
+    return _around_question(request, after=f"\n\n{ask}\n{json.dumps(schema)}")
+
+
+def _around_question(request: Request, before: str = "", after: str = "") -> Request:
     messages = list(request.messages)
     last = max(index for index, message in enumerate(messages) if message.role == "user")
-    ask = (
-        f"Give your final answer as JSON only, with no other text. It must fit this JSON Schema:\n{json.dumps(schema)}"
-    )
-    messages[last] = replace(messages[last], text=f"{messages[last].text}\n\n{ask}")
+    messages[last] = replace(messages[last], text=before + messages[last].text + after)
     return replace(request, messages=tuple(messages))
 
 
@@ -96,9 +96,6 @@ def _within_window(route: Route, request: Request, emit: Emit) -> Request:
                 held, first = held - sizes[first], first + 1
     if not first:
         return request
-    emit(
-        notice(
-            f"The conversation is longer than {route.id} can hold, so it is not shown {count(first, 'old exchange')}."
-        )
-    )
+    left_out = count(first, "old exchange")
+    emit(notice(f"The conversation is longer than {route.id} can hold, so it is not shown {left_out}."))
     return replace(request, messages=tuple(message for group in groups[first:] for message in group))

@@ -31,10 +31,7 @@ class OutputWatch:
 class RetryModel:
     def __init__(self, model: Model, attempts: int) -> None:
         self._model, self._attempts = model, attempts
-
-    @property
-    def id(self) -> str:
-        return self._model.id
+        self.id = model.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         output = OutputWatch(emit)

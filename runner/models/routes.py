@@ -8,12 +8,11 @@ from urllib.parse import quote, urlsplit
 
 from runner.core.records import record
 from runner.models import reasoning
-from runner.models.addresses import check_url
 from runner.models.catalog import ModelInfo, describe
 from runner.models.choice import Choice
 from runner.models.clouds import endpoints
 from runner.models.families import lineage_of
-from runner.models.providers import Provider
+from runner.models.providers import Provider, key_set_in
 from runner.models.settings import MissingCredentials, SettingError, Settings
 from runner.net.urls import is_loopback, origin
 
@@ -76,12 +75,12 @@ def route_to(choice: Choice, settings: Settings, env: Mapping[str, str]) -> Rout
     written_url = (settings.base_url or "").strip()
     variable_url = env.get(provider.url_variable or "", "").strip()
     if written_url:
-        check_url(written_url, "baseUrl")
+        _check_url(written_url, "baseUrl")
     elif variable_url:
-        check_url(variable_url, provider.url_variable or "")
+        _check_url(variable_url, provider.url_variable or "")
     given = written_url or variable_url
     url = (endpoints.address(provider, env, given) if provider.cloud else given or _own_url(provider, env)).rstrip("/")
-    check_url(url, "baseUrl")
+    _check_url(url, "baseUrl")
     if "url_ends_in_v1" in provider.quirks and not urlsplit(url).path:
         url += "/v1"
     trusted = is_loopback(url) or origin(url) in {origin(provider.base_url or ""), origin(variable_url)}
@@ -94,6 +93,17 @@ def route_to(choice: Choice, settings: Settings, env: Mapping[str, str]) -> Rout
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or not (value.isascii() and value.isprintable()):
             raise SettingError("headers", f"The header '{name}' has a character that a header cannot have.")
     return route
+
+
+def _check_url(url: str, source: str) -> None:
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or any(character.isspace() for character in url):
+        hint = "It should look like  https://models.example.com/v1"
+        raise SettingError("baseUrl", f"{source} is not a web address.", hint)
 
 
 def _own_url(provider: Provider, env: Mapping[str, str]) -> str:
@@ -117,7 +127,7 @@ def _key_for(
         return written, settings.api_key_variable or "apiKey"
     if provider.key and trusted:
         return provider.key, provider.key_source
-    variable = next((name for name in provider.key_variables if env.get(name, "").strip()), None)
+    variable = key_set_in(provider, env)
     if trusted and variable:
         return env[variable].strip(), variable
     if provider.key_optional or is_loopback(url) or (trusted and endpoints.signs_in(provider)):

@@ -3,19 +3,16 @@
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from runner.core.events import Emit, ignore, notice
+from runner.core.events import Emit, notice
 from runner.models.local.cache import Cache, download_lock
-from runner.models.local.download import download
+from runner.models.local.download import download_missing
 from runner.models.local.errors import HubRefused, LocalModelError
-from runner.models.local.hub import open_repository
-from runner.models.local.progress import Progress
-from runner.models.local.sources import Source
 
 _VOICES = "rhasspy/piper-voices"
-# The large file comes last, and is the one whose progress is shown.
+# The large file comes last.
 _READY_MADE = ("config.json", "tokenizer.json", "vocabulary.txt", "model.bin")
 _ORIGINAL = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
 _LISTENER = "Downloading the model that listens"
@@ -27,15 +24,14 @@ async def whisper_folder(size: str, env: Mapping[str, str], emit: Emit) -> Path:
     if folder.exists():
         return folder
     ready_made, original = (folder.with_name(f"{folder.name}.{kind}.partial") for kind in ("ready", "original"))
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    async with download_lock(folder, Source(f"whisper-{size}"), emit):
+    async with download_lock(folder, f"whisper-{size}", emit):
         if folder.exists():
             return folder
         try:
-            await _fetch(f"Systran/faster-whisper-{size}", _READY_MADE, ready_made, _LISTENER, env, emit)
+            await download_missing(f"Systran/faster-whisper-{size}", _READY_MADE, ready_made, _LISTENER, env, emit)
             ready_made.replace(folder)
         except HubRefused:
-            await _fetch(f"openai/whisper-{size}", _ORIGINAL, original, _LISTENER, env, emit)
+            await download_missing(f"openai/whisper-{size}", _ORIGINAL, original, _LISTENER, env, emit)
             emit(notice("Preparing the model that listens. This happens only once."))
             await asyncio.to_thread(_convert, original, folder)
         for leftover in (ready_made, original):
@@ -64,20 +60,11 @@ async def voice_file(voice: str, env: Mapping[str, str], emit: Emit) -> Path:
     folder = Cache(env).folder / _VOICES
     name = "/".join([voice.partition("_")[0], *voice.split("-"), f"{voice}.onnx"])
     if not (path := folder / name).exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        async with download_lock(path, Source(voice), emit):
+        async with download_lock(path, voice, emit):
             try:
-                await _fetch(_VOICES, [f"{name}.json", name], folder, "Downloading the voice", env, emit)
+                await download_missing(_VOICES, [f"{name}.json", name], folder, "Downloading the voice", env, emit)
             except HubRefused as refusal:
                 status = refusal.failure.status
                 message = f"The download of the voice {voice} was refused (status {status})."
                 raise LocalModelError(f"{message} Your network may block it. Try another 'ttsVoice'.") from None
     return path
-
-
-async def _fetch(repo: str, names: Sequence[str], folder: Path, task: str, env: Mapping[str, str], emit: Emit) -> None:
-    folder.mkdir(exist_ok=True)
-    async with open_repository(repo, env) as repository:
-        for name in names:
-            if not (folder / name).exists():
-                await download(repository, name, folder / name, Progress(task, emit if name == names[-1] else ignore))

@@ -7,11 +7,11 @@ from typing import Any
 
 from runner.core.errors import VoiceError
 from runner.core.events import Emit
-from runner.core.model import Failure, Request
+from runner.core.model import Failure
 from runner.models.post import post_with_retry
 from runner.models.routes import Route
 from runner.models.wire import azure
-from runner.models.wire.adapter import bearer, without_none
+from runner.models.wire.adapter import without_none
 from runner.voice.sound import Sound, TooLong, Undecodable, decode
 
 _SPEAKING_RATE = 24_000
@@ -28,21 +28,15 @@ class _Remote:
         """Nothing is downloaded."""
 
     async def _post(self, path: str, **content: Any) -> bytes:
-        route = self._route
-        url, headers = route.base_url + path, bearer(route)
-        if route.provider.cloud == "azure":
-            url, headers, _ = azure.post(route, Request(()))
-            url = url.replace("/chat/completions", path)
-        outcome = await post_with_retry(route, url, headers, _LONGEST_WAIT_SECONDS, **content)
+        url, headers = azure.endpoint(self._route, path)
+        outcome = await post_with_retry(self._route, url, headers, _LONGEST_WAIT_SECONDS, **content)
         if isinstance(outcome, Failure):
             raise VoiceError(outcome.message)
         return outcome
 
     def _something_else(self, wanted: str) -> VoiceError:
-        route = self._route
-        return VoiceError(
-            f"{route.host} sent something other than {wanted} for {route.id}. Check the name and address."
-        )
+        host, model = self._route.host, self._route.id
+        return VoiceError(f"{host} sent something other than {wanted} for {model}. Check the name and address.")
 
 
 class RemoteListener(_Remote):

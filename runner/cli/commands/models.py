@@ -15,7 +15,7 @@ from runner.definitions.problems import Problem
 from runner.definitions.project import absolute, root_above
 from runner.models import catalog, discovery, pricing
 from runner.models.catalog import ModelInfo
-from runner.models.providers import Provider, known_providers
+from runner.models.providers import Provider, key_set_in, known_providers
 
 # A price is worked out from a short call, because long prompts cost more for each token on some models.
 _SAMPLE_TOKENS = 1_000
@@ -73,7 +73,7 @@ def _refresh(providers: list[Provider], env: Mapping[str, str]) -> dict[str, str
         providers = [one for one in providers if one.protocol not in ("responses", "converse")]
     elif not discovery.has_list(first):
         return {first.name: "It has no list that agentrun can ask for."}
-    elif not discovery.key_set_in(first, env):
+    elif not key_set_in(first, env):
         variable = first.key_variables[0]
         return {first.name: f"Add the line  {variable}=your-key  to the file .env in your project's folder."}
     lists, problems = discovery.refresh(providers, env)
@@ -118,7 +118,7 @@ def _price(info: ModelInfo) -> Json | None:
 
 
 def _provider_row(provider: Provider, env: Mapping[str, str]) -> Json:
-    variable = discovery.key_set_in(provider, env)
+    variable = key_set_in(provider, env)
     return {
         "name": provider.name,
         "keyVariables": list(provider.key_variables),

@@ -8,15 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from runner.core.events import Emit, Event, ignore
+from runner.core.events import Emit, Event
 from runner.core.passages import EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.models.embeddings.encoder import Encoder, batches
 from runner.models.embeddings.vectors import no_rows, unit_rows
 from runner.models.local.cache import Cache, download_lock
 from runner.models.local.errors import LocalModelError, cannot_save
-from runner.models.local.progress import Progress
-from runner.models.local.sources import Source
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
@@ -57,7 +55,7 @@ class LocalEmbedder:
                 raise LocalModelError(
                     "The local embedding model needs onnxruntime and tokenizers, and one is not installed."
                 )
-            if self._missing():
+            if not all((self._folder / name).exists() for name in (TOKENIZER, WEIGHTS)):
                 await self._download(emit)
             return await asyncio.to_thread(self._load)
         except (LocalModelError, OSError) as error:
@@ -70,22 +68,14 @@ class LocalEmbedder:
         if (failure := _failures.get(self._folder)) and time.monotonic() - failure[0] < SECONDS_BEFORE_RETRY:
             raise EmbeddingsUnavailable(failure[1])
 
-    def _missing(self) -> list[str]:
-        return [name for name in (TOKENIZER, WEIGHTS) if not (self._folder / name).exists()]
-
     async def _download(self, emit: Emit) -> None:
-        from runner.models.local.download import download
-        from runner.models.local.hub import open_repository
+        from runner.models.local.download import download_missing
 
-        weights = self._folder / WEIGHTS
-        weights.parent.mkdir(parents=True, exist_ok=True)
-        async with download_lock(weights, Source(REPOSITORY, ""), emit):
+        async with download_lock(self._folder / WEIGHTS, REPOSITORY, emit):
             # The run that held the lock may have finished the download, or failed at it.
             self._refuse_after_failure()
-            async with open_repository(REPOSITORY, self._env) as repository:
-                for name in self._missing():
-                    progress = Progress("Downloading the search model", emit if name == WEIGHTS else ignore)
-                    await download(repository, name, self._folder / name, progress)
+            task = "Downloading the search model"
+            await download_missing(REPOSITORY, (TOKENIZER, WEIGHTS), self._folder, task, self._env, emit)
 
     def _load(self) -> Encoder:
         from runner.models.local.engine import thread_count

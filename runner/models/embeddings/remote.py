@@ -15,7 +15,7 @@ from runner.models.post import post_with_retry
 from runner.models.pricing import listed_cost
 from runner.models.routes import Route
 from runner.models.wire import azure, gemini
-from runner.models.wire.adapter import Post, bearer
+from runner.models.wire.adapter import Post
 
 # Gemini takes 100 texts in a request.
 _TEXTS_AT_ONCE = 100
@@ -27,11 +27,8 @@ _LONGEST_WAIT_SECONDS = 60.0
 class RemoteEmbedder:
     def __init__(self, route: Route) -> None:
         self._route = route
-
-    @property
-    def id(self) -> str:
         # Two servers may give one name to different models.
-        return f"{self._route.id}@{self._route.host}"
+        self.id = f"{route.id}@{route.host}"
 
     async def embed(self, texts: Sequence[str], emit: Emit) -> tuple[Any, Usage]:
         if not texts:
@@ -69,11 +66,7 @@ def _post(route: Route, texts: list[str]) -> Post:
         model = f"models/{route.model.removeprefix('models/')}"
         requests = [{"model": model, "content": {"parts": [{"text": text}]}} for text in texts]
         return Post(f"{url.rpartition(':')[0]}:batchEmbedContents", headers, {"requests": requests})
-    body = {"model": route.model, "input": texts}
-    if route.provider.cloud == "azure":
-        url, headers, _ = azure.post(route, Request(()))
-        return Post(url.replace("/chat/completions", "/embeddings"), headers, body)
-    return Post(f"{route.base_url}/embeddings", bearer(route), body)
+    return Post(*azure.endpoint(route, "/embeddings"), {"model": route.model, "input": texts})
 
 
 def _read(route: Route, reply: Any, expected: int) -> tuple[list[Any], int]:

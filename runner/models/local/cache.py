@@ -1,6 +1,5 @@
 """The folder of downloaded models. A .gguf file in it is always whole, so finding one needs no lock and no network."""
 
-import asyncio
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -9,17 +8,21 @@ from pathlib import Path
 from runner.core.events import Emit, notice
 from runner.models.local.errors import HubRefused, LocalModelError, cannot_save
 from runner.models.local.sources import Source, default_sources
+from runner.net.retry import Retry
 
 _POLL_SECONDS = 0.1
 
 
+def cache_root(env: Mapping[str, str]) -> Path:
+    import platformdirs
+
+    root = env.get("AGENTRUN_CACHE", "").strip() or platformdirs.user_cache_dir("agentrun", appauthor=False)
+    return Path(root).expanduser().absolute()
+
+
 class Cache:
     def __init__(self, env: Mapping[str, str]) -> None:
-        import platformdirs
-
-        self._env = env
-        root = env.get("AGENTRUN_CACHE", "").strip() or platformdirs.user_cache_dir("agentrun", appauthor=False)
-        self.folder = Path(root).expanduser().absolute() / "models"
+        self._env, self.folder = env, cache_root(env) / "models"
 
     async def obtain(self, source: Source | None, emit: Emit) -> tuple[Source, Path]:
         """The model's file, downloaded if need be. None asks for the best default that can be had."""
@@ -40,8 +43,7 @@ class Cache:
             return path
         from runner.models.local.fetch import fetch
 
-        path.parent.mkdir(parents=True, exist_ok=True)
-        async with download_lock(path, source, emit):
+        async with download_lock(path, source.name, emit):
             if not path.exists():
                 workshop = path.with_name(f"{path.name}.partial")
                 workshop.mkdir(exist_ok=True)
@@ -77,21 +79,19 @@ class Cache:
 
 
 @asynccontextmanager
-async def download_lock(path: Path, source: Source, emit: Emit) -> AsyncIterator[None]:
-    """The system frees it when its holder dies. It also keeps two calls of one process apart."""
+async def download_lock(path: Path, name: str, emit: Emit) -> AsyncIterator[None]:
+    """Keeps other processes and calls from downloading to `path`. The system frees it when its holder dies."""
     import filelock
 
+    path.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(f"{path}.lock")
-    waiting = False
-    while True:
+    async for retry in Retry(first_wait=_POLL_SECONDS, max_wait=_POLL_SECONDS):
         try:
             lock.acquire(blocking=False)
             break
         except filelock.Timeout:
-            if not waiting:
-                emit(notice(f"Another run is already downloading {source.name}. Waiting for it to finish."))
-            waiting = True
-        await asyncio.sleep(_POLL_SECONDS)
+            if retry.attempt == 1:
+                emit(notice(f"Another run is already downloading {name}. Waiting for it to finish."))
     try:
         yield
     finally:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from runner.core.messages import Json
 from runner.models.local.checkpoint import Checkpoint, unsupported
-from runner.models.local.download import require_room
+from runner.models.local.errors import require_room
 from runner.models.local.worker import Report, work
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0

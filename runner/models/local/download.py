@@ -3,13 +3,14 @@
 import asyncio
 import hashlib
 import os
-import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import httpx
 
-from runner.models.local.errors import LocalModelError, disk_full, megabytes
-from runner.models.local.hub import RemoteFile, Repository
+from runner.core.events import Emit, ignore
+from runner.models.local.errors import LocalModelError, require_room
+from runner.models.local.hub import RemoteFile, Repository, open_repository
 from runner.models.local.progress import Progress
 from runner.net.retry import Retry
 
@@ -17,6 +18,17 @@ _ATTEMPTS = 3
 _HASHED_AT_ONCE = 1 << 20
 # Flushing as we go keeps the last flush short, and Ctrl-C has to wait for a flush.
 _FLUSHED_AT_ONCE = 64 << 20
+
+
+async def download_missing(
+    repo: str, names: Sequence[str], folder: Path, task: str, env: Mapping[str, str], emit: Emit
+) -> None:
+    """Download those of a repository's files that `folder` lacks. Progress is shown for the last, the large one."""
+    folder.mkdir(exist_ok=True)
+    async with open_repository(repo, env) as repository:
+        for name in names:
+            if not (folder / name).exists():
+                await download(repository, name, folder / name, Progress(task, emit if name == names[-1] else ignore))
 
 
 async def download(repository: Repository, name: str, target: Path, progress: Progress) -> None:
@@ -45,11 +57,6 @@ async def download(repository: Repository, name: str, target: Path, progress: Pr
         raise LocalModelError(message, "network")
     partial.replace(target)
     progress.finish(size)
-
-
-def require_room(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < needed:
-        raise disk_full(folder, f": it needs {megabytes(needed)} more, and {megabytes(free)} is free")
 
 
 async def _fetch_rest(repository: Repository, remote: RemoteFile, partial: Path, progress: Progress) -> None:

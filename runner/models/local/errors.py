@@ -1,6 +1,7 @@
 """What can go wrong before a local model answers."""
 
 import errno
+import shutil
 from pathlib import Path
 
 from runner.core.errors import AgentrunError
@@ -27,6 +28,11 @@ def disk_full(folder: Path, figures: str = "") -> LocalModelError:
     )
 
 
+def require_room(folder: Path, needed: int) -> None:
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise disk_full(folder, f": it needs {needed / 1e6:,.0f} MB more, and {free / 1e6:,.0f} MB is free")
+
+
 def cannot_save(error: OSError, folder: Path) -> LocalModelError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return disk_full(folder)
@@ -46,7 +52,3 @@ def no_engine(trouble: str) -> LocalModelError:
         f"The engine for local models (xllamacpp) {trouble}. It is made for Linux, for Macs with Apple silicon and for "
         "64-bit Windows. Use a provider's model instead: put its key, such as OPENAI_API_KEY, in .env."
     )
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"

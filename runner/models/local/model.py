@@ -17,12 +17,9 @@ from runner.models.settings import Settings
 class LocalModel:
     def __init__(self, choice: Choice, settings: Settings, env: Mapping[str, str]) -> None:
         self._choice, self._settings, self._env = choice, settings, env
-
-    @property
-    def id(self) -> str:
-        """What was asked for. A reply names the model that answered, which for the default is known only later."""
-        path = Path(self._choice.model)
-        return f"local:{path.name}" if path.is_absolute() else self._choice.id
+        # What was asked for. A reply names the model that answered, which for the default is known only later.
+        path = Path(choice.model)
+        self.id = f"local:{path.name}" if path.is_absolute() else choice.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         from runner.models.local.cache import Cache

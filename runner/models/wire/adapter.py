@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, NoReturn, Protocol
 
@@ -137,6 +138,20 @@ def parse_call(call_id: str | None, name: str, arguments: str) -> ToolCall:
     if args is None or isinstance(args, dict):
         return ToolCall(call_id, name, args or {})
     return ToolCall(call_id, name, {}, malformed=True)
+
+
+def add_turn(turns: list[Json], message: Message, blocks: list[Json]) -> None:
+    """Append a message's content blocks, for the protocols in which user and assistant must alternate."""
+    role = "assistant" if message.role == "assistant" else "user"
+    if turns and turns[-1]["role"] == role:
+        turns[-1]["content"] += blocks
+    elif blocks:
+        turns.append({"role": role, "content": list(blocks)})
+
+
+def schema_name(schema: Json) -> str:
+    """The name that OpenAI's protocols want for an answer's schema."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", str(schema.get("title", "")))[:64] or "response"
 
 
 def bearer(route: Route) -> dict[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from runner.core.messages import Attachment, Json, Message, NativeReply, exchanges
 from runner.core.model import Request
 from runner.models.routes import Route
+from runner.models.wire.adapter import add_turn
 from runner.models.wire.anthropic_server_tools import callable_names
 
 _THINKING = ("thinking", "redacted_thinking")
@@ -16,7 +17,6 @@ def turns(route: Route, messages: Sequence[Message], tools: Sequence[Json]) -> l
     void = _void_server_calls(route, messages, tools)
     result: list[Json] = []
     for message in messages:
-        role = "assistant" if message.role == "assistant" else "user"
         blocks = message.replay_for(route.id) or _blocks(message)
         if void and message.replay:
             # Citations point into search results, so they cannot outlive them.
@@ -25,10 +25,7 @@ def turns(route: Route, messages: Sequence[Message], tools: Sequence[Json]) -> l
                 for block in blocks
                 if block.get("tool_use_id", block.get("id")) not in void
             ]
-        if result and result[-1]["role"] == role:
-            result[-1]["content"] += blocks
-        elif blocks:
-            result.append({"role": role, "content": list(blocks)})
+        add_turn(result, message, blocks)
     return result
 
 

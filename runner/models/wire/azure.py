@@ -13,20 +13,26 @@ second_try = chat.second_try
 
 
 def post(route: Route, request: Request) -> Post:
+    return Post(*endpoint(route, "/chat/completions"), chat.post(route, request).body)
+
+
+def endpoint(route: Route, path: str) -> tuple[str, dict[str, str]]:
+    """The URL and the headers for a path of OpenAI's API, at Azure or at any other provider."""
+    if route.provider.cloud != "azure":
+        return route.base_url + path, bearer(route)
     is_token = route.key_source == "AZURE_OPENAI_AD_TOKEN" or not route.key
-    headers = bearer(route) if is_token else {"api-key": route.key or ""}
-    return Post(_url(route), headers, chat.post(route, request).body)
+    return _url(route, path), bearer(route) if is_token else {"api-key": route.key or ""}
 
 
-def _url(route: Route) -> str:
+def _url(route: Route, path: str) -> str:
     # Azure's portal shows the address with and without a path, and people paste either.
     parts = urlsplit(route.base_url)
     prefix, *rest = re.split(r"/openai(?=/|$)", parts.path, maxsplit=1)
     root = f"{parts.scheme}://{parts.netloc}{prefix}/openai"
     version = parse_qs(parts.query).get("api-version", [route.env.get("OPENAI_API_VERSION", "").strip()])[0]
     if version in ("", "v1", "preview") or "".join(rest).startswith("/v1"):
-        return f"{root}/v1/chat/completions"
-    return f"{root}/deployments/{quote(route.model, safe='')}/chat/completions?{urlencode({'api-version': version})}"
+        return f"{root}/v1{path}"
+    return f"{root}/deployments/{quote(route.model, safe='')}{path}?{urlencode({'api-version': version})}"
 
 
 class AzureReader(chat.ChatReader):

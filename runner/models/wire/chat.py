@@ -13,7 +13,7 @@ from runner.core.usage import Usage
 from runner.models import reasoning
 from runner.models.routes import Route
 from runner.models.strictness import is_strict
-from runner.models.wire.adapter import Post, Reader, bearer, parse_call, without_none
+from runner.models.wire.adapter import Post, Reader, bearer, parse_call, schema_name, without_none
 
 _STOP_REASONS: dict[str, StopReason] = {"length": "maxTokens", "model_length": "maxTokens", "content_filter": "refusal"}
 # The addresses and models that have rejected `stream_options`, so that each is asked only once.
@@ -57,8 +57,8 @@ def _tool(route: Route, tool: ToolSpec) -> Json:
 
 
 def _response_format(route: Route, schema: Json) -> Json:
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", schema.get("title", ""))[:64] or "response"
-    return {"type": "json_schema", "json_schema": {"name": name, "schema": schema, **_strictness(route, schema)}}
+    named = {"name": schema_name(schema), "schema": schema}
+    return {"type": "json_schema", "json_schema": named | _strictness(route, schema)}
 
 
 def _attachment(file: Attachment) -> Json:

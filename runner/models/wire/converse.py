@@ -15,7 +15,7 @@ from runner.core.model import Failure, Request, StopReason
 from runner.core.usage import Usage
 from runner.models import reasoning
 from runner.models.routes import Route
-from runner.models.wire.adapter import Post, Reader, bearer, parse_call, without_none
+from runner.models.wire.adapter import Post, Reader, add_turn, bearer, parse_call, without_none
 from runner.models.wire.event_stream import FrameSplitter
 
 _CACHE_POINT = {"cachePoint": {"type": "default"}}
@@ -79,14 +79,9 @@ def _format(schema: Json) -> Json:
 def _turns(route: Route, request: Request) -> list[Json]:
     turns: list[Json] = []
     for position, message in enumerate(request.messages):
-        role = "assistant" if message.role == "assistant" else "user"
         if not request.tools and (message.tool_calls or message.tool_results):
             message = _in_words(message)
-        blocks = list(message.replay_for(route.id) or _blocks(route, message, position))
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += blocks
-        elif blocks:
-            turns.append({"role": role, "content": blocks})
+        add_turn(turns, message, message.replay_for(route.id) or _blocks(route, message, position))
     return turns
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections import defaultdict
 from typing import Any
 
@@ -13,10 +12,9 @@ from runner.core.usage import Usage
 from runner.models import reasoning
 from runner.models.routes import Route
 from runner.models.strictness import is_strict
-from runner.models.wire.adapter import Post, Reader, bearer, parse_call, without_none
+from runner.models.wire.adapter import Post, Reader, bearer, parse_call, schema_name, without_none
 
-# For the id of a call and the name of a schema.
-_LONGEST_NAME = 64
+_MAX_CALL_ID_LENGTH = 64
 _SMALLEST_CAP = 16
 
 
@@ -55,8 +53,8 @@ def _web_search(tool: Json) -> Json:
 
 
 def _format(schema: Json) -> Json:
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", str(schema.get("title", "")))[:_LONGEST_NAME] or "response"
-    return {"type": "json_schema", "name": name, "schema": schema, "strict": is_strict(schema, all_required=True)}
+    strict = is_strict(schema, all_required=True)
+    return {"type": "json_schema", "name": schema_name(schema), "schema": schema, "strict": strict}
 
 
 def _items(message: Message) -> list[Json]:
@@ -84,7 +82,7 @@ def _call_fields(call: ToolCall) -> Json:
 
 def _call_id(call_id: str) -> str:
     # Other providers make longer ids than OpenAI accepts.
-    return call_id if len(call_id) <= _LONGEST_NAME else hashlib.sha256(call_id.encode()).hexdigest()
+    return call_id if len(call_id) <= _MAX_CALL_ID_LENGTH else hashlib.sha256(call_id.encode()).hexdigest()
 
 
 class ResponsesReader(Reader):
