@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from runner.core.messages import Json
 from runner.core.text import shorten
 
-_MOST_LISTED = 8
+_MAX_ERRORS = 8
 
 
 def refuse_constant(name: str) -> NoReturn:
@@ -83,7 +83,7 @@ def schema_errors(value: Any, schema: Json) -> list[str]:
 
     try:
         validator = Draft202012Validator(schema, registry=Registry(), format_checker=_formats())
-        errors = list(islice(validator.iter_errors(value), _MOST_LISTED))
+        errors = list(islice(validator.iter_errors(value), _MAX_ERRORS))
     except Unresolvable:
         return ["the schema has a $ref that leads nowhere"]
     except Exception:

@@ -122,7 +122,7 @@ def discovery_for(node: Node, specs: Sequence[ToolSpec]) -> Iterator[Layer]:
 def _function(setting: Setting, definition: Definition) -> Callable[[Any], Any]:
     """As an async function that raises only CheckFailed."""
     from runner.knowledge.citations import CheckFailed
-    from runner.tools.functions import described, in_thread
+    from runner.tools.functions import describe_error, in_thread
     from runner.tools.python import load_function
     from runner.tools.stdout import prints_to_standard_error
 
@@ -135,7 +135,7 @@ def _function(setting: Setting, definition: Definition) -> Callable[[Any], Any]:
                     result = await in_thread(lambda: function(argument))
                     return await result if inspect.isawaitable(result) else result
         except Exception as error:
-            raise CheckFailed(f"{setting.value} failed: {str(error) or described(error)}") from None
+            raise CheckFailed(f"{setting.value} failed: {str(error) or describe_error(error)}") from None
 
     return call
 

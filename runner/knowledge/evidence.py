@@ -16,7 +16,7 @@ from runner.knowledge.clauses import content
 # Two sentences always share more words with a claim than one, and can lend it the wrong one's number.
 _PAIR_COST = 0.1
 # A single word from next door would turn "closed on holidays" into support for "open on holidays".
-_LEAST_FROM_EACH = 2
+_MIN_WORDS_FROM_EACH = 2
 # Evidence this close to the best is as good.
 _TIE = 0.02
 _ROW = re.compile(r"(?:.* > )?row \d+")
@@ -66,7 +66,7 @@ async def best_matches(
         total = sum(weights.values()) or 1
         ranked = []
         for column, piece in enumerate(pieces):
-            if piece.halves and min(len(half & weights.keys()) for half in piece.halves) < _LEAST_FROM_EACH:
+            if piece.halves and min(len(half & weights.keys()) for half in piece.halves) < _MIN_WORDS_FROM_EACH:
                 continue
             shared = sum(weight for word, weight in weights.items() if word in piece.words) / total
             if not weights and claim.rstrip(".。") in piece.text:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _BATCH_FILES, _BATCH_PASSAGES, _BATCH_URLS = 64, 256, 4
 _FEW_FILES = 5
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 class _File(NamedTuple):
@@ -44,26 +44,30 @@ class _Inventory:
     files: dict[str, _File] = field(default_factory=dict)
     urls: dict[str, DocumentSource] = field(default_factory=dict)
     collections: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    other_kinds: set[str] = field(default_factory=set)
+    unsupported: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
 
 class Indexer:
     """It takes the index for its own: whatever is there and on none of the shelves is removed."""
 
-    def __init__(self, shelves: Sequence[DocumentSource], root: Path, index: "Index") -> None:
-        self._shelves, self._root, self._index = shelves, os.path.join(os.path.abspath(root), ""), index
-        self._stock: _Inventory | None = None
+    def __init__(self, document_sources: Sequence[DocumentSource], root: Path, index: "Index") -> None:
+        self._document_sources, self._root, self._index = (
+            document_sources,
+            os.path.join(os.path.abspath(root), ""),
+            index,
+        )
+        self._inventory: _Inventory | None = None
         self._digests: dict[str, tuple[str, str]] = {}
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
         self._guard = threading.Lock()
         self._running: Future[None] | None = None
         self._started = self._finished = 0
 
     def sources_in(self, collections: Collection[str]) -> set[str]:
         """As of the last refresh."""
-        stock = self._stock or self._take_stock()
-        return {source for name in collections for source in stock.collections.get(name, ())}
+        inventory = self._inventory or self._take_inventory()
+        return {source for name in collections for source in inventory.collections.get(name, ())}
 
     async def refresh(self, emit: Emit) -> Usage:
         """One refresh runs at a time, and it serves every caller that came before it began."""
@@ -89,42 +93,47 @@ class Indexer:
             mine.set_result(None)
 
     async def _refresh(self, emit: Emit) -> Usage:
-        stock = await asyncio.to_thread(self._take_stock)
+        inventory = await asyncio.to_thread(self._take_inventory)
         # Other settings give another index, and nothing else would clear away the text in the one before.
         await self._index.renew()
         versions = dict(await self._index.versions())
-        if gone := versions.keys() - stock.files.keys() - stock.urls.keys() - set(map(visit_key, stock.urls)):
+        if (
+            gone := versions.keys()
+            - inventory.files.keys()
+            - inventory.urls.keys()
+            - set(map(visit_key, inventory.urls))
+        ):
             await self._index.remove(sorted(gone))
-        usage = await self._read_changed(stock, versions, emit) + await self._fetch_due(stock, versions, emit)
-        self._stock = stock
-        self._warn(stock, versions, emit)
+        usage = await self._read_changed(inventory, versions, emit) + await self._fetch_due(inventory, versions, emit)
+        self._inventory = inventory
+        self._warn(inventory, versions, emit)
         return usage
 
-    def _take_stock(self) -> _Inventory:
-        stock = _Inventory()
-        for shelf in self._shelves:
-            if shelf.is_url:
+    def _take_inventory(self) -> _Inventory:
+        inventory = _Inventory()
+        for document_source in self._document_sources:
+            if document_source.is_url:
                 # A password in the address is not for the model or the reader.
-                source = re.sub(r"(?<=://)[^/?#]*@", "", shelf.location, count=1)
-                stock.urls.setdefault(source, shelf)
-                stock.collections[shelf.collection].add(source)
+                source = re.sub(r"(?<=://)[^/?#]*@", "", document_source.location, count=1)
+                inventory.urls.setdefault(source, document_source)
+                inventory.collections[document_source.collection].add(source)
                 continue
-            found = scan(shelf)
-            for path, why in found.passed_over.items():
-                stock.warnings.append(f"Left out of the search: {self._source(path)}, because {why}.")
-            if not found.files and not found.passed_over:
-                stock.warnings.append(f"There are no documents at {self._source(shelf.location)}.")
+            found = scan(document_source)
+            for path, why in found.skipped.items():
+                inventory.warnings.append(f"Left out of the search: {self._source(path)}, because {why}.")
+            if not found.files and not found.skipped:
+                inventory.warnings.append(f"There are no documents at {self._source(document_source.location)}.")
             for path in sorted(found.files):
-                self._note_file(stock, shelf, path)
-        return stock
+                self._note_file(inventory, document_source, path)
+        return inventory
 
-    def _note_file(self, stock: _Inventory, shelf: DocumentSource, path: str) -> None:
+    def _note_file(self, inventory: _Inventory, document_source: DocumentSource, path: str) -> None:
         source = self._source(path)
-        stock.collections[shelf.collection].add(source)
-        if source in stock.files and not shelf.loader:
+        inventory.collections[document_source.collection].add(source)
+        if source in inventory.files and not document_source.loader:
             return
-        if not (loader := shelf.loader or loader_for(path)):
-            stock.other_kinds.add(source)
+        if not (loader := document_source.loader or loader_for(path)):
+            inventory.unsupported.add(source)
             return
         try:
             status = os.stat(path)
@@ -132,9 +141,9 @@ class Indexer:
             marks = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             marks = self._digest(path, marks) if self._index.is_shared else marks
         except OSError as error:
-            stock.warnings.append(f"Left out of the search: {source} cannot be opened ({error.strerror}).")
+            inventory.warnings.append(f"Left out of the search: {source} cannot be opened ({error.strerror}).")
             return
-        stock.files[source] = _File(source, path, loader, stamp_for(loader, marks))
+        inventory.files[source] = _File(source, path, loader, stamp_for(loader, marks))
 
     def _digest(self, path: str, marks: str) -> str:
         """Each machine's copy of a file has dates of its own."""
@@ -151,8 +160,10 @@ class Indexer:
         # A name in another encoding could not be stored as it is.
         return path.replace(os.sep, "/").encode(errors="backslashreplace").decode()
 
-    async def _read_changed(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
-        waiting = deque(file for file in stock.files.values() if file.stamp != stamp_in(versions.get(file.source, "")))
+    async def _read_changed(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
+        waiting = deque(
+            file for file in inventory.files.values() if file.stamp != stamp_in(versions.get(file.source, ""))
+        )
         usage, total = Usage(), len(waiting)
 
         def report() -> None:
@@ -164,39 +175,42 @@ class Indexer:
         while waiting:
             entries, unopened = await asyncio.to_thread(_read_batch, waiting)
             for source, why in unopened.items():
-                stock.warnings.append(_out_of_reach(source, f"cannot be opened ({why})", versions))
+                inventory.warnings.append(_unavailable_warning(source, f"cannot be opened ({why})", versions))
             usage += await self._put(entries, versions, emit)
             report()
         return usage
 
-    async def _fetch_due(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
-        usage, urls = Usage(), list(stock.urls.items())
+    async def _fetch_due(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
+        usage, urls = Usage(), list(inventory.urls.items())
         for start in range(0, len(urls), _BATCH_URLS):
             batch = urls[start : start + _BATCH_URLS]
             visits = await asyncio.gather(*(revisit(s.location, source, s.loader, versions) for source, s in batch))
             usage += await self._put([entry for entries in visits for entry in entries], versions, emit)
-        for source in stock.urls:
+        for source in inventory.urls:
             if why := last_visit(source, versions).failure:
-                stock.warnings.append(_out_of_reach(source, f"could not be fetched ({why})", versions))
+                inventory.warnings.append(_unavailable_warning(source, f"could not be fetched ({why})", versions))
         return usage
 
     async def _put(self, entries: list[Entry], versions: dict[str, str], emit: Emit) -> Usage:
         versions.update((entry.source, entry.version) for entry in entries)
         return await self._index.put(entries, emit) if entries else Usage()
 
-    def _warn(self, stock: _Inventory, versions: dict[str, str], emit: Emit) -> None:
-        stored = (warning_in(versions.get(source, "")) for source in (*stock.files, *stock.urls))
-        warnings, other_kinds = [*stock.warnings, *filter(None, stored)], stock.other_kinds - stock.files.keys()
+    def _warn(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> None:
+        stored = (warning_in(versions.get(source, "")) for source in (*inventory.files, *inventory.urls))
+        warnings, unsupported = (
+            [*inventory.warnings, *filter(None, stored)],
+            inventory.unsupported - inventory.files.keys(),
+        )
         for warning in dict.fromkeys(warnings):
-            if warning not in self._said:
+            if warning not in self._warned:
                 emit(notice(warning))
-        if names := sorted(other_kinds - self._said):
-            if len(names) > _MOST_NAMED + 1:
-                endings = sorted({os.path.splitext(name)[1].lower() or "no ending" for name in names[_MOST_NAMED:]})
-                names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more ({', '.join(endings)})"]
+        if names := sorted(unsupported - self._warned):
+            if len(names) > _MAX_NAMED + 1:
+                endings = sorted({os.path.splitext(name)[1].lower() or "no ending" for name in names[_MAX_NAMED:]})
+                names[_MAX_NAMED:] = [f"{len(names) - _MAX_NAMED:,} more ({', '.join(endings)})"]
             emit(notice(f"Left out of the search: {listing(names)}. Only {FORMAT_LABELS} files are read."))
         # A fault that was mended is forgotten, so that it is named again if it comes back.
-        self._said = {*warnings, *other_kinds}
+        self._warned = {*warnings, *unsupported}
 
 
 def _read_batch(waiting: deque[_File]) -> tuple[list[Entry], dict[str, str]]:
@@ -213,7 +227,7 @@ def _read_batch(waiting: deque[_File]) -> tuple[list[Entry], dict[str, str]]:
     return entries, unopened
 
 
-def _out_of_reach(source: str, what: str, versions: dict[str, str]) -> str:
+def _unavailable_warning(source: str, what: str, versions: dict[str, str]) -> str:
     if source in versions:
         return f"{source} {what}, so its earlier text is used."
     return f"Left out of the search: {source} {what}."

@@ -28,27 +28,27 @@ class DocumentSource(NamedTuple):
 
 
 @dataclass
-class Found:
+class ScanResult:
     """Paths are text here: a folder is looked over before every search, and Path would take most of that time."""
 
     files: set[str] = field(default_factory=set)
     # Path -> why, for what a person might have expected among the files.
-    passed_over: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
 
 
-def files_in(shelf: DocumentSource) -> list[Path]:
+def files_in(document_source: DocumentSource) -> list[Path]:
     """Files of a kind that cannot be read are included, so that they can be named."""
-    return [Path(path) for path in sorted(scan(shelf).files)]
+    return [Path(path) for path in sorted(scan(document_source).files)]
 
 
-def scan(shelf: DocumentSource) -> Found:
-    found = Found()
-    if shelf.is_url:
+def scan(document_source: DocumentSource) -> ScanResult:
+    found = ScanResult()
+    if document_source.is_url:
         return found
-    location = os.path.normpath(shelf.location)
+    location = os.path.normpath(document_source.location)
     if os.path.isfile(location):
         if _holds_secrets(location):
-            found.passed_over[location] = "it is a file of secrets"
+            found.skipped[location] = "it is a file of secrets"
         else:
             found.files.add(location)
         return found
@@ -65,7 +65,7 @@ def _holds_secrets(path: str) -> bool:
     return any(_SECRETS.fullmatch(os.path.basename(name)) for name in (path, os.path.realpath(path)))
 
 
-def _walk(top: str, pattern: list[str], found: Found) -> None:
+def _walk(top: str, pattern: list[str], found: ScanResult) -> None:
     real_top = Path(os.path.realpath(top))
     waiting, seen = [(top, 0)], set()
     while waiting:
@@ -81,7 +81,7 @@ def _walk(top: str, pattern: list[str], found: Found) -> None:
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
-            found.passed_over[folder] = f"the folder cannot be opened ({error.strerror})"
+            found.skipped[folder] = f"the folder cannot be opened ({error.strerror})"
             continue
         for entry in entries:
             if _CLUTTER.fullmatch(entry.name) or _SECRETS.fullmatch(entry.name):
@@ -90,7 +90,7 @@ def _walk(top: str, pattern: list[str], found: Found) -> None:
                 continue
             if entry.is_symlink() and (why := _why_not_followed(entry.path, real_top)):
                 if is_last or os.path.isdir(entry.path):
-                    found.passed_over[entry.path] = why
+                    found.skipped[entry.path] = why
             elif entry.is_dir():
                 # Links go last, so that a folder is known by its own name.
                 waiting.insert(0 if entry.is_symlink() else len(waiting), (entry.path, at + (part != "**")))

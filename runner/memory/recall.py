@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from runner.memory.emotions import Emotion
 from runner.memory.manager import ASKS, MemoryManager, SearchKeys, said_by
 from runner.memory.traces import DAY, Trace
-from runner.search.keywords import telling_terms
+from runner.search.keywords import query_terms
 from runner.search.words import terms
 
 # Fit decides. All the rest together only settles close calls, so that age never hides an answer.
@@ -55,9 +55,9 @@ async def rank(
     with cues.lock:
         speakers = _speakers(cues, query)
     query = _in_their_words(query, speakers)
-    wanted = [telling_terms(query) or terms(query)]
-    if before and len(set(telling_terms(query))) <= _MOST_TERMS_OF_A_FOLLOW_UP:
-        wanted.append(telling_terms(before))
+    wanted = [query_terms(query) or terms(query)]
+    if before and len(set(query_terms(query))) <= _MOST_TERMS_OF_A_FOLLOW_UP:
+        wanted.append(query_terms(before))
     vectors = await manager.embed([query, before][: len(wanted)])
     with cues.lock:
         fit = _fit(cues, wanted, vectors, speakers)
@@ -96,7 +96,7 @@ def _in_their_words(query: str, speakers: Sequence[str]) -> str:
         return query
     name = "|".join(speakers)
     reworded = re.sub(rf"\b(?:{name})(?: (?:{name}))*\b(['’]s\b)?", lambda found: "my" if found[1] else "I", query)
-    return reworded if telling_terms(reworded) else query
+    return reworded if query_terms(reworded) else query
 
 
 def _fit(cues: SearchKeys, wanted: Sequence[Sequence[str]], vectors: Sequence[Any], speakers: Sequence[str]) -> Any:
@@ -105,7 +105,7 @@ def _fit(cues: SearchKeys, wanted: Sequence[Sequence[str]], vectors: Sequence[An
 
     fit = np.zeros(len(cues.numbers))
     for words, vector, weight in zip(wanted, vectors, (1, _WEIGHT_OF_CONVERSATION), strict=False):
-        evidence = cues.collection.evidence(words, vector)
+        evidence = cues.collection.scores(words, vector)
         by_words = evidence._replace(cosines=None).strength()
         strength = by_words + _MORE_MEANING * (evidence.strength() - by_words)
         # Strength is measured from the average memory. Among a few, one below the average may still be needed.

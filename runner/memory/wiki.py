@@ -12,7 +12,7 @@ from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.search.collection import Collection, packed_words
-from runner.search.keywords import telling_terms
+from runner.search.keywords import query_terms
 from runner.search.ranker import rank
 
 _MATCHES = 8
@@ -57,8 +57,8 @@ class WikiSearch(Layer):
         return passages, collection
 
     def search(self, question: str) -> list[Hit]:
-        (passages, collection), wanted = self._passages, telling_terms(question[:2000])
-        ranked = rank(collection.evidence(wanted), None, len(wanted), _MATCHES, None) if passages else []
+        (passages, collection), wanted = self._passages, query_terms(question[:2000])
+        ranked = rank(collection.scores(wanted), None, len(wanted), _MATCHES, None) if passages else []
         return [Hit(passages[at], score) for at, score in ranked]
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:

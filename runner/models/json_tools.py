@@ -9,7 +9,7 @@ from runner.core.model import Model, Reply, Request
 from runner.core.usage import Usage
 from runner.formats.json_schema import schema_errors
 from runner.models.structured import ParsedAnswer, read_answer
-from runner.models.tool_menu import Menu, in_plain_words
+from runner.models.tool_menu import ToolMenu, without_tool_messages
 
 _TRIES = 2
 _ENVELOPE = {
@@ -30,7 +30,7 @@ class JsonTools:
         self.id = model.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
-        plain = replace(request, messages=in_plain_words(request.messages), tools=())
+        plain = replace(request, messages=without_tool_messages(request.messages), tools=())
         answering = plain
         if request.messages and request.messages[-1].role == "tool" and not request.output:
             *earlier, last = plain.messages
@@ -47,7 +47,7 @@ class JsonTools:
             if event.type not in ("text", "thinking"):
                 emit(event)
 
-        menu, spent = Menu(request.tools), Usage()
+        menu, spent = ToolMenu(request.tools), Usage()
         asking = menu.request(plain)
         for _ in range(_TRIES):
             reply = await self._chooser.call(asking, unheard)
@@ -68,7 +68,7 @@ class JsonTools:
         return replace(reply, usage=spent + reply.usage)
 
 
-def _read(reply: Reply, menu: Menu, used: set[str]) -> ToolCall | ParsedAnswer | None:
+def _read(reply: Reply, menu: ToolMenu, used: set[str]) -> ToolCall | ParsedAnswer | None:
     """A call, or what is wrong with the choice, or None when it is time to answer."""
     if reply.stop_reason == "maxTokens":
         return ParsedAnswer(None, ["it was cut off"])

@@ -10,15 +10,15 @@ from runner.core.model import Request
 from runner.formats.sentences import PLAIN
 
 # A small model reads slowly, and has the idea after a few.
-_MOST_TOOLS_SHOWN_IN_USE = 4
+_MAX_EXAMPLE_TOOLS = 4
 _NEED_NO_TOOL = ("Good morning!", "What are your opening hours?", "Can I pay by card?", "Thanks, that is all.")
-_STAND_INS: tuple[Json, Json] = (
+_SAMPLE_VALUES: tuple[Json, Json] = (
     {"string": "7305", "number": 37, "integer": 37, "boolean": True},
     {"string": "6148", "number": 48, "integer": 48, "boolean": False},
 )
 
 
-def in_plain_words(messages: Sequence[Message]) -> tuple[Message, ...]:
+def without_tool_messages(messages: Sequence[Message]) -> tuple[Message, ...]:
     """Results join the message that led to them, so roles still alternate and an exchange is never split."""
     plain: list[Message] = []
     calls: dict[str, ToolCall] = {}
@@ -39,11 +39,11 @@ def in_plain_words(messages: Sequence[Message]) -> tuple[Message, ...]:
 
 
 def _report(result: ToolResult, call: ToolCall | None) -> str:
-    given = f" for {_spoken(call.args)}" if call and call.args else ""
+    given = f" for {_args_text(call.args)}" if call and call.args else ""
     return f"Result of {result.name}{given}: {'It failed. ' if result.is_error else ''}{result.text}"
 
 
-class Menu:
+class ToolMenu:
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.no_tool = "none"
@@ -81,42 +81,44 @@ class Menu:
         """Each tool in the words of its description, then in a person's. With one example, none is mostly chosen."""
         nothing = {"tool": self.no_tool}
         yield _NEED_NO_TOOL[0], nothing
-        shown = list(self.tools.values())[:_MOST_TOOLS_SHOWN_IN_USE]
+        shown = list(self.tools.values())[:_MAX_EXAMPLE_TOOLS]
         for index, tool in enumerate(shown, 1):
             first, second = _sample(tool.parameters, 0), _sample(tool.parameters, 1)
             about = tool.description.strip()
             task = next((about[: end.start()] for end in PLAIN.ends(about)), about) or _words(tool.name)
-            yield f"{task}: {_spoken(first)}".rstrip(": "), {"tool": tool.name, "arguments": first}
+            yield f"{task}: {_args_text(first)}".rstrip(": "), {"tool": tool.name, "arguments": first}
             if len(second) == 1:
-                yield f"What about {_spoken(second)}?", {"tool": tool.name, "arguments": second}
+                yield f"What about {_args_text(second)}?", {"tool": tool.name, "arguments": second}
             elif second:
-                yield f"Please {_words(tool.name)} {_spoken(second)}.", {"tool": tool.name, "arguments": second}
+                yield f"Please {_words(tool.name)} {_args_text(second)}.", {"tool": tool.name, "arguments": second}
             if index < len(_NEED_NO_TOOL):
                 yield _NEED_NO_TOOL[index], nothing
         # The last example weighs most, and a missed lookup is answered with made-up facts.
         for tool in shown:
             if len(args := _sample(tool.parameters, 0)) == 1:
-                yield f"Is there anything on {_spoken(args)}?", {"tool": tool.name, "arguments": args}
+                yield f"Is there anything on {_args_text(args)}?", {"tool": tool.name, "arguments": args}
 
     def _schema(self) -> Json:
         def option(**fields: Json) -> Json:
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
         options = [
-            option(tool={"const": name}, arguments=_moved(tool.parameters, f"#/anyOf/{index}/properties/arguments"))
+            option(
+                tool={"const": name}, arguments=_rebase_refs(tool.parameters, f"#/anyOf/{index}/properties/arguments")
+            )
             for index, (name, tool) in enumerate(self.tools.items())
         ]
         return {"type": "object", "anyOf": [*options, option(tool={"const": self.no_tool})]}
 
 
-def _moved(schema: Any, place: str) -> Any:
+def _rebase_refs(schema: Any, place: str) -> Any:
     """A schema that refers to its own parts, for use at `place` within another."""
     if isinstance(schema, list):
-        return [_moved(part, place) for part in schema]
+        return [_rebase_refs(part, place) for part in schema]
     if not isinstance(schema, dict):
         return schema
     return {
-        key: place + part[1:] if key == "$ref" and str(part).startswith("#") else _moved(part, place)
+        key: place + part[1:] if key == "$ref" and str(part).startswith("#") else _rebase_refs(part, place)
         for key, part in schema.items()
     }
 
@@ -147,7 +149,7 @@ def _value(field: Json, turn: int) -> Any:
     kind = str(kind[0] if isinstance(kind, list) and kind else kind)
     if kind == "array":
         return [_value(field["items"], turn)] if isinstance(field.get("items"), dict) else []
-    return _sample(field, turn) if kind == "object" else _STAND_INS[turn].get(kind)
+    return _sample(field, turn) if kind == "object" else _SAMPLE_VALUES[turn].get(kind)
 
 
 def _words(name: str) -> str:
@@ -155,7 +157,7 @@ def _words(name: str) -> str:
     return re.sub(r"[_-]", " ", re.sub(r"(?<=.)(_id|Id)$", "", name))
 
 
-def _spoken(args: Json) -> str:
+def _args_text(args: Json) -> str:
     return " and ".join(f"{_words(name)} {value}" for name, value in args.items())
 
 

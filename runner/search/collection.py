@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from runner.search.keywords import indexed, joined, looked_for
-from runner.search.ranker import Evidence
+from runner.search.keywords import combine_scores, expand_query, index_terms
+from runner.search.ranker import Scores
 
 _BLOCK = 4096
 _WORD, _FLOAT = "<u4", "<f4"
@@ -21,7 +21,7 @@ def _hash(term: str) -> int:
 
 def packed_words(text: str, marks: Sequence[str] = ()) -> bytes:
     """Four bytes for each term, and for each mark, which is kept as it is given. This is a stored format."""
-    return b"".join(_hash(term).to_bytes(4, "little") for term in (*indexed(text), *marks))
+    return b"".join(_hash(term).to_bytes(4, "little") for term in (*index_terms(text), *marks))
 
 
 def packed_vector(vector: Any) -> bytes:
@@ -66,9 +66,9 @@ class Collection:
         self._ends.append(len(self._words) // 4)
         self._arrays = None
 
-    def evidence(self, wanted: Sequence[str], vector: Any = None) -> Evidence:
-        words, characters = looked_for(wanted)
-        return Evidence(joined(self._bm25(words), self._bm25(characters)), self._cosines(vector))
+    def scores(self, wanted: Sequence[str], vector: Any = None) -> Scores:
+        words, characters = expand_query(wanted)
+        return Scores(combine_scores(self._bm25(words), self._bm25(characters)), self._cosines(vector))
 
     def holding(self, wanted: Sequence[str]) -> Any:
         """For each text, how many of these terms it has."""

@@ -10,10 +10,10 @@ from typing import Any
 from runner.core.events import Emit, notice
 from runner.core.passages import Embedder, EmbeddingsUnavailable, Hit, Passage
 from runner.core.usage import Usage
-from runner.search.keywords import Keywords, telling_terms
+from runner.search.keywords import Keywords, query_terms
 from runner.search.loaded_keywords import LoadedKeywords
-from runner.search.ranker import Evidence, rank
-from runner.search.vectors import Vectors, hash_of, meaning_of
+from runner.search.ranker import Scores, rank
+from runner.search.vectors import Vectors, embedding_text, hash_of
 from runner.search.words import terms
 from runner.store.database import Database, Statement
 
@@ -29,7 +29,7 @@ _PUT_DOCUMENT = """INSERT INTO documents VALUES (?, ?, ?)
     ON CONFLICT (index_name, source) DO UPDATE SET version = excluded.version"""
 _NEW_REVISION = "INSERT INTO indexes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET revision = excluded.revision"
 # Why embeddings could not be had. Each reason is told once in a process.
-_told: set[str] = set()
+_warned: set[str] = set()
 
 
 @dataclass
@@ -67,15 +67,15 @@ class Index:
         """Replaces these sources, all or none. Vectors that cannot be had now are made by a later search."""
         if not documents:
             return Usage()
-        statements, texts = await asyncio.to_thread(self._adding, documents)
+        statements, texts = await asyncio.to_thread(self._insert_statements, documents)
         await self._replace([source for source, _, _ in documents], statements)
         spent: list[Usage] = []
         if self._vectors:
             try:
-                async with self._embedding():
+                async with self._embedding_lock():
                     await self._vectors.fill(texts, emit, spent.append)
             except EmbeddingsUnavailable as error:
-                _tell(error, emit)
+                _warn_once(error, emit)
         return sum(spent, Usage())
 
     async def remove(self, sources: Collection[str]) -> None:
@@ -94,7 +94,7 @@ class Index:
     ) -> tuple[list[Hit], Usage]:
         """`context` is the conversation so far, newest last. `min_score` is the lowest cosine, if there are any."""
         context = context.strip()[-_CONTEXT_CHARACTERS:]
-        wanted = [telling_terms(query), telling_terms(context)] if context else [telling_terms(query) or terms(query)]
+        wanted = [query_terms(query), query_terms(context)] if context else [query_terms(query) or terms(query)]
         spent: list[Usage] = []
         hits: list[Hit] = []
         asked = None
@@ -115,9 +115,9 @@ class Index:
                         spent.append(usage)
                     cosines = await self._cosines(self._vectors, snapshot, asked, emit, spent.append)
                 except EmbeddingsUnavailable as error:
-                    _tell(error, emit)
+                    _warn_once(error, emit)
             own, *earlier = [
-                Evidence(await self._keywords.scores(words, snapshot.ids), near).among(places)
+                Scores(await self._keywords.scores(words, snapshot.ids), near).among(places)
                 for words, near in zip(wanted, cosines, strict=True)
             ]
             ranked = rank(own, earlier[0] if earlier else None, len(set(wanted[0])), top, min_score)
@@ -132,7 +132,7 @@ class Index:
                 break
         return hits, sum(spent, Usage())
 
-    def _adding(self, documents: Sequence[Document]) -> tuple[list[Statement], dict[str, str]]:
+    def _insert_statements(self, documents: Sequence[Document]) -> tuple[list[Statement], dict[str, str]]:
         """Also the texts to embed, by hash."""
         statements: list[Statement] = []
         texts: dict[str, str] = {}
@@ -141,10 +141,10 @@ class Index:
             statements.append(("INSERT INTO documents VALUES (?, ?, ?)", (self._name, source, version)))
             for _, location, text in passages:
                 passage = Passage(source, _storable(location), _storable(text))
-                meaning = meaning_of(passage)
+                meaning = embedding_text(passage)
                 texts[key := hash_of(meaning)] = meaning
                 sql = "INSERT INTO passages (index_name, source, location, text, hash) VALUES (?, ?, ?, ?, ?)"
-                statements += [(sql, (self._name, *passage, key)), *self._keywords.adding(passage)]
+                statements += [(sql, (self._name, *passage, key)), *self._keywords.insert_statements(passage)]
         return statements, texts
 
     async def _replace(self, sources: Collection[str], adding: Sequence[Statement]) -> None:
@@ -153,13 +153,13 @@ class Index:
         for source in map(_storable, sources):
             where, which = "WHERE index_name = ? AND source = ?", (self._name, source)
             old.update(await self._database.query(f"SELECT hash FROM passages {where}", which))
-            removing += self._keywords.removing(*which)
+            removing += self._keywords.delete_statements(*which)
             removing += [(f"DELETE FROM {table} {where}", which) for table in ("passages", "documents")]
         unused = "DELETE FROM vectors WHERE hash = ? AND NOT EXISTS (SELECT 1 FROM passages WHERE hash = ?)"
         await self._database.write(
             # First, so that two machines that index at once take turns.
             (_NEW_REVISION, (self._name, os.urandom(8).hex())),
-            *self._keywords.creating(),
+            *self._keywords.create_statements(),
             *removing,
             *adding,
             *((unused, key * 2) for key in old),
@@ -189,7 +189,7 @@ class Index:
         import numpy as np
 
         size = asked.shape[1]
-        async with self._embedding():
+        async with self._embedding_lock():
             # A server can put another model behind the same name, and then the size may change.
             if snapshot.matrix is None or snapshot.matrix.shape[1] != size:
                 matrix, missing = await vectors.matrix(snapshot.ids, size)
@@ -200,7 +200,7 @@ class Index:
             # Unlike @, einsum wakes no threads, which would cost more than the sum.
             return [np.einsum("ij,j->i", snapshot.matrix, row) for row in asked]
 
-    def _embedding(self) -> asyncio.Lock:
+    def _embedding_lock(self) -> asyncio.Lock:
         """Keeps questions that arrive together from each embedding the same passages. A lock serves one loop."""
         loop = asyncio.get_running_loop()
         if self._lock is None or self._lock[0] is not loop:
@@ -220,7 +220,7 @@ async def remove_unused(database: Database, before: float) -> int:
     for (name,) in unused:
         await database.write(
             (vectors, (name, _MARK, name)),
-            *_keywords_in(database, name).dropping(),
+            *_keywords_in(database, name).drop_statements(),
             *((f"DELETE FROM {table} WHERE index_name = ?", (name,)) for table in ("passages", "documents")),
             ("DELETE FROM indexes WHERE name = ?", (name,)),
         )
@@ -235,9 +235,9 @@ def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
-def _tell(error: EmbeddingsUnavailable, emit: Emit) -> None:
-    if (reason := str(error)) not in _told:
-        _told.add(reason)
+def _warn_once(error: EmbeddingsUnavailable, emit: Emit) -> None:
+    if (reason := str(error)) not in _warned:
+        _warned.add(reason)
         emit(notice(f"Documents are searched by keywords alone for now. {reason}"))
 
 

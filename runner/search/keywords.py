@@ -11,23 +11,23 @@ from runner.search.words import is_unspaced, terms
 from runner.store.database import Database, Statement
 
 # In a small collection these are rare enough to look important.
-_FILLER = re.compile(
+_STOP_WORDS = re.compile(
     r"\b(?:a|about|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|he|her|him|his"
     r"|how|i|if|in|is|it|its|many|me|much|my|of|on|or|our|please|she|should|so|than|that|the|their|them|then|there"
     r"|these|they|this|those|to|us|was|we|were|what|when|where|which|who|whom|why|will|with|would|you|your)\b"
     r"(?:['’](?:s|d|m|ll|re|ve|t)\b)?",
     re.IGNORECASE,
 )
-_START = 6
-_MOST_TERMS = 128
+_PREFIX_LENGTH = 6
+_MAX_TERMS = 128
 LABEL_WEIGHT = 0.3
 _CHARACTER_WEIGHT = 0.5
 
 
-def telling_terms(text: str) -> list[str]:
+def query_terms(text: str) -> list[str]:
     """Without English filler words. IT and US are not filler."""
     shouted = text.isupper() and " " in text
-    return terms(_FILLER.sub(lambda word: word[0] if word[0][1:].isupper() and not shouted else " ", text))
+    return terms(_STOP_WORDS.sub(lambda word: word[0] if word[0][1:].isupper() and not shouted else " ", text))
 
 
 class Keywords:
@@ -35,25 +35,25 @@ class Keywords:
         self._database = database
         self._table = f"words_{hashlib.sha256(index_name.encode()).hexdigest()[:16]}"
 
-    def creating(self) -> list[Statement]:
+    def create_statements(self) -> list[Statement]:
         return [(f"CREATE VIRTUAL TABLE IF NOT EXISTS {self._table} USING fts5(text, label, tokenize = 'ascii')", ())]
 
-    def dropping(self) -> list[Statement]:
+    def drop_statements(self) -> list[Statement]:
         return [(f"DROP TABLE IF EXISTS {self._table}", ())]
 
-    def adding(self, passage: Passage) -> list[Statement]:
+    def insert_statements(self, passage: Passage) -> list[Statement]:
         """It must come straight after the statement that inserts the passage."""
         sql = f"INSERT INTO {self._table} (rowid, text, label) VALUES (last_insert_rowid(), ?, ?)"
-        return [(sql, (" ".join(indexed(passage.text)), " ".join(indexed(label_of(passage)))))]
+        return [(sql, (" ".join(index_terms(passage.text)), " ".join(index_terms(label_of(passage)))))]
 
-    def removing(self, index_name: str, source: str) -> list[Statement]:
+    def delete_statements(self, index_name: str, source: str) -> list[Statement]:
         ids = "SELECT id FROM passages WHERE index_name = ? AND source = ?"
         return [(f"DELETE FROM {self._table} WHERE rowid IN ({ids})", (index_name, source))]
 
     async def scores(self, wanted: Sequence[str], ids: Any) -> Any:
         """BM25 for each of the sorted passage `ids`, and 0 where nothing matches."""
-        words, characters = looked_for(wanted)
-        return joined(await self._bm25(words, ids), await self._bm25(characters, ids))
+        words, characters = expand_query(wanted)
+        return combine_scores(await self._bm25(words, ids), await self._bm25(characters, ids))
 
     async def _bm25(self, wanted: Sequence[str], ids: Any) -> Any:
         import numpy as np
@@ -74,26 +74,26 @@ def label_of(passage: Passage) -> str:
     return f"{PurePosixPath(passage.source).stem} {passage.location}"
 
 
-def indexed(text: str) -> list[str]:
+def index_terms(text: str) -> list[str]:
     """Everything by which a text can be found."""
     found = terms(text)
-    return [*found, *_starts(found), *_characters(found)]
+    return [*found, *_prefixes(found), *_characters(found)]
 
 
-def looked_for(wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+def expand_query(wanted: Sequence[str]) -> tuple[list[str], list[str]]:
     """A query's words, and its single characters."""
-    wanted = list(dict.fromkeys(wanted))[:_MOST_TERMS]
-    return [*wanted, *_starts(wanted)], _characters(wanted)
+    wanted = list(dict.fromkeys(wanted))[:_MAX_TERMS]
+    return [*wanted, *_prefixes(wanted)], _characters(wanted)
 
 
-def joined(by_words: Any, by_characters: Any) -> Any:
+def combine_scores(by_words: Any, by_characters: Any) -> Any:
     """One shared character is too little to make a match, but it helps to order those that are."""
     return by_words + (by_words > 0) * _CHARACTER_WEIGHT * by_characters
 
 
-def _starts(found: Iterable[str]) -> list[str]:
+def _prefixes(found: Iterable[str]) -> list[str]:
     """The start of a long word stands in for its stem in languages other than English."""
-    return [term[:_START] for term in found if len(term) > _START and term.isalpha()]
+    return [term[:_PREFIX_LENGTH] for term in found if len(term) > _PREFIX_LENGTH and term.isalpha()]
 
 
 def _characters(found: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ from runner.search.collection import Collection, packed_words
 from runner.search.keywords import LABEL_WEIGHT, label_of
 from runner.store.database import Database, Statement
 
-_READ_AT_ONCE = 2000
+_READ_BATCH = 2000
 
 
 class LoadedKeywords:
@@ -22,19 +22,19 @@ class LoadedKeywords:
     def _nothing(self, *_: object) -> list[Statement]:
         return []
 
-    creating = dropping = adding = removing = _nothing
+    create_statements = drop_statements = insert_statements = delete_statements = _nothing
 
     async def scores(self, wanted: Sequence[str], ids: Any) -> Any:
         if self._loaded is None or self._loaded[0] is not ids:
             self._loaded = await self._load(ids)
         _, texts, labels = self._loaded
-        return texts.evidence(wanted).keywords + LABEL_WEIGHT * labels.evidence(wanted).keywords
+        return texts.scores(wanted).keywords + LABEL_WEIGHT * labels.scores(wanted).keywords
 
     async def _load(self, ids: Any) -> tuple[Any, Collection, Collection]:
         words = {one: self._words[one] for one in ids.tolist() if one in self._words}
         missing = [one for one in ids.tolist() if one not in words]
-        for start in range(0, len(missing), _READ_AT_ONCE):
-            part = missing[start : start + _READ_AT_ONCE]
+        for start in range(0, len(missing), _READ_BATCH):
+            part = missing[start : start + _READ_BATCH]
             sql = f"SELECT id, source, location, text FROM passages WHERE id IN ({', '.join('?' * len(part))})"
             words |= await asyncio.to_thread(_words_of, await self._database.query(sql, part))
         self._words, texts, labels = words, Collection(), Collection()

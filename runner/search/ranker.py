@@ -2,36 +2,36 @@
 
 from typing import Any, NamedTuple
 
-_MEANING_WEIGHT = 0.7
+_COSINE_WEIGHT = 0.7
 # Unrelated texts have a cosine near 0, and rarely reach this.
-_FAR = 0.2
+_MIN_COSINE = 0.2
 # A question with more telling words than this stands alone.
-_MOST_TERMS_OF_A_FOLLOW_UP = 3
-_PLACES_TO_SPARE_ONE = 3
+_MAX_FOLLOW_UP_TERMS = 3
+_MIN_HITS_TO_RESERVE_ONE = 3
 
 
-class Evidence(NamedTuple):
+class Scores(NamedTuple):
     """How well one text fits each passage, as arrays."""
 
     keywords: Any
     # None with keywords alone.
     cosines: Any
 
-    def among(self, places: Any) -> "Evidence":
-        return Evidence(self.keywords[places], None if self.cosines is None else self.cosines[places])
+    def among(self, places: Any) -> "Scores":
+        return Scores(self.keywords[places], None if self.cosines is None else self.cosines[places])
 
     def strength(self) -> Any:
-        meaning = 0 if self.cosines is None else _MEANING_WEIGHT * _z_scores(self.cosines)
+        meaning = 0 if self.cosines is None else _COSINE_WEIGHT * _z_scores(self.cosines)
         return _z_scores(self.keywords) + meaning
 
     def relevant(self, min_score: float | None) -> Any:
         if self.cosines is None:
             return self.keywords > 0
-        return (self.keywords > 0) | (self.cosines >= _FAR) if min_score is None else self.cosines >= min_score
+        return (self.keywords > 0) | (self.cosines >= _MIN_COSINE) if min_score is None else self.cosines >= min_score
 
 
 def rank(
-    query: Evidence, context: Evidence | None, term_count: int, top: int, min_score: float | None
+    query: Scores, context: Scores | None, term_count: int, top: int, min_score: float | None
 ) -> list[tuple[int, float]]:
     """Places in the arrays, best first, each with a score from 0 to 1. `term_count` is the query's telling words."""
     import numpy as np
@@ -42,11 +42,11 @@ def rank(
         if earlier.max() > 0:
             # The less a question says, the more the conversation counts. One telling word already outweighs it.
             strength = strength + earlier / earlier.max() * (strength.max() or 1) * 1.5 / (1 + term_count)
-        if term_count <= _MOST_TERMS_OF_A_FOLLOW_UP:
+        if term_count <= _MAX_FOLLOW_UP_TERMS:
             relevant = relevant | context.relevant(min_score)
     places = np.flatnonzero(relevant)
     best = places[np.argsort(-strength[places], kind="stable")[:top]].tolist()
-    if query.cosines is not None and term_count and len(best) >= _PLACES_TO_SPARE_ONE:
+    if query.cosines is not None and term_count and len(best) >= _MIN_HITS_TO_RESERVE_ONE:
         # Chance matches of one rare word must not crowd out the passage that says the same in other words.
         nearest = int(query.cosines.argmax())
         if nearest not in best and relevant[nearest]:

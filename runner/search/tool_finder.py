@@ -29,9 +29,9 @@ PROFILES: dict[Profile, Limits] = {
 }
 _KEYWORD_WEIGHT = 0.1
 # Below this a tool has nothing to do with the request, even if it is the best.
-_FLOOR = 0.02
+_MIN_SCORE = 0.02
 # The average is taken as if there were this many tools at least, or one of two that both fit would be dropped.
-_CROWD = 20
+_MIN_TOOLS_AVERAGED = 20
 _WORD_BREAK = re.compile(r"[_.-]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -52,8 +52,8 @@ class ToolFinder:
         if cosines:
             scores = [cosine + _KEYWORD_WEIGHT * score for cosine, score in zip(cosines, scores, strict=True)]
         cap, threshold = PROFILES[profile]
-        average = sum(scores) / max(len(scores), _CROWD)
-        least = max(_FLOOR, average + threshold * (max(scores) - average))
+        average = sum(scores) / max(len(scores), _MIN_TOOLS_AVERAGED)
+        least = max(_MIN_SCORE, average + threshold * (max(scores) - average))
         ranked = sorted(zip(scores, self._names, strict=True), key=lambda entry: -entry[0])
         return [name for score, name in ranked[:cap] if score >= least], usage
 

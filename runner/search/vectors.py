@@ -10,13 +10,13 @@ from runner.core.passages import Embedder, Passage
 from runner.core.usage import Usage
 from runner.store.database import Database
 
-_AT_ONCE = 64
-_READ_AT_ONCE = 2000
+_EMBED_BATCH = 64
+_READ_BATCH = 2000
 _FLOAT = "<f4"
 _NUMBERED = re.compile(r"\b(?:page|row|line)s? \d[\d–-]*", re.IGNORECASE)
 
 
-def meaning_of(passage: Passage) -> str:
+def embedding_text(passage: Passage) -> str:
     """A heading says what a passage is about. A page or row does not, and moves when the text above it is edited."""
     heading = _NUMBERED.sub("", passage.location).strip(" ,")
     return passage.text if heading in passage.text else f"{heading}\n{passage.text}"
@@ -39,13 +39,13 @@ class Vectors:
         done = 0
 
         def report(count: int) -> None:
-            if len(missing) > _AT_ONCE:
+            if len(missing) > _EMBED_BATCH:
                 task = "Indexing documents"
                 emit(Event("progress", {"task": task, "done": count, "total": len(missing), "unit": "passages"}))
 
         try:
             # Each batch is saved as it comes, so an interrupted run loses little.
-            while batch := missing[done : done + _AT_ONCE]:
+            while batch := missing[done : done + _EMBED_BATCH]:
                 matrix, usage = await self.embedder.embed([texts[key] for key in batch], emit)
                 spend(usage)
                 # The passage may have been deleted meanwhile, and then nothing would ever clear its vector.
@@ -65,8 +65,8 @@ class Vectors:
 
         matrix = np.zeros((len(ids), size), dtype=np.float32)
         missing: dict[str, str] = {}
-        for start in range(0, len(ids), _READ_AT_ONCE):
-            places = {id_: at for at, id_ in enumerate(ids[start : start + _READ_AT_ONCE].tolist(), start)}
+        for start in range(0, len(ids), _READ_BATCH):
+            places = {id_: at for at, id_ in enumerate(ids[start : start + _READ_BATCH].tolist(), start)}
             rows = await self._database.query(
                 f"""SELECT id, p.hash, vector, location, CASE WHEN vector IS NULL THEN text END FROM passages p
                 LEFT JOIN vectors v ON v.hash = p.hash AND embedder = ? AND length(vector) = ?
@@ -75,7 +75,7 @@ class Vectors:
             )
             for id_, key, vector, location, text in rows:
                 if vector is None:
-                    missing[key] = meaning_of(Passage("", location, text))
+                    missing[key] = embedding_text(Passage("", location, text))
                 else:
                     matrix[places[id_]] = np.frombuffer(vector, dtype=_FLOAT)
         return matrix, missing

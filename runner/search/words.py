@@ -18,7 +18,7 @@ _RUNS = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_VOWEL_SIGNS}])+)
 _IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u00ad\u200c\u200d\u2060]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # Anything longer is data, such as a hash, and its start tells it apart.
-_LONGEST = 40
+_MAX_WORD = 40
 
 
 def terms(text: str) -> list[str]:
@@ -26,7 +26,7 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     for unspaced, word in _RUNS.findall(_folded(text)):
         if word:
-            found.append(_stem(word[:_LONGEST]))
+            found.append(_stem(word[:_MAX_WORD]))
         else:
             found += [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
     return found

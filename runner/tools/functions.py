@@ -72,7 +72,7 @@ class Function:
         except ToolError:
             raise
         except (Exception, SystemExit) as error:
-            raise ToolError(described(error)) from None
+            raise ToolError(describe_error(error)) from None
 
     def _converted(self, name: str, value: Any) -> Any:
         try:
@@ -81,7 +81,7 @@ class Function:
             raise ToolError(f"{name}: {error.errors()[0]['msg']}.") from None
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
@@ -105,7 +105,7 @@ async def in_thread(work: Callable[[], Any]) -> Any:
             future.set_result(list(result) if inspect.isgenerator(result) else result)
         except BaseException as error:
             # Described here, because a future cannot carry StopIteration.
-            future.set_exception(error if isinstance(error, ToolError) else ToolError(described(error)))
+            future.set_exception(error if isinstance(error, ToolError) else ToolError(describe_error(error)))
 
     threading.Thread(target=contextvars.copy_context().run, args=(settle,), daemon=True).start()
     return await asyncio.wrap_future(future)

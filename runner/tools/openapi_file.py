@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from runner.core.messages import Json
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Source
-from runner.tools.openapi_schemas import Schemas, UnusableOperation
+from runner.tools.openapi_schemas import SchemaResolver, UnusableOperation
 from runner.tools.request_parts import HEADER_NAME, STEERING_HEADERS
 
 FORM = "application/x-www-form-urlencoded"
@@ -89,11 +89,11 @@ class Operation:
             raise UnusableOperation("a part of it is not written as OpenAPI describes") from None
 
     def _inputs(self, given: set[str]) -> Inputs:
-        schemas = Schemas(self.document)
+        schemas = SchemaResolver(self.document)
         listed = map(
-            schemas.followed, [*(self.shared.get("parameters") or []), *(self.written.get("parameters") or [])]
+            schemas.dereference, [*(self.shared.get("parameters") or []), *(self.written.get("parameters") or [])]
         )
-        found, body = [], schemas.followed(self.written.get("requestBody") or {})
+        found, body = [], schemas.dereference(self.written.get("requestBody") or {})
         media_type = ""
         for (where, name), one in {(one["in"], str(one["name"])): one for one in listed}.items():
             if where == "body":
@@ -109,7 +109,7 @@ class Operation:
             if not usable:
                 raise UnusableOperation(f"it sends {next(iter(content))}, and only JSON and forms can be sent")
             media_type = usable[0]
-            schema = schemas.plain((content[media_type] or {}).get("schema", {}))
+            schema = schemas.inline((content[media_type] or {}).get("schema", {}))
             if schema.get("additionalProperties") is False and "properties" in schema:
                 needed = schema.get("required", [])
                 found += [Argument("field", name, one, name in needed) for name, one in schema["properties"].items()]
@@ -130,9 +130,9 @@ class Operation:
             arguments[name] = argument
         return Inputs(arguments, media_type, bool(body.get("required")))
 
-    def _parameter(self, where: str, name: str, written: Json, schemas: Schemas) -> Argument:
+    def _parameter(self, where: str, name: str, written: Json, schemas: SchemaResolver) -> Argument:
         is_swagger = "swagger" in self.document
-        schema = schemas.plain(written if is_swagger else written.get("schema", {"type": "string"}))
+        schema = schemas.inline(written if is_swagger else written.get("schema", {"type": "string"}))
         if isinstance(written.get("description"), str):
             schema["description"] = written["description"]
         style = written.get("collectionFormat", "csv") if is_swagger else written.get("style", "form")
@@ -159,7 +159,7 @@ def operations_in(source: Source) -> list[Operation]:
         if not str(path).startswith("/"):
             continue
         try:
-            shared = Schemas(document).followed(item or {})
+            shared = SchemaResolver(document).dereference(item or {})
         except UnusableOperation as reason:
             line = source.text.count("\n", 0, max(0, source.text.find(path))) + 1
             raise DefinitionError([Problem(source.place_of_line(line), f"{path} cannot be read: {reason}.")]) from None

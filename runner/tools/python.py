@@ -110,7 +110,7 @@ def _signature_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
 
 def load_function(setting: Setting, definition: Definition) -> Callable[..., Any]:
     """Runs the file that a setting names, and returns its function. Raises ToolStartError."""
-    from runner.tools.functions import described
+    from runner.tools.functions import describe_error
 
     source, name = _target(setting, definition.files)
     try:
@@ -121,7 +121,7 @@ def load_function(setting: Setting, definition: Definition) -> Callable[..., Any
         lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == str(source.path)]
         place = Place(source, lines[-1] or 1) if lines else setting.place
         raise ToolStartError(
-            [Problem(place, f"'{name}' could not be loaded.", redact(described(error), definition.secrets))]
+            [Problem(place, f"'{name}' could not be loaded.", redact(describe_error(error), definition.secrets))]
         ) from None
     return function
 

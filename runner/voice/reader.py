@@ -6,7 +6,7 @@ from collections.abc import Callable
 from runner.core.errors import VoiceError
 from runner.core.events import Emit, Event, notice
 from runner.voice.engines import Speaker
-from runner.voice.sentences import Sentences
+from runner.voice.sentences import SentenceStream
 from runner.voice.sound import Sound
 
 
@@ -15,7 +15,7 @@ class Reader:
 
     def __init__(self, speaker: Speaker, play: Callable[[str, Sound], None], emit: Emit) -> None:
         self._speaker, self._play, self._emit = speaker, play, emit
-        self._sentences = Sentences()
+        self._sentences = SentenceStream()
         self._waiting: asyncio.Queue[str | None] = asyncio.Queue()
         self._task = asyncio.create_task(self._read())
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from runner.formats.sentences import STREAMED_TEXT
 
 # Without a full stop for this long, a space will do: the time and memory that speaking takes grow steeply.
-_LONGEST = 400
+_MAX_LENGTH = 400
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _LINE_MARKS = re.compile(r"^[\s>]*(?:#{1,6}\s|[-*+•]\s+(?:\[[ xX]\]\s)?)?")
@@ -19,7 +19,7 @@ _CITATION = re.compile(r"\s*\[\^?\d+(?:,\s*\d+)*\]")
 _SYMBOLS = re.compile(r"[*_`~^#\\{}\[\]\ufe0f\u200d]|[-=]{2,}>?|[-=]>|[←-⇿]")
 
 
-class Sentences:
+class SentenceStream:
     def __init__(self) -> None:
         # The part of the present line that has not been given out.
         self._rest, self._is_mid_line = "", False
@@ -39,7 +39,7 @@ class Sentences:
             if whole:
                 self._is_mid_line = self._is_mid_line or self._is_prose(self._rest)
                 pieces, self._rest = pieces + whole, rest
-        return [said for piece in pieces if (said := _in_words(piece))]
+        return [said for piece in pieces if (said := _speakable(piece))]
 
     def finish(self) -> list[str]:
         last = self.add("\n")
@@ -64,14 +64,14 @@ class Sentences:
 
 
 def sentences_in(text: str) -> list[str]:
-    sentences = Sentences()
+    sentences = SentenceStream()
     return sentences.add(text) + sentences.finish()
 
 
 def _split(line: str) -> tuple[list[str], str]:
     """Its whole sentences, and what is left."""
     whole, start = [], 0
-    while length := _first_length(line[start : start + _LONGEST]):
+    while length := _first_length(line[start : start + _MAX_LENGTH]):
         whole.append(line[start : start + length])
         start += length
     return whole, line[start:]
@@ -83,7 +83,7 @@ def _first_length(text: str) -> int:
         is_open = before.count("`") % 2 or before.count("[") > before.count("]")
         if not is_open:
             return end.end()
-    return 0 if len(text) < _LONGEST else text.rfind(" ") + 1 or _LONGEST
+    return 0 if len(text) < _MAX_LENGTH else text.rfind(" ") + 1 or _MAX_LENGTH
 
 
 @cache
@@ -91,7 +91,7 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark").enable("strikethrough")
 
 
-def _in_words(piece: str) -> str:
+def _speakable(piece: str) -> str:
     words = []
     for token in _parser().parseInline(_LINE_MARKS.sub("", piece))[0].children or ():
         if token.type == "code_inline":

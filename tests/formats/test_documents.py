@@ -14,7 +14,7 @@ from runner.definitions.schema.shape import Shape
 from runner.formats.documents.content import Section, UnreadableDocument
 from runner.formats.documents.reader import read_bytes
 from runner.formats.documents.registry import FORMATS, loader_for
-from runner.formats.documents.splitter import LONGEST, split
+from runner.formats.documents.splitter import MAX_LENGTH, split
 from runner.formats.tables import read_table
 
 
@@ -196,7 +196,7 @@ def test_splitting_loses_no_text(seed):
     text = "".join(letter + (chance.choice(gaps) if chance.random() < often else "") for letter in letters)
     whole, reached = "".join(text.split()), 0
     for passage in split("a", [Section("", text)]):
-        assert 0 < len(passage.text) <= LONGEST
+        assert 0 < len(passage.text) <= MAX_LENGTH
         piece = "".join(passage.text.split())
         start = whole.rindex(piece, 0, reached + len(piece))
         reached = max(reached, start + len(piece))

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.voice.sentences import Sentences, sentences_in
+from runner.voice.sentences import SentenceStream, sentences_in
 
 CASES = [
     ("Hello there. It costs 3.50 today! Good?", ["Hello there.", "It costs 3.50 today!", "Good?"]),
@@ -21,7 +21,7 @@ CASES = [
 @pytest.mark.parametrize(("text", "spoken"), CASES)
 def test_markdown_becomes_words_however_it_is_cut(text, spoken):
     assert sentences_in(text) == spoken
-    sentences = Sentences()
+    sentences = SentenceStream()
     assert [one for letter in text for one in sentences.add(letter)] + sentences.finish() == spoken
 
 

@@ -39,11 +39,11 @@ if TYPE_CHECKING:
 SCHEMA_FILES = ("agent.schema.json", "soul.schema.json", "export.schema.json", "test.schema.json")
 _INHERITED = ("x-forModel", "x-prose", "x-mayBeBlank")
 
-_SAYS_NOTHING_ITSELF = {
+_NON_ASSERTIONS = {
     *("$schema", "$comment", "$defs", "title", "description", "examples", "default"),
     *("properties", "patternProperties", "additionalProperties", "items"),
 }
-_KINDS: dict[str, Any] = {
+_PYTHON_TYPES: dict[str, Any] = {
     "string": str,
     "object": dict,
     "array": list,
@@ -55,7 +55,9 @@ _KINDS: dict[str, Any] = {
 
 def _is_of(value: Any, kinds: str | list[str]) -> bool:
     kinds = [kinds] if isinstance(kinds, str) else kinds
-    return "boolean" in kinds if isinstance(value, bool) else any(isinstance(value, _KINDS[kind]) for kind in kinds)
+    return (
+        "boolean" in kinds if isinstance(value, bool) else any(isinstance(value, _PYTHON_TYPES[kind]) for kind in kinds)
+    )
 
 
 # For each keyword, the values it applies to, and whether it holds.
@@ -70,7 +72,7 @@ _CHECKS: dict[str, tuple[Any, Callable[[Any, Any], bool]]] = {
     "maximum": (int | float, operator.le),
     "exclusiveMinimum": (int | float, operator.gt),
     "minItems": (list, lambda value, fewest: len(value) >= fewest),
-    "maxItems": (list, lambda value, most: len(value) <= most),
+    "maxItems": (list, lambda value, limit: len(value) <= limit),
     "required": (dict, lambda value, names: value.keys() >= set(names)),
 }
 
@@ -159,7 +161,7 @@ class Shape:
             if keyword in _CHECKS:
                 applies_to, holds = _CHECKS[keyword]
                 verdicts.append(not isinstance(value, applies_to) or holds(value, wanted))
-            elif keyword not in _SAYS_NOTHING_ITSELF and not keyword.startswith("x-"):
+            elif keyword not in _NON_ASSERTIONS and not keyword.startswith("x-"):
                 verdicts.append(None)
         if isinstance(value, dict) and shape.schema.keys() & {"properties", "additionalProperties"}:
             inside = ((shape.under(name), item) for name, item in value.items())

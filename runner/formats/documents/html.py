@@ -10,13 +10,13 @@ from runner.formats.plain_text import PageReader
 
 _CHARSET = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORECASE)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_AROUND_THE_TEXT = {"nav", "footer", "script", "style", "template", "svg", "noscript", "iframe"}
-_ROLES_AROUND_THE_TEXT = {"navigation", "contentinfo", "search"}
+_BOILERPLATE_TAGS = {"nav", "footer", "script", "style", "template", "svg", "noscript", "iframe"}
+_BOILERPLATE_ROLES = {"navigation", "contentinfo", "search"}
 # Without a break, the question of a fold-out FAQ would run into the first word of its answer.
 _OWN_LINE = {"summary", "details", "caption", "figcaption", "legend", "button", "option", "address", "aside", "main"}
 _STRUCK_OUT = {"del", "s", "strike"}
 MAX_LABEL = 60
-_NEVER_CLOSED = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_VOID_TAGS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 
 
 def read(document: RawDocument) -> Content:
@@ -64,8 +64,8 @@ class _Page(PageReader):
         self._is_raised = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag not in _NEVER_CLOSED:
-            if self._left_out_at is None and _is_around_the_text(tag, dict(attrs)):
+        if tag not in _VOID_TAGS:
+            if self._left_out_at is None and _is_boilerplate(tag, dict(attrs)):
                 self._left_out_at = len(self._open)
             self._open.append(tag)
             self._times_open[tag] += 1
@@ -149,5 +149,5 @@ class _Page(PageReader):
         self._level = 0
 
 
-def _is_around_the_text(tag: str, attributes: dict[str, str | None]) -> bool:
-    return tag in _AROUND_THE_TEXT or attributes.get("role") in _ROLES_AROUND_THE_TEXT
+def _is_boilerplate(tag: str, attributes: dict[str, str | None]) -> bool:
+    return tag in _BOILERPLATE_TAGS or attributes.get("role") in _BOILERPLATE_ROLES

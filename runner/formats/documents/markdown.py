@@ -9,7 +9,7 @@ from runner.core.text import shorten
 from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
 from runner.formats.documents.embedded_html import without_html
 from runner.formats.documents.html import MAX_LABEL
-from runner.formats.documents.splitter import TARGET
+from runner.formats.documents.splitter import TARGET_LENGTH
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:#.*\n|\n)*+[\w-]+ ?:.*\n(?:.*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 
@@ -35,7 +35,7 @@ def markdown_sections(text: str) -> list[Section]:
             parts = inline.parseInline(blocks[index + 1].content.replace("\n", " "))[0].children or []
             outline.heading(int(block.tag[1]), "".join(part.content for part in parts))
             done = end
-        elif block.type == "table_open" and sum(map(len, lines[start:end])) > TARGET // 2:
+        elif block.type == "table_open" and sum(map(len, lines[start:end])) > TARGET_LENGTH // 2:
             # It may be cut into passages, and only the first would have the header.
             outline.add("\n".join(lines[done:start]))
             outline.add(_labelled_rows(blocks, index))

@@ -9,7 +9,7 @@ from runner.formats.sentences import PASSAGES
 
 # Raise it when reading or splitting changes what a file gives, so that existing indexes are rebuilt.
 VERSION = 3
-TARGET, LONGEST, SHORTEST, OVERLAP = 1000, 2000, 200, 100
+TARGET_LENGTH, MAX_LENGTH, MIN_LENGTH, OVERLAP = 1000, 2000, 200, 100
 _PARAGRAPH, _SPACE, _COMMA = re.compile(r"\n\n"), re.compile(r"\s"), re.compile(r"[,;、，；]")
 # The best kind of place for a cut comes first.
 _ENDS = (_PARAGRAPH.finditer, PASSAGES.ends, re.compile(r"\n").finditer, _SPACE.finditer, _COMMA.finditer)
@@ -33,7 +33,7 @@ def _tidy(text: str) -> str:
 
 def _pieces(text: str) -> Iterator[str]:
     start = 0
-    while len(text) - start > TARGET + SHORTEST and (end := _end(text, start)) < len(text):
+    while len(text) - start > TARGET_LENGTH + MIN_LENGTH and (end := _end(text, start)) < len(text):
         yield text[start:end].strip()
         # The overlap opens with a sentence if it can, or else with a word.
         back, latest = end - OVERLAP, end - OVERLAP // 2
@@ -43,12 +43,12 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _end(text: str, start: int) -> int:
-    last = min(start + LONGEST, len(text) - SHORTEST)
+    last = min(start + MAX_LENGTH, len(text) - MIN_LENGTH)
     for kind in _ENDS:
         # A paragraph's end is not worth a passage far above the usual size; an unbroken sentence is.
-        reach = min(last, start + TARGET * 3 // 2) if kind is _ENDS[0] else last
-        if ends := [found.end() for found in kind(text, start + TARGET // 2, reach)]:
-            return min(ends, key=lambda end: abs(end - start - TARGET))
-        if kind is _ENDS[1] and len(text) - start <= TARGET * 3 // 2:
+        reach = min(last, start + TARGET_LENGTH * 3 // 2) if kind is _ENDS[0] else last
+        if ends := [found.end() for found in kind(text, start + TARGET_LENGTH // 2, reach)]:
+            return min(ends, key=lambda end: abs(end - start - TARGET_LENGTH))
+        if kind is _ENDS[1] and len(text) - start <= TARGET_LENGTH * 3 // 2:
             return len(text)
-    return start + TARGET
+    return start + TARGET_LENGTH

@@ -16,10 +16,10 @@ class TableError(InputError):
     """The message is a whole sentence or two, and names the file."""
 
 
-def filled(name: str, rows: Iterable[Row], most: float = MAX_CELLS) -> Iterator[Row]:
+def filled(name: str, rows: Iterable[Row], max_cells: float = MAX_CELLS) -> Iterator[Row]:
     cells = 0
     for number, row in rows:
-        if (cells := cells + len(row) + 1) > most:
+        if (cells := cells + len(row) + 1) > max_cells:
             raise TableError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
         if any(row := [cell.strip() for cell in row]):
             yield number, row

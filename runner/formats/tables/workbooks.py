@@ -13,7 +13,7 @@ from runner.core.text import listing, nearest
 from runner.formats.tables.rows import MAX_CELLS, TOP_ROWS, Row, TableError, filled, names_all
 
 _FORMULA_OR_MERGE = re.compile(rb"[<:](?:f[ />]|mergeCell )")
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 @contextmanager
@@ -77,9 +77,9 @@ def unread_parts(sheet: Any) -> Unread:
 def unsaved_formulas(name: str, cells: list[str]) -> str:
     if not cells:
         return ""
-    more = [f"{len(cells) - _MOST_NAMED:,} more"] if len(cells) > _MOST_NAMED else []
+    more = [f"{len(cells) - _MAX_NAMED:,} more"] if len(cells) > _MAX_NAMED else []
     return (
-        f"{name} has formulas with no saved value, which are read as empty: {listing(cells[:_MOST_NAMED] + more)}."
+        f"{name} has formulas with no saved value, which are read as empty: {listing(cells[:_MAX_NAMED] + more)}."
         " Open it in Excel and save it again."
     )
 

@@ -35,7 +35,7 @@ export function activityView() {
   const element = h("ul", { class: "activity", "aria-label": "Steps" });
   let open = [], isFromResult = false;
 
-  function hear(event) {
+  function handleEvent(event) {
     const isSeat = "parent" in event && event.type.startsWith("agent-");
     if (!isSeat && !event.type.startsWith("tool-")) return;
     const key = JSON.stringify([event.agent, isSeat ? event.parent : event.id]);
@@ -62,5 +62,5 @@ export function activityView() {
     isFromResult = true;
   }
 
-  return { element, hear, settle, remark: (text) => element.insertBefore(h("li", { class: "remark" }, text), open.at(-1)?.row ?? null) };
+  return { element, handleEvent, settle, remark: (text) => element.insertBefore(h("li", { class: "remark" }, text), open.at(-1)?.row ?? null) };
 }

@@ -16,10 +16,10 @@ export function conversationView(agentId, sessionId) {
     avatarView(agent, { size: "large" }), h("h2", {}, agent.name), h("p", { class: "muted" }, agent.description || "Write a message to begin."));
   const turns = h("div", { class: "turns" }, welcome);
   const scroller = h("div", { class: "transcript", role: "region", "aria-label": "Conversation", tabindex: 0 }, turns);
-  const voice = microphone({ address, beginTurn: spokenTurn, express: (doing) => tell("expression", { doing }) });
+  const voice = microphone({ address, beginTurn: spokenTurn, express: (doing) => emit("expression", { doing }) });
   const writing = composer({ name: agent.name, maxBytes: state.me.maxBytes, send, stop: () => running?.abort(), voice });
   const element = h("div", { class: "conversation", ondragover, ondragleave: () => element.classList.remove("dropping"), ondrop }, scroller, writing.element);
-  const tell = (type, detail) => element.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
+  const emit = (type, detail) => element.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
   let running, follows = true, lastTop = 0;
 
   // Follow the answer down, unless the person has scrolled up to read.
@@ -67,12 +67,12 @@ export function conversationView(agentId, sessionId) {
     const turn = addTurn(message.text, message.attachments.map((file) => file.name));
     let hasBegun = false;
     follows = true;
-    tell("turn-start");
+    emit("turn-start");
     try {
       for await (const event of events(`${address}/messages`, message, signal)) {
         hasBegun = true;
-        turn.hear(event);
-        tell("expression", event.type === "mood" ? { mood: event.mood } : { doing: event.type === "text" ? "talking" : "thinking" });
+        turn.handleEvent(event);
+        emit("expression", event.type === "mood" ? { mood: event.mood } : { doing: event.type === "text" ? "talking" : "thinking" });
       }
     } catch (error) {
       if (!hasBegun && !signal.aborted) {
@@ -82,8 +82,8 @@ export function conversationView(agentId, sessionId) {
       }
     } finally {
       if (turn.element.parentNode) turn.close(signal.aborted);
-      tell("expression", { doing: null });
-      tell("turn-end");
+      emit("expression", { doing: null });
+      emit("turn-end");
       refreshSoon();
     }
   }
@@ -91,10 +91,10 @@ export function conversationView(agentId, sessionId) {
   function spokenTurn(text) {
     const turn = addTurn(text, []);
     follows = true;
-    tell("turn-start");
+    emit("turn-start");
     return {
-      hear: (event) => (turn.hear(event), event.type === "mood" && tell("expression", { mood: event.mood })),
-      close: (wasStopped) => (turn.close(wasStopped), tell("turn-end"), refreshSoon()),
+      handleEvent: (event) => (turn.handleEvent(event), event.type === "mood" && emit("expression", { mood: event.mood })),
+      close: (wasStopped) => (turn.close(wasStopped), emit("turn-end"), refreshSoon()),
     };
   }
 

@@ -6,7 +6,7 @@ const MARK = /\\[!-/:-@[-`{-~]|`+|\*+|_+|~~|!?\[|\]|\n|<br ?\/?>|https?:\/\/[^\s
 const TARGET = /\(([^\s()]{0,2000}(?:\([^\s()]{0,200}\)[^\s()]{0,2000})?)(?: "[^"\n]{0,200}")?\)/y;
 const WORD = /[\p{L}\p{N}]/u;
 // This bounds both the search for an opening mark and how deep elements nest.
-const MOST_OPEN = 16;
+const MAX_OPEN = 16;
 
 export function link(address, children) {
   let url;
@@ -49,7 +49,7 @@ export function inline(text) {
   let open = [], at = 0;
 
   function begin(mark) {
-    if (open.push({ mark, index: parts.push(mark) - 1 }) > MOST_OPEN) open.shift();
+    if (open.push({ mark, index: parts.push(mark) - 1 }) > MAX_OPEN) open.shift();
   }
 
   const contentOf = (position) => joined(parts.splice(open.splice(position)[0].index).slice(1));

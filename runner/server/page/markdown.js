@@ -8,10 +8,10 @@ const HEADING = /^ {0,3}(#{1,6})[ \t]/;
 const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^ {0,3}(?:[-*+]|(\d{1,9})[.)])[ \t]/;
 // Each level reads its lines again, so a limit keeps the time linear.
-const DEEPEST = 8;
+const MAX_DEPTH = 8;
 
 const indentOf = (line) => line.length - line.trimStart().length;
-const dedent = (line, most) => line.slice(Math.min(most, indentOf(line)));
+const dedent = (line, max) => line.slice(Math.min(max, indentOf(line)));
 const isRule = (line) => /^(?:-{3,}|\*{3,}|_{3,})$/.test(line.replaceAll(" ", ""));
 const cellsOf = (line) => line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => cell.trim());
 const isTable = (lines, at) => lines[at].includes("|") && lines[at + 1]?.includes("|") && cellsOf(lines[at + 1]).every((cell) => /^:?-+:?$/.test(cell));
@@ -71,8 +71,8 @@ function readerOf(lines, at, depth) {
   if (FENCE.test(line)) return code;
   if (HEADING.test(line)) return heading;
   if (isRule(line)) return () => [h("hr"), at + 1];
-  if (depth < DEEPEST && QUOTE.test(line)) return quote;
-  if (depth < DEEPEST && ITEM.test(line)) return list;
+  if (depth < MAX_DEPTH && QUOTE.test(line)) return quote;
+  if (depth < MAX_DEPTH && ITEM.test(line)) return list;
   return isTable(lines, at) ? table : null;
 }
 

@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { iconButton } from "./icons.js";
 import { openSound } from "./sound.js";
 
-/** `beginTurn(text)` gives `{hear(event), close(wasStopped)}`. `express(doing)` moves the avatar. */
+/** `beginTurn(text)` gives `{handleEvent(event), close(wasStopped)}`. `express(doing)` moves the avatar. */
 export function microphone({ address, beginTurn, express }) {
   const button = iconButton("microphone", "Talk", () => (call ? hangUp() : start()), "quiet microphone");
   const status = h("span"), problem = h("p", { class: "note danger", role: "alert" });
@@ -43,12 +43,12 @@ export function microphone({ address, beginTurn, express }) {
     own.socket = Object.assign(new WebSocket(`${location.origin.replace("http", "ws")}${address}/voice`), {
       binaryType: "arraybuffer",
       onopen: () => own.socket.send(JSON.stringify({ token: token() })),
-      onmessage: ifOpen(({ data }) => (typeof data === "string" ? hear(JSON.parse(data)) : own.sound.play(data))),
+      onmessage: ifOpen(({ data }) => (typeof data === "string" ? handleEvent(JSON.parse(data)) : own.sound.play(data))),
       onclose: ifOpen(({ code }) => hangUp(code === 1008 ? problem.textContent : "The connection was lost, so the microphone is off.")),
     });
   }
 
-  function hear(event) {
+  function handleEvent(event) {
     if (event.type === "ready") (call.isReady = true), draw();
     else if (event.type === "hearing") draw("Hearing you");
     else if (event.type === "transcribing") draw("Making out what you said");
@@ -60,7 +60,7 @@ export function microphone({ address, beginTurn, express }) {
       fill(problem, event.message);
       draw();
       if (event.code === "invalid_api_key") dispatchEvent(new CustomEvent("signed-out", { detail: event.message }));
-    } else if (call.turn) call.turn.hear(event);
+    } else if (call.turn) call.turn.handleEvent(event);
     else if (event.type === "notice") draw(event.message);
     else if (event.type === "progress") draw(event.task + (event.total ? ` (${Math.floor((100 * event.done) / event.total)}%)` : ""));
   }

@@ -85,8 +85,8 @@ export function turnView(agent, message, names) {
     if (UNFINISHED.includes(result.status)) show(newest, true);
   }
 
-  function hear(event) {
-    activity.hear(event);
+  function handleEvent(event) {
+    activity.handleEvent(event);
     if (event.type === "final-output") return show(event, true);
     if (event.type === "text") answer.add(event.text);
     if (event.type === "tool-call" && answer.text) (activity.remark(answer.text), answer.finish(""));
@@ -101,7 +101,7 @@ export function turnView(agent, message, names) {
 
   return {
     element,
-    hear,
+    handleEvent,
     restore: (past) => show(past, false),
     close: (wasStopped) => result ?? show({ status: wasStopped ? "aborted" : "lost", text: answer.text }, true),
   };
