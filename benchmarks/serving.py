@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -97,6 +98,8 @@ def ours(scratch: Path, env: Mapping[str, str], count: int) -> tuple[float, floa
         try:
             assert server.stderr
             port = int(next(line for line in server.stderr if line.startswith("Open")).split(":")[2].split("/")[0])
+            # It logs every run, and would stand still once the pipe is full.
+            threading.Thread(target=server.stderr.read, daemon=True).start()
             before, _ = used_by(server.pid)
             wrong, edits = asyncio.run(load(port, count, scratch / "souls/kind.md"))
             after, peak = used_by(server.pid)

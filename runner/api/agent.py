@@ -8,6 +8,7 @@ from runner.api.streams import Stream, wait_for
 from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
+from runner.core.principal import LOCAL_OWNER
 from runner.core.results import Result
 from runner.definitions.problems import Problem
 from runner.definitions.project import absolute
@@ -15,6 +16,7 @@ from runner.models.attachments import message_with
 from runner.plugin.overrides import Overrides
 from runner.runtime import resumption
 from runner.runtime.conversation import Conversation, Sent
+from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
 from runner.store.runs import RunRecord
 
@@ -29,8 +31,8 @@ def _with_files(message: str | Mapping[str, Any], attach: Paths) -> Sent:
 class Session:
     """A conversation. A message is text or, after the status `toolCalls`, each call's result by its id."""
 
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
+    def __init__(self, host: AgentHost, conversation: Conversation) -> None:
+        self._host, self._conversation = host, conversation
 
     def generate(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Result:
         return wait_for(self.agenerate(message, vars=vars, attach=attach))
@@ -38,21 +40,21 @@ class Session:
     async def agenerate(
         self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()
     ) -> Result:
-        return await self._conversation.send(_with_files(message, attach), ignore, vars)
+        return await self._host.send(self._conversation, _with_files(message, attach), ignore, vars)
 
     def stream(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Stream[Result]:
-        return Stream(lambda emit: self._conversation.send(_with_files(message, attach), emit, vars))
+        return Stream(lambda emit: self._host.send(self._conversation, _with_files(message, attach), emit, vars))
 
     def decide(self, approval_id: str, approved: bool, **details: Any) -> Result:
         return wait_for(self.adecide(approval_id, approved, **details))
 
     async def adecide(self, approval_id: str, approved: bool, **details: Any) -> Result:
-        return await _decide(self._conversation.agent, self._conversation, approval_id, approved, **details)
+        return await _decide(self._host, self._conversation, approval_id, approved, **details)
 
 
 async def _decide(
-    agent: LiveAgent,
-    conversation: Conversation | None,
+    host: AgentHost,
+    current: Conversation,
     approval_id: str,
     approved: bool,
     *,
@@ -60,27 +62,26 @@ async def _decide(
     args: Json | None = None,
     answer: str | None = None,
 ) -> Result:
-    approval = await resumption.find_undecided(agent.compiled.store, approval_id)
+    approval = await resumption.find_undecided(current.agent.compiled.store, approval_id)
     decided = resumption.decision_on(approval.request, approved, reason, args, answer)
-    _, its_own = await _stored(agent, approval.request["runId"])
-    same = conversation and (conversation.name, conversation.user) == (its_own.name, its_own.user)
-    return await resumption.decide_and_resume(
-        conversation if conversation and same else its_own, approval, decided, ignore
-    )
+    record, its_own = await _stored(host, current.agent, approval.request["runId"])
+    # A session with no name holds its history itself.
+    is_current = (current.name, current.principal.id) == (record.session, record.principal.id)
+    return await host.decide(LOCAL_OWNER, current if is_current else its_own, approval, decided, ignore)
 
 
-async def _stored(agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
+async def _stored(host: AgentHost, agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
     record = await resumption.find_run(agent.compiled.store, run_id)
     if record.agent != agent.compiled.definition.id:
         raise InputError(f"The run {record.id} belongs to {record.agent}.")
-    return record, Conversation(agent, record.session, record.user, channel=record.input["channel"])
+    return record, host.conversation(agent, record.principal, record.session)
 
 
 class Agent:
     """A loaded agent. Each turn uses the newest version of its files that has no errors."""
 
     def __init__(self, live: LiveAgent) -> None:
-        self._live = live
+        self._live, self._host = live, AgentHost()
 
     @property
     def problems(self) -> list[Problem]:
@@ -89,7 +90,7 @@ class Agent:
 
     def session(self, name: str | None = None, *, user: str = "") -> Session:
         """With a name, the conversation is stored and can be carried on by any later process."""
-        return Session(Conversation(self._live, name, user))
+        return Session(self._host, self._host.conversation(self._live, LOCAL_OWNER.named(user), name))
 
     def generate(self, message: str, *, user: str = "", vars: Variables = None, attach: Paths = ()) -> Result:
         return self.session(user=user).generate(message, vars=vars, attach=attach)
@@ -105,16 +106,16 @@ class Agent:
         return wait_for(self.adecide(approval_id, approved, **details))
 
     async def adecide(self, approval_id: str, approved: bool, **details: Any) -> Result:
-        return await _decide(self._live, None, approval_id, approved, **details)
+        return await self.session().adecide(approval_id, approved, **details)
 
     def resume(self, run_id: str) -> Result:
         return wait_for(self.aresume(run_id))
 
     async def aresume(self, run_id: str) -> Result:
-        record, conversation = await _stored(self._live, run_id)
+        record, conversation = await _stored(self._host, self._live, run_id)
         if record.status in resumption.FINAL_STATUSES:
             raise InputError(f"The run {record.id} has ended already.")
-        return await conversation.resume(record, ignore)
+        return await self._host.resume(LOCAL_OWNER, conversation, record, ignore)
 
 
 def load(

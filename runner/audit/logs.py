@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import logging
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,15 +24,18 @@ def log(level: str, run_id: str, entry: RunLogEntry) -> None:
         return
     # A tool's error is whatever the tool said.
     shown = _WITHOUT_CONTENT if entry.kind == "toolResult" else _WITHOUT_CONTENT | {"error"}
+    kept = {name: value for name, value in data.items() if level == "debug" or name in shown}
     # As JSON, so that no value can start a line of its own or drive the terminal.
-    fields = (f"{name}={json.dumps(value)}" for name, value in data.items() if level == "debug" or name in shown)
+    fields = (f"{name}={json.dumps(value)}" for name, value in kept.items())
     when = datetime.datetime.fromtimestamp(entry.at).astimezone().isoformat(timespec="milliseconds")
-    _write(" ".join([when, "ERROR" if has_failed else "INFO", run_id, entry.kind, *fields]))
+    severity = logging.ERROR if has_failed else logging.INFO
+    _write(" ".join([when, logging.getLevelName(severity), run_id, entry.kind, *fields]), severity, entry.kind, kept)
 
 
 def trace(run_id: str, entry: RunLogEntry) -> None:
     if entry.is_new:
-        _write(json.dumps(as_sent(entry, run_id)))
+        data = as_sent(entry, run_id)
+        _write(json.dumps(data), logging.INFO, entry.kind, data)
 
 
 def ledger_line(entry: RunLogEntry, run_id: str, file: str) -> Json:
@@ -49,6 +53,10 @@ def append_lines(path: Path, lines: Sequence[Json]) -> None:
         file.write("".join(f"{json.dumps(line)}\n" for line in lines).encode())
 
 
-def _write(line: str) -> None:
-    sys.stderr.write(f"{line}\n")
-    sys.stderr.flush()
+def _write(line: str, level: int, kind: str, data: Json) -> None:
+    """To the log of a command that keeps one, or else straight to standard error."""
+    if logging.getLogger("runner").handlers:
+        logging.getLogger(__name__).log(level, kind, extra={"line": line, "data": data})
+    else:
+        sys.stderr.write(f"{line}\n")
+        sys.stderr.flush()

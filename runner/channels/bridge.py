@@ -1,6 +1,7 @@
 """One agent in one channel: who may talk, who may approve, and the answers that are still owed."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from functools import partial
@@ -11,34 +12,35 @@ from runner.channels.replies import WAITING, outcome_of, reply_for
 from runner.core.errors import InputError, user_message
 from runner.core.events import ignore
 from runner.core.messages import Json
+from runner.core.principal import Principal
 from runner.core.rate_limit import RateLimiter
 from runner.core.secrets import redact
 from runner.core.text import describe_approval
 from runner.frontend_settings.channels import EVERYONE
 from runner.models.attachments import message_with_contents
 from runner.runtime import resumption
-from runner.runtime.host import AgentHost, TooManyRuns
+from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
+from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.store.approvals import Approvals
 from runner.store.deliveries import Deliveries, PendingReply
 from runner.store.leases import lease
 from runner.store.runs import RunRecord, Runs
 
+logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 _SECONDS_OF_TYPING = 4.5
 _DECIDE_ELSEWHERE = "Decide it on the page or the command line."
 
 
 class ChannelBridge:
-    def __init__(
-        self, host: AgentHost, agent: ServedAgent, kind: str, platform: Platform, log: Callable[[str], None]
-    ) -> None:
-        self._host, self._agent, self._kind, self.platform, self._log = host, agent, kind, platform, log
+    def __init__(self, host: ProjectHost, agent: ServedAgent, kind: str, platform: Platform) -> None:
+        self._host, self._agent, self._kind, self.platform = host, agent, kind, platform
         self._name = f"{agent.compiled.definition.id} {kind}"
         self._deliveries = Deliveries(host.store, self._name)
-        self._rate_limiter, self._refusals = RateLimiter(), RateLimiter()
+        self._refusals = RateLimiter()
         self._paying = asyncio.Lock()
-        self._last_told = ""
+        self._last_logged = ""
         self.is_connected = False
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -51,16 +53,23 @@ class ChannelBridge:
     def held_by_this_process(self) -> AbstractAsyncContextManager[str]:
         """A bot has one connection, however many processes serve its agent."""
         waiting = "Another process holds this channel. This one takes over if that one ends."
-        return lease(self._host.store, f"channel {self._name}", lambda: self.log(waiting))
+        return lease(self._host.store, f"channel {self._name}", lambda: self.log(waiting, logging.INFO))
 
     def _people(self, name: str) -> list[str]:
         listed = self.settings.get(name, [])
         return [listed] if isinstance(listed, str) else list(listed)
 
-    def log(self, message: str) -> None:
-        if message != self._last_told:
-            self._last_told = message
-            self._log(redact(f"{self._agent.path.stem} on {self._kind}: {message}", self._agent.compiled.secrets))
+    def _principal(self, sender: str) -> Principal:
+        allowed = self._people("allow")
+        rights = ["chat"] if sender in allowed or EVERYONE in map(str.lower, allowed) else []
+        rights += ["approve"] if sender in self._people("approvers") else []
+        return Principal("channel", tuple(rights), f"{self._kind}:{sender}", self._kind)
+
+    def log(self, message: str, level: int = logging.WARNING, error: Exception | None = None) -> None:
+        if message != self._last_logged:
+            self._last_logged, name = message, self._agent.path.stem
+            message = redact(f"{name} on {self._kind}: {message}", self._agent.compiled.secrets)
+            logger.log(level, message, exc_info=error, extra={"agent": name})
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -68,7 +77,7 @@ class ChannelBridge:
         try:
             yield
         except Exception as error:
-            self.log(user_message(error))
+            self.log(user_message(error), logging.ERROR, error)
 
     def start(self, work: Awaitable[object]) -> None:
         async def reported() -> None:
@@ -81,7 +90,7 @@ class ChannelBridge:
 
     def on_connected(self, name: str) -> None:
         self.is_connected = True
-        self.log(f"Connected as {name}.")
+        self.log(f"Connected as {name}.", logging.INFO)
 
     async def on_message(self, incoming: IncomingMessage) -> None:
         with self.reporting():
@@ -90,18 +99,20 @@ class ChannelBridge:
 
     async def _answer(self, incoming: IncomingMessage) -> None:
         await self._host.registry.get(self._agent.path.stem)
-        sender, place = incoming.sender, incoming.place
-        if refusal := self._refusal_for(sender):
+        sender, place, principal = incoming.sender, incoming.place, self._principal(incoming.sender)
+        try:
+            admission = self._host.admit(principal, "chat", self._agent)
+        except (PermissionDenied, RateLimited) as error:
+            refusal = str(error) if isinstance(error, RateLimited) else self._not_allowed(sender)
             # Answering every message of a flood would get the bot banned.
             if not self._refusals.retry_after(sender, 1):
                 await self.platform.post(place, refusal)
             return
-        conversation = self._host.conversation(self._agent, "/".join(place), f"{self._kind}:{sender}", self._kind)
+        conversation = self._host.conversation(self._agent, principal, "/".join(place))
         typing = asyncio.create_task(self._keep_typing(place))
         try:
             message = message_with_contents(incoming.text, await incoming.files())
-            with self._host.run_slot():
-                result = await conversation.send(message, ignore)
+            result = await self._host.send(conversation, message, ignore, admission=admission)
         except (InputError, TooManyRuns) as error:
             await self.platform.post(place, str(error))
             return
@@ -118,22 +129,14 @@ class ChannelBridge:
         await self.platform.post(place, WAITING)
         await self.send_pending(result.run_id)
 
-    def _refusal_for(self, sender: str) -> str | None:
-        allowed = self._people("allow")
-        if sender not in allowed and EVERYONE not in map(str.lower, allowed):
-            self.log(f"{sender} wrote, and is not under 'allow'.")
-            if sender in self._people("approvers"):
-                return (
-                    "To decide a request, press Approve or Reject beneath it: what you write does not count. "
-                    f"To talk to me as well, give my owner your id: `{sender}`"
-                )
+    def _not_allowed(self, sender: str) -> str:
+        self.log(f"{sender} wrote, and is not under 'allow'.")
+        if sender in self._people("approvers"):
             return (
-                f"You are not on the list of people who may talk to me. To be added, give my owner your id: `{sender}`"
+                "To decide a request, press Approve or Reject beneath it: what you write does not count. "
+                f"To talk to me as well, give my owner your id: `{sender}`"
             )
-        most = self.settings["messagesPerMinute"]
-        if wait := self._rate_limiter.retry_after(sender, most):
-            return f"That is more than the limit of {most} messages a minute. Send it again in {wait} seconds."
-        return None
+        return f"You are not on the list of people who may talk to me. To be added, give my owner your id: `{sender}`"
 
     async def _keep_typing(self, place: Destination) -> None:
         with suppress(ChannelError):
@@ -149,7 +152,9 @@ class ChannelBridge:
     async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
         with self.reporting():
             await self._host.registry.get(self._agent.path.stem)
-            if sender not in self._people("approvers"):
+            try:
+                self._host.authorize(principal := self._principal(sender), "approve")
+            except PermissionDenied:
                 return "You are not among those who may approve."
             found = await Approvals(self._host.store).find(approval)
             # An approver of this channel has no say over runs that began elsewhere.
@@ -157,10 +162,10 @@ class ChannelBridge:
                 return "This is no longer waiting."
             if found.decision is not None:
                 return f"This has been decided already. {outcome_of(found.decision)}"
-            decided = resumption.decision_on(found.request, approved) | {"by": f"{self._kind}:{sender}"}
+            decided = resumption.decision_on(found.request, approved)
 
             async def carry_on() -> None:
-                await self._host.decide(found, decided, ignore)
+                await self._host.decide(principal, await self._host.conversation_of(found), found, decided, ignore)
                 await self.send_pending(found.request["runId"])
 
             self.start(carry_on())
@@ -192,7 +197,7 @@ class ChannelBridge:
                     with self.reporting():
                         await self.platform.settle(buttons, outcome_of(approval.decision))
             elif run.status == "waiting":
-                await self._ask(outbox, approval.request, run.user)
+                await self._ask(outbox, approval.request, run.principal)
         # One that was interrupted will be carried on.
         if run.result and run.status not in ("waiting", "running", "aborted"):
             answer, reply = f"The answer of run {run.id}", partial(self._reply, Destination(*owed.place), run.result)
@@ -200,13 +205,13 @@ class ChannelBridge:
             if outbox.is_over(answer):
                 await self._deliveries.paid(run.id)
 
-    async def _ask(self, outbox: Outbox, request: Json, asker: str) -> None:
+    async def _ask(self, outbox: Outbox, request: Json, asker: Principal) -> None:
         """Never in the conversation itself, where the person who asked would see what is being held back."""
         key, chat, approvers = request["id"], self.settings.get("approvalsTo"), self._people("approvers")
 
         async def ask(to: str) -> None:
             place = Destination(chat) if chat else await self.platform.private_place(to)
-            text = f"For {asker or 'its schedule'}, {describe_approval(request)}"
+            text = f"For {asker.id or 'its schedule'}, {describe_approval(request)}"
             outbox.add_buttons(key, await self.platform.ask(place, text, key))
 
         if not approvers and outbox.is_due(key):

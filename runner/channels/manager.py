@@ -1,8 +1,8 @@
 """ChannelManager, which keeps every agent's channels connected as the files change. Each fails on its own."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -15,10 +15,11 @@ from runner.core.messages import Json
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from runner.frontend_settings.channels import missing_library
 from runner.net.retry import Retry
-from runner.runtime.host import AgentHost
+from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.server.endpoints import ServerContext
 
+logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 _LONGEST_WAIT, _SECONDS_WITHOUT_A_STORE = 300, 10
 # A change to any other setting needs a new connection.
@@ -34,8 +35,8 @@ class _Connection(NamedTuple):
 
 
 class ChannelManager:
-    def __init__(self, host: AgentHost, log: Callable[[str], None]) -> None:
-        self._host, self._log = host, log
+    def __init__(self, host: ProjectHost) -> None:
+        self._host = host
         self._lines: dict[tuple[str, str], _Connection] = {}
         self._broken: set[str] = set()
 
@@ -85,9 +86,9 @@ class ChannelManager:
                 raise
             self._broken.add(kind)
             how = how_to_install(channel.library.extra)
-            self._log(f"{name} on {kind}: Its library is only partly installed. {how}")
+            logger.error(f"{name} on {kind}: Its library is only partly installed. {how}", extra={"agent": name})
             return
-        bridge = ChannelBridge(self._host, agent, kind, platform, self._log)
+        bridge = ChannelBridge(self._host, agent, kind, platform)
         tokens = {settings[setting] for setting in channel.tokens if setting in settings}
         twin = next((other for (other, _), line in self._lines.items() if tokens & line.tokens), None)
         task = asyncio.create_task(_keep_up(bridge, twin))

@@ -6,21 +6,15 @@ from typing import Any
 
 import click
 
-from runner.cli import exits
 from runner.cli.arguments import agent_path, missing
-from runner.core.text import strip_control_codes
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import shown
 from runner.plugin.overrides import Overrides
-from runner.runtime.host import AgentHost
+from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import AgentRegistry
 from runner.store.location import open_store, state_folder
-
-
-def log(message: str) -> None:
-    exits.say(strip_control_codes(message))
 
 
 def address_file(root: Path) -> Path:
@@ -30,7 +24,7 @@ def address_file(root: Path) -> Path:
 
 def open_host(
     written: Sequence[str], variables: dict[str, Any], max_runs: int, only_with: str = ""
-) -> tuple[AgentHost, Environment]:
+) -> tuple[ProjectHost, Environment]:
     """With no paths, the whole project that the current folder is in."""
     paths = [absolute(one) if absolute(one).is_dir() else agent_path(one) for one in written]
     if absent := [one for one, path in zip(written, paths, strict=True) if not path.exists()]:
@@ -42,9 +36,9 @@ def open_host(
             f"{shown(roots[0])} and {shown(roots[1])} are different projects. Serve each on its own."
         )
     environment = Environment(roots[0], Files(), [], must_be_set=False)
-    registry = AgentRegistry(paths, Overrides(variables=variables, shows_cost=True), log, only_with)
+    registry = AgentRegistry(paths, Overrides(variables=variables, shows_cost=True), only_with)
     registry.scan()
     if not only_with and (not registry.agents or registry.broken.keys() & set(paths)):
         none_here = "There is no agent (.yaml) to serve. Go to your project's folder, or make one with  agentrun new"
         raise click.ClickException("Nothing was started." if registry.broken else none_here)
-    return AgentHost(roots[0], registry, open_store(roots[0], environment.values), max_runs), environment
+    return ProjectHost(roots[0], registry, open_store(roots[0], environment.values), max_runs), environment

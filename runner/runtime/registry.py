@@ -1,8 +1,9 @@
 """The agents under some files and folders, kept in step as files come, change and go."""
 
 import asyncio
+import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from runner.build.project_files import files_to_check
@@ -13,6 +14,7 @@ from runner.definitions.source import Place, Source, shown
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent, Reload
 
+logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 
 
@@ -23,21 +25,18 @@ class ServedAgent(LiveAgent):
         return None
 
     def reload(self) -> Reload | None:
-        news = super().refresh()
+        reload = super().refresh()
         self.warm_up()
-        return news
+        return reload
 
     def warm_up(self) -> None:
         _ = self.compiled.identity, self.compiled.snapshot
 
 
 class AgentRegistry:
-    def __init__(
-        self, paths: Sequence[Path], overrides: Overrides, log: Callable[[str], None], only_with: str = ""
-    ) -> None:
+    def __init__(self, paths: Sequence[Path], overrides: Overrides, only_with: str = "") -> None:
         """Agents that lack the setting `only_with` are passed over."""
-        self._only_with = only_with
-        self._paths, self._overrides, self.log = paths, overrides, log
+        self._paths, self._overrides, self._only_with = paths, overrides, only_with
         self._lock, self._reloading = threading.Lock(), asyncio.Lock()
         # By the stem of the file. It is replaced whole, so that a reader in another thread needs no lock.
         self.agents: dict[str, ServedAgent] = {}
@@ -58,7 +57,8 @@ class AgentRegistry:
             missed = {name for name, agent in self.agents.items() if agent.path not in files}
             gone, self._missed = missed & self._missed, missed
             for name in gone:
-                self.log(f"{shown(self.agents[name].path)} is gone, and is no longer served.")
+                message = f"{shown(self.agents[name].path)} is gone, and is no longer served."
+                logger.warning(message, extra={"agent": name})
             agents = {name: agent for name, agent in self.agents.items() if name not in gone}
             broken = {path: tried for path, tried in self.broken.items() if path in files and not tried[0].changed()}
             for path in files:
@@ -87,15 +87,17 @@ class AgentRegistry:
             agent = agents[path.stem] = ServedAgent(path, self._overrides, files)
         except DefinitionError as error:
             broken[path] = files, error
-            self.log(f"{error}\n\n{shown(path)} is not served until that is put right.")
+            logger.error(f"{error}\n\n{shown(path)} is not served until that is put right.", extra={"agent": path.stem})
             return
         agent.warm_up()
         warnings = "".join(f"{problem}\n\n" for problem in agent.compiled.warnings)
-        self.log(f"{warnings}Serving {path.stem} on {agent.compiled.model.choice.id}.")
+        message = f"{warnings}Serving {path.stem} on {agent.compiled.model.choice.id}."
+        logger.log(logging.WARNING if warnings else logging.INFO, message, extra={"agent": path.stem})
 
     def _reload(self, agent: ServedAgent) -> None:
-        if agent.path.exists() and (news := agent.reload()):
-            self.log("\n\n".join([*map(str, news.problems), f"{agent.path.stem}: {news.message}"]))
+        if agent.path.exists() and (reload := agent.reload()):
+            message = "\n\n".join([*map(str, reload.problems), f"{agent.path.stem}: {reload.message}"])
+            logger.log(logging.WARNING if reload.problems else logging.INFO, message, extra={"agent": agent.path.stem})
 
     async def newest(self) -> dict[str, ServedAgent]:
         await asyncio.to_thread(self.scan)

@@ -1,14 +1,11 @@
-"""Find a stored run or approval, decide it, and carry the run on."""
+"""Look up what a run needs to go on: its record, its agent, a request for approval and a decision."""
 
 from pathlib import Path
 
 from runner.core.errors import InputError
-from runner.core.events import Emit, notice
 from runner.core.messages import Json
-from runner.core.results import Result
 from runner.formats.json_schema import schema_errors
 from runner.plugin.overrides import Overrides
-from runner.runtime.conversation import Conversation
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables
 from runner.store.approvals import TIMED_OUT, Approval, Approvals, decision
@@ -42,15 +39,15 @@ async def find_undecided(store: Database, approval_id: str) -> Approval:
     return approval
 
 
-def conversation_of(record: RunRecord, root: Path, *, shows_cost: bool) -> Conversation:
-    """Raises DefinitionError if today's files do not load, since their denials must apply."""
+def agent_of(record: RunRecord, root: Path, *, shows_cost: bool) -> LiveAgent:
+    """Load the agent as the run had it. Raises DefinitionError if today's files do not load: their denials apply."""
     if record.input["programsTools"]:
         raise InputError("This run uses tools of the program that started it, so only that program can carry it on.")
     moved, original = root / record.agent, Path(record.input["path"])
     overrides = Overrides(record.input["model"], stored_variables(record.input), shows_cost)
     # Projects may share a store, and a project may have moved.
     path = moved if moved.is_file() and ((root / ".agentrun").is_dir() or not original.is_file()) else original
-    return Conversation(LiveAgent(path, overrides), record.session, record.user, channel=record.input["channel"])
+    return LiveAgent(path, overrides)
 
 
 def decision_on(
@@ -69,20 +66,3 @@ def decision_on(
     if problems := schema_errors(details["args"] | changes, details["parameters"]):
         raise InputError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
     return decision(approved, reason, {"toolArgs": details["args"] | changes})
-
-
-async def decide_and_resume(conversation: Conversation, approval: Approval, decided: Json, emit: Emit) -> Result:
-    compiled = conversation.agent.compiled
-    approvals = Approvals(compiled.store, compiled.secrets)
-    # A no counts however late it is, since nothing has run yet.
-    too_late = approval.expired and decided["approved"]
-    if too_late:
-        emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
-    if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
-        raise InputError(f"The request {approval.request['id']} has just been decided by someone else.")
-    while True:
-        result = await conversation.resume(await find_run(compiled.store, approval.request["runId"]), emit)
-        # Someone may have decided another of its requests while this process had the run.
-        open_ids = {one.request["id"] for one in await approvals.of_run(result.run_id) if one.decision is None}
-        if all(request["id"] in open_ids for request in result.approvals):
-            return result

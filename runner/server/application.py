@@ -1,5 +1,6 @@
 """Put the routes behind one gate."""
 
+import logging
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from starlette.websockets import WebSocket
 
 from runner.core.errors import InputError, user_message
 from runner.core.text import listing
-from runner.runtime.host import TooManyRuns
+from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.server.auth import Authenticator, HttpError
 from runner.server.endpoints import Endpoint, RouteCall, ServerContext, invalid
 from runner.server.routes import avatars, chat, openai_api, runs
 from runner.server.studio import routes as studio
 
+logger = logging.getLogger(__name__)
 ENDPOINTS = [*chat.routes, *avatars.routes, *runs.routes, *openai_api.routes, *studio.routes]
 _PAGE = Path(__file__).with_name("page")
 _POLICY = (
@@ -31,15 +33,12 @@ _HEADERS = [
     (b"referrer-policy", b"no-referrer"),
     (b"cache-control", b"no-store"),
 ]
-_DOING = {"chat": "chat", "approve": "see or decide approvals", "edit": "edit agents"}
 
 
 class Application:
-    def __init__(
-        self, site: ServerContext, gate: Authenticator, log: Callable[[str], None], more: Sequence[BaseRoute] = ()
-    ) -> None:
+    def __init__(self, site: ServerContext, gate: Authenticator, more: Sequence[BaseRoute] = ()) -> None:
         """`more` are routes that check their callers themselves."""
-        self._site, self._gate, self._log = site, gate, log
+        self._site, self._gate = site, gate
         routes: list[BaseRoute] = [Route(one.path, self._guarded(one), methods=[one.method]) for one in ENDPOINTS]
         routes += [Route("/", self._page), Route("/healthz", _healthy), Mount("/page", StaticFiles(directory=_PAGE))]
         self._router = Router([*routes, *more], redirect_slashes=False)
@@ -87,26 +86,24 @@ class Application:
                 return error
             case HTTPException():
                 return HttpError(error.status_code, "unknown_route", "This server has no such route.")
+            case PermissionDenied():
+                return HttpError(403, "permission_denied", str(error))
+            case RateLimited():
+                return HttpError(429, "rate_limit_exceeded", str(error), {"retry-after": str(error.retry_after)})
             case TooManyRuns():
                 return HttpError(429, "too_many_runs", str(error), {"retry-after": "1"})
             case InputError() | ClientDisconnect():
                 return invalid(str(error))
-        self._log(user_message(error))
-        if self._site.shows_tracebacks:
-            import traceback
-
-            traceback.print_exception(error)
+        logger.error(user_message(error), exc_info=error)
         return HttpError(500, "server_error", "That could not be done. The server's window says why.")
 
     def _guarded(self, endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
         async def handle(request: Request) -> Response:
-            caller = await self._gate.caller_with(_token_in(request))
-            self._gate.count(caller)
-            if endpoint.right != "any" and endpoint.right not in caller.rights:
-                raise HttpError(403, "permission_denied", f"Your link does not allow you to {_DOING[endpoint.right]}.")
+            principal = await self._gate.authenticate(_token_in(request))
+            admission = self._site.host.admit(principal, None if endpoint.right == "any" else endpoint.right)
             if endpoint.right == "edit" and not self._site.has_studio:
                 raise HttpError(403, "permission_denied", "This server was started without --edit.")
-            answer = await endpoint.handler(RouteCall(request, caller, self._site))
+            answer = await endpoint.handler(RouteCall(request, principal, admission, self._site))
             return answer if isinstance(answer, Response) else JSONResponse(answer)
 
         return handle
@@ -119,7 +116,7 @@ class Application:
     async def _page(self, request: Request) -> Response:
         """It holds no data, so even a refusal can carry it: the browser may have kept a token from an earlier visit."""
         try:
-            await self._gate.caller_with(request.query_params.get("token") or _token_in(request))
+            await self._gate.authenticate(request.query_params.get("token") or _token_in(request))
         except HttpError as refusal:
             return FileResponse(_PAGE / "index.html", refusal.status, refusal.headers)
         return FileResponse(_PAGE / "index.html")

@@ -1,18 +1,13 @@
-"""Who is calling, from where, and how often."""
+"""Who is calling the server, and from where."""
 
 import hmac
 import ipaddress
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
 from urllib.parse import urlsplit
 
 from runner.core.errors import AgentrunError
-from runner.core.rate_limit import RateLimiter
+from runner.core.principal import RIGHTS, Principal
 from runner.store.invites import Invites
-
-Right = Literal["chat", "approve", "edit"]
-RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
 
 
 class HttpError(AgentrunError):
@@ -23,23 +18,10 @@ class HttpError(AgentrunError):
         self.status, self.code, self.headers = status, code, headers or {}
 
 
-@dataclass(frozen=True)
-class Caller:
-    # Empty for the owner, whose token may be shared and so says nothing of who is talking.
-    user: str
-    rights: Collection[str]
-
-    @property
-    def is_owner(self) -> bool:
-        return not self.user
-
-
 class Authenticator:
-    def __init__(self, token: str, invites: Invites, hosts: Collection[str], rates: tuple[int, int]) -> None:
-        """`rates` are the requests a minute for the owner's token and for each personal one."""
-        self._token, self._invites, self._rates = token.encode(), invites, rates
+    def __init__(self, token: str, invites: Invites, hosts: Collection[str]) -> None:
+        self._token, self._invites = token.encode(), invites
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
-        self._rate_limiter = RateLimiter()
 
     def check_address(self, host: str, origin: str | None) -> None:
         """Another site can neither point its own name at this server nor have a visitor's browser call it."""
@@ -51,19 +33,13 @@ class Authenticator:
         if not is_own and _name_in(origin or "") not in self._hosts - {"localhost"}:
             raise HttpError(403, "origin_not_allowed", "Pages of other sites may not call this server.")
 
-    async def caller_with(self, token: str) -> Caller:
+    async def authenticate(self, token: str) -> Principal:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
-            return Caller("", RIGHTS)
+            return Principal("owner", RIGHTS)
         if token and (invite := await self._invites.holder_of(token)):
-            return Caller(invite.name, invite.rights)
+            return Principal("invited", tuple(invite.rights), invite.name)
         message = "This link or token is not valid, or has been revoked." if token else "A token is needed."
         raise HttpError(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
-
-    def count(self, caller: Caller) -> None:
-        most = self._rates[not caller.is_owner]
-        if wait := self._rate_limiter.retry_after(caller.user, most):
-            message = f"That is more than the limit of {most:,} requests a minute. Try again in {wait} s."
-            raise HttpError(429, "rate_limit_exceeded", message, {"retry-after": str(wait)})
 
 
 def _name_in(url: str) -> str:

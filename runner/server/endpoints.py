@@ -9,10 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from runner.core.messages import Json
+from runner.core.principal import Principal, Right
 from runner.core.text import listing, nearest, shorten
-from runner.runtime.host import AgentHost
+from runner.runtime.host import Admission
+from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import AgentRegistry, ServedAgent
-from runner.server.auth import Caller, HttpError, Right
+from runner.server.auth import HttpError
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 _DEEPEST = 50
@@ -20,17 +22,17 @@ _DEEPEST = 50
 
 @dataclass(frozen=True)
 class ServerContext:
-    host: AgentHost
+    host: ProjectHost
     # Whether it was started with --edit.
     has_studio: bool
     max_bytes: int
-    shows_tracebacks: bool = False
 
 
 @dataclass(frozen=True)
 class RouteCall:
     request: Request
-    caller: Caller
+    principal: Principal
+    admission: Admission
     site: ServerContext
 
     def part(self, name: str) -> str:

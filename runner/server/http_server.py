@@ -1,6 +1,7 @@
 """Run the server until it is told to stop, and then let the answers in progress finish."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
@@ -8,9 +9,10 @@ from typing import Any
 import uvicorn
 
 from runner.core.text import count
-from runner.runtime.host import AgentHost
+from runner.runtime.project_host import ProjectHost
 from runner.server.application import Application
 
+logger = logging.getLogger(__name__)
 DRAIN_SECONDS = 30
 _BACKLOG = 4096
 
@@ -26,7 +28,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 async def serve(
     application: Application,
-    agent_host: AgentHost,
+    agent_host: ProjectHost,
     listener: socket.socket,
     beside: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
 ) -> None:
@@ -34,6 +36,7 @@ async def serve(
     config = uvicorn.Config(
         application,
         lifespan="off",
+        log_config=None,
         log_level="critical",
         access_log=False,
         server_header=False,
@@ -58,14 +61,14 @@ async def serve(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, agent_host: AgentHost) -> None:
+    def __init__(self, config: uvicorn.Config, agent_host: ProjectHost) -> None:
         super().__init__(config)
         self._host = agent_host
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._host.is_closing = True
         if running := self._host.running:
-            self._host.registry.log(
+            logger.info(
                 f"Waiting up to {DRAIN_SECONDS} seconds for {count(running, 'answer')} to finish. "
                 "To stop now, press Ctrl-C again."
             )

@@ -12,10 +12,11 @@ from mcp.server.stdio import stdio_server
 
 from runner.core.errors import AgentrunError, InputError
 from runner.core.events import ignore
+from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.core.text import listing
 from runner.formats.json_schema import schema_errors
-from runner.runtime.host import AgentHost
+from runner.runtime.project_host import ProjectHost
 
 _INPUT = {
     "type": "object",
@@ -30,7 +31,7 @@ _INPUT = {
 _SHARED = ("status", "text", "runId", "parsed", "sources", "grounding", "usage")
 
 
-async def offer(host: AgentHost, user: str) -> None:
+async def offer(host: ProjectHost, principal: Principal) -> None:
     async def by_tool_name() -> dict[str, str]:
         return {_tool_name(name): name for name in await host.registry.newest()}
 
@@ -52,9 +53,8 @@ async def offer(host: AgentHost, user: str) -> None:
                 raise InputError(f"There is no agent called '{params.name}'.")
             if problems := schema_errors(args, _INPUT):
                 raise InputError(f"The arguments are wrong: {'; '.join(problems)}.")
-            conversation = host.conversation(host.registry.agents[name], args.get("session"), user)
-            with host.run_slot():
-                result = await conversation.send(args["message"], ignore)
+            conversation = host.conversation(host.registry.agents[name], principal, args.get("session"))
+            result = await host.send(conversation, args["message"], ignore)
         except AgentrunError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(

@@ -6,7 +6,7 @@ so they go only to someone who may approve.
 
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.server.auth import Caller
+from runner.core.principal import Principal
 
 _PLAIN_EVENTS = (
     "text",
@@ -32,17 +32,17 @@ def _outline(record: Json) -> Json:
     return {name: record[name] for name in _OUTLINE if name in record} | failed
 
 
-def result_for(caller: Caller, result: Json) -> Json:
-    if "approve" in caller.rights:
+def result_for(principal: Principal, result: Json) -> Json:
+    if "approve" in principal.rights:
         return result
     shown = {name: result[name] for name in _OF_A_RESULT if name in result}
     lists = ("toolCalls", "agentCalls", "approvals")
     return shown | {name: [_outline(one) for one in result[name]] for name in lists if name in result}
 
 
-def event_for(caller: Caller, event: Event) -> Json | None:
+def event_for(principal: Principal, event: Event) -> Json | None:
     if event.type == "final-output":
-        return {"type": event.type, **result_for(caller, event.data)}
-    if "approve" in caller.rights or event.type in _PLAIN_EVENTS:
+        return {"type": event.type, **result_for(principal, event.data)}
+    if "approve" in principal.rights or event.type in _PLAIN_EVENTS:
         return event.to_json()
     return _outline(event.data) | {"type": event.type} if event.type in _OUTLINED_EVENTS else None

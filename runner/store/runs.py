@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from runner.core.messages import Json
+from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.core.secrets import redact
 from runner.core.serialization import encode
@@ -31,6 +32,10 @@ class RunRecord(NamedTuple):
     owner: str = ""
     result: Json | None = None
     is_being_worked_on: bool = False
+
+    @property
+    def principal(self) -> Principal:
+        return Principal.from_stored(self.user, self.input["anonymous"], self.input["channel"])
 
     @property
     def shown_status(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from runner.core.messages import Message
+from runner.core.principal import Principal
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database
@@ -38,8 +39,9 @@ class UnsavedExchanges:
 
 
 class StoredExchanges:
-    def __init__(self, database: Database, agent: str, user: str, session: str, channel: str | None = None) -> None:
+    def __init__(self, database: Database, agent: str, principal: Principal, session: str) -> None:
         """In a channel, everyone in a thread shares its session. Each exchange is still filed under its sender."""
+        user, channel = principal.stored_user, principal.channel
         self._database, self._row = database, (f"{agent}@{channel}" if channel else agent, user, session)
         self._this = "agent = ? AND session = ?" if channel else "agent = ? AND user_id = ? AND session = ?"
         self._key: tuple[str, ...] = self._row[::2] if channel else self._row

@@ -39,7 +39,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]]
     local |= {name for node in nodes for name in node.built_in_tools}
     test = {
         "name": name,
-        "user": conversation.user,
+        "user": conversation.principal.stored_user,
         "vars": {name: json.loads(json.dumps(value, default=str)) for name, value in variables.items()},
         "tools": _stand_ins(chat, agent.compiled.offered_tools - local),
         "turns": [turn for said, outcome in chat for turn in _turns(said, outcome)],

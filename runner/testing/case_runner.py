@@ -9,6 +9,7 @@ from runner.core.errors import InputError
 from runner.core.events import Emit, Event
 from runner.core.messages import Json
 from runner.core.model import PricedModel
+from runner.core.principal import LOCAL_OWNER
 from runner.core.results import Result
 from runner.core.secrets import redact
 from runner.core.text import listing, shorten
@@ -24,7 +25,7 @@ from runner.models.connect import plan
 from runner.models.settings import SettingError
 from runner.plugin.overrides import Overrides
 from runner.runtime import resumption
-from runner.runtime.conversation import Conversation
+from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
 from runner.safety.judge import NoVerdict, judge
 from runner.store.journal import StoredJournal
@@ -57,7 +58,8 @@ class CaseRunner:
         replay.secrets = self._agent.compiled.secrets
         if problems := list(unknown_names(case, suite.agent, self._agent.compiled.offered_tools)):
             raise DefinitionError(problems)
-        self._conversation = Conversation(self._agent, None, case.get("user", ""))
+        self._host, self._principal = AgentHost(), LOCAL_OWNER.named(case.get("user"))
+        self._conversation = self._host.conversation(self._agent, self._principal)
         self._transcript: list[Json] = []
         self._usage: dict[str, Usage] = {}
         self._outcome = Outcome(case.name)
@@ -118,10 +120,10 @@ class CaseRunner:
     async def _say(self, turn: Setting, emit: Emit) -> Result:
         settings = turn.plain()
         if settings.get("newConversation"):
-            self._conversation = Conversation(self._agent, None, self._conversation.user)
+            self._conversation = self._host.conversation(self._agent, self._principal)
         self._transcript.append({"person": settings["say"]})
         files = [path_from(turn.place, name) for name in as_list(settings.get("attach", []))]
-        return await self._conversation.send(message_with(settings["say"], files), emit)
+        return await self._host.send(self._conversation, message_with(settings["say"], files), emit)
 
     async def _decide(self, settings: Json, emit: Emit) -> Result:
         result, approves = self._conversation.last_result, "approve" in settings
@@ -137,7 +139,7 @@ class CaseRunner:
         for request in requests:
             approval = await resumption.find_undecided(self._replay.store, request["id"])
             decided = resumption.decision_on(request, approves, settings.get("reason", ""), settings.get("with"))
-            result = await resumption.decide_and_resume(self._conversation, approval, decided, emit)
+            result = await self._host.decide(self._principal, self._conversation, approval, decided, emit)
         return result
 
     async def _broken(self, rules: list[str], happened: TurnResult) -> list[str]:

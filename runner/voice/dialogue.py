@@ -2,13 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from runner.build.compiled_agent import CompiledAgent
-from runner.core.events import Event
+from runner.core.events import Emit, Event
 from runner.core.messages import Json
-from runner.runtime.conversation import Conversation
 from runner.voice.endpointer import Endpointer
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.reader import Reader
@@ -16,6 +16,8 @@ from runner.voice.sound import HEARING_RATE, Sound
 
 # The end of the speech takes a moment to leave the loudspeaker and come back through the microphone.
 _SECONDS_OF_ECHO = 0.3
+
+SendMessage = Callable[[str, Emit], Awaitable[object]]
 
 
 class VoiceConnection(Protocol):
@@ -29,8 +31,8 @@ class VoiceConnection(Protocol):
 
     def report(self, error: Exception) -> None: ...
 
-    def one_turn(self) -> AbstractAsyncContextManager[Conversation]:
-        """It raises if a limit does not allow one."""
+    def one_turn(self) -> AbstractAsyncContextManager[tuple[CompiledAgent, SendMessage]]:
+        """Admit a turn, or raise if a limit does not allow one."""
 
 
 class Dialogue:
@@ -119,8 +121,8 @@ class Dialogue:
     async def _answer(self) -> None:
         line = self._line
         line.tell({"type": "transcribing"})
-        async with line.one_turn() as conversation:
-            settings = settings_of(conversation.agent.compiled)
+        async with line.one_turn() as (compiled, send):
+            settings = settings_of(compiled)
             text = await listener_for(settings).transcribe(Sound(self._unheard, HEARING_RATE), line.show)
             self._unheard = b""
             if not any(map(str.isalnum, text)):
@@ -136,7 +138,7 @@ class Dialogue:
                 line.show(event)
 
             try:
-                await conversation.send(text, emit)
+                await send(text, emit)
                 await reader.finish()
             finally:
                 reader.stop()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from runner.runtime.host import AgentHost
 from runner.store.batches import Batch, Row
 from runner.store.database import Database
 from runner.workers.queues import Queues, open_queues
@@ -41,12 +42,12 @@ class BatchRunner:
         self._batch, self._store, self._limits, self._report = batch, store, limits, report
         self._queue, self._round = f"batch-{batch.id}", ""
 
-    async def run(self, root: Path, env: Mapping[str, str], log: Callable[[str], None]) -> str:
+    async def run(self, root: Path, env: Mapping[str, str]) -> str:
         """Why it stopped early, if it did."""
         if not (await self._batch.tally()).get("pending"):
             return ""
-        unattended = UnattendedRuns()
-        jobs = {"rows": Rows(root, self._store, unattended, log).answer}
+        unattended = UnattendedRuns(AgentHost())
+        jobs = {"rows": Rows(root, self._store, unattended).answer}
         async with open_queues(root, env, self._store, jobs, [self._queue]) as queues:
             try:
                 return await self._rounds(queues)
@@ -54,7 +55,7 @@ class BatchRunner:
                 return INTERRUPTED
             finally:
                 await self._batch.end_round(self._round, INTERRUPTED)
-                await unattended.stop(log)
+                await unattended.stop()
                 await queues.clear(self._queue)
 
     async def _rounds(self, queues: Queues) -> str:

@@ -1,19 +1,20 @@
 """Answer a stretch of a batch's rows, in whichever process the queue gives it to."""
 
 import asyncio
+import logging
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from runner.core.errors import user_message
 from runner.core.messages import Json
+from runner.core.principal import VISITOR
 from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.yaml.scalars import untyped
 from runner.plugin.overrides import Overrides
-from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
+from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS
 from runner.runtime.registry import ServedAgent
 from runner.store.batches import Batch, Row
 from runner.store.database import Database
@@ -21,6 +22,7 @@ from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
 from runner.workers.unattended_runs import UnattendedRuns
 
+logger = logging.getLogger(__name__)
 CAPPED, FAILING = "capped", "failing"
 # After this many, the cause is hardly in the rows.
 MOST_FAILURES_IN_A_ROW = 50
@@ -36,8 +38,8 @@ def variables_of(cells: Json, settings: Json) -> dict[str, Any]:
 
 
 class Rows:
-    def __init__(self, root: Path, store: Database, unattended: UnattendedRuns, log: Callable[[str], None]) -> None:
-        self._root, self._store, self._unattended, self._log = root, store, unattended, log
+    def __init__(self, root: Path, store: Database, unattended: UnattendedRuns) -> None:
+        self._root, self._store, self._unattended = root, store, unattended
         self._agents: dict[str, ServedAgent] = {}
         self._loading = asyncio.Lock()
         self._failures = Counter[str]()
@@ -99,7 +101,7 @@ class Rows:
             # A run goes on with the files that it began with, and those may be why it failed.
             if runs[0].status in ("failed", "stopped") and not journal.has_used_a_tool:
                 run_id = await batch.new_run_for(row)
-        conversation = Conversation(agent, None, row.user, is_anonymous=not row.user)
+        conversation = self._unattended.host.conversation(agent, VISITOR.named(row.user))
         retry = row.outcome is not None
         return _outcome(await self._unattended.run_to_end(conversation, run_id, message, variables, retry=retry))
 
@@ -112,8 +114,8 @@ class Rows:
                 overrides = Overrides(settings["model"], variables)
                 self._agents = dict(list(self._agents.items())[-_MOST_AGENTS:])
                 self._agents[key] = await asyncio.to_thread(ServedAgent, self._root / settings["agent"], overrides)
-            if news := await asyncio.to_thread(self._agents[key].reload):
-                self._log("\n\n".join([*map(str, errors_in(news.problems)), news.message]))
+            if reload := await asyncio.to_thread(self._agents[key].reload):
+                logger.warning("\n\n".join([*map(str, errors_in(reload.problems)), reload.message]))
             return self._agents[key]
 
 

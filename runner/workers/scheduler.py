@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import hashlib
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from runner.core.messages import Json
+from runner.core.principal import Principal
 from runner.core.serialization import encode
+from runner.core.text import strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.plugin.overrides import Overrides
-from runner.runtime.host import AgentHost
+from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.store.database import StoreError
 from runner.store.deliveries import Deliveries
@@ -24,6 +27,7 @@ from runner.workers.unattended_runs import UnattendedRuns
 if TYPE_CHECKING:
     from runner.workers.queues import Queues
 
+logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 # A morning's report is of no use in the evening, and a week of missed ones even less.
 _LATEST = datetime.timedelta(minutes=15)
@@ -56,8 +60,8 @@ def is_meant(entry: Json, due: datetime.datetime) -> bool:
 
 
 class Scheduler:
-    def __init__(self, host: AgentHost, env: Mapping[str, str]) -> None:
-        self._host, self._env, self.unattended = host, env, UnattendedRuns()
+    def __init__(self, host: ProjectHost, env: Mapping[str, str]) -> None:
+        self._host, self._env, self.unattended = host, env, UnattendedRuns(host)
         self._queues: Queues | None = None
 
     async def follow(self) -> None:
@@ -72,7 +76,7 @@ class Scheduler:
                 async with open_queues(host.root, self._env, host.store, {"tick": self.tick}, [SCHEDULES]) as queues:
                     await self.sync(queues)
             except StoreError as error:
-                host.registry.log(f"Schedules are not running, and will be tried again in a minute. {error}")
+                logger.error(f"Schedules are not running, and will be tried again in a minute. {error}")
                 await asyncio.sleep(60)
 
     async def sync(self, queues: "Queues") -> None:
@@ -123,7 +127,7 @@ class Scheduler:
             with host.unfinished_work():
                 await self._run(due, name, key)
         except (DefinitionError, StoreError) as error:
-            host.registry.log(f"{error}\n\n{name} did not run at {due:%H:%M}.")
+            logger.error(f"{error}\n\n{name} did not run at {due:%H:%M}.")
 
     async def _run(self, due: datetime.datetime, name: str, key: str) -> None:
         host, run_id = self._host, _digest([name, key, due.timestamp()])
@@ -137,21 +141,21 @@ class Scheduler:
             return
         agent = await self._agent(name)
         if agent is None or key not in _entries(agent):
-            host.registry.log(
-                f"{name} was due at {due:%H:%M}, but the files here have no such schedule. It is skipped."
-            )
+            logger.warning(f"{name} was due at {due:%H:%M}, but the files here have no such schedule. It is skipped.")
             return
         if not is_meant(entry := _entries(agent)[key], due):
             return
         if datetime.datetime.now(datetime.UTC) - due > _LATEST and not has_begun:
-            host.registry.log(f"{name} was due on {due:%d %B at %H:%M}, when nothing was running. That one is skipped.")
+            logger.warning(f"{name} was due on {due:%d %B at %H:%M}, when nothing was running. That one is skipped.")
             return
-        conversation = host.conversation(agent, None, entry.get("user", ""))
+        conversation = host.conversation(agent, Principal("schedule", ("chat",)).named(entry.get("user")))
         result = await self.unattended.run_to_end(conversation, run_id, entry["message"], {})
         for kind, chat in entry.get("deliverTo", {}).items():
             await Deliveries(host.store, f"{name} {kind}").owe(run_id, (chat, ""))
-        answer = "" if "deliverTo" in entry else f"\n{result['text']}".rstrip()
-        host.registry.log(f"{name} ran on its schedule: {result['status']} (run {run_id}).{answer}")
+        logger.info(f"{name} ran on its schedule: {result['status']} (run {run_id}).", extra={"agent": agent.path.stem})
+        if "deliverTo" not in entry and result["text"].strip():
+            # An answer is no log record, and is indented so that it cannot pass for one.
+            print(strip_control_codes("\n".join(f"    {line}" for line in result["text"].splitlines())), flush=True)
         await self._queues.forget_old_ticks()
 
     async def _agent(self, name: str) -> ServedAgent | None:

@@ -1,7 +1,8 @@
 """Take one unattended run to its end, whoever began it and however often this is tried."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Mapping
 from typing import Any
 
 from runner.core.errors import InputError
@@ -9,9 +10,11 @@ from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.text import count
 from runner.runtime.conversation import Conversation
+from runner.runtime.host import AgentHost, TooManyRuns
 from runner.store.database import StoreError
 from runner.store.runs import Runs
 
+logger = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.5
 _MOST_TRIES = 4
 _PATIENCE_SECONDS = 30
@@ -20,7 +23,8 @@ _PATIENCE_SECONDS = 30
 class UnattendedRuns:
     """The runs of this process that nobody is watching."""
 
-    def __init__(self) -> None:
+    def __init__(self, host: AgentHost) -> None:
+        self.host = host
         # For each, how many of its tool calls have no result yet.
         self._open_calls: dict[asyncio.Task[Any], int] = {}
         self.is_stopping = False
@@ -57,7 +61,9 @@ class UnattendedRuns:
                 tries += 1
                 try:
                     result = await (
-                        conversation.resume(run, emit) if run else conversation.send(message, emit, variables, run_id)
+                        self.host.resume(conversation.principal, conversation, run, emit)
+                        if run
+                        else self.host.send(conversation, message, emit, variables, run_id)
                     )
                     if not (result.error and result.error.kind == "store"):
                         return result.to_json()
@@ -65,15 +71,21 @@ class UnattendedRuns:
                 except InputError as error:
                     # Another process may begin it or claim it first. The next look finds that.
                     reason = str(error)
+                except TooManyRuns:
+                    # There is nobody to try again later, so it waits for its turn.
+                    tries -= 1
+                    await asyncio.sleep(_PAUSE_SECONDS)
             raise StoreError(f"The run {run_id} could not be carried out. {reason}")
         finally:
             del self._open_calls[task]
 
-    async def stop(self, log: Callable[[str], None]) -> None:
+    async def stop(self) -> None:
         """A model can be asked again, but a tool that is cut off leaves a person to find out what it did."""
         self.is_stopping, cancelled = True, set()
         if busy := sum(max(0, calls) for calls in self._open_calls.values()):
-            log(f"Stopping. Waiting up to {_PATIENCE_SECONDS} seconds for {count(busy, 'tool call')} to finish.")
+            logger.info(
+                "Stopping. Waiting up to %s seconds for %s to finish.", _PATIENCE_SECONDS, count(busy, "tool call")
+            )
         for waited in range(_PATIENCE_SECONDS * 20):
             for task, calls in self._open_calls.items():
                 if task not in cancelled and (calls <= 0 or waited > (_PATIENCE_SECONDS - 1) * 20):

@@ -6,8 +6,9 @@ import sqlite3
 import pytest
 
 from runner.core.events import ignore
+from runner.core.principal import VISITOR
 from runner.memory import layers
-from runner.runtime.conversation import Conversation
+from runner.runtime.host import AgentHost
 from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import Answer, calls, fails, says
@@ -251,7 +252,8 @@ def test_recalled_text_stays_within_its_share_of_the_window(project, provider):
 def test_a_caller_with_no_identity_gets_no_memory(project, provider):
     agent = Remembering(project)
     agent.say("My cat is called Biscuit.", user="")
-    asyncio.run(Conversation(agent.live, is_anonymous=True).send("My dog is Rex. What is my cat called?", ignore))
+    host = AgentHost()
+    asyncio.run(host.send(host.conversation(agent.live, VISITOR), "My dog is Rex. What is my cat called?", ignore))
     assert "Biscuit" not in told(provider.last) and "Rex" not in " ".join(agent.traces())
 
 

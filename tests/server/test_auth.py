@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from runner.core.principal import RIGHTS
 from runner.server.application import ENDPOINTS
-from runner.server.auth import RIGHTS
 from tests.support.provider import calls, says
 from tests.support.serving import eventually
 from tests.support.store import store_bytes

@@ -1,6 +1,7 @@
 """Several processes on one store."""
 
 import subprocess
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -15,17 +16,24 @@ from tests.workers.test_batch import numbered, results
 
 @pytest.fixture
 def start(project):
-    processes = []
+    processes, readers = [], []
 
     def start(*args):
         processes.append(process := project.start(*args, stderr=subprocess.PIPE, text=True))
         while args[0] == "worker" and "Ready" not in (line := process.stderr.readline()):
             assert line, "the worker ended"
+        if args[0] == "worker":
+            # It logs every run, and would stand still once the pipe is full.
+            readers.append(threading.Thread(target=process.stderr.read))
+            readers[-1].start()
         return process
 
     yield start
     for process in processes:
         process.kill()
+    for reader in readers:
+        reader.join()
+    for process in processes:
         process.communicate()
 
 

@@ -1,6 +1,7 @@
 """`agentrun approvals`."""
 
 import asyncio
+from functools import partial
 
 import click
 
@@ -8,8 +9,10 @@ from runner.cli import exits
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
 from runner.cli.terminal.approval_prompt import typed_value
+from runner.core.principal import LOCAL_OWNER
 from runner.core.text import describe_approval, strip_control_codes
 from runner.runtime import resumption
+from runner.runtime.host import AgentHost
 from runner.store.approvals import Approvals
 
 _reason_option = click.option("--reason", default="", help="Why. The model is told the reason for a rejection.")
@@ -74,9 +77,8 @@ def _decide(
     record = asyncio.run(resumption.find_run(store, request["runId"]))
     changes = {name: typed_value(text, name, request) for name, text in typed.items()}
     decided = resumption.decision_on(request, approved, reason, changes, answer)
-    conversation = resumption.conversation_of(record, root, shows_cost=as_json)
+    host, agent = AgentHost(), resumption.agent_of(record, root, shows_cost=as_json)
+    conversation = host.conversation(agent, record.principal, record.session)
     return answer_once(
-        conversation,
-        lambda emit: resumption.decide_and_resume(conversation, approval, decided, emit),
-        as_json=as_json,
+        conversation, partial(host.decide, LOCAL_OWNER, conversation, approval, decided), as_json=as_json
     )

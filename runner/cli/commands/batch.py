@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 import math
 import os
 from collections import Counter
@@ -14,7 +15,7 @@ import click
 
 from runner.build.checker import check
 from runner.cli.arguments import agent_path, missing, var_option
-from runner.cli.host import log
+from runner.cli.logs import log_to_stderr
 from runner.cli.terminal.progress import Downloads
 from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json
@@ -36,6 +37,7 @@ from runner.workers.batch import INTERRUPTED, BatchRunner, add_rows, rows_that_w
 from runner.workers.input_table import Table
 from runner.workers.rows import CAPPED, FAILING, MOST_FAILURES_IN_A_ROW, variables_of
 
+logger = logging.getLogger(__name__)
 _WHY = {
     CAPPED: "The next row might have gone past --max-cost. To go on, raise it and run the same command again.",
     FAILING: f"It stopped after {MOST_FAILURES_IN_A_ROW} failures in a row. Put the cause right, and run it again.",
@@ -64,6 +66,7 @@ _at_once = click.IntRange(1, 5000)
 @click.option("--fresh", is_flag=True, help="Answer every row again, and replace the file.")
 def command(file: str, table: str, out: str, variables: dict[str, Any], **options: Any) -> int:
     """Answer each row of a CSV, Excel or JSON lines TABLE. Run it again to carry on and to retry rows that failed."""
+    log_to_stderr("plain")
     path, source, target = agent_path(file), absolute(table), absolute(out)
     if not source.is_file():
         raise missing(table)
@@ -77,17 +80,19 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
         target.parent.mkdir(parents=True, exist_ok=True)
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
         raise click.ClickException(f"Nothing can be written in {shown(target.parent)}.")
-    rows = Table(source, options["sheet"], [options["column"]], log)
+    rows = Table(source, options["sheet"], [options["column"]], logger.warning)
     written = read_definition(path, Files(), to_run=False, variables=variables)
     settings = _settings(written, rows, variables, options)
     agent, warnings = check(path, Files(), Overrides(options["model"], variables_of(rows.first, settings)), to_run=True)
     unused_columns = {f"Nothing uses the variable '{name}'." for name in settings["variables"]}
     for problem in (one for one in warnings if one.message not in unused_columns):
-        log(f"{problem}\n")
+        logger.info(f"{problem}\n")
     if options["max_cost"]:
         _require_prices(agent)
     for name in sorted(_BUILT_IN & settings["variables"].keys() & set(_names_used(written))):
-        log(f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value.")
+        logger.info(
+            f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value."
+        )
     return asyncio.run(_run(agent.definition, rows, target, settings, options))
 
 
@@ -133,7 +138,9 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
         if (done := total - tally.get("pending", 0) - tally.get("running", 0)) < total:
             bar.show("Answering", done, total, "rows", f", ${spent:,.4f} spent" if spent else "")
 
-    async with lease(store, batch.id, lambda: log("Waiting for another command that is running this batch to end.")):
+    async with lease(
+        store, batch.id, lambda: logger.info("Waiting for another command that is running this batch to end.")
+    ):
         await _open(batch, table, target, settings, options)
         await add_rows(batch, table.rows(settings["userColumn"]))
         tally = await batch.tally()
@@ -142,28 +149,34 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
                 f"Excel holds {output_table.MOST_EXCEL_ROWS:,} rows at most. Write to .csv instead."
             )
         if tally.get("done"):
-            log(f"{tally['done']:,} of {count(sum(tally.values()), 'row')} were done before. --fresh does them again.")
+            logger.info(
+                f"{tally['done']:,} of {count(sum(tally.values()), 'row')} were done before. --fresh does them again."
+            )
         try:
             limits = options["concurrency"], options["per_worker"]
-            why = await BatchRunner(batch, store, limits, report).run(root, definition.env, log)
+            why = await BatchRunner(batch, store, limits, report).run(root, definition.env)
         finally:
             bar.close()
         fields = full_schema(definition.options.get("output", {})).get("properties", {})
         try:
             statuses = await _write(batch, target, settings, table.columns, list(fields))
         except OSError as error:
-            log(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
-            log("The answers are kept. Run the same command again, without --fresh, to write them.")
+            logger.info(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
+            logger.info("The answers are kept. Run the same command again, without --fresh, to write them.")
             return EXIT_CODES["failed"]
         record = await batch.record()
     spent = f" It has cost ${record.spent:,.4f}." if record and record.spent else ""
-    log(f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}")
+    logger.info(
+        f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}"
+    )
     if why in _WHY:
-        log(_WHY[why])
+        logger.info(_WHY[why])
     elif statuses.keys() & {"failed", "waiting"}:
-        log("The column 'error' says why. The same command takes those rows up again, and leaves the others alone.")
+        logger.info(
+            "The column 'error' says why. The same command takes those rows up again, and leaves the others alone."
+        )
     elif statuses.keys() - {"completed"}:
-        log("The columns 'status' and 'error' say how each row ended.")
+        logger.info("The columns 'status' and 'error' say how each row ended.")
     if why == INTERRUPTED:
         return EXIT_CODES["aborted"]
     worst = next((status for status in ("failed", "waiting") if status in statuses), "stopped")
@@ -172,7 +185,7 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
 
 async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:
     if copy := output_table.keep_if_edited(target, settings.get("written")):
-        log(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
+        logger.info(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
     statuses = await output_table.write_results(batch, target, columns, fields)
     await batch.save_settings(settings | {"written": output_table.fingerprint(target)})
     return statuses

@@ -10,8 +10,8 @@ from runner.cli import exits
 from runner.cli.commands.serve import public_url
 from runner.cli.host import address_file
 from runner.cli.project_store import project_here
+from runner.core.principal import RIGHTS
 from runner.core.text import listing
-from runner.server.auth import RIGHTS
 from runner.store.invites import Invites
 
 

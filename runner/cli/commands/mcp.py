@@ -11,6 +11,8 @@ import click
 
 from runner.cli.arguments import user_option, var_option
 from runner.cli.host import open_host
+from runner.cli.logs import log_to_stderr
+from runner.core.principal import VISITOR
 
 _MOST_RUNS = 100
 
@@ -23,9 +25,10 @@ def command(paths: tuple[str, ...], user: str, variables: dict[str, Any]) -> Non
     """Offer agents as tools to a program that speaks MCP, on standard input and output."""
     from runner.server.mcp_tools import offer
 
+    log_to_stderr("plain")
     with _off_the_wire():
         host, _ = open_host(paths, variables, _MOST_RUNS)
-    asyncio.run(offer(host, user))
+    asyncio.run(offer(host, VISITOR.named(user)))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`agentrun resume`."""
 
 import asyncio
+from functools import partial
 
 import click
 
@@ -8,7 +9,9 @@ from runner.cli import exits
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
 from runner.core.errors import EXIT_CODES
+from runner.core.principal import LOCAL_OWNER
 from runner.runtime import resumption
+from runner.runtime.host import AgentHost
 
 
 @click.command()
@@ -25,5 +28,6 @@ def command(run_id: str, as_json: bool) -> int:
         else:
             print(record.result["text"])
         return EXIT_CODES[record.status]
-    conversation = resumption.conversation_of(record, root, shows_cost=as_json)
-    return answer_once(conversation, lambda emit: conversation.resume(record, emit), as_json=as_json)
+    host, agent = AgentHost(), resumption.agent_of(record, root, shows_cost=as_json)
+    conversation = host.conversation(agent, record.principal, record.session)
+    return answer_once(conversation, partial(host.resume, LOCAL_OWNER, conversation, record), as_json=as_json)

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,8 +42,9 @@ def command(
     events: bool,
 ) -> int:
     """With a message or piped input, print one answer. Otherwise open a chat."""
+    from runner.core.principal import LOCAL_OWNER
     from runner.plugin.overrides import Overrides
-    from runner.runtime.conversation import Conversation
+    from runner.runtime.host import AgentHost
     from runner.runtime.live_agent import LiveAgent
 
     recordings = [path for path in attach if path.lower().endswith(_RECORDINGS)]
@@ -64,12 +66,13 @@ def command(
         say(f"Using {compiled.model.choice.id}, because {compiled.model.choice.reason}.")
     if session and not compiled.definition.options["history"]:
         say("This agent has history: false, so the session keeps nothing.")
-    conversation = Conversation(agent, session, user)
+    host = AgentHost()
+    conversation = host.conversation(agent, LOCAL_OWNER.named(user), session)
     attached = _attached(tuple(path for path in attach if path not in recordings), compiled)
     if is_chat:
         from runner.cli.terminal.chat import Chat
 
-        return Chat(conversation, attached).run()
+        return Chat(host, conversation, attached).run()
     from runner.cli.one_shot import answer_once, read_message
 
     spoken, heard = None, ""
@@ -84,7 +87,7 @@ def command(
     message = replace(attached, text=read_message((*words, heard) if heard else words) + attached.text)
     if spoken:
         spoken.prepare()
-    code = answer_once(conversation, lambda emit: conversation.send(message, emit), as_json=as_json, events=events)
+    code = answer_once(conversation, partial(host.send, conversation, message), as_json=as_json, events=events)
     return code if not spoken or spoken.save(conversation.last_result) else code or EXIT_CODES["failed"]
 
 

@@ -1,6 +1,7 @@
 """`agentrun serve`."""
 
 import asyncio
+import logging
 import secrets
 import socket
 import sys
@@ -11,10 +12,12 @@ from urllib.parse import urlsplit
 import click
 
 from runner.cli.arguments import var_option
-from runner.cli.host import address_file, log, open_host
+from runner.cli.host import address_file, open_host
+from runner.cli.logs import log_format_option, log_to_stderr
 from runner.net.urls import is_loopback
 from runner.store.database import StoreError
 
+logger = logging.getLogger(__name__)
 _OWNER_RATE, _PERSONAL_RATE = 60_000, 300
 _SHORTEST_PUBLIC_TOKEN = 16
 _positive = click.IntRange(min=1)
@@ -37,6 +40,7 @@ def public_url(context: click.Context, parameter: click.Parameter, url: str | No
 @click.option("--max-body", default=10, type=_positive, show_default=True, metavar="MB", help="The largest request.")
 @click.option("--max-runs", default=2000, type=_positive, show_default=True, metavar="N", help="Answers at once.")
 @click.option("--rate", type=_positive, metavar="N", help="Requests a minute for each token. [default: 300 for a link]")
+@log_format_option
 def command(
     paths: tuple[str, ...],
     port: int,
@@ -47,6 +51,7 @@ def command(
     max_body: int,
     max_runs: int,
     rate: int | None,
+    log_format: str,
 ) -> None:
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
     from runner.channels.manager import ChannelManager
@@ -57,7 +62,11 @@ def command(
     from runner.store.invites import Invites
     from runner.workers.scheduler import Scheduler
 
+    # The link is no log record, since it holds the token. Among JSON lines it would break their reader.
+    console = sys.stdout if log_format == "json" else sys.stderr
+    log_to_stderr(log_format)
     agent_host, environment = open_host(paths, variables, max_runs)
+    agent_host.rates = {"owner": rate or _OWNER_RATE, "invited": rate or _PERSONAL_RATE}
     own = f"[{host}]" if ":" in host else host
     is_local, chosen = is_loopback(f"http://{own}"), environment.values.get("AGENTRUN_TOKEN", "").strip()
     if chosen and len(chosen) < _SHORTEST_PUBLIC_TOKEN and (url or not is_local):
@@ -72,18 +81,21 @@ def command(
     name = socket.gethostname() if host in ("0.0.0.0", "::") else own
     address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
-    gate = Authenticator(token, Invites(agent_host.store), hosts, (rate or _OWNER_RATE, rate or _PERSONAL_RATE))
-    site = ServerContext(agent_host, edit, max_body * 2**20, shows_tracebacks="--debug" in sys.argv)
+    gate = Authenticator(token, Invites(agent_host.store), hosts)
+    site = ServerContext(agent_host, edit, max_body * 2**20)
     with suppress(OSError, StoreError):
         # Opening the store makes its folder, private and out of git.
         asyncio.run(Invites(agent_host.store).all())
         address_file(agent_host.root).write_text(address, encoding="utf-8")
     if not is_local and not address.startswith("https:"):
-        log("Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS.")
-    log(f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}")
-    log("That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop.")
-    channel_manager = ChannelManager(agent_host, log)
-    application = Application(site, gate, log, channel_manager.inbound_routes(site))
+        logger.warning(
+            "Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS."
+        )
+    link = f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}"
+    advice = "That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop."
+    print(f"{link}\n{advice}", file=console, flush=True)
+    channel_manager = ChannelManager(agent_host)
+    application = Application(site, gate, channel_manager.inbound_routes(site))
     scheduler = Scheduler(agent_host, environment.values)
     asyncio.run(http_server.serve(application, agent_host, listener, [channel_manager.follow, scheduler.follow]))
 

@@ -32,6 +32,7 @@ from runner.core.text import count, nearest, strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.definitions.source import shown
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
+from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import Reload
 from runner.runtime.watcher import watch_files
 
@@ -58,10 +59,10 @@ def _typing_hidden() -> Iterator[None]:
 
 
 class Chat:
-    def __init__(self, conversation: Conversation, attached: Message) -> None:
+    def __init__(self, host: AgentHost, conversation: Conversation, attached: Message) -> None:
         # What --attach gave. It goes with the first message.
         self._attached = attached
-        self._conversation, self._agent = conversation, conversation.agent
+        self._host, self._conversation, self._agent = host, conversation, conversation.agent
         self._so_far: list[tuple[str, Result, list[Event]]] = []
         self._async = asyncio.Runner()
         self._console = console_for(stderr=True)
@@ -148,7 +149,7 @@ class Chat:
             display.show(event)
 
         try:
-            result = self._async.run(self._conversation.send(sent, show))
+            result = self._async.run(self._host.send(self._conversation, sent, show))
             self._so_far += [(sent.text, result, events)] if result.status not in ("failed", "aborted") else []
         except KeyboardInterrupt:
             pass  # The turn has already said that it stopped.
@@ -186,7 +187,7 @@ class Chat:
 
     def _new(self) -> None:
         old = self._conversation
-        self._conversation, self._so_far = Conversation(self._agent, None, old.user), []
+        self._conversation, self._so_far = self._host.conversation(self._agent, old.principal), []
         kept = f" It is not saved; '{old.name}' stays as it was." if old.name else ""
         self._note(f"This is a new conversation.{kept}")
 
@@ -194,7 +195,7 @@ class Chat:
         self._report_edit()
         definition, variables = self._agent.compiled.definition, self._agent.overrides.variables
         try:
-            text = prompts_of(definition, variables, self._conversation.user)
+            text = prompts_of(definition, variables, self._conversation.principal.stored_user)
         except DefinitionError as error:
             text = str(error)
         say(f"{strip_control_codes(text) or 'This agent has no system prompt.'}\n")

@@ -25,9 +25,14 @@ _LONGEST_NAME = 200
 
 @routes.add("GET", "/api/me", "any")
 async def me(call: RouteCall) -> Json:
-    caller, site = call.caller, call.site
-    has_studio = site.has_studio and "edit" in caller.rights
-    return {"user": caller.user, "rights": list(caller.rights), "studio": has_studio, "maxBytes": site.max_bytes}
+    principal, site = call.principal, call.site
+    has_studio = site.has_studio and "edit" in principal.rights
+    return {
+        "user": principal.stored_user,
+        "rights": list(principal.rights),
+        "studio": has_studio,
+        "maxBytes": site.max_bytes,
+    }
 
 
 @routes.add("GET", "/api/agents", "any")
@@ -58,13 +63,13 @@ def has_voice(agent: ServedAgent) -> bool:
 @routes.add("GET", "/api/agents/{agent}/sessions", "chat")
 async def sessions(call: RouteCall) -> list[Any]:
     compiled = (await call.agent()).compiled
-    found = await sessions_of(compiled.store, compiled.definition.id, call.caller.user)
+    found = await sessions_of(compiled.store, compiled.definition.id, call.principal.stored_user)
     return [{"id": name, "title": shorten(first[0].text, 80), "updatedAt": at} for name, first, at in found]
 
 
 async def _exchanges(call: RouteCall) -> StoredExchanges:
     compiled = (await call.agent()).compiled
-    return StoredExchanges(compiled.store, compiled.definition.id, call.caller.user, call.part("session"))
+    return StoredExchanges(compiled.store, compiled.definition.id, call.principal, call.part("session"))
 
 
 @routes.add("GET", _SESSION, "chat")
@@ -75,7 +80,7 @@ async def transcript(call: RouteCall) -> list[Any]:
         # Once its run has been pruned, only the words are left.
         result = (runs and runs[0].result) or {"status": "completed", "text": last.text * (last.role == "assistant")}
         names = [attachment.name for attachment in exchange[0].attachments]
-        turns.append({"message": exchange[0].text, "attachments": names, "result": result_for(call.caller, result)})
+        turns.append({"message": exchange[0].text, "attachments": names, "result": result_for(call.principal, result)})
     return turns
 
 
@@ -96,11 +101,10 @@ async def send(call: RouteCall) -> Response:
 
     async def work(write: Write) -> None:
         def emit(event: Event) -> None:
-            if shown := event_for(call.caller, event):
+            if shown := event_for(call.principal, event):
                 write(shown)
 
-        with host.run_slot():
-            await host.conversation(agent, session, call.caller.user).send(message, emit)
+        await host.send(host.conversation(agent, call.principal, session), message, emit, admission=call.admission)
 
     return EventStreamResponse(work)
 

@@ -9,10 +9,11 @@ from starlette.responses import JSONResponse, Response
 
 from runner.core.events import Event
 from runner.core.messages import Json, Message, exchanges
+from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.runtime import history
 from runner.runtime.conversation import Conversation, Sent
-from runner.server.auth import Caller, HttpError
+from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.openai_requests import conversation_in, unused_settings
@@ -57,17 +58,17 @@ async def responses(call: RouteCall) -> Json:
 
 @routes.add("POST", "/v1/chat/completions", "chat")
 async def complete(call: RouteCall) -> Response:
-    body, host, caller = await call.json(), call.site.host, call.caller
+    body, host, principal = await call.json(), call.site.host, call.principal
     agent = await call.agent(field(body, "model", str))
     unused, messages = unused_settings(body, agent), conversation_in(body, agent)
     chosen = field(body, "user", str, None) or field(body, "safety_identifier", str, "")
-    conversation = host.conversation(agent, None, chosen if caller.is_owner else caller.user)
+    conversation = host.conversation(agent, principal.named(chosen) if principal.kind == "owner" else principal)
     sent = await _brought_up_to_date(conversation, messages)
     is_streamed = field(body, "stream", bool, False)
     wants_usage = field(field(body, "stream_options", dict, {}), "include_usage", bool, False)
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": body["model"]}
-    if not caller.is_owner:
-        unused += [name for name in ("user", "safety_identifier") if body.get(name) not in (None, caller.user)]
+    if principal.kind != "owner":
+        unused += [name for name in ("user", "safety_identifier") if body.get(name) not in (None, principal.id)]
     notes = {"unusedSettings": unused} if unused else {}
 
     def note(event: Event) -> None:
@@ -75,11 +76,10 @@ async def complete(call: RouteCall) -> Response:
             notes.setdefault("notices", []).append(event.data["message"])
 
     async def whole(write: Write) -> Response:
-        with host.run_slot():
-            result = _unless_failed(await conversation.send(sent, note))
+        result = _unless_failed(await host.send(conversation, sent, note, admission=call.admission))
         message = {"role": "assistant", "content": (result.text + _remark(result)) or None, "refusal": None}
         choice = {"index": 0, "message": message | _calls(result), "finish_reason": _finish_reason(result)}
-        ending = {"usage": _usage(result), "agentrun": _details(result, caller) | notes}
+        ending = {"usage": _usage(result), "agentrun": _details(result, principal) | notes}
         return JSONResponse(head | {"object": "chat.completion", "choices": [choice]} | ending)
 
     async def streamed(write: Write) -> None:
@@ -101,8 +101,7 @@ async def complete(call: RouteCall) -> Response:
                 gap = "\n\n"
 
         try:
-            with host.run_slot():
-                result = _unless_failed(await conversation.send(sent, emit))
+            result = _unless_failed(await host.send(conversation, sent, emit, admission=call.admission))
         except HttpError as refusal:
             if not has_begun:
                 raise
@@ -112,7 +111,7 @@ async def complete(call: RouteCall) -> Response:
             chunk({"content": gap + remark})
         if calls := _calls(result):
             chunk({"tool_calls": [{"index": at} | one for at, one in enumerate(calls["tool_calls"])]})
-        chunk({}, _finish_reason(result), agentrun=_details(result, caller) | notes)
+        chunk({}, _finish_reason(result), agentrun=_details(result, principal) | notes)
         if wants_usage:
             write(frame | {"choices": [], "usage": _usage(result)})
         write("[DONE]")
@@ -170,5 +169,5 @@ def _usage(result: Result) -> Json:
     }
 
 
-def _details(result: Result, caller: Caller) -> Json:
-    return {name: value for name, value in result_for(caller, result.to_json()).items() if name != "text"}
+def _details(result: Result, principal: Principal) -> Json:
+    return {name: value for name, value in result_for(principal, result.to_json()).items() if name != "text"}

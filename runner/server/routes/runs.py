@@ -42,14 +42,15 @@ async def decide(call: RouteCall) -> Json:
         raise HttpError(409 if is_known else 404, "already_decided" if is_known else "not_found", str(error)) from None
     changes, answer = field(body, "args", dict, None), field(body, "answer", str, None)
     decided = resumption.decision_on(approval.request, approved, reason, changes, answer)
+    conversation = await host.conversation_of(approval)
     # The decision stands once it is made, so the run goes on even if the approver leaves.
-    record, result = await asyncio.shield(host.decide(approval, decided | {"by": call.caller.user}, ignore))
+    result = await asyncio.shield(host.decide(call.principal, conversation, approval, decided, ignore, call.admission))
     stands = await Approvals(host.store).find(call.part("id"))
     if stands and stands.decision == TIMED_OUT:
         raise HttpError(
             409, "already_decided", "The time for this decision had run out, so hitl.onTimeout was applied."
         )
-    if record.user == call.caller.user:
+    if conversation.principal.id == call.principal.id:
         return result.to_json()
     return {"runId": result.run_id, "status": result.status}
 
@@ -70,19 +71,21 @@ def _summary(run: RunRecord) -> Json:
 @routes.add("GET", "/api/runs", "any")
 async def runs(call: RouteCall) -> list[Any]:
     """The owner sees that others' runs took place, but not their words."""
-    caller = call.caller
-    found = await Runs(call.site.host.store).latest(_MOST_RUNS, None if caller.is_owner else caller.user)
-    return [_summary(run) | ({"message": run.input["message"]} if run.user == caller.user else {}) for run in found]
+    principal = call.principal
+    found = await Runs(call.site.host.store).latest(_MOST_RUNS, None if principal.kind == "owner" else principal.id)
+    own = {run.id: {"message": run.input["message"]} for run in found if run.principal.id == principal.id}
+    return [_summary(run) | own.get(run.id, {}) for run in found]
 
 
 @routes.add("GET", "/api/runs/{id}", "chat")
 async def one_run(call: RouteCall) -> Json:
     """How a program learns the end of a run that waited for approval."""
-    caller = call.caller
-    user = call.request.query_params.get("user", "") if caller.is_owner else caller.user
+    principal = call.principal
+    if principal.kind == "owner":
+        principal = principal.named(call.request.query_params.get("user"))
     for run in await Runs(call.site.host.store).find(call.part("id")):
-        if (run.id, run.user) == (call.part("id"), user):
-            return result_for(caller, run.result or {}) | _summary(run)
+        if (run.id, run.principal.id) == (call.part("id"), principal.id):
+            return result_for(principal, run.result or {}) | _summary(run)
     raise HttpError(404, "not_found", "You have no run with that id.")
 
 
@@ -93,6 +96,6 @@ async def usage(call: RouteCall) -> Json:
         {"day": one.day, "agent": one.agent, "user": one.user, "model": one.model, "calls": one.calls}
         | priced(one.model, one.usage, one.calls).to_json()
         for one in await sums_since(call.site.host.store, since)
-        if call.caller.is_owner or one.user == call.caller.user
+        if call.principal.kind == "owner" or one.user == call.principal.id
     ]
     return {"since": since, "days": _DAYS, "rows": rows}

@@ -1,24 +1,28 @@
-"""The WebSocket for talking to an agent. It does not pass the gate that requests do, so it makes the same checks."""
+"""The WebSocket for talking to an agent. Its token is checked again for as long as it is open."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from runner.build.compiled_agent import CompiledAgent
 from runner.core.errors import VoiceError
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.runtime.conversation import Conversation
+from runner.core.principal import Principal
 from runner.runtime.registry import ServedAgent
-from runner.server.auth import Authenticator, Caller, HttpError
+from runner.server.auth import Authenticator, HttpError
 from runner.server.endpoints import ServerContext, agent_called, field, invalid, only, read_json
 from runner.server.routes.chat import check_session_name, has_voice
 from runner.server.serializers import event_for
-from runner.voice.dialogue import Dialogue
+from runner.voice.dialogue import Dialogue, SendMessage
 from runner.voice.sound import HEARING_RATE
 
+logger = logging.getLogger(__name__)
 _SECONDS_FOR_THE_TOKEN = 10
 _SECONDS_BETWEEN_CHECKS = 2
 _SECONDS_FOR_LAST_WORDS = 5
@@ -35,7 +39,7 @@ class VoiceSocket:
         self, socket: WebSocket, site: ServerContext, gate: Authenticator, explain: Callable[[Exception], HttpError]
     ) -> None:
         self._socket, self._site, self._gate, self._explain = socket, site, gate, explain
-        self._token, self._caller = "", Caller("nobody", ())
+        self._token, self._principal = "", Principal("visitor")
         self._dialogue: Dialogue | None = None
         # None ends it.
         self._outgoing: asyncio.Queue[Json | bytes | None] = asyncio.Queue()
@@ -67,7 +71,7 @@ class VoiceSocket:
         self._outgoing.put_nowait(message)
 
     def show(self, event: Event) -> None:
-        if shown := event_for(self._caller, event):
+        if shown := event_for(self._principal, event):
             self.tell(shown)
 
     def play(self, wav: bytes) -> None:
@@ -75,31 +79,32 @@ class VoiceSocket:
 
     def report(self, error: Exception) -> None:
         if isinstance(error, VoiceError):
-            self._site.host.registry.log(f"{self._socket.path_params['agent']}: {error}")
+            name = self._socket.path_params["agent"]
+            logger.error(f"{name}: {error}", extra={"agent": name})
             error = HttpError(503, "voice_failed", str(error))
         refusal = self._explain(error)
         self.tell({"type": "problem", "code": refusal.code, "message": str(refusal)})
 
     @asynccontextmanager
-    async def one_turn(self) -> AsyncIterator[Conversation]:
+    async def one_turn(self) -> AsyncIterator[tuple[CompiledAgent, SendMessage]]:
         agent, host = await self._check(), self._site.host
-        self._gate.count(self._caller)
-        with host.run_slot():
-            yield host.conversation(agent, self._socket.path_params["session"], self._caller.user)
+        conversation = host.conversation(agent, self._principal, self._socket.path_params["session"])
+        # Hearing and speaking take as much work as the run between them, so they are under its slot.
+        with host.run_slot(admission := host.admit(self._principal, "chat")):
+            yield agent.compiled, partial(host.send, conversation, admission=admission)
 
     async def _admit(self) -> None:
         """The token is in a message because proxies write addresses to their logs."""
         with suppress(TimeoutError):
             first = await asyncio.wait_for(self._receive(), _SECONDS_FOR_THE_TOKEN)
             self._token = field(first, "token", str, "")
-        self._gate.count(await self._gate.caller_with(self._token))
+        self._site.host.admit(await self._gate.authenticate(self._token))
         check_session_name(self._socket.path_params["session"])
 
     async def _check(self) -> ServedAgent:
         """A link can be revoked, and a file edited, while the socket is open."""
-        self._caller = await self._gate.caller_with(self._token)
-        if "chat" not in self._caller.rights:
-            raise HttpError(403, "permission_denied", "Your link does not allow you to chat.")
+        self._principal = await self._gate.authenticate(self._token)
+        self._site.host.authorize(self._principal, "chat")
         agent = await agent_called(self._site.host.registry, self._socket.path_params["agent"])
         if not has_voice(agent):
             raise HttpError(
@@ -145,7 +150,7 @@ class VoiceSocket:
             if field(message, "type", str) != "stop":
                 raise invalid("After the token, a message is either sound or has the type 'stop'.")
             await dialogue.stop()
-            self._gate.count(self._caller)
+            self._site.host.admit(self._principal)
 
     async def _receive(self) -> Json | bytes:
         message = await self._socket.receive()

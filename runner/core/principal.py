@@ -1,0 +1,46 @@
+"""Who a request comes from, and what they may do."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Right = Literal["chat", "approve", "edit"]
+RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
+# A visitor asks without a link, because the owner put them there: an MCP client, or a row of a batch.
+PrincipalKind = Literal["owner", "invited", "channel", "visitor", "schedule"]
+
+
+@dataclass(frozen=True)
+class Principal:
+    kind: PrincipalKind
+    rights: tuple[str, ...] = ()
+    # The user whose conversations and memories apply, if one is named.
+    id: str | None = None
+    # The platform of a channel user.
+    channel: str | None = None
+    # At the project's own computer. The owner's token may be shared, and so says nothing of who is talking.
+    is_local: bool = False
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether there is nobody to keep memories for."""
+        return self.id is None and not self.is_local
+
+    @property
+    def stored_user(self) -> str:
+        """The store's user column, and the `user` of templates, hooks and JSON output. It is empty without an id."""
+        return self.id or ""
+
+    def named(self, user: str | None) -> "Principal":
+        """The same principal acting for `user`, a value in the form of `stored_user`."""
+        return replace(self, id=user or None)
+
+    @classmethod
+    def from_stored(cls, user: str, is_anonymous: bool, channel: str | None) -> "Principal":
+        """Who a stored run is for. It has no rights: whoever carries the run on needs their own."""
+        is_local = not user and not is_anonymous
+        kind: PrincipalKind = "channel" if channel else "owner" if is_local else "visitor"
+        return cls(kind, channel=channel, is_local=is_local).named(user)
+
+
+LOCAL_OWNER = Principal("owner", RIGHTS, is_local=True)
+VISITOR = Principal("visitor", ("chat",))

@@ -1,0 +1,273 @@
+"""Runs one turn of a conversation, and stores it. Only the host uses it."""
+
+import asyncio
+import datetime
+import hashlib
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+from runner.build.compiled_agent import CompiledAgent, build
+from runner.core.errors import InputError
+from runner.core.events import Emit, Event, notice
+from runner.core.messages import Json, Message, ToolResult, close_open_calls, unanswered_calls, with_results
+from runner.core.model import Failure
+from runner.core.results import Result
+from runner.core.secrets import redact, redact_json
+from runner.core.serialization import encode
+from runner.core.text import count
+from runner.core.usage import Usage
+from runner.definitions.snapshot import SnapshotFiles
+from runner.engine.halt import Halt
+from runner.engine.run import Run
+from runner.runtime import history
+from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
+from runner.runtime.resumption import find_run
+from runner.runtime.run_log import RunLog
+from runner.runtime.turn import Turn
+from runner.store import processes
+from runner.store.approvals import TIMED_OUT, Approval, Approvals
+from runner.store.database import StoreError
+from runner.store.journal import StoredJournal
+from runner.store.leases import lease
+from runner.store.runs import RunRecord, Runs
+from runner.store.sessions import Exchange, StoredExchanges
+
+
+class TurnRunner:
+    def __init__(self, conversation: Conversation, emit: Emit) -> None:
+        self._conversation, self._agent, self._emit = conversation, conversation.agent, emit
+        self._principal, self._user = conversation.principal, conversation.principal.stored_user
+        # A test has none.
+        self._run_log: RunLog | None = None
+        self._claim = ""
+
+    async def send(self, message: Sent, variables: Mapping[str, Any], run_id: str) -> Result:
+        sent = Message("user", message) if isinstance(message, str) else message
+        if not isinstance(sent, Message | Mapping):
+            raise TypeError(f"A message is text, not {type(sent).__name__}.")
+        if isinstance(sent, Message) and not 0 < len(sent.text.strip()) <= MAX_MESSAGE_CHARACTERS:
+            raise InputError(f"A message cannot be empty, or longer than {MAX_MESSAGE_CHARACTERS:,} characters.")
+        async with self._locked_turn():
+            compiled, overrides = self._refreshed(), self._agent.overrides
+            run_id = overrides.doubles.next_run_id() if overrides.doubles else run_id
+            run = self._new_run(compiled, run_id, overrides.clock())
+
+            async def begin() -> Turn:
+                turn = await self._turn_for(sent, compiled, {**overrides.variables, **variables})
+                given, texts = turn.stored()
+                given |= {
+                    "model": overrides.model,
+                    "anonymous": self._principal.is_anonymous,
+                    "channel": self._principal.channel,
+                    "path": str(self._agent.path),
+                    "programsTools": [t.spec.name for t in overrides.tools],
+                }
+                name, exchanges = self._conversation.name, self._conversation.exchanges
+                record = RunRecord(
+                    run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
+                )._replace(owner=self._claim)
+                senders = []
+                if self._principal.channel and turn.past and isinstance(exchanges, StoredExchanges):
+                    senders = await exchanges.senders()
+                await Runs(compiled.store, compiled.secrets).begin(record, [compiled.snapshot, *texts], senders)
+                return turn
+
+            return await self._reported(compiled, run, begin)
+
+    async def decide(self, approval: Approval, decided: Json) -> Result:
+        """Store the decision unless there is one already, and resume its run."""
+        compiled = self._agent.compiled
+        approvals = Approvals(compiled.store, compiled.secrets)
+        # A no counts however late it is, since nothing has run yet.
+        too_late = approval.expired and decided["approved"]
+        if too_late:
+            self._emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
+        if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
+            raise InputError(f"The request {approval.request['id']} has just been decided by someone else.")
+        while True:
+            result = await self.resume(await find_run(compiled.store, approval.request["runId"]))
+            # Someone may have decided another of its requests while this process had the run.
+            open_ids = {one.request["id"] for one in await approvals.of_run(result.run_id) if one.decision is None}
+            if all(request["id"] in open_ids for request in result.approvals):
+                return result
+
+    async def resume(self, record: RunRecord) -> Result:
+        """Run it again on the files that it began with, less any tool that today's no longer offer."""
+        taken = InputError(f"Another process is working on the run {record.id} right now.")
+        # That process also holds the session, so there is no point in waiting for a turn.
+        if record.is_being_worked_on:
+            raise taken
+        async with self._locked_turn():
+            compiled = today = self._refreshed()
+            runs = Runs(today.store)
+            snapshot, *texts = await runs.texts_of(record)
+            if today.identity["hash"] != record.definition["hash"]:
+                files = SnapshotFiles(json.loads(snapshot), today.definition.root, today.secrets)
+                compiled = build(
+                    self._agent.path, files, replace(self._agent.overrides, still_offered=today.offered_tools)
+                )
+                self._emit(notice("The files have changed since this run began. It goes on with the old ones."))
+                vars(compiled)["identity"] = record.definition
+            if not await runs.claim(record, self._claim):
+                raise taken
+            run = self._new_run(compiled, record.id, record.started_at)
+            run.is_anonymous = record.input["anonymous"]
+
+            async def reopen() -> Turn:
+                assert isinstance(run.journal, StoredJournal)
+                await run.journal.reopen()
+                if self._run_log:
+                    await self._run_log.reopen()
+                return Turn.from_stored(record.input, texts)
+
+            return await self._reported(compiled, run, reopen)
+
+    @asynccontextmanager
+    async def _locked_turn(self) -> AsyncIterator[None]:
+        """Turns of a stored session never interleave, in any process. Sets the claim under which the run is held."""
+        async with self._conversation.turn_lock:
+            if name := self._conversation.name:
+                compiled = self._agent.compiled
+                waiting = notice("Waiting for another message in this session to be answered.")
+                session = encode([compiled.definition.id, self._principal.channel or ["", self._user], name])
+                key = hashlib.sha256(session.encode()).hexdigest()[:32]
+                async with lease(compiled.store, key, lambda: self._emit(waiting)) as self._claim:
+                    yield
+                return
+            self._claim = processes.new_claim()
+            try:
+                yield
+            finally:
+                processes.held.discard(self._claim)
+
+    def _refreshed(self) -> CompiledAgent:
+        if reload := self._agent.refresh():
+            self._emit(notice("\n\n".join([*map(str, reload.problems), reload.message])))
+        elif self._agent.stale:
+            self._emit(notice("The files still have an error, so the last good version is answering."))
+        return self._agent.compiled
+
+    def _new_run(self, compiled: CompiledAgent, run_id: str, started_at: datetime.datetime) -> Run:
+        journal = StoredJournal(compiled.store, run_id, compiled.secrets)
+        run_log = self._run_log = None if self._agent.overrides.doubles else self._new_run_log(compiled, run_id)
+        if run_log:
+            journal.rows_due = run_log.rows_due
+
+        def report(event: Event) -> None:
+            if event.type in ("text", "thinking"):
+                self._emit(event)
+                return
+            if run_log:
+                run_log.recorder.on_event(event.origin or run, event)
+            if event.type != "embedding":
+                self._emit(Event(event.type, redact_json(event.data, compiled.secrets)))
+
+        run = Run(
+            run_id,
+            journal,
+            report,
+            started_at,
+            self._user,
+            self._principal.is_anonymous,
+            prompt_approval=self._conversation.prompt_approval,
+            agent=compiled.name,
+            interceptor=self._agent.overrides.doubles,
+            recorder=run_log.recorder if run_log else None,
+            secrets=compiled.secrets,
+        )
+        return run
+
+    def _new_run_log(self, compiled: CompiledAgent, run_id: str) -> RunLog:
+        observers = compiled.observers
+        self._conversation.has_observers |= observers is not None
+        subscribers = observers.of_run(run_id, self._user, compiled.identity, self._emit) if observers else None
+        return RunLog(compiled, run_id, self._user, subscribers)
+
+    async def _turn_for(
+        self, sent: Message | Mapping[str, Any], compiled: CompiledAgent, variables: Mapping[str, Any]
+    ) -> Turn:
+        older = await self._conversation.exchanges.read()
+        if isinstance(sent, Message):
+            continues, opening = [], [replace(sent, text=redact(sent.text, compiled.secrets))]
+        else:
+            continues = list(older)[-1:]
+            opening = _with_callers_results(older.pop(continues[0]) if continues else [], sent)
+        past = (
+            [history.closed(exchange) for exchange in older.values()] if compiled.definition.options["history"] else []
+        )
+        return Turn(past, opening, variables, continues)
+
+    async def _reported(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
+        conversation = self._conversation
+        conversation.last_result = None
+        run.emit(Event("agent-start", {"agent": compiled.name, "runId": run.id}))
+        try:
+            await self._run(compiled, run, await start())
+        except StoreError as error:
+            known = conversation.last_result or Result("failed", "", "error", compiled.model.choice.id, run.id, Usage())
+            conversation.last_result = replace(
+                known, status="failed", error=Failure("store", str(error)), definition=compiled.identity
+            )
+        finally:
+            if self._run_log:
+                self._run_log.leave()
+            if result := conversation.last_result:
+                if result.error:
+                    run.emit(Event("error", {"kind": result.error.kind, "message": result.error.message}))
+                run.emit(Event("final-output", result.to_json()))
+        assert result is not None
+        return result
+
+    async def _run(self, compiled: CompiledAgent, run: Run, turn: Turn) -> None:
+        run.variables, result = turn.variables, None
+        try:
+            try:
+                result = await compiled.runnable.run(run, [m for part in (*turn.past, turn.opening) for m in part])
+            except Halt as halt:
+                result = run.halted(halt)
+            run.emit(Event("agent-end", {"agent": compiled.name}))
+            for finalizer in run.finalizers:
+                result = await finalizer.finish(result)
+        except asyncio.CancelledError:
+            await self._conclude(compiled, run, turn, result or run.result("aborted", "aborted"))
+            raise
+        except Exception:
+            await self._end(compiled, run, run.result("failed", "error"))
+            raise
+        finally:
+            for finalizer in run.finalizers:
+                finalizer.cancel()
+        await self._conclude(compiled, run, turn, result)
+
+    async def _conclude(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> None:
+        self._conversation.last_result = result = replace(result, definition=compiled.identity)
+        exchange, limits = list(result.messages[sum(map(len, turn.past)) :]), compiled.definition.options["history"]
+        if result.status == "waiting":
+            exchange = close_open_calls(exchange, "Not run yet: it is waiting for a person's approval.")
+        # A message that got nowhere is not kept, so that sending it again does not say it twice.
+        if isinstance(limits, dict) and len(exchange) > 1:
+            exchanges = self._conversation.exchanges
+            older = {at: kept for at, kept in (await exchanges.read()).items() if at not in turn.continues}
+            dropped = history.to_drop(older, exchange, limits)
+            await exchanges.add(run.id, exchange, [*turn.continues, *dropped], compiled.secrets)
+            if dropped:
+                run.emit(notice(f"To stay within history.maxTokens, {count(len(dropped), 'old exchange')} had to go."))
+        self._conversation.last_result = await self._end(compiled, run, result)
+
+    async def _end(self, compiled: CompiledAgent, run: Run, result: Result) -> Result:
+        run_log = self._run_log
+        result = await run_log.close(run, result) if run_log else result
+        await Runs(compiled.store, compiled.secrets).end(
+            result, self._claim, await run_log.rows_due() if run_log else ()
+        )
+        return result
+
+
+def _with_callers_results(exchange: Exchange, results: Mapping[str, Any]) -> list[Message]:
+    calls = unanswered_calls(exchange)
+    if not calls or {call.id for call in calls} != set(results):
+        raise InputError(f"Give a result for each call that is waiting, by its id: {[call.id for call in calls]}.")
+    return with_results(exchange, [ToolResult(call.id, call.name, results[call.id]) for call in calls])
