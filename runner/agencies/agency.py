@@ -24,8 +24,8 @@ STRATEGIES: dict[str, Callable[[Team], Awaitable[Result]]] = {
     "panel": panel,
 }
 # The origin of what an agency keeps with its answer. No provider is ever sent it.
-MEMO = "agency"
-Chooser = Callable[[Run, str], Awaitable[str]]
+STATE_ORIGIN = "agency"
+StrategyChooser = Callable[[Run, str], Awaitable[str]]
 
 
 class Agency:
@@ -36,7 +36,7 @@ class Agency:
         model: str,
         *,
         output: Json | None = None,
-        choose_strategy: Chooser | None = None,
+        choose_strategy: StrategyChooser | None = None,
         layers: Sequence[Layer] = (),
     ) -> None:
         self._spec, self._strategy, self._model = spec, strategy, model
@@ -44,11 +44,11 @@ class Agency:
         self._turn = wrap("turn", layers, self._work)
 
     async def run(self, run: Run, messages: Sequence[Message]) -> Result:
-        run.draft.messages, run.draft.model = list(messages), self._model
+        run.state.messages, run.state.model = list(messages), self._model
         return await self._turn(replace(run, output=run.output or self._output), messages)
 
     async def _work(self, run: Run, messages: Sequence[Message]) -> Result:
-        run.draft.messages = list(messages)
+        run.state.messages = list(messages)
         task = _task_in(messages)
         strategy = await self._choose_strategy(run, task) if self._choose_strategy else self._strategy
         seated, seating = assign_models(self._spec, strategy, run)
@@ -56,21 +56,21 @@ class Agency:
         team.report = {"strategy": strategy, **({"seating": seating} if seating else {})}
         try:
             last = await STRATEGIES[strategy](team)
-        except TeamFailed as setback:
-            last = _blaming(setback)
+        except TeamFailed as failure:
+            last = _attributed(failure)
         except BaseException:
-            run.draft.text = [team.what_there_is()]
+            run.state.text = [team.partial_answer()]
             raise
-        return self._result(team, _in_shape(last, run.output))
+        return self._result(team, _validated(last, run.output))
 
     def _result(self, team: Team, last: Result) -> Result:
         run, completed = team.run, last.status == "completed"
         if last.status == "stopped":
-            last = replace(last, text=last.text or team.what_there_is())
+            last = replace(last, text=last.text or team.partial_answer())
         elif not completed and team.answering is None:
             last = replace(last, text="")
-        run.draft.text, run.draft.model = [last.text], last.model
-        memo = NativeReply(MEMO, team.remembered) if team.remembered else None
+        run.state.text, run.state.model = [last.text], last.model
+        memo = NativeReply(STATE_ORIGIN, team.saved_state) if team.saved_state else None
         said = [Message("assistant", last.text, replay=memo)] if completed else []
         own = run.result(last.status, last.stop_reason, last.error, last.stop_details)
         tool_calls = last.tool_calls if last.status == "toolCalls" else own.tool_calls
@@ -86,14 +86,14 @@ def _task_in(messages: Sequence[Message]) -> str:
     return "\n\n".join(["# The conversation so far", *lines, "# The new message", last.text]) if lines else last.text
 
 
-def _blaming(setback: TeamFailed) -> Result:
-    result = setback.result
-    if result.error is None or setback.agent is None:
+def _attributed(failure: TeamFailed) -> Result:
+    result = failure.result
+    if result.error is None or failure.agent is None:
         return result
-    return replace(result, error=replace(result.error, message=f"{setback.agent}: {result.error.message}"))
+    return replace(result, error=replace(result.error, message=f"{failure.agent}: {result.error.message}"))
 
 
-def _in_shape(last: Result, output: Json | None) -> Result:
+def _validated(last: Result, output: Json | None) -> Result:
     """When the seat that should have shaped the answer was skipped, what is left may not fit."""
     if output is None or last.status != "completed" or last.parsed is not None:
         return last

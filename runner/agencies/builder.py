@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.agencies.agency import Agency, Chooser
+from runner.agencies.agency import Agency, StrategyChooser
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.team import Candidate, Seat, TeamSpec
 from runner.core.events import Event, notice
@@ -46,7 +46,7 @@ def agency_of(builder: Builder, chain: Chain) -> Agency:
         lead=builder.loop(chain, [], max_steps=options["maxSteps"]),
         manager=builder.loop(chain, tools, max_steps=steps, has_extra_tools=True) if may_manage else None,
         chair=builder.runnable(node.chair, chain) if node.chair else None,
-        equip_manager=factory.equip if factory else None,
+        add_manager_tools=factory.equip if factory else None,
     )
     return Agency(
         spec,
@@ -71,7 +71,7 @@ def _seat(builder: Builder, name: str, node: Node, chain: Chain) -> Seat:
     return Seat(name, about, candidates, list(dict.fromkeys(options.get("dependsOn", ()))))
 
 
-def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) -> Chooser:
+def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) -> StrategyChooser:
     unfit = {
         "review-loop": len(seats) != 2,
         "debate": len(seats) < 2,

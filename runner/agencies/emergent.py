@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from runner.agencies.agency import MEMO
+from runner.agencies.agency import STATE_ORIGIN
 from runner.agencies.strategies import delegation_to
 from runner.agencies.team import Candidate, Team
 from runner.core.events import Event
@@ -18,7 +18,7 @@ from runner.engine.tool import Tool, ToolError
 ROLE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
 ROLE_RULE = "A role is a letter followed by up to 51 letters, digits, _ or -."
 _RESERVED = ("spawn_specialist", "delegate_to_self", "final_answer", "plan")
-_MOST_CHARACTERS = 8192
+_MAX_CHARACTERS = 8192
 # Says why a specialist may not be made, or None.
 Reviewer = Callable[[Run, Json], Awaitable[str | None]]
 
@@ -36,12 +36,12 @@ class SpecialistFactory(NamedTuple):
     keep: Callable[[Run, str, str], Awaitable[None]] | None
 
     async def equip(self, team: Team, manager: Run) -> None:
-        workshop = _TurnSpecialists(self, team, manager)
+        specialists = _TurnSpecialists(self, team, manager)
         for message in team.messages:
-            for role, instructions in (message.replay_for(MEMO) or {}).get("specialists", {}).items():
+            for role, instructions in (message.replay_for(STATE_ORIGIN) or {}).get("specialists", {}).items():
                 # The file may have gained a seat of that name, or a lower cap, since.
-                if not workshop.is_taken(role) and not workshop.is_full:
-                    workshop.seat(role, instructions)
+                if not specialists.is_taken(role) and not specialists.is_full:
+                    specialists.seat(role, instructions)
         fields = {
             "role": {"type": "string", "description": "A short name with no spaces, such as tax_adviser."},
             "instructions": {"type": "string", "description": "What the specialist is, and how it should work."},
@@ -51,7 +51,7 @@ class SpecialistFactory(NamedTuple):
         about = f"Add a specialist when nobody on the team fits. Then hand it tasks. Needs: {', '.join(required)}."
         # Nothing is `required`, so that what is missing is reported in the order of the other checks.
         spec = ToolSpec("spawn_specialist", about, {"type": "object", "properties": fields})
-        manager.extra_tools[spec.name] = Tool(spec, workshop.spawn, delegates=True)
+        manager.extra_tools[spec.name] = Tool(spec, specialists.spawn, delegates=True)
 
 
 class _TurnSpecialists:
@@ -71,7 +71,7 @@ class _TurnSpecialists:
 
     def seat(self, role: str, instructions: str) -> str:
         self._made[role] = instructions
-        self._team.remembered["specialists"] = self._made
+        self._team.saved_state["specialists"] = self._made
         self._team.seated[role] = self._factory.build(role, instructions)
         tool = delegation_to(self._team, role, shorten(instructions, 600))
         self._manager.extra_tools[tool.spec.name] = tool
@@ -92,7 +92,7 @@ class _TurnSpecialists:
 
     async def _spawn(self, run: Run, args: Json) -> str:
         factory, role = self._factory, args["role"]
-        instructions = args["instructions"].strip()[:_MOST_CHARACTERS]
+        instructions = args["instructions"].strip()[:_MAX_CHARACTERS]
         if self.is_full:
             raise ToolError(f"Not made: the team may have only {count(factory.max_specialists, 'specialist')}.")
         if factory.needs_justification and not args["justification"].strip():
@@ -111,8 +111,8 @@ class _TurnSpecialists:
             self._judge_calls += 1
             if objection := await factory.judge(run, args | {"instructions": instructions, "task": self._team.task}):
                 raise ToolError(f"Not made. {objection}")
-        for meter in run.meters:
-            meter.count(run, "maxEmergentAgents")
+        for limiter in run.limiters:
+            limiter.count(run, "maxEmergentAgents")
         tool = self.seat(role, instructions)
         run.emit(Event("emergent-forge", {"agentName": role, "instructions": instructions, "approved": True}))
         if factory.keep:

@@ -11,7 +11,7 @@ from runner.plugin.declaration import Offered
 from runner.plugin.node import Chain, Node
 
 
-def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
+def child_node(maker: Node, role: str | None, **settings: Any) -> Node:
     """On its maker's model. It has no limits of its own, since its maker's already count what it spends."""
     definition, options = maker.definition, maker.definition.options
     assert maker.models is not None
@@ -22,11 +22,11 @@ def node_below(maker: Node, role: str | None, **settings: Any) -> Node:
     return Node(made, maker.models._replace(others=[]), maker.delegates, {}, None, {})
 
 
-def improvised(
+def generated_agent(
     builder: Builder, above: Chain, role: str, instructions: str, offered: Offered, **settings: Any
 ) -> Candidate:
     """`instructions` come from a model, so they are never read as a template."""
-    node = node_below(above[-1], role, **settings)
+    node = child_node(above[-1], role, **settings)
     assert node.models is not None
     chain, model = (*above, node), node.models.main.choice.id
     loop = builder.loop(chain, offered, turn_layers=builder.turn_layers(chain), system=lambda run: instructions)

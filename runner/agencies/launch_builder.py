@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from runner.agencies.agency import Agency
-from runner.agencies.generated_agents import improvised, node_below
+from runner.agencies.generated_agents import child_node, generated_agent
 from runner.agencies.launch_request import LAUNCH, MEMBER, LaunchOptions
 from runner.agencies.launcher import Launcher
 from runner.agencies.model_pool import vendor_of
@@ -36,7 +36,7 @@ class TeamLauncher:
         self._bounds = parent.definition.options["agencies"]
         agent_tools = {name: tool for name, tool in parent.definition.tools.items() if "agent" in tool}
         # The team's approvals stand below the parent's in the chain, so they can only add to them.
-        self._chain = (*chain, node_below(parent, None, hitl=self._bounds.get("hitl", {}), tools=agent_tools))
+        self._chain = (*chain, child_node(parent, None, hitl=self._bounds.get("hitl", {}), tools=agent_tools))
         self._nodes = {key: parent.delegates[MEMBER + key] for key in self._bounds.get("members", {})}
         self._members = {key: builder.runnable(node, self._chain) for key, node in self._nodes.items()}
         # Built again, so that those approvals also hold inside an agent that a seat hands work to.
@@ -95,7 +95,7 @@ class TeamLauncher:
             tools = [(tool, entry) for tool, entry in offered if tool.spec.name in named]
             tools += [(self.tool(tools, depth + 1), self._entry)] if LAUNCH in named else []
             about = shorten(seat["instructions"], 600)
-            candidate = improvised(self._builder, self._chain, role, seat["instructions"], tools)
+            candidate = generated_agent(self._builder, self._chain, role, seat["instructions"], tools)
         return Seat(role, about, {"": candidate}, list(dict.fromkeys(seat.get("dependsOn", ()))))
 
 

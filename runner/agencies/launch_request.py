@@ -13,7 +13,7 @@ LAUNCH = "launch_agency"
 # Put before a member's key in `Node.delegates`. No tool's name can start like this.
 MEMBER = "member:"
 _STRATEGIES = ["sequential", "parallel", "debate", "review-loop", "hierarchical", "graph"]
-_MOST_GOAL, _MOST_ROUNDS = 8000, 3
+_MAX_GOAL, _MAX_ROUNDS = 8000, 3
 _TEXT, _NAMES = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 
 
@@ -53,7 +53,7 @@ class LaunchOptions(NamedTuple):
                 "description": f"At most {self.max_seats}.",
                 "items": {"type": "object", "properties": seat, "required": ["role"]},
             },
-            "maxRounds": {"type": "integer", "description": f"For debate and review-loop: 1 to {_MOST_ROUNDS}."},
+            "maxRounds": {"type": "integer", "description": f"For debate and review-loop: 1 to {_MAX_ROUNDS}."},
             "budgetUsd": {"type": "number"},
             "maxTokens": {"type": "integer"},
             "deadlineMs": {"type": "integer"},
@@ -95,11 +95,11 @@ def _fault_in(args: Json) -> str | None:
     needs = {seat["role"]: seat.get("dependsOn", []) for seat in args["seats"]}
     amounts = [args.get(name, 1) for name in ("budgetUsd", "maxTokens", "deadlineMs")]
     rules = {
-        f"The goal has 1 to {_MOST_GOAL:,} characters.": 0 < len(args["goal"].strip()) <= _MOST_GOAL,
+        f"The goal has 1 to {_MAX_GOAL:,} characters.": 0 < len(args["goal"].strip()) <= _MAX_GOAL,
         "A team needs a seat.": bool(roles),
         ROLE_RULE: all(map(ROLE.fullmatch, roles)),
         "Each role must be different.": len(needs) == len(roles),
-        f"maxRounds is 1 to {_MOST_ROUNDS}.": 1 <= args.get("maxRounds", 1) <= _MOST_ROUNDS,
+        f"maxRounds is 1 to {_MAX_ROUNDS}.": 1 <= args.get("maxRounds", 1) <= _MAX_ROUNDS,
         "budgetUsd, maxTokens and deadlineMs must be above zero.": all(amount > 0 for amount in amounts),
         "A review-loop has two seats: a writer, then a reviewer.": args["strategy"] != "review-loop" or len(roles) == 2,
         "dependsOn is for the strategy graph.": args["strategy"] == "graph" or not any(needs.values()),

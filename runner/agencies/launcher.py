@@ -10,11 +10,11 @@ from runner.core.messages import Json
 from runner.core.results import Result
 from runner.core.usage import Usage
 from runner.definitions.options import Agencies
-from runner.engine.delegation import hand_over
+from runner.engine.delegation import run_subagent
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import Tool
 
-_FEWEST_TOKENS, _MOST_TEXT, _MOST_SUMMARY = 2000, 16_000, 1000
+_MIN_TOKENS, _MAX_TEXT, _MAX_SUMMARY = 2000, 16_000, 1000
 _CUT_SHORT = {"maxDurationMs": "timed_out", "maxTotalTokens": "budget_exhausted", "maxCostUSD": "budget_exhausted"}
 _COUNTS = ("promptTokens", "completionTokens", "totalTokens", "costUSD")
 
@@ -63,7 +63,7 @@ class Launcher:
             return await _settled(run, "report", await self._work(run, child, args, grant), args)
         finally:
             ledger.running.pop(run.path, None)
-            ledger.spent += child.draft.usage
+            ledger.spent += child.state.usage
 
     def _grant(self, run: Run, ledger: _Ledger, args: Json) -> Json:
         bounds = self.bounds
@@ -76,7 +76,7 @@ class Launcher:
 
         tokens = most("maxTotalTokens", bounds["maxLaunchTokens"] - ledger.spent.total_tokens)
         cost = most("maxCostUSD", bounds.get("maxLaunchCostUSD", math.inf) - (ledger.spent.cost_usd or 0))
-        if tokens < _FEWEST_TOKENS or cost <= 0:
+        if tokens < _MIN_TOKENS or cost <= 0:
             return {"refusal": ["budget_unavailable", "Too little of the budget is left for a team."]}
         if "budgetUsd" in args and not self.knows_prices():
             return {"refusal": ["budget_unavailable", "Prices are not known here, so leave budgetUsd out."]}
@@ -93,9 +93,9 @@ class Launcher:
         async def work() -> tuple[Json, Usage]:
             nonlocal has_run
             has_run = True
-            result = await hand_over(child, self.build(args, limits), args["goal"])
+            result = await run_subagent(child, self.build(args, limits), args["goal"])
             timing = {"agencyId": run.idempotency_key[:12], "durationMs": round((time.monotonic() - began) * 1000)}
-            return _report(result, [seat["role"] for seat in args["seats"]]) | timing, child.draft.usage
+            return _report(result, [seat["role"] for seat in args["seats"]]) | timing, child.state.usage
 
         # A team that was cut short is not replayed: it might get further, and act after its end was reported.
         report, usage = await run.step(
@@ -107,8 +107,8 @@ class Launcher:
         )
         if not has_run:
             child.charge(usage)
-            for meter in run.meters:
-                await meter.settle(run, child.path, usage, aside=False)
+            for limiter in run.limiters:
+                await limiter.settle(run, child.path, usage, background=False)
         return report
 
 
@@ -135,7 +135,7 @@ def _report(result: Result, roles: list[str]) -> Json:
         calls = [call for call in result.agent_calls if call["agent"] == role]
         last = calls[-1] if calls else {"status": "not_run", "output": ""}
         usage = {name: sum(call["usage"].get(name, 0) for call in calls) for name in _COUNTS}
-        summary = last["output"][:_MOST_SUMMARY]
+        summary = last["output"][:_MAX_SUMMARY]
         seats.append({"role": role, "status": last["status"], "calls": len(calls), "summary": summary, "usage": usage})
     whole = result.usage.to_json()
     own = {name: round(whole.get(name, 0) - sum(seat["usage"][name] for seat in seats), 10) for name in _COUNTS}
@@ -146,8 +146,8 @@ def _report(result: Result, roles: list[str]) -> Json:
     return {
         "status": _CUT_SHORT.get(kind) or by_status.get(result.status, "failed"),
         **({"reason": result.error.message} if result.error else {}),
-        "text": result.text[:_MOST_TEXT],
-        "truncated": len(result.text) > _MOST_TEXT,
+        "text": result.text[:_MAX_TEXT],
+        "truncated": len(result.text) > _MAX_TEXT,
         "seats": seats,
         "usage": whole,
         "coordinatorUsage": own,

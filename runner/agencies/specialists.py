@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from runner.agencies.emergent import Reviewer, SpecialistFactory
-from runner.agencies.generated_agents import improvised
+from runner.agencies.generated_agents import generated_agent
 from runner.core.events import notice
 from runner.core.messages import Json
 from runner.definitions.loader import Definition
 from runner.definitions.prompts.templates import escape
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.engine.run import Run
 from runner.plugin.builder import Builder
 from runner.plugin.declaration import Offered
@@ -45,7 +45,7 @@ def specialist_factory(builder: Builder, chain: Chain, tools: Offered) -> Specia
         return objection
 
     return SpecialistFactory(
-        build=lambda role, text: improvised(builder, chain, role, text, usable, tools=definition.tools),
+        build=lambda role, text: generated_agent(builder, chain, role, text, usable, tools=definition.tools),
         max_specialists=planner["maxSpecialists"],
         needs_justification=planner["requireJustification"],
         max_judge_calls=planner.get("maxJudgeCalls", 2 * planner["maxSpecialists"]),
@@ -80,9 +80,9 @@ async def _keep(agency: Definition, run: Run, role: str, instructions: str) -> N
         try:
             _write_new(path, _as_yaml(role, instructions))
         except OSError as error:
-            return f"{role} was not saved as {shown(path)}: {error.strerror}."
+            return f"{role} was not saved as {short_path(path)}: {error.strerror}."
         line = f"{role}: {Path(os.path.relpath(path, agency.path.parent)).as_posix()}"
-        return f"{role} is saved as {shown(path)}. Read it, and to make it a seat add this under 'agents':  {line}"
+        return f"{role} is saved as {short_path(path)}. Read it, and to make it a seat add this under 'agents':  {line}"
 
     run.emit(notice(await run.step("keep", write, given=(role, instructions), decode=str)))
 

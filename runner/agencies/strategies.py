@@ -117,7 +117,7 @@ async def review_loop(team: Team) -> Result:
     work: list[tuple[str, str]] = []
     while not approved and rounds < team.spec.options["maxRounds"]:
         request = "Write the draft again, dealing with the feedback. Give only the new draft." if work else ""
-        if (revised := await team.ask(writer, with_work(team.task, work, request), shaped=True)) is None:
+        if (revised := await team.ask(writer, with_work(team.task, work, request), structured=True)) is None:
             break
         draft, rounds = revised, rounds + 1
         request = 'Review the draft. Answer only with JSON: {"approved": true or false, "feedback": "what to change"}'
@@ -146,8 +146,8 @@ async def hierarchical(team: Team) -> Result:
         for seat in team.spec.seats:
             tool = delegation_to(team, seat.name, seat.about)
             manager.extra_tools[tool.spec.name] = tool
-        if team.spec.equip_manager:
-            await team.spec.equip_manager(team, manager)
+        if team.spec.add_manager_tools:
+            await team.spec.add_manager_tools(team, manager)
 
     return await team.conclude("manager", team.spec.manager, team.task, equip)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runner.core.messages import Attachment, Json, Message
 from runner.core.results import Result
 from runner.definitions.options import Agent
-from runner.engine.delegation import SKIPPED, hand_over
+from runner.engine.delegation import SKIPPED, run_subagent
 from runner.engine.run import Run, Runnable
 
 
@@ -44,7 +44,7 @@ class TeamSpec(NamedTuple):
     manager: Runnable | None = None
     chair: Runnable | None = None
     # Gives the manager's run more tools, before it starts.
-    equip_manager: Callable[["Team", Run], Awaitable[None]] | None = None
+    add_manager_tools: Callable[["Team", Run], Awaitable[None]] | None = None
 
 
 class TeamFailed(Exception):
@@ -66,29 +66,29 @@ class Team:
     # What finished most recently, and who is writing the answer: what there is, if the run is cut short.
     finished: list[tuple[str, str]] = field(default_factory=list)
     answering: Run | None = None
-    at_work: dict[str, Run] = field(default_factory=dict)
+    running: dict[str, Run] = field(default_factory=dict)
     # Fields that the strategy adds to the result.
     report: Json = field(default_factory=dict)
     # Kept with the answer in the conversation, for later turns.
-    remembered: Json = field(default_factory=dict)
+    saved_state: Json = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return [seat.name for seat in self.spec.seats]
 
-    async def try_seat(self, name: str, text: str, *, answers: bool = False, shaped: bool = False) -> Result:
+    async def try_seat(self, name: str, text: str, *, answers: bool = False, structured: bool = False) -> Result:
         """With `answers`, its text is streamed as the agency's. It is then `shaped` by the agency's `output` too."""
-        child = self._child(name, answers=answers, shaped=shaped)
-        self.at_work[name] = child
-        result = await hand_over(child, self.seated[name].runnable, text, self.attachments)
-        del self.at_work[name]
+        child = self._child(name, answers=answers, structured=structured)
+        self.running[name] = child
+        result = await run_subagent(child, self.seated[name].runnable, text, self.attachments)
+        del self.running[name]
         if result.status == "completed":
             self.finished.append((name, result.text))
         return result
 
-    async def ask(self, name: str, text: str, *, answers: bool = False, shaped: bool = False) -> Result | None:
+    async def ask(self, name: str, text: str, *, answers: bool = False, structured: bool = False) -> Result | None:
         """None when a person said to skip the seat. Raises Setback if it gives no whole answer."""
-        result = await self.try_seat(name, text, answers=answers, shaped=shaped)
+        result = await self.try_seat(name, text, answers=answers, structured=structured)
         if result.error and result.error.kind == SKIPPED:
             self.answering = None
             return None
@@ -100,27 +100,27 @@ class Team:
         self, role: str, runnable: Runnable, text: str, prepare: Callable[[Run], Awaitable[None]] | None = None
     ) -> Result:
         """The agency's own last word. It is charged, but is not a call to a seat."""
-        child = self._child(role, answers=True, shaped=True)
+        child = self._child(role, answers=True, structured=True)
         if prepare:
             await prepare(child)
-        return await hand_over(child, runnable, text, self.attachments, is_own=True)
+        return await run_subagent(child, runnable, text, self.attachments, is_own=True)
 
-    def _child(self, name: str, *, answers: bool, shaped: bool) -> Run:
+    def _child(self, name: str, *, answers: bool, structured: bool) -> Run:
         child = self.run.delegate(name, answers=answers)
         child.conversation = self.run.conversation or self.messages
-        child.output = self.run.output if answers or shaped else None
+        child.output = self.run.output if answers or structured else None
         self.answering = child if answers else self.answering
         return child
 
     def answer_with(self, text: str) -> Result:
         """An answer that was not streamed as it was written."""
-        self.run.release(text)
+        self.run.release_text(text)
         return self.run.result("completed", "endTurn")
 
-    def what_there_is(self) -> str:
-        partial = "".join(self.answering.draft.text) if self.answering else ""
+    def partial_answer(self) -> str:
+        partial = "".join(self.answering.state.text) if self.answering else ""
         latest = dict(self.finished) | {
-            name: text for name, run in self.at_work.items() if (text := "".join(run.draft.text))
+            name: text for name, run in self.running.items() if (text := "".join(run.state.text))
         }
         return partial or (labelled(latest.items()) if len(latest) > 1 else "".join(latest.values()))
 

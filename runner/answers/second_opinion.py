@@ -63,4 +63,4 @@ class SecondOpinion(Layer):
 
 
 async def _ask(run: Run, model: PricedModel, request: Request) -> Reply:
-    return await call_model(run, model, request, ignore, aside=True)
+    return await call_model(run, model, request, ignore, background=True)

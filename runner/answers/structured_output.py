@@ -24,7 +24,7 @@ class StructuredOutput(Layer):
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if (schema := run.output or self._schema) is None:
             return await proceed(run, messages)
-        with run.holding_text() as quiet:
+        with run.withhold_text() as quiet:
             result = await proceed(quiet, messages)
             reading = read_answer(result.text, schema)
             repairs: list[int] = []
@@ -41,5 +41,5 @@ class StructuredOutput(Layer):
             failure = Failure("invalidOutput", reading.failure_message(result.model))
             return replace(result, status="failed", error=failure, messages=kept[:-1])
         parsed = with_declared_defaults(reading.value, schema)
-        run.release(text := json.dumps(parsed, ensure_ascii=False))
+        run.release_text(text := json.dumps(parsed, ensure_ascii=False))
         return replace(result, text=text, parsed=parsed, messages=kept)

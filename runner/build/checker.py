@@ -10,7 +10,7 @@ from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, De
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order
 from runner.definitions.setting import Setting
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.models.connect import ModelPlans
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
@@ -65,7 +65,7 @@ class _Checker:
         path, paths = read_named(setting, self._files).path, [definition.path for definition in chain]
         self._count += 1
         if path in paths:
-            circle = " uses ".join(shown(one) for one in [*paths[paths.index(path) :], path])
+            circle = " uses ".join(short_path(one) for one in [*paths[paths.index(path) :], path])
             raise DefinitionError(
                 [Problem(setting.place, f"This goes round in a circle: {circle}.", "Remove one of them.")]
             )

@@ -16,7 +16,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import Fix, Problem, errors_in, warning
 from runner.definitions.seats import names_a_model
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 from runner.models import setting_warnings
 from runner.models.choice import switch_model
 from runner.models.connect import ModelPlans, Plan, plan
@@ -148,7 +148,7 @@ class Planner:
         if re.fullmatch(r"\w[\w.-]*/[\w.-]+/.+", name) and not files.kind(path.parent):
             return planned  # OWNER/REPO/FILE.gguf, on the hub.
         # Model files are too large for git, so a fresh checkout that lacks one is still valid.
-        raise MissingCredentials("model", f"There is no model file at {shown(path)}.")
+        raise MissingCredentials("model", f"There is no model file at {short_path(path)}.")
 
     def _at_its_line(self, error: SettingError, written: Setting | None) -> Problem:
         nowhere = Place(Source(self._definition.path, ""))

@@ -10,7 +10,7 @@ from runner.cli.arguments import agent_path, missing
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.plugin.overrides import Overrides
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import AgentRegistry
@@ -33,7 +33,7 @@ def open_host(
     roots = sorted({root_above(path if path.is_dir() else path.parent) for path in paths})
     if len(roots) > 1:
         raise click.UsageError(
-            f"{shown(roots[0])} and {shown(roots[1])} are different projects. Serve each on its own."
+            f"{short_path(roots[0])} and {short_path(roots[1])} are different projects. Serve each on its own."
         )
     environment = Environment(roots[0], Files(), [], must_be_set=False)
     registry = AgentRegistry(paths, Overrides(variables=variables, shows_cost=True), only_with)

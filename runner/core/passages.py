@@ -52,7 +52,7 @@ _NOTHING_FOUND = "(Our documents have nothing on the message below.)"
 _CHARACTERS_PER_TOKEN_OF_WINDOW = 1
 
 
-def within(hits: Sequence[Hit], window: int | None) -> list[Hit]:
+def fit_to_window(hits: Sequence[Hit], window: int | None) -> list[Hit]:
     if window is None:
         return list(hits)
     room = window * _CHARACTERS_PER_TOKEN_OF_WINDOW
@@ -65,7 +65,7 @@ def within(hits: Sequence[Hit], window: int | None) -> list[Hit]:
     return kept
 
 
-def as_data(hits: Sequence[Hit]) -> str:
+def format_passages(hits: Sequence[Hit]) -> str:
     if not hits:
         return _NOTHING_FOUND
     blocks = []

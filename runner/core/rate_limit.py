@@ -3,7 +3,7 @@
 import math
 import time
 
-_MOST_CALLERS = 100_000
+_MAX_CALLERS = 100_000
 
 
 class RateLimiter:
@@ -12,12 +12,12 @@ class RateLimiter:
     def __init__(self) -> None:
         self._left: dict[str, tuple[float, float]] = {}
 
-    def retry_after(self, caller: str, most_a_minute: int) -> int:
+    def retry_after(self, caller: str, per_minute: int) -> int:
         """0 if it may go ahead, which uses one up."""
         now = time.monotonic()
-        left, then = self._left.pop(caller, (most_a_minute, now))
-        left = min(most_a_minute, left + (now - then) * most_a_minute / 60)
-        if len(self._left) >= _MOST_CALLERS:
+        left, then = self._left.pop(caller, (per_minute, now))
+        left = min(per_minute, left + (now - then) * per_minute / 60)
+        if len(self._left) >= _MAX_CALLERS:
             del self._left[next(iter(self._left))]
         self._left[caller] = left - (left >= 1), now
-        return 0 if left >= 1 else math.ceil((1 - left) * 60 / most_a_minute)
+        return 0 if left >= 1 else math.ceil((1 - left) * 60 / per_minute)

@@ -14,7 +14,7 @@ _SECRET_WORDS = frozenset(
 _KINDS_OF_KEY = frozenset({"api", "private", "secret", "access", "auth"})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Shorter values are stand-ins such as "none", and hiding them would garble ordinary text.
-_SHORTEST_SECRET = 8
+_MIN_SECRET_LENGTH = 8
 HIDDEN = "[hidden]"
 _PASSWORD_IN_URL = re.compile(r"://([^\s/:@]{0,200}):([^\s/@{}]{1,500})@")
 _NAMED_VALUE = re.compile(r"(?:[?&]|(?<![\w-])--)([\w-]{1,60})(?:=|,? )([^\s&#{}\"',\]]++)(?!\{)")
@@ -38,7 +38,7 @@ def redact(text: str, secrets: Iterable[str | None]) -> str:
         text = text.replace(spelling, HIDDEN)
     # A long message may have been shortened in the middle of one.
     for spelling in spellings if "..." in text else ():
-        for length in range(len(spelling), _SHORTEST_SECRET - 1, -1) if spelling[:_SHORTEST_SECRET] in text else ():
+        for length in range(len(spelling), _MIN_SECRET_LENGTH - 1, -1) if spelling[:_MIN_SECRET_LENGTH] in text else ():
             text = text.replace(f"{spelling[:length]}...", f"{HIDDEN}...")
     return text
 
@@ -98,7 +98,7 @@ def _spellings(secrets: frozenset[str | None]) -> list[str]:
     """Also as JSON and addresses write them. Longest first, since one may be part of another."""
     found = set()
     for secret in secrets:
-        if secret and len(secret) >= _SHORTEST_SECRET:
+        if secret and len(secret) >= _MIN_SECRET_LENGTH:
             found |= {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
             found |= {way(secret, safe="", errors="replace") for way in (quote, quote_plus)}
     return sorted(found, key=len, reverse=True)

@@ -29,7 +29,7 @@ def strip_control_codes(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("", text)
 
 
-def not_a_formula(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """For CSV, in which a spreadsheet would run text that starts like one."""
     is_risky = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r"))
     return f"'{cell}" if is_risky and not re.fullmatch(r"[-+]\d+([.,]\d+)?", cell) else cell

@@ -11,7 +11,7 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping
 from runner.definitions.yaml.parser import MAX_DEPTH
@@ -59,7 +59,7 @@ def _read_one(source: Source, environment: Environment, problems: list[Problem])
         hint = f"An agent is a .yaml file. To use this text as its soul, put this line in one:  soul: {setting}"
         raise DefinitionError([Problem(Place(source), "This is a Markdown file, not an agent.", hint)])
     if is_test_file(source.path):
-        hint = f"To run it:  agentrun test {shown(source.path)}"
+        hint = f"To run it:  agentrun test {short_path(source.path)}"
         raise DefinitionError([Problem(Place(source), "This file holds tests, not an agent.", hint)])
     shape = Shape.of_file("agent.schema.json")
     node = syntax.parse(source, shape, problems)
@@ -77,7 +77,7 @@ def _read_one(source: Source, environment: Environment, problems: list[Problem])
 
 def _refuse_loop(setting: Setting, path: Path, chain: list[Path]) -> None:
     if path in chain:
-        circle = " uses ".join(shown(link) for link in [*chain[chain.index(path) :], path])
+        circle = " uses ".join(short_path(link) for link in [*chain[chain.index(path) :], path])
         raise DefinitionError(
             [Problem(setting.place, f"This goes round in a circle: {circle}.", "Remove one of them.")]
         )
@@ -99,10 +99,11 @@ def _stray_credentials(own: Setting, inherited: Setting) -> list[Problem]:
     if not before or not now or before == now or ("provider" in inherited.entries and "provider" not in own.entries):
         return []
     place = own.entries.get("provider", own.nearest("model")).place
+    base = short_path(inherited.place.source.path)
     return [
         Problem(
             place,
-            f"This changes the provider, but '{name}' in {shown(inherited.place.source.path)} is meant for {before}.",
+            f"This changes the provider, but '{name}' in {base} is meant for {before}.",
             f"Set {name} here too, or remove it with  {name}: null",
         )
         for name in ("apiKey", "baseUrl")

@@ -13,11 +13,11 @@ from runner.core.text import nearest, shorten
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Fix, Problem, warning
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 from runner.definitions.yaml.nodes import Scalar
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}|(?!\{)[^}\n]{0,60}\}?)", re.ASCII)
-_MOST_REPORTED = 50
+_MAX_REPORTED = 50
 
 
 class Environment:
@@ -75,27 +75,27 @@ class Environment:
             if not name:
                 odd.add(match[0])
             elif for_model and is_secret_name(name):
-                if name not in unfilled and len(unfilled) < _MOST_REPORTED:
+                if name not in unfilled and len(unfilled) < _MAX_REPORTED:
                     unfilled[name] = _secret_for_model(name, node.find(match[0]))
             elif default is not None:
                 return escape(self.values.get(name) or default)
             elif name in self.values:
                 return escape(self.values[name])
-            elif name not in unfilled and len(unfilled) < _MOST_REPORTED:
+            elif name not in unfilled and len(unfilled) < _MAX_REPORTED:
                 unfilled[name] = self._unset(name, node.find(match[0]))
             return match[0]
 
         text = _REFERENCE.sub(fill, node.text)
-        for written in sorted(odd)[:_MOST_REPORTED]:
+        for written in sorted(odd)[:_MAX_REPORTED]:
             message = f"'{shorten(written, 40)}' looks like a variable but is not one, so it stays as it is."
             hint = "A variable is written ${NAME} or ${NAME:-default}. For a plain ${, write $${."
             self._problems.append(warning(node.find(written), message, hint))
         return text, list(unfilled.values())
 
     def _unset(self, name: str, place: Place) -> Problem:
-        hint = f"Add the line  {name}=...  to {shown(self._file)}, or give a default:  ${{{name}:-some value}}"
+        hint = f"Add the line  {name}=...  to {short_path(self._file)}, or give a default:  ${{{name}:-some value}}"
         self._unset_count += 1
-        close = nearest(name, self.values, cutoff=0.85) if self._unset_count < _MOST_REPORTED else []
+        close = nearest(name, self.values, cutoff=0.85) if self._unset_count < _MAX_REPORTED else []
         fix = Fix.replacing(place, f"${{{close[0]}}}", certain=False) if close and name in place.text else None
         return (Problem if self._must_be_set else warning)(place, f"The variable {name} is not set.", hint, fix)
 

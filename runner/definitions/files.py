@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 
 MAX_FILE_BYTES = 1024 * 1024
 HOW_TO_SAVE = (
@@ -64,15 +64,15 @@ class Files:
         at = named_at or Place(Source(path, ""))
         if self.kind(path) != "file":
             what = "does not exist" if self.kind(path) is None else "is not an ordinary file"
-            raise DefinitionError([Problem(at, f"{shown(path)} {what}.")])
+            raise DefinitionError([Problem(at, f"{short_path(path)} {what}.")])
         try:
             with path.open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
                 size = os.fstat(file.fileno()).st_size
         except OSError as error:
-            raise DefinitionError([Problem(at, f"{shown(path)} cannot be opened: {error.strerror}.")]) from None
+            raise DefinitionError([Problem(at, f"{short_path(path)} cannot be opened: {error.strerror}.")]) from None
         if len(data) > MAX_FILE_BYTES:
-            message = f"{shown(path)} has {size:,} bytes, and the limit is 1 MB ({MAX_FILE_BYTES:,} bytes)."
+            message = f"{short_path(path)} has {size:,} bytes, and the limit is 1 MB ({MAX_FILE_BYTES:,} bytes)."
             raise DefinitionError([Problem(at, message, "Shorten it.")])
         source = _decode(path, data)
         if part_of_definition:

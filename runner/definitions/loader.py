@@ -17,7 +17,7 @@ from runner.definitions.prompts.checks import checked_prompt, unused_variables
 from runner.definitions.prompts.prompt import Prompt
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate, with_defaults
-from runner.definitions.seats import inherit, lone_agent_problems, roster_problems, take_out_seats
+from runner.definitions.seats import agency_problems, inherit, misplaced_settings, take_out_seats
 from runner.definitions.setting import Setting
 from runner.definitions.souls.soul import Soul, load_soul
 from runner.definitions.source import Place
@@ -131,11 +131,11 @@ class _Loader:
         options: Agent = with_defaults(written.plain(), Shape.of_file(_SCHEMA))
         soul = load_soul(written.entries["soul"], self.root, files, problems) if "soul" in written.entries else Soul()
         prompt = checked_prompt(written, options, soul, files, self.variables, problems, is_export=self.is_export)
-        problems += lone_agent_problems(written, is_seat=bool(seat))
+        problems += misplaced_settings(written, is_seat=bool(seat))
         seats = {name: self._seat(name, one, paths, written, seat) for name, one in waiting.items()}
         chair = seats.pop("", None)
         if "agents" in written.entries:
-            problems += roster_problems(written, options, {name: one.written for name, one in seats.items()})
+            problems += agency_problems(written, options, {name: one.written for name, one in seats.items()})
         environment = self.environment
         return Definition(
             path=self.path,

@@ -7,7 +7,7 @@ from runner.definitions.files import Files, path_from
 from runner.definitions.problems import DefinitionError, Fix, Problem
 from runner.definitions.schema.validation import as_yaml
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 from runner.definitions.yaml.nodes import Scalar
 
 
@@ -15,7 +15,7 @@ def read_named(setting: Setting, files: Files) -> Source:
     """The file that a setting names. Raises DefinitionError."""
     path = path_from(setting.place, setting.value)
     if files.kind(path) is None:
-        message = f"There is no file {shown(path)}."
+        message = f"There is no file {short_path(path)}."
         close = nearest_path(setting.place, setting.value, files)
         hint = "A path starts from the folder of the file in which it is written."
         raise DefinitionError([suggest(setting, message, close) if close else Problem(setting.place, message, hint)])

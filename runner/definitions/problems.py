@@ -9,7 +9,7 @@ from runner.core.errors import EXIT_CODES, AgentrunError
 from runner.core.messages import Json
 from runner.core.records import record
 from runner.core.secrets import is_secret_name, secrets_within
-from runner.definitions.source import Place, shown
+from runner.definitions.source import Place, short_path
 
 # Keys that providers issue, by their prefixes.
 ISSUED_KEY = re.compile(
@@ -19,7 +19,7 @@ ISSUED_KEY = re.compile(
 )
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*[:=]\s*["'“]?(?:Bearer )?(?=([^\s"'”,{}$&]{6,}))""")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,200}:([^\s/@$]{1,200})@")
-_WIDEST_LINE = 110
+_MAX_LINE_WIDTH = 110
 
 
 @record
@@ -71,7 +71,7 @@ class Problem:
         place = self.place
         data: Json = {
             "severity": self.severity,
-            "path": shown(place.source.path),
+            "path": short_path(place.source.path),
             "line": place.line,
             "column": place.column,
             "text": masked(place.line_text[:2000]),
@@ -136,8 +136,8 @@ def _printable(text: str) -> str:
 
 def _window(line: str, offset: int) -> tuple[str, int]:
     """The part of a long line around `offset`, and where that offset is in it."""
-    start = 0 if len(line) <= _WIDEST_LINE or offset < _WIDEST_LINE - 30 else offset - 40
-    end = start + _WIDEST_LINE
+    start = 0 if len(line) <= _MAX_LINE_WIDTH or offset < _MAX_LINE_WIDTH - 30 else offset - 40
+    end = start + _MAX_LINE_WIDTH
     text = ("..." if start else "") + line[start:end] + ("..." if end < len(line) else "")
     return _printable(text), offset - start + (3 if start else 0)
 

@@ -64,7 +64,7 @@ def strategy_of(options: Agent, seats: Mapping[str, Agent]) -> str:
     )
 
 
-def lone_agent_problems(written: Setting, *, is_seat: bool) -> Iterator[Problem]:
+def misplaced_settings(written: Setting, *, is_seat: bool) -> Iterator[Problem]:
     for name in _AGENCY_ONLY if "agents" not in written.entries and not written.has_errors else ():
         if name in written.entries:
             yield Problem(written.entries[name].key_place, f"'{name}' is for an agency, and this has no 'agents'.")
@@ -81,16 +81,16 @@ def lone_agent_problems(written: Setting, *, is_seat: bool) -> Iterator[Problem]
             yield warning(written.entries[name].key_place, f"'{name}' has an effect only on a seat of an agency.")
 
 
-def roster_problems(written: Setting, options: Agent, seats: Mapping[str, Setting]) -> Iterator[Problem]:
-    roster = written.entries["agents"]
-    if not roster.entries and not roster.has_errors:
-        yield Problem(roster.key_place, "An agency needs at least one seat under 'agents'.")
-    for name, seat in roster.entries.items():
+def agency_problems(written: Setting, options: Agent, seats: Mapping[str, Setting]) -> Iterator[Problem]:
+    agents = written.entries["agents"]
+    if not agents.entries and not agents.has_errors:
+        yield Problem(agents.key_place, "An agency needs at least one seat under 'agents'.")
+    for name, seat in agents.entries.items():
         if not _SEAT_NAME.fullmatch(name):
             hint = "Use up to 52 plain letters, digits, _ and -, and start with a letter."
             yield Problem(seat.key_place, f"'{name[:60]}' cannot be the name of a seat.", hint)
     strategy = strategy_of(options, {name: seat.plain() for name, seat in seats.items()})
-    yield from _dependency_problems(seats, list(roster.entries), strategy)
+    yield from _dependency_problems(seats, list(agents.entries), strategy)
     yield from _pool_problems(written, seats)
     yield from _emergent_problems(written, options, strategy)
     yield from _strategy_problems(written, options, seats, strategy)
@@ -102,8 +102,8 @@ def roster_problems(written: Setting, options: Agent, seats: Mapping[str, Settin
     )
     if asked and not open_ended:
         for item in asked[0].walk():
-            if isinstance(item.value, str) and item.value not in (*roster.entries, "*"):
-                yield _unknown(item, f"There is no seat called '{item.value}'.", list(roster.entries))
+            if isinstance(item.value, str) and item.value not in (*agents.entries, "*"):
+                yield _unknown(item, f"There is no seat called '{item.value}'.", list(agents.entries))
 
 
 def _emergent_problems(written: Setting, options: Agent, strategy: str) -> Iterator[Problem]:

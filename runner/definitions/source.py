@@ -51,14 +51,14 @@ class Place:
         return self.line_text[self.column - 1 + self.width :]
 
     def __str__(self) -> str:
-        return f"{shown(self.source.path)}:{self.line}:{self.column}"
+        return f"{short_path(self.source.path)}:{self.line}:{self.column}"
 
 
 def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def shown(path: Path) -> str:
+def short_path(path: Path) -> str:
     """A path as the person would type it from where they are."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

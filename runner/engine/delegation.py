@@ -20,14 +20,14 @@ _TASK = {
 }
 
 
-async def hand_over(
+async def run_subagent(
     child: Run, runnable: Runnable, task: str, attachments: tuple[Attachment, ...] = (), *, is_own: bool = False
 ) -> Result:
     """`child` comes from `Run.delegate`. One that `is_own` is its parent in another role, such as manager."""
     run, began = child.parent, time.monotonic()
     assert run is not None
-    for meter in () if is_own else run.meters:
-        meter.count(run, "maxAgentCalls")
+    for limiter in () if is_own else run.limiters:
+        limiter.count(run, "maxAgentCalls")
     # Empty for the agent that the run began with, whose name a seat may share.
     parent = run.agent if run.parent else ""
     child.emit(Event("agent-start", {"runId": run.id, "parent": parent}))
@@ -44,10 +44,10 @@ async def hand_over(
             finalizer.cancel()
         record = _record(child.agent, task, result or child.result("aborted", "aborted"), time.monotonic() - began)
         if is_own:
-            run.draft.agent_calls += child.draft.agent_calls
-            run.draft.tool_calls += child.draft.tool_calls
+            run.state.agent_calls += child.state.agent_calls
+            run.state.tool_calls += child.state.tool_calls
         else:
-            run.draft.agent_calls.append(record)
+            run.state.agent_calls.append(record)
         child.emit(
             Event("agent-end", {"parent": parent} | {name: record[name] for name in ("status", "usage", "durationMs")})
         )
@@ -68,7 +68,7 @@ def delegating_tool(
     on_answer: Callable[[tuple[str, str]], None] | None = None,
 ) -> Tool:
     async def execute(run: Run, args: Json) -> str:
-        result = await hand_over(run.delegate(agent), runnable, args["task"])
+        result = await run_subagent(run.delegate(agent), runnable, args["task"])
         if result.status != "completed":
             reason = result.error.message if result.error else f"It ended as {result.status}."
             raise ToolError(f"{agent} gave no whole answer. {reason}")

@@ -13,10 +13,10 @@ from runner.engine.halt import gather_or_halt
 from runner.engine.layers import Layer, wrap
 from runner.engine.model_call import call_model
 from runner.engine.run import Run
-from runner.engine.tool import Handover, Tool
+from runner.engine.tool import DeferredCall, Tool
 from runner.formats.json_schema import schema_errors, with_declared_defaults
 
-_CALLS_AT_ONCE = 16
+_MAX_CONCURRENT_CALLS = 16
 
 
 class Loop:
@@ -35,35 +35,35 @@ class Loop:
         self._use = wrap("tool", layers, self._call_tool)
 
     async def run(self, run: Run, messages: Sequence[Message]) -> Result:
-        run.draft.messages, run.draft.model = list(messages), self._model.id
+        run.state.messages, run.state.model = list(messages), self._model.id
         return await self._turn(run, messages)
 
     async def _steps(self, run: Run, messages: Sequence[Message]) -> Result:
-        draft, system = run.draft, self._system(run)
-        draft.messages = list(messages)
+        state, system = run.state, self._system(run)
+        state.messages = list(messages)
         paused = False
         for step in range(1, self._max_steps + 1):
             if not paused:
-                draft.text = []
-            draft.text_is_open = True
+                state.text = []
+            state.text_is_open = True
             specs = tuple(tool.spec for tool in self._tools_in(run).values())
-            reply = await self._ask(run, Request(tuple(draft.messages), system, specs))
-            draft.text_is_open = False
+            reply = await self._ask(run, Request(tuple(state.messages), system, specs))
+            state.text_is_open = False
             stop, calls = reply.stop_reason, reply.message.tool_calls
             if reply.error:
                 return run.result("failed", stop, reply.error)
             if stop == "refusal":
                 # Its calls do not run, and it is not sent back to the model in later turns.
                 return run.result("refused", stop, stop_details=reply.stop_details)
-            if stop == "endTurn" and not "".join(draft.text).strip() and not draft.tool_calls:
+            if stop == "endTurn" and not "".join(state.text).strip() and not state.tool_calls:
                 return run.result("failed", stop, Failure("emptyReply", f"{reply.model} finished without a word."))
             if reply.message.text.strip() or calls or reply.message.replay:
-                draft.messages.append(reply.message)
+                state.messages.append(reply.message)
             if stop == "endTurn":
                 return run.result("completed", stop)
             if stop == "maxTokens":
-                draft.messages = close_open_calls(
-                    draft.messages, "Not run: your reply was cut off at the length limit."
+                state.messages = close_open_calls(
+                    state.messages, "Not run: your reply was cut off at the length limit."
                 )
                 message = "The reply was cut short because it reached its length limit. Raise maxTokens for more."
                 return run.result("stopped", stop, Failure("maxTokens", message))
@@ -72,7 +72,7 @@ class Loop:
             worth_running = step < self._max_steps or any(self._is_for_caller(call) for call in calls)
             if worth_running and await self._run_tools(run, calls):
                 return run.result("toolCalls", stop)
-        draft.messages = close_open_calls(draft.messages, "Not run: you reached the limit of steps for one message.")
+        state.messages = close_open_calls(state.messages, "Not run: you reached the limit of steps for one message.")
         advice = "Raise maxSteps, and controls.maxStepsPerAgent if it is set."
         message = f"The agent had no answer after {count(self._max_steps, 'step')}. {advice}"
         return run.result("stopped", "aborted" if paused else "toolCalls", Failure("maxSteps", message))
@@ -80,11 +80,11 @@ class Loop:
     async def _call_model(self, run: Run, request: Request) -> Reply:
         def emit(event: Event) -> None:
             if event.type == "text":
-                run.draft.text.append(event.data["text"])
+                run.state.text.append(event.data["text"])
             run.emit(event)
 
         reply = await call_model(run, self._model, request, emit, purpose="answer")
-        run.draft.model = reply.model
+        run.state.model = reply.model
         return reply
 
     def _tools_in(self, run: Run) -> dict[str, Tool]:
@@ -96,30 +96,30 @@ class Loop:
     async def _run_tools(self, run: Run, calls: Sequence[ToolCall]) -> bool:
         """Whether any call is left for the caller."""
         results: dict[str, ToolResult] = {}
-        turns = asyncio.Semaphore(_CALLS_AT_ONCE)
+        turns = asyncio.Semaphore(_MAX_CONCURRENT_CALLS)
 
         async def use(branch: Run, call: ToolCall) -> None:
             record: Json = {"id": call.id, "name": call.name, "args": call.args}
-            run.draft.tool_calls.append(record)
+            run.state.tool_calls.append(record)
             run.emit(Event("tool-call", dict(record)))
-            branch.note("toolCall", {"callId": call.id, "toolName": call.name, "args": call.args})
+            branch.log("toolCall", {"callId": call.id, "toolName": call.name, "args": call.args})
             async with turns:
                 result = await self._check_and_use(branch, call)
-            if isinstance(result, Handover):
+            if isinstance(result, DeferredCall):
                 record["args"] = result.value
                 return
             results[call.id] = result = replace(result, call_id=call.id)
             outcome = {"error" if result.is_error else "result": result.value}
             record.update(outcome)
             run.emit(Event("tool-result", {"id": call.id, "name": call.name, **outcome}))
-            branch.note("toolResult", {"callId": call.id, "toolName": call.name, **outcome})
+            branch.log("toolResult", {"callId": call.id, "toolName": call.name, **outcome})
 
         try:
             await gather_or_halt([use(run.branch("call"), call) for call in calls])
         finally:
             # Even when the turn is interrupted, the conversation keeps the results that it has.
             finished = [results[call.id] for call in calls if call.id in results]
-            run.draft.messages = with_results(run.draft.messages, finished)
+            run.state.messages = with_results(run.state.messages, finished)
         return len(results) < len(calls)
 
     async def _check_and_use(self, run: Run, call: ToolCall) -> ToolResult:

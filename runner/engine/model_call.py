@@ -19,46 +19,46 @@ _CHARACTERS_PER_PROMPT_TOKEN = 5
 
 
 async def call_model(
-    run: Run, model: PricedModel, request: Request, emit: Emit, *, aside: bool = False, purpose: str = "judge"
+    run: Run, model: PricedModel, request: Request, emit: Emit, *, background: bool = False, purpose: str = "judge"
 ) -> Reply:
     """A call made `aside` counts toward the daily limit, but is not in this run's usage and never halts it."""
     model_events, call, written = ModelEventEmitter(model.id, emit), object(), 0
-    meters = () if aside else run.meters
-    estimate = Usage(_prompt_tokens(request) if meters else 0)
+    limiters = () if background else run.limiters
+    estimate = Usage(_prompt_tokens(request) if limiters else 0)
     streamed = False
 
     def listen(event: Event) -> None:
         nonlocal written, estimate, streamed
         streamed = streamed or event.type == "text"
         model_events(event)
-        if meters and event.type in ("text", "thinking"):
+        if limiters and event.type in ("text", "thinking"):
             written += len(event.data["text"])
             estimate = Usage(estimate.prompt_tokens, estimate_tokens(written))
-            for meter in meters:
-                meter.watch(run, call, estimate)
+            for limiter in limiters:
+                limiter.update(run, call, estimate)
 
     async def ask() -> Reply:
-        for meter in meters:
-            await meter.admit(run, call, estimate, model)
+        for limiter in limiters:
+            await limiter.reserve(run, call, estimate, model)
         if run.interceptor:
             return await run.interceptor.answer(run.next_key("reply"), model, request, listen)
-        return await _accounted(run, model, request, listen, "opinion" if aside else purpose)
+        return await _call_and_log(run, model, request, listen, "opinion" if background else purpose)
 
     usage = Usage()
     try:
         reply = await run.step("model", ask, given=request, decode=Reply.from_json, keep=lambda one: one.error is None)
         usage = reply.usage
-        if meters and not usage.total_tokens and reply.message.characters:
+        if limiters and not usage.total_tokens and reply.message.characters:
             # A server that reports no counts must not be a way round a limit.
             estimate = Usage(estimate.prompt_tokens, estimate_tokens(reply.message.characters))
             written = reply.message.characters
     finally:
         if not usage.total_tokens and written:
             usage = replace(estimate, cost_usd=model.cost(estimate))
-        if not aside:
+        if not background:
             run.charge(usage)
-        for meter in run.meters:
-            await meter.settle(run, call, usage, aside=aside)
+        for limiter in run.limiters:
+            await limiter.settle(run, call, usage, background=background)
     if reply.message.text and not streamed:
         # It came from the journal.
         model_events(Event("text", {"text": reply.message.text}))
@@ -71,7 +71,7 @@ def _prompt_tokens(request: Request) -> int:
     return characters // _CHARACTERS_PER_PROMPT_TOKEN
 
 
-async def _accounted(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str) -> Reply:
+async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str) -> Reply:
     """The call itself, which a resumed run does not come to again. A secret that the model repeats is hidden."""
     began, written, token = time.time(), 0, object()
     redactors = {kind: StreamRedactor(run.secrets) for kind in ("thinking", "text")}
@@ -110,7 +110,7 @@ async def _accounted(run: Run, model: PricedModel, request: Request, emit: Emit,
 
         # A judge is shown text that a guardrail may be about to remove.
         shown = None if purpose == "judge" else content
-        run.note("modelCall", data, usage=reply.usage if was_billed else None, began=began, content=shown)
+        run.log("modelCall", data, usage=reply.usage if was_billed else None, began=began, content=shown)
 
     if run.recorder:
         run.recorder.unfinished[token] = account
@@ -138,6 +138,6 @@ async def paid_step(
     value, spent = await run.step(name, plain, given=given, decode=lambda stored: stored)
     if (usage := Usage.from_json(spent)).total_tokens:
         run.charge(usage)
-        for meter in run.meters:
-            await meter.settle(run, None, usage, aside=False)
+        for limiter in run.limiters:
+            await limiter.settle(run, None, usage, background=False)
     return value

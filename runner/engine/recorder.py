@@ -47,7 +47,7 @@ class RecordTurn(Layer):
         try:
             result = await proceed(run, messages)
         except BaseException as error:
-            recorder.end(run, _cut_short(run, error))
+            recorder.end(run, _interrupted_result(run, error))
             raise
         recorder.end(run, result)
         return result
@@ -61,11 +61,11 @@ class RecordInput(Layer):
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if isinstance(run.recorder, RunRecorder):
-            run.recorder.admit(run, WITHHELD if self._withholds else messages[-1].text)
+            run.recorder.record_input(run, WITHHELD if self._withholds else messages[-1].text)
         return await proceed(run, messages)
 
 
-def _cut_short(run: Run, error: BaseException) -> Result:
+def _interrupted_result(run: Run, error: BaseException) -> Result:
     if isinstance(error, Halt):
         return run.halted(error)
     if isinstance(error, asyncio.CancelledError | KeyboardInterrupt):
@@ -82,10 +82,10 @@ class _Agent:
 
 
 class RunRecorder:
-    def __init__(self, tell: Callable[[RunLogEntry], None]) -> None:
-        self._tell = tell
+    def __init__(self, sink: Callable[[RunLogEntry], None]) -> None:
+        self._sink = sink
         # The ids of what earlier attempts at this run have told.
-        self.told: set[str] = set()
+        self.logged_ids: set[str] = set()
         self.unfinished: dict[object, Callable[[], None]] = {}
         self._agents: dict[str, _Agent] = {}
         self._repeats: Counter[str] = Counter()
@@ -94,23 +94,23 @@ class RunRecorder:
         data = event.data
         if event.type == "embedding":
             usage = Usage(data["tokens"], cost_usd=data.get("costUSD"))
-            self.note(run, "modelCall", {"purpose": "embedding", "model": data["model"]}, usage, data["began"])
+            self.log(run, "modelCall", {"purpose": "embedding", "model": data["model"]}, usage, data["began"])
         if event.type not in _KINDS:
             return
         if event.type == "approval-requested":
-            whole = run.lineage[-1]
-            context = {"agentCalls": len(whole.draft.agent_calls), "totalTokens": whole.draft.usage.total_tokens}
+            whole = run.ancestry[-1]
+            context = {"agentCalls": len(whole.state.agent_calls), "totalTokens": whole.state.usage.total_tokens}
             elapsed = round((time.time() - whole.started_at.timestamp()) * 1000)
-            data = data | {"context": context | {"totalCostUSD": whole.draft.usage.cost_usd, "elapsedMs": elapsed}}
+            data = data | {"context": context | {"totalCostUSD": whole.state.usage.cost_usd, "elapsedMs": elapsed}}
             if data["type"] == "agent":
                 # The seat's own guardrails have not seen its task yet.
                 data["details"] = {}
-        self.note(run, _KINDS[event.type], data)
+        self.log(run, _KINDS[event.type], data)
 
     def begin(self, run: Run, key: Hashable) -> None:
         self._agents[run.path] = _Agent(key)
 
-    def admit(self, run: Run, text: str) -> None:
+    def record_input(self, run: Run, text: str) -> None:
         agent = self._agents[run.path]
         held, agent.held = agent.held or [], None
         opening = []
@@ -118,7 +118,7 @@ class RunRecorder:
             reason = "It was called as a tool." if "call#" in run.parent.path else "It is its turn in the team."
             opening.append(("handoff", {"fromAgent": run.parent.agent, "toAgent": run.agent, "reason": reason}))
         for kind, data in [*opening, ("agentStart", {"input": text, "user": run.user})]:
-            self._tell(replace(self._entry(run, kind, data), at=agent.began))
+            self._sink(replace(self._entry(run, kind, data), at=agent.began))
         # When a judge fails, its provider's message may quote the unchecked text, and the verdict repeats that.
         may_quote = any(one.kind in ("modelCall", "failover") and "error" in one.data for one in held)
         for entry in held:
@@ -126,23 +126,23 @@ class RunRecorder:
                 entry.data["error"] = entry.data["error"] | {"message": WITHHELD}
             elif may_quote and entry.data.get("reason"):
                 entry.data["reason"] = WITHHELD
-            self._tell(entry)
+            self._sink(entry)
 
     def end(self, run: Run, result: Result) -> None:
         agent, error = self._agents[run.path], result.error
         if error:
-            self.note(run, "error", {"error": {"kind": error.kind, "message": error.message}})
+            self.log(run, "error", {"error": {"kind": error.kind, "message": error.message}})
         if agent.held is not None:
-            self.admit(run, WITHHELD)
+            self.record_input(run, WITHHELD)
         if result.status != "waiting":
             data = {"status": result.status, "output": result.text, "usage": result.usage.to_json()}
-            self.note(run, "agentEnd", data, began=agent.began)
+            self.log(run, "agentEnd", data, began=agent.began)
 
     def finish(self) -> None:
         for account in list(self.unfinished.values()):
             account()
 
-    def note(
+    def log(
         self,
         run: Run,
         kind: str,
@@ -161,7 +161,7 @@ class RunRecorder:
         if within and within[0].held is not None:
             within[0].held.append(entry)
         else:
-            self._tell(entry)
+            self._sink(entry)
 
     def _within(self, run: Run) -> list[_Agent]:
         """Innermost first."""
@@ -170,9 +170,9 @@ class RunRecorder:
 
     def _entry(self, run: Run, kind: str, data: Json) -> RunLogEntry:
         data = redact_json({"agent": run.agent} | data, run.secrets)
-        same = len(self.told) if kind in _NEVER_REPLAYED else [data[name] for name in _IDENTITY.get(kind, data)]
+        same = len(self.logged_ids) if kind in _NEVER_REPLAYED else [data[name] for name in _IDENTITY.get(kind, data)]
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
         self._repeats[key] += 1
         key = f"{key}-{self._repeats[key]}"
         agents = tuple(agent.key for agent in self._within(run))
-        return RunLogEntry(key, kind, data, time.time(), run.path, agents, is_new=key not in self.told)
+        return RunLogEntry(key, kind, data, time.time(), run.path, agents, is_new=key not in self.logged_ids)

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Draft:
+class TurnState:
     """What a turn has produced so far, so that one which is cut short can return what exists."""
 
     messages: list[Message] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Run:
     is_anonymous: bool = False
     variables: Mapping[str, Any] = field(default_factory=dict)
     # The limits that bind this run: its own and those of the runs above it.
-    meters: tuple["Meter", ...] = ()
+    limiters: tuple["UsageLimiter", ...] = ()
     # Puts an approval request to a person who is there now, if there is one.
     prompt_approval: Callable[[Json], Awaitable[Json]] | None = None
     # The run that handed this one its task, and the name that it goes by there.
@@ -61,7 +61,7 @@ class Run:
     conversation: Sequence[Message] = ()
     # Tools for this turn only, by name. They may be added while it runs.
     extra_tools: dict[str, Any] = field(default_factory=dict)
-    draft: Draft = field(default_factory=Draft)
+    state: TurnState = field(default_factory=TurnState)
     # What a layer remembers during this turn, under itself. A layer serves many turns at once.
     notes: dict[object, Any] = field(default_factory=dict)
     # Work that the answer does not wait for. It may add to the result.
@@ -70,15 +70,15 @@ class Run:
     recorder: "Recorder | None" = None
     secrets: Collection[str] = field(default=(), repr=False)
     path: str = ""
-    _taken: Counter[str] = field(default_factory=Counter)
+    _key_counts: Counter[str] = field(default_factory=Counter)
 
     def branch(self, name: str) -> "Run":
         """The same run under a path of its own. Branch before starting concurrent work, so keys ignore timing."""
-        return replace(self, path=f"{self.next_key(name)}/", _taken=Counter())
+        return replace(self, path=f"{self.next_key(name)}/", _key_counts=Counter())
 
-    def beside(self, name: str) -> "Run":
+    def sibling(self, name: str) -> "Run":
         """The same run under a fixed name, next to its own branch."""
-        return replace(self, path=f"{self.path[: self.path[:-1].rfind('/') + 1]}{name}/", _taken=Counter())
+        return replace(self, path=f"{self.path[: self.path[:-1].rfind('/') + 1]}{name}/", _key_counts=Counter())
 
     def delegate(self, agent: str, *, answers: bool = False) -> "Run":
         """A run for another agent. Its spend counts here too. Its text comes out only if it `answers` for this one."""
@@ -90,7 +90,7 @@ class Run:
                 self.emit(event)
 
         fresh: Json = {
-            "draft": Draft(),
+            "state": TurnState(),
             "notes": {},
             "finalizers": [],
             "extra_tools": {},
@@ -100,28 +100,28 @@ class Run:
         child = replace(self.branch(agent), emit=emit, parent=self, agent=agent, **fresh)
         return child
 
-    def note(self, kind: str, data: Json, **more: Any) -> None:
+    def log(self, kind: str, data: Json, **more: Any) -> None:
         """Add to the run's account something that its events do not say."""
         if self.recorder:
-            self.recorder.note(self, kind, data, **more)
+            self.recorder.log(self, kind, data, **more)
 
     @property
-    def lineage(self) -> list["Run"]:
+    def ancestry(self) -> list["Run"]:
         """This run, then each one above it."""
-        return [self, *self.parent.lineage] if self.parent else [self]
+        return [self, *self.parent.ancestry] if self.parent else [self]
 
     def cite(self, hits: Sequence[Hit]) -> None:
-        self.note("passages", {"passages": [hit.to_json() for hit in hits]})
-        for run in self.lineage:
-            known = {hit.passage for hit in run.draft.sources}
-            run.draft.sources += [hit for hit in hits if hit.passage not in known]
+        self.log("passages", {"passages": [hit.to_json() for hit in hits]})
+        for run in self.ancestry:
+            known = {hit.passage for hit in run.state.sources}
+            run.state.sources += [hit for hit in hits if hit.passage not in known]
 
     @property
     def sources(self) -> tuple[Json, ...]:
-        return tuple(hit.to_json() for hit in self.draft.sources)
+        return tuple(hit.to_json() for hit in self.state.sources)
 
     def charge(self, usage: Usage) -> None:
-        self.draft.usage += usage
+        self.state.usage += usage
         if self.parent:
             self.parent.charge(usage)
 
@@ -131,24 +131,24 @@ class Run:
         return hashlib.sha256(f"{self.id}/{self.path}".encode()).hexdigest()[:32]
 
     @contextmanager
-    def holding_text(self) -> Iterator["Run"]:
+    def withhold_text(self) -> Iterator["Run"]:
         """The same run with its text kept back, for a layer that may yet block or rewrite the answer."""
         try:
             yield replace(self, emit=lambda event: None if event.type in ("text", "thinking") else self.emit(event))
         except BaseException:
             # Text that was never checked must not come out with the result of an interrupted run either.
-            self.draft.text, self.draft.text_is_open = [], False
+            self.state.text, self.state.text_is_open = [], False
             raise
 
-    def release(self, text: str) -> None:
+    def release_text(self, text: str) -> None:
         """Make `text` the answer, after `holding_text`."""
-        self.draft.text = [text]
+        self.state.text = [text]
         if text:
             self.emit(Event("text", {"text": text}))
 
     def next_key(self, name: str) -> str:
-        self._taken[name] += 1
-        return f"{self.path}{name}#{self._taken[name]}"
+        self._key_counts[name] += 1
+        return f"{self.path}{name}#{self._key_counts[name]}"
 
     async def step(
         self,
@@ -178,41 +178,41 @@ class Run:
     def result(
         self, status: Status, stop_reason: StopReason, error: Failure | None = None, stop_details: Json | None = None
     ) -> Result:
-        draft = self.draft
-        text = "".join(draft.text)
-        unfinished = [Message("assistant", text)] if draft.text_is_open and text.strip() else []
+        state = self.state
+        text = "".join(state.text)
+        unfinished = [Message("assistant", text)] if state.text_is_open and text.strip() else []
         return Result(
             status=status,
             text=text,
             stop_reason=stop_reason,
-            model=draft.model,
+            model=state.model,
             run_id=self.id,
-            usage=draft.usage,
-            tool_calls=tuple(draft.tool_calls),
-            agent_calls=tuple(draft.agent_calls),
+            usage=state.usage,
+            tool_calls=tuple(state.tool_calls),
+            agent_calls=tuple(state.agent_calls),
             sources=self.sources,
             error=error,
             stop_details=stop_details,
-            messages=(*draft.messages, *unfinished),
+            messages=(*state.messages, *unfinished),
         )
 
     def halted(self, halt: Halt) -> Result:
-        stop: StopReason = "toolCalls" if unanswered_calls(self.draft.messages) else "aborted"
+        stop: StopReason = "toolCalls" if unanswered_calls(self.state.messages) else "aborted"
         result = replace(self.result(halt.status, stop, halt.failure), approvals=halt.approvals)
         # What the model said on its way to a tool is not an answer.
         return replace(result, text="") if halt.status == "waiting" else result
 
 
-class Meter(Protocol):
+class UsageLimiter(Protocol):
     """A limit on spend or time. Its methods raise Halt when it is reached."""
 
-    async def admit(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
+    async def reserve(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
         """Before a model call."""
 
-    def watch(self, run: Run, call: object, estimate: Usage) -> None:
+    def update(self, run: Run, call: object, estimate: Usage) -> None:
         """As the reply grows."""
 
-    async def settle(self, run: Run, call: object, usage: Usage, *, aside: bool) -> None:
+    async def settle(self, run: Run, call: object, usage: Usage, *, background: bool) -> None:
         """After the call, however it ended. It never raises Halt."""
 
     def check(self, run: Run) -> None:
@@ -221,7 +221,7 @@ class Meter(Protocol):
     def count(self, run: Run, metric: str) -> None:
         """Before one more of something that a limit counts, such as maxAgentCalls."""
 
-    def clock_stopped(self) -> AbstractContextManager[None]:
+    def pause_clock(self) -> AbstractContextManager[None]:
         """While a person is being asked."""
 
 
@@ -240,7 +240,7 @@ class Recorder(Protocol):
     # For each model call in progress, what accounts for it if the run ends first.
     unfinished: dict[object, Callable[[], None]]
 
-    def note(
+    def log(
         self,
         run: Run,
         kind: str,

@@ -17,7 +17,7 @@ class ToolError(AgentrunError):
     """A call failed, and the model should be told why."""
 
 
-class Handover(ToolResult):
+class DeferredCall(ToolResult):
     """In place of a result, for a call that the caller carries out. `value` holds its arguments."""
 
 
@@ -37,19 +37,19 @@ class Tool:
 
     async def call(self, run: Run, call: ToolCall) -> ToolResult:
         if self.execute is None:
-            return Handover(call.id, call.name, call.args)
+            return DeferredCall(call.id, call.name, call.args)
         if self.delegates:
-            return await self._bounded(self.execute, run, call)
+            return await self._execute(self.execute, run, call)
         execute = self.execute
         return await run.step(
             "tool",
-            lambda: self._bounded(execute, run, call),
+            lambda: self._execute(execute, run, call),
             given=(call.name, call.args),
             decode=lambda stored: ToolResult(**stored),
             changes_world=self.changes_world,
         )
 
-    async def _bounded(self, execute: Callable[[Run, Json], Awaitable[Any]], run: Run, call: ToolCall) -> ToolResult:
+    async def _execute(self, execute: Callable[[Run, Json], Awaitable[Any]], run: Run, call: ToolCall) -> ToolResult:
         try:
             async with asyncio.timeout(self.timeout_seconds):
                 result = ToolResult(call.id, call.name, await execute(run, call.args))

@@ -11,7 +11,7 @@ from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.definitions.snapshot import SnapshotFiles
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 
 MOST_BYTES = 20 * 2**20
 # SVG is left out, because it can hold a script.
@@ -66,14 +66,14 @@ def fault_of(path: Path, part: str, root: Path) -> str | None:
     kind = "video" if part == "video" else "image"
     try:
         if not path.resolve().is_relative_to(root.resolve()):
-            return f"{shown(path)} is outside the project, so it cannot be an avatar."
+            return f"{short_path(path)} is outside the project, so it cannot be an avatar."
         if not path.is_file():
-            return f"There is no file {shown(path)}."
+            return f"There is no file {short_path(path)}."
         if path.stat().st_size > MOST_BYTES:
-            return f"{shown(path)} is larger than the limit of {MOST_BYTES // 2**20} MB for an avatar."
-        return None if media_type(path).startswith(kind) else f"{shown(path)} is not {_WANTED[kind]}."
+            return f"{short_path(path)} is larger than the limit of {MOST_BYTES // 2**20} MB for an avatar."
+        return None if media_type(path).startswith(kind) else f"{short_path(path)} is not {_WANTED[kind]}."
     except (OSError, ValueError, RuntimeError):
-        return f"{shown(path)} cannot be opened."
+        return f"{short_path(path)} cannot be opened."
 
 
 def avatar_problems(definition: Definition) -> Iterator[Problem]:
@@ -106,7 +106,7 @@ def _file_problems(setting: Setting, part: str, definition: Definition) -> Itera
     path = path_from(setting.place, setting.value)
     if definition.files.kind(path) is None:
         message, close = (
-            f"There is no file {shown(path)}.",
+            f"There is no file {short_path(path)}.",
             nearest_path(setting.place, setting.value, definition.files),
         )
         hint = "A path starts from the folder of the file in which it is written."

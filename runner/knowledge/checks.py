@@ -11,7 +11,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.knowledge.sources import DocumentSource, files_in
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
@@ -113,10 +113,12 @@ def _source_problems(definition: Definition, entry: Setting, where: Setting) -> 
         kind = definition.files.kind(Path(source.location))
         if kind or _WILDCARD.search(where.value):
             yield Problem(
-                where.place, f"There are no documents in {shown(Path(source.location))}.", "Put at least one there."
+                where.place,
+                f"There are no documents in {short_path(Path(source.location))}.",
+                "Put at least one there.",
             )
             return
-        message = f"There is no file or folder {shown(Path(source.location))}."
+        message = f"There is no file or folder {short_path(Path(source.location))}."
         if hint := _typo_hint(where.value.strip()):
             yield Problem(where.place, message, hint)
             return
@@ -128,7 +130,7 @@ def _source_problems(definition: Definition, entry: Setting, where: Setting) -> 
         from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 
         if not any(loader_for(file.name) for file in files):
-            message = f"Nothing at {shown(Path(source.location))} can be searched."
+            message = f"Nothing at {short_path(Path(source.location))} can be searched."
             yield warning(where.place, message, f"Only {FORMAT_LABELS} files are read. Save a copy as one of those.")
 
 

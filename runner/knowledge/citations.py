@@ -52,19 +52,19 @@ class Citations(Layer):
         if not (self._guard and self._guard.blocks):
             result = await proceed(run, messages)
             return (await self._checked(run, messages, result))[0] if result.status == "completed" else result
-        with run.holding_text() as quiet:
+        with run.withhold_text() as quiet:
             result = await proceed(quiet, messages)
             unsaid = (
                 result.messages[:-1]
                 if result.messages[-1].role == "assistant" and not result.messages[-1].tool_calls
                 else result.messages
             )
-            run.draft.messages = list(unsaid)
+            run.state.messages = list(unsaid)
             checked, objection = (
                 await self._checked(run, messages, result) if result.status == "completed" else (result, "")
             )
         if objection is None:
-            run.release(result.text)
+            run.release_text(result.text)
             return checked
         # The verdicts quote the claims, so they are withheld with the answer.
         withheld = replace(checked, text="", parsed=None, grounding=None, messages=unsaid)
@@ -105,13 +105,13 @@ class Citations(Layer):
             )
             if objection and not self._guard.blocks:
                 run.emit(notice(f"Take care with this answer: {objection}."))
-        return replace(result, grounding=grounding, usage=run.draft.usage, sources=run.sources), objection
+        return replace(result, grounding=grounding, usage=run.state.usage, sources=run.sources), objection
 
     async def _grounding(self, run: Run, asked: tuple[str, str], result: Result) -> Json | None:
         checker = self._checker
         if checker.retrieve:
             run.cite(await searched(run, "sources", checker.retrieve, *asked))
-        sources = [hit.passage for hit in run.draft.sources]
+        sources = [hit.passage for hit in run.state.sources]
         # What a tool returned is as good a source as a document.
         sources += [
             Passage(f"tool {call['name']}", "", json.dumps(call["result"], ensure_ascii=False))

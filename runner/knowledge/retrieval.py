@@ -6,7 +6,7 @@ from dataclasses import replace
 from runner.core.events import Emit, notice
 from runner.core.messages import Message
 from runner.core.model import Reply, Request
-from runner.core.passages import Hit, Passage, as_data, within
+from runner.core.passages import Hit, Passage, fit_to_window, format_passages
 from runner.core.results import Result
 from runner.core.usage import Usage
 from runner.engine.layers import Layer, Next
@@ -38,11 +38,11 @@ class Retrieval(Layer):
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         found = await searched(run, "retrieval", self._search, *question_in(run, messages))
-        hits = within(found, self._window)
+        hits = fit_to_window(found, self._window)
         if len(hits) < len(found):
             run.emit(notice(f"The model has room for only {len(hits)} of the {len(found)} passages that were found."))
         run.cite(hits)
-        run.notes[self] = as_data(hits)
+        run.notes[self] = format_passages(hits)
         return await proceed(run, messages)
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:

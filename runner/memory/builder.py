@@ -129,7 +129,7 @@ def _answers_are_checked(chain: Chain) -> bool:
 def wiki_of(node: Node) -> WikiSearch | None:
     if not (pages := node.definition.prompt.soul.wiki.pages):
         return None
-    from runner.core.passages import as_data, within
+    from runner.core.passages import fit_to_window, format_passages
 
     def read() -> list[Passage]:
         from runner.formats.documents.markdown import markdown_sections
@@ -141,7 +141,7 @@ def wiki_of(node: Node) -> WikiSearch | None:
         ]
 
     def present(found: Sequence[Hit]) -> tuple[list[Hit], str]:
-        hits = within(found, min(_MOST_TOKENS * 4, (node.window or _MOST_TOKENS * 8) // 2))
-        return hits, as_data(hits)
+        hits = fit_to_window(found, min(_MOST_TOKENS * 4, (node.window or _MOST_TOKENS * 8) // 2))
+        return hits, format_passages(hits)
 
     return WikiSearch(read, present)

@@ -138,7 +138,7 @@ class _Consolidation:
             await self.work()
         except Exception as error:  # The answer stands.
             self.run.emit(notice(f"This exchange could not be remembered. {user_message(error)}"))
-        return replace(result, usage=self.run.lineage[-1].draft.usage)
+        return replace(result, usage=self.run.ancestry[-1].state.usage)
 
     def cancel(self) -> None:
         """Nothing runs before `finish`."""
@@ -151,5 +151,5 @@ class ContextLayer(Layer):
         self._noters = noters
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        notes = [next((one.notes[by] for one in run.lineage if by in one.notes), "") for by in self._noters]
+        notes = [next((one.notes[by] for one in run.ancestry if by in one.notes), "") for by in self._noters]
         return await proceed(run, replace(request, context="\n\n".join(filter(None, [*notes, request.context]))))

@@ -8,7 +8,7 @@ from runner.build.compiled_agent import CompiledAgent, build
 from runner.core.text import listing
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.plugin.overrides import Overrides
 from runner.store.database import StoreError
 
@@ -54,7 +54,7 @@ class LiveAgent:
 
 def _describe(old: CompiledAgent, new: CompiledAgent, was_stale: bool) -> Reload | None:
     before, after = old.definition.files.sources, new.definition.files.sources
-    edited = [shown(path) for path in before | after if before.get(path) != after.get(path)]
+    edited = [short_path(path) for path in before | after if before.get(path) != after.get(path)]
     if old.definition.env != new.definition.env:
         edited.append(".env")
     if not edited:

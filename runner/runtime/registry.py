@@ -10,7 +10,7 @@ from runner.build.project_files import files_to_check
 from runner.definitions.files import Files
 from runner.definitions.loader import read_definition
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent, Reload
 
@@ -57,7 +57,7 @@ class AgentRegistry:
             missed = {name for name, agent in self.agents.items() if agent.path not in files}
             gone, self._missed = missed & self._missed, missed
             for name in gone:
-                message = f"{shown(self.agents[name].path)} is gone, and is no longer served."
+                message = f"{short_path(self.agents[name].path)} is gone, and is no longer served."
                 logger.warning(message, extra={"agent": name})
             agents = {name: agent for name, agent in self.agents.items() if name not in gone}
             broken = {path: tried for path, tried in self.broken.items() if path in files and not tried[0].changed()}
@@ -82,12 +82,14 @@ class AgentRegistry:
                 return
             if other := agents.get(path.stem):
                 files.kind(other.path)
-                message = f"{shown(other.path)} has the same name, and the name is how an agent is asked for."
+                message = f"{short_path(other.path)} has the same name, and the name is how an agent is asked for."
                 raise DefinitionError([Problem(Place(Source(path, "")), message, "Rename one of them.")])
             agent = agents[path.stem] = ServedAgent(path, self._overrides, files)
         except DefinitionError as error:
             broken[path] = files, error
-            logger.error(f"{error}\n\n{shown(path)} is not served until that is put right.", extra={"agent": path.stem})
+            logger.error(
+                f"{error}\n\n{short_path(path)} is not served until that is put right.", extra={"agent": path.stem}
+            )
             return
         agent.warm_up()
         warnings = "".join(f"{problem}\n\n" for problem in agent.compiled.warnings)

@@ -31,8 +31,8 @@ class RunLog:
         self._one_write = asyncio.Lock()
 
     async def reopen(self) -> None:
-        self.recorder.told = set(await run_log.entries_of(self._store, self._run_id))
-        self._position = len(self.recorder.told)
+        self.recorder.logged_ids = set(await run_log.entries_of(self._store, self._run_id))
+        self._position = len(self.recorder.logged_ids)
         if self._subscribers:
             await self._subscribers.reopen()
 
@@ -47,7 +47,7 @@ class RunLog:
         if not self._subscribers:
             return result
         whole = result.to_json()
-        run.note("finalOutput", {name: whole[name] for name in ("status", "text", "stopReason", "model", "usage")})
+        run.log("finalOutput", {name: whole[name] for name in ("status", "text", "stopReason", "model", "usage")})
         await self._pass_on(self._subscribers)
         return await self._subscribers.finish(result)
 

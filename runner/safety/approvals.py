@@ -12,7 +12,7 @@ from runner.engine.delegation import SKIPPED
 from runner.engine.halt import UnknownOutcome
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
-from runner.engine.tool import Handover, Tool
+from runner.engine.tool import DeferredCall, Tool
 from runner.formats.json_schema import schema_errors, with_declared_defaults
 from runner.models.structured import read_answer
 from runner.safety.broker import ApprovalBroker
@@ -47,7 +47,7 @@ class ToolApproval(Layer):
             if reason := self._broker.veto(run, call.name, call.args):
                 return ToolResult.error(call, f"Not run. {reason}")
         result = await self._at_most_once(run, call, proceed)
-        if not edited or isinstance(result, Handover):
+        if not edited or isinstance(result, DeferredCall):
             return result
         # The model must not tell anyone that what it asked for is what happened.
         if result.is_error:
@@ -82,12 +82,12 @@ class AnswerApproval(Layer):
         self._broker, self._output = broker, output
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
-        with run.holding_text() as quiet:
+        with run.withhold_text() as quiet:
             result = await proceed(quiet, messages)
             last = result.messages[-1]
             unsaid = result.messages[:-1] if last.role == "assistant" and not last.tool_calls else result.messages
             withheld = replace(result, text="", parsed=None, messages=unsaid)
-            run.draft.messages, run.draft.text = list(unsaid), []
+            run.state.messages, run.state.text = list(unsaid), []
             if result.status != "completed":
                 return withheld
             decided = await self._broker.decide(run, "output", "the answer", "", {"output": result.text})
@@ -104,9 +104,9 @@ class AnswerApproval(Layer):
             text = json.dumps(parsed, ensure_ascii=False)
         if refusal:
             return replace(withheld, status="blocked", error=Failure("rejected", refusal.strip()))
-        run.release(text)
+        run.release_text(text)
         said = last if text == result.text else Message("assistant", text)
-        return replace(result, text=text, parsed=parsed, usage=run.draft.usage, messages=(*unsaid, said))
+        return replace(result, text=text, parsed=parsed, usage=run.state.usage, messages=(*unsaid, said))
 
 
 class AgentApproval(Layer):

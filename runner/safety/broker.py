@@ -81,8 +81,8 @@ class ApprovalBroker:
                 return answer or decision(fallback == "approve", doubt)
             return await self._ask(run, request, fallback)
         with ExitStack() as stack:
-            for meter in run.meters:
-                stack.enter_context(meter.clock_stopped())
+            for limiter in run.limiters:
+                stack.enter_context(limiter.pause_clock())
             if isinstance(handler, dict):
                 from runner.safety.handlers import ask_webhook
 

@@ -46,7 +46,7 @@ class Budget:
         }
         self._on_limit, self._daily, self._clock = controls["onLimitReached"], daily, clock
         self._counts_cost = bool(self._limits.keys() & set(COST_LIMITS))
-        self._tokens, self._cost, self._cost_aside, self._others_today = 0, 0.0, 0.0, 0.0
+        self._tokens, self._cost, self._background_cost, self._others_today = 0, 0.0, 0.0, 0.0
         self._in_flight: dict[object, tuple[int, float]] = {}
         self._rates: dict[object, tuple[float, float]] = {}
         self._warned: set[str] = set()
@@ -54,29 +54,29 @@ class Budget:
         self._people_being_asked = 0
         self._time_left: float | None = None
 
-    async def admit(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
+    async def reserve(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
         if self._daily:
             self._others_today = await self._daily.total(datetime.date.today(), apart_from=(run.id, self._path))
         if self._counts_cost:
             read, written = (model.cost(sample) or 0 for sample in (Usage(_SAMPLE_TOKENS), Usage(0, _SAMPLE_TOKENS)))
             self._rates[call] = read / _SAMPLE_TOKENS, written / _SAMPLE_TOKENS
-        self.watch(run, call, estimate)
+        self.update(run, call, estimate)
 
-    def watch(self, run: Run, call: object, estimate: Usage) -> None:
+    def update(self, run: Run, call: object, estimate: Usage) -> None:
         read, written = self._rates.get(call, (0, 0))
         cost = estimate.prompt_tokens * read + estimate.completion_tokens * written
         self._in_flight[call] = estimate.total_tokens, cost
         self.check(run)
 
-    async def settle(self, run: Run, call: object, usage: Usage, *, aside: bool) -> None:
+    async def settle(self, run: Run, call: object, usage: Usage, *, background: bool) -> None:
         self._in_flight.pop(call, None)
         self._rates.pop(call, None)
-        if aside:
-            self._cost_aside += usage.cost_usd or 0
+        if background:
+            self._background_cost += usage.cost_usd or 0
         else:
             self._tokens, self._cost = self._tokens + usage.total_tokens, self._cost + (usage.cost_usd or 0)
         if self._daily and usage.cost_usd:
-            await self._daily.record(run.id, self._path, datetime.date.today(), self._cost + self._cost_aside)
+            await self._daily.record(run.id, self._path, datetime.date.today(), self._cost + self._background_cost)
 
     def count(self, run: Run, metric: str) -> None:
         self._counts[metric] += 1
@@ -98,7 +98,7 @@ class Budget:
         return {
             "maxTotalTokens": self._tokens + sum(tokens for tokens, _ in self._in_flight.values()),
             "maxCostUSD": cost,
-            "maxDailyCostUSD": cost + self._cost_aside + self._others_today,
+            "maxDailyCostUSD": cost + self._background_cost + self._others_today,
             **self._counts,
         }
 
@@ -130,7 +130,7 @@ class Budget:
         raise halt
 
     @contextmanager
-    def clock_stopped(self) -> Iterator[None]:
+    def pause_clock(self) -> Iterator[None]:
         loop, deadline = asyncio.get_running_loop(), self._clock.when()
         if deadline is not None and not self._clock.expired():
             self._time_left = deadline - loop.time()
@@ -147,7 +147,7 @@ class Budget:
 
 def remaining(run: Run, metric: str) -> float:
     """What the tightest limit on the run still allows."""
-    return min((meter.left(metric) for meter in run.meters if isinstance(meter, Budget)), default=math.inf)
+    return min((limiter.left(metric) for limiter in run.limiters if isinstance(limiter, Budget)), default=math.inf)
 
 
 class Limits(Layer):
@@ -162,7 +162,7 @@ class Limits(Layer):
         try:
             try:
                 async with clock:
-                    result = await proceed(replace(run, meters=(*run.meters, budget)), messages)
+                    result = await proceed(replace(run, limiters=(*run.limiters, budget)), messages)
             except TimeoutError:
                 if clock.expired():
                     budget.reach(run, "maxDurationMs", round((loop.time() - began) * 1000))
@@ -181,6 +181,6 @@ class WithinLimits(Layer):
     """Stops the run before a tool call once any limit on it has been passed."""
 
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
-        for meter in run.meters:
-            meter.check(run)
+        for limiter in run.limiters:
+            limiter.check(run)
         return await proceed(run, call)

@@ -12,7 +12,7 @@ from runner.core.model import Failure, Reply, Request
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
-from runner.engine.tool import Handover
+from runner.engine.tool import DeferredCall
 
 
 def _identity(call: ToolCall) -> str:
@@ -58,12 +58,12 @@ class WriteOnce(Layer):
             first = await asyncio.shield(earlier)
             if first is None and not self._last:
                 raise Halt("waiting")
-            outcome = "" if first is None or isinstance(first, Handover) else f" Its outcome was: {first.text}"
+            outcome = "" if first is None or isinstance(first, DeferredCall) else f" Its outcome was: {first.text}"
             return ToolResult.error(call, f"Not run again: this very call was made already.{outcome}")
         run.notes[self, key] = call.id + run.path
         if self._last:
             # Journalled by what it does, since on a resumed run another of the same calls may get here first.
-            place = run.beside(f"write-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
+            place = run.sibling(f"write-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
             run = run.notes.setdefault((self, key, "place"), place)
         outcomes[key], result = asyncio.get_running_loop().create_future(), None
         try:

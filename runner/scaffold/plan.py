@@ -11,7 +11,7 @@ from runner.build.project_files import problems_in
 from runner.core.errors import InputError
 from runner.definitions.problems import ISSUED_KEY
 from runner.definitions.project import absolute, root_above
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.definitions.yaml.pitfalls import PLACEHOLDER
 from runner.scaffold import automation, editor_schemas, key_files
 from runner.scaffold.names import file_id, one_line, yaml_value
@@ -73,7 +73,7 @@ def check_name(root: Path, name: str) -> None:
         for entry in sorted(os.listdir(root / folder)) if os.path.isdir(root / folder) else ():
             # Some systems ignore letter case, and a project travels between systems.
             if unicodedata.normalize("NFC", entry.lower()) in [agent_id + ending for ending in endings]:
-                raise ScaffoldError(f"{shown(root / folder / entry)} is already there. Choose another name.")
+                raise ScaffoldError(f"{short_path(root / folder / entry)} is already there. Choose another name.")
 
 
 def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
@@ -88,7 +88,7 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
     for pattern, text in starter.files().items():
         path = pattern.replace("__ID__", agent_id)
         if path != pattern and os.path.lexists(root / path):
-            raise ScaffoldError(f"{shown(root / path)} is already there. Choose another name.")
+            raise ScaffoldError(f"{short_path(root / path)} is already there. Choose another name.")
         texts[path] = re.sub("|".join(values), lambda match: values[match[0]], text)
     model = one_line(model).replace("${", "$${")
     texts[agent] += "\n" + (f"model: {yaml_value(model)}\n" if model else _NO_MODEL)
@@ -96,13 +96,17 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
 
     notices = []
     if theirs := editor_schemas.in_the_way(root):
-        notices.append(f"{shown(theirs[0])} is not agentrun's and was left alone, so this agent has no editor help.")
+        notices.append(
+            f"{short_path(theirs[0])} is not agentrun's and was left alone, so this agent has no editor help."
+        )
     else:
         texts |= editor_schemas.current_schemas()
         texts[agent] = editor_schemas.SCHEMA_LINE + texts[agent]
         texts[test] = editor_schemas.TEST_SCHEMA_LINE + texts[test]
     if os.path.lexists(gitignore := root / ".gitignore") and not key_files.ignores_env(gitignore):
-        notices.append(f"{shown(gitignore)} does not cover .env, so your keys could end up in git. Add the line  .env")
+        notices.append(
+            f"{short_path(gitignore)} does not cover .env, so your keys could end up in git. Add the line  .env"
+        )
     steps = ["Record the replies that its test checks:  agentrun test --record"]
     for extra in automation.extras_for(root):
         texts[extra.path] = extra.text
@@ -123,7 +127,7 @@ def _check_answer(text: str, what: str) -> None:
 def _check_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
-        raise ScaffoldError(f"{shown(existing)} is a file, and a folder of that name is needed.")
+        raise ScaffoldError(f"{short_path(existing)} is a file, and a folder of that name is needed.")
 
 
 def _check_loads(texts: dict[str, str], agent: str) -> None:

@@ -13,7 +13,7 @@ from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.files import Files
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.formats.atomic import write_atomic
 from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import Conversation
@@ -31,7 +31,7 @@ def save_test(conversation: Conversation, chat: Sequence[tuple[str, TurnResult]]
     path = agent.path.with_suffix(".test.yaml")
     suite = read_suite(path) if path.exists() else None
     if suite and suite.agent.definition.path != agent.path:
-        raise InputError(f"{shown(path)} tests another agent.")
+        raise InputError(f"{short_path(path)} tests another agent.")
     name = _unused(name or shorten(chat[0][0], 60), {case.name for case in suite.cases} if suite else ())
     nodes = list(check(agent.path, Files(), Overrides(variables=variables), to_run=False).root.walk())
     declared = {tool.name: tool.kind for node in nodes for tool in declarations(node.definition)}

@@ -157,7 +157,7 @@ class CaseRunner:
                 broken.append(f"'{rule}' could not be judged. {error}")
             except Halt:
                 break
-        self._usage[run_id] = run.draft.usage
+        self._usage[run_id] = run.state.usage
         return broken
 
     def _judge(self) -> PricedModel:

@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.core.errors import AgentrunError
 from runner.core.messages import Json
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.formats.atomic import write_atomic
 
 VERSION = 1
@@ -49,10 +49,10 @@ class Recording:
         try:
             data = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
             if data["version"] > VERSION:
-                raise StaleRecording(f"{shown(path)} was written by a newer agentrun.")
+                raise StaleRecording(f"{short_path(path)} was written by a newer agentrun.")
             return cls(dict(data["setup"]), dict(data["tests"]), dict(data["texts"]))
         except (YAMLError, ValueError, KeyError, TypeError, RecursionError):
-            raise StaleRecording(f"{shown(path)} is damaged, perhaps by a merge.") from None
+            raise StaleRecording(f"{short_path(path)} is damaged, perhaps by a merge.") from None
 
     def write(self, path: Path) -> None:
         from ruamel.yaml import YAML

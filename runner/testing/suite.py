@@ -18,7 +18,7 @@ from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, shown
+from runner.definitions.source import Place, short_path
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
 from runner.plugin.node import Node
@@ -110,7 +110,7 @@ def _agent_path(written: Setting, files: Files) -> Path:
     path = written.place.source.path
     beside = path.with_suffix("").with_suffix(path.suffix)
     if not beside.is_file():
-        message = f"This file does not say which agent it tests, and there is no {shown(beside)}."
+        message = f"This file does not say which agent it tests, and there is no {short_path(beside)}."
         raise DefinitionError([Problem(written.place, message, "Add a line such as  agent: support.yaml")])
     return beside
 
@@ -152,7 +152,7 @@ def _turn_problems(turn: Setting, *, is_first: bool) -> Iterator[Problem]:
             yield Problem(entries[name].key_place, f"'{name}' goes with {listing(map(repr, owners), 'or')}.")
     for file in _texts(entries.get("attach")):
         if not path_from(file.place, file.value).is_file():
-            yield Problem(file.place, f"There is no file {shown(path_from(file.place, file.value))}.")
+            yield Problem(file.place, f"There is no file {short_path(path_from(file.place, file.value))}.")
     if "expect" in entries:
         yield from _idle_checks(entries["expect"])
 

@@ -11,7 +11,7 @@ from runner.core.text import count, nearest
 from runner.definitions.files import path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.atomic import atomic_path
@@ -31,9 +31,9 @@ def check(tool: Declaration) -> Iterator[Problem]:
     if setting is None or setting.unresolved or setting.unfilled or os.path.isdir(folder := tool.path("folder")):
         return
     if tool.definition.files.kind(folder):
-        yield Problem(setting.place, f"{shown(folder)} is a file, not a folder.", "Name the folder that it is in.")
+        yield Problem(setting.place, f"{short_path(folder)} is a file, not a folder.", "Name the folder that it is in.")
         return
-    message = f"There is no folder {shown(folder)}."
+    message = f"There is no folder {short_path(folder)}."
     close = nearest_path(setting.place, setting.value, tool.definition.files)
     hint = "Create it, or correct the path, which starts from the folder of the file in which it is written."
     yield suggest(setting, message, close) if close else Problem(setting.place, message, hint)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.messages import Json
-from runner.core.text import not_a_formula
+from runner.core.text import escape_formula
 from runner.formats.atomic import atomic_path
 from runner.store.batches import Batch, Row
 from runner.workers.input_table import JSON_ENDINGS
@@ -85,8 +85,8 @@ def _csv(path: Path, names: Sequence[str]) -> Iterator[Write]:
     # Without the mark at its start, Excel garbles accents.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(map(not_a_formula, names))
-        yield lambda row: writer.writerow(not_a_formula(_as_text(value)) for value in row)
+        writer.writerow(map(escape_formula, names))
+        yield lambda row: writer.writerow(escape_formula(_as_text(value)) for value in row)
 
 
 @contextmanager

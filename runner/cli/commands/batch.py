@@ -24,7 +24,7 @@ from runner.core.usage import Usage
 from runner.definitions.files import Files, name_from
 from runner.definitions.loader import Definition, read_definition
 from runner.definitions.project import absolute
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.formats.json_schema import full_schema
 from runner.models.pricing import cost_of
 from runner.plugin.node import Node
@@ -79,7 +79,7 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
     with suppress(OSError):
         target.parent.mkdir(parents=True, exist_ok=True)
     if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
-        raise click.ClickException(f"Nothing can be written in {shown(target.parent)}.")
+        raise click.ClickException(f"Nothing can be written in {short_path(target.parent)}.")
     rows = Table(source, options["sheet"], [options["column"]], logger.warning)
     written = read_definition(path, Files(), to_run=False, variables=variables)
     settings = _settings(written, rows, variables, options)
@@ -131,7 +131,7 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
     name = f"{definition.id}\0{name_from(root, target)}".encode(errors="replace")
     batch, bar = Batch(store, hashlib.sha256(name).hexdigest()[:16]), Downloads()
     if not store.is_shared and (holder := await holder_of(store, batch.id)) and await is_live(store, holder):
-        raise click.ClickException(f"This batch is running already, and will write {shown(target)}.")
+        raise click.ClickException(f"This batch is running already, and will write {short_path(target)}.")
 
     def report(tally: Mapping[str, int], spent: float) -> None:
         total = sum(tally.values())
@@ -161,13 +161,13 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
         try:
             statuses = await _write(batch, target, settings, table.columns, list(fields))
         except OSError as error:
-            logger.info(f"{shown(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
+            logger.info(f"{short_path(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
             logger.info("The answers are kept. Run the same command again, without --fresh, to write them.")
             return EXIT_CODES["failed"]
         record = await batch.record()
     spent = f" It has cost ${record.spent:,.4f}." if record and record.spent else ""
     logger.info(
-        f"Wrote {shown(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}"
+        f"Wrote {short_path(target)}: {listing([f'{times:,} {status}' for status, times in statuses.items()])}.{spent}"
     )
     if why in _WHY:
         logger.info(_WHY[why])
@@ -185,7 +185,9 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
 
 async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:
     if copy := output_table.keep_if_edited(target, settings.get("written")):
-        logger.info(f"{shown(target)} has been changed since it was written. That version is kept as {shown(copy)}.")
+        logger.info(
+            f"{short_path(target)} has been changed since it was written. That version is kept as {short_path(copy)}."
+        )
     statuses = await output_table.write_results(batch, target, columns, fields)
     await batch.save_settings(settings | {"written": output_table.fingerprint(target)})
     return statuses
@@ -198,9 +200,9 @@ async def _open(batch: Batch, table: Table, target: Path, settings: Json, option
         settings["written"] = output_table.fingerprint(target) if target.exists() else None
         await batch.delete()
     elif earlier is None and target.exists() and target.stat().st_size:
-        raise click.ClickException(f"{shown(target)} is there already, and is not from this batch. {choice}")
+        raise click.ClickException(f"{short_path(target)} is there already, and is not from this batch. {choice}")
     elif earlier and any(earlier.settings[name] != settings[name] for name in _SAME_JOB) and await batch.has_answers():
-        raise click.ClickException(f"{shown(target)} was begun with another --model, --var or column. {choice}")
+        raise click.ClickException(f"{short_path(target)} was begun with another --model, --var or column. {choice}")
     elif not options["redo_changed"] and (gone := await rows_that_would_act_again(batch, table.rows(None))):
         raise click.ClickException(
             f"The table no longer has {count(gone, 'row')} that used a tool or asked to, and has rows that are new."

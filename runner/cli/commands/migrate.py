@@ -8,7 +8,7 @@ from runner.core.text import count
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.store.location import open_store, state_folder
 from runner.store.postgres import PostgresDatabase
 from runner.store.sqlite import SqliteDatabase
@@ -24,7 +24,8 @@ def command() -> None:
     if not isinstance(target, PostgresDatabase):
         raise click.ClickException("First add a line to .env, such as  AGENTRUN_DATABASE_URL=postgresql://HOST/NAME")
     if not (folder / "store.sqlite").is_file():
-        raise click.ClickException(f"There is no store in {shown(folder)}, so there is nothing to move.")
+        raise click.ClickException(f"There is no store in {short_path(folder)}, so there is nothing to move.")
     moved = asyncio.run(move(SqliteDatabase(folder), target))
     print(f"Moved {count(moved['runs'], 'run')}, with the sessions, approvals, memories, links and audit trail.")
-    print(f"{shown(folder)} is no longer used. Delete it once you are satisfied: forgetting a user does not reach it.")
+    advice = "Delete it once you are satisfied: forgetting a user does not reach it."
+    print(f"{short_path(folder)} is no longer used. {advice}")

@@ -22,7 +22,7 @@ from runner.core.usage import Usage
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.project import absolute, root_above
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.testing import suite_runner
 from runner.testing.case_runner import Outcome
 from runner.testing.recording import recording_path
@@ -101,15 +101,15 @@ def command(
     for suite, _ in chosen if mode == "replay" else ():
         if names := suite_runner.differing_variables(suite):
             exits.say(
-                f"{shown(suite.path)} was replayed with {listing(names)} as recorded, not as set here. "
-                f"To test what is set here:  agentrun test --record {shlex.quote(shown(suite.path))}"
+                f"{short_path(suite.path)} was replayed with {listing(names)} as recorded, not as set here. "
+                f"To test what is set here:  agentrun test --record {shlex.quote(short_path(suite.path))}"
             )
     return 0 if passed else 1
 
 
 def _suites(paths: Sequence[str]) -> list[Suite]:
     files: list[Path] = []
-    for written in paths or [shown(root_above(absolute(".")))]:
+    for written in paths or [short_path(root_above(absolute(".")))]:
         path = absolute(written)
         if not path.exists():
             raise missing(written)
@@ -118,7 +118,7 @@ def _suites(paths: Sequence[str]) -> list[Suite]:
         folders = {path, path / "agents", *(file.parent for file in found)} if path.is_dir() else ()
         for file in sorted(file for folder in folders for file in folder.glob("*")):
             if _NEARLY_A_TEST.fullmatch(file.name):
-                exits.say(f"{shown(file)} is not run, because its name does not end in .test.yaml.")
+                exits.say(f"{short_path(file)} is not run, because its name does not end in .test.yaml.")
         if not any(file.exists() for file in found):
             raise click.UsageError(f"{written} has no tests. They go in a file such as agents/support.test.yaml.")
         files += found
@@ -152,8 +152,8 @@ async def _run(
 
     tries = [case for case in cases for _ in range(repeat)]
     ask = suite_runner.record if mode == "record" else suite_runner.run_live
-    say(shown(suite.path) + (f" on {model}" if model else ""))
-    row = _Row(shown(suite.path), model, [])
+    say(short_path(suite.path) + (f" on {model}" if model else ""))
+    row = _Row(short_path(suite.path), model, [])
     try:
         async for outcome in (
             suite_runner.replay(suite, tries, emit) if mode == "replay" else ask(suite, tries, model, emit)

@@ -13,7 +13,7 @@ import click
 from runner.cli import exits
 from runner.cli.project_store import json_option, project_here
 from runner.core.messages import Json
-from runner.core.text import count, listing, not_a_formula, shorten, strip_control_codes
+from runner.core.text import count, escape_formula, listing, shorten, strip_control_codes
 from runner.core.usage import Usage
 from runner.models.costs import in_dollars, priced
 from runner.store.usage import sums_since
@@ -85,7 +85,7 @@ def command(by: list[str], days: int, as_csv: bool, as_json: bool) -> None:
         writer.writerow([*by, *_COLUMNS, "version"])
         writer.writerows(
             [
-                *(not_a_formula(strip_control_codes(" ".join(one[n].splitlines()))) for n in by),
+                *(escape_formula(strip_control_codes(" ".join(one[n].splitlines()))) for n in by),
                 *map(one.get, _COLUMNS),
                 _VERSION,
             ]

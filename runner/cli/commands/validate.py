@@ -15,7 +15,7 @@ from runner.core.text import count
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order, masked
 from runner.definitions.project import absolute, root_above
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.scaffold.editor_schemas import outdated_schemas, refresh_schemas
 
 
@@ -31,13 +31,13 @@ def command(paths: tuple[str, ...], fix: bool, strict: bool, variables: dict[str
     It needs no key and no network.
     """
     files = []
-    for written in paths or [shown(root_above(absolute(".")))]:
+    for written in paths or [short_path(root_above(absolute(".")))]:
         if not os.path.exists(absolute(written)):
             raise missing(written)
         found = files_to_check(absolute(written))
         if not found:
             misnamed = next(absolute(written).glob("**/*.y*ml.txt"), None)
-            hint = f" Take .txt off the name of {shown(misnamed)}." if misnamed else ""
+            hint = f" Take .txt off the name of {short_path(misnamed)}." if misnamed else ""
             raise click.UsageError(f"The folder {written} has no agent (.yaml) or soul (SOUL.md) in it.{hint}")
         files += found
     files = list(dict.fromkeys(files))
@@ -79,11 +79,11 @@ def _problems_in(path: Path, variables: dict[str, Any]) -> list[Problem]:
 
 def _keep_editor_help_current(root: Path, fix: bool) -> None:
     if fix and refresh_schemas(root):
-        exits.say(f"Brought the help for editors in {shown(root / 'schemas')} up to date.")
+        exits.say(f"Brought the help for editors in {short_path(root / 'schemas')} up to date.")
     elif outdated_schemas(root):
-        exits.say(f"The help for editors in {shown(root / 'schemas')} is from another version. --fix updates it.")
+        exits.say(f"The help for editors in {short_path(root / 'schemas')} is from another version. --fix updates it.")
 
 
 def _as_json(change: Change) -> dict[str, object]:
     fix = change.fix
-    return {"path": shown(change.path), "line": fix.line, "before": masked(fix.before), "after": masked(fix.after)}
+    return {"path": short_path(change.path), "line": fix.line, "before": masked(fix.before), "after": masked(fix.after)}

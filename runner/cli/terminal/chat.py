@@ -30,7 +30,7 @@ from runner.core.messages import Message
 from runner.core.results import Result
 from runner.core.text import count, nearest, strip_control_codes
 from runner.definitions.problems import DefinitionError
-from runner.definitions.source import shown
+from runner.definitions.source import short_path
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import Reload
@@ -94,7 +94,7 @@ class Chat:
     def _open(self) -> PromptSession[str]:
         compiled, name = self._agent.compiled, self._conversation.name
         earlier = list(self._async.run(self._conversation.exchanges.read()).values())
-        about = f" · {shown(self._agent.path)} · {compiled.model.choice.id}"
+        about = f" · {short_path(self._agent.path)} · {compiled.model.choice.id}"
         self._console.print(
             Text.assemble((strip_control_codes(compiled.name), "bold"), (strip_control_codes(about), "dim"))
         )
@@ -209,7 +209,7 @@ class Chat:
             return
         chat = [(said, TurnResult(result, events)) for said, result, events in self._so_far]
         try:
-            path = shown(save_test(self._conversation, chat, name))
+            path = short_path(save_test(self._conversation, chat, name))
         except (AgentrunError, OSError) as error:
             say(f"{error}\nThe test was not saved.")
             return

@@ -61,7 +61,7 @@ def checked_prompt(
             found += error.problems
         used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
         if "vars" not in used:
-            found += _idle_variables(written, used)
+            found += _unused_declared_variables(written, used)
         if prompt.name and "name" in options.get("vars", {}) and "name" in used:
             message = f"This hides the agent's own name, {prompt.name}, in {{{{ name }}}}."
             found.append(
@@ -87,7 +87,7 @@ def _layout_problems(prompt: Prompt, written: Setting, values: dict[str, Any], p
     return [warning(written.nearest("promptTemplate").key_place, message, "Add each where it should go.")]
 
 
-def _idle_variables(written: Setting, used: set[str]) -> Iterator[Problem]:
+def _unused_declared_variables(written: Setting, used: set[str]) -> Iterator[Problem]:
     declared = written.entries["vars"].entries if "vars" in written.entries else {}
     for name in declared.keys() - used:
         if name in Shape.of_file("agent.schema.json").properties:

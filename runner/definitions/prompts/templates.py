@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import jinja2
 
 _OPENING = re.compile(r"\{[{%#]")
-_MOST_REPORTED = 20
+_MAX_REPORTED = 20
 _KEEP_AS_TEXT = "To keep braces as plain text, put {% raw %} before them and {% endraw %} after."
 
 
@@ -42,7 +42,7 @@ class TextTemplate:
     def undefined_names(self, known: Collection[str]) -> list[Problem]:
         """Those in branches that are not taken today count too."""
         missing = [(name, line) for name, line in self._required.items() if name not in known]
-        return [self._undefined(name, line, known) for name, line in missing[:_MOST_REPORTED]]
+        return [self._undefined(name, line, known) for name, line in missing[:_MAX_REPORTED]]
 
     def render(self, values: dict[str, Any]) -> str:
         if self._compiled is None:

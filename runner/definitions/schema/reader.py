@@ -15,7 +15,7 @@ from runner.definitions.yaml import pitfalls, scalars
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 
 # Looking for the nearest name is slow, and nobody reads further than this.
-_MOST_EXPLAINED = 200
+_MAX_EXPLAINED = 200
 
 
 class Reader:
@@ -112,8 +112,8 @@ class Reader:
     def _meant(self, key: Scalar, node: Mapping, shape: Shape, above: Above, taken: dict[str, Setting]) -> str | None:
         lenient = shape.get("x-warnOfSlips")
         self._unknown_keys += 1
-        if self._unknown_keys > _MOST_EXPLAINED:
-            if not lenient and self._unknown_keys == _MOST_EXPLAINED + 1:
+        if self._unknown_keys > _MAX_EXPLAINED:
+            if not lenient and self._unknown_keys == _MAX_EXPLAINED + 1:
                 self._problems.append(Problem(key.place, "From here on, further unknown settings are not listed."))
             return None
         if lenient and not nearest(key.text, (path[-1] for path, _ in shape.settings_inside()), cutoff=0.88):

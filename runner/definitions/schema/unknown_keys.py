@@ -10,7 +10,7 @@ from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, quote
 
 # Each key on the way down to a map, with the shape of the map that holds the key.
 Above = tuple[tuple[str, Shape], ...]
-_LONGEST_VALUE = 60
+_MAX_VALUE_LENGTH = 60
 
 
 def explain_key(key: Scalar, within: Mapping, shape: Shape, above: Above, root: Shape) -> tuple[Problem, str | None]:
@@ -137,11 +137,11 @@ def _belongs_elsewhere(key: Scalar, within: Mapping, shape: Shape, root: Shape) 
             parents = listing(dict.fromkeys(f"'{home[0]}'" for home in homes), "or")
             if within.inline:
                 # The rest of the line holds other settings and the closing brace.
-                value = shorten(_in_one_line(within.entries[key.text][1]), _LONGEST_VALUE)
+                value = shorten(_in_one_line(within.entries[key.text][1]), _MAX_VALUE_LENGTH)
                 hint = f"Move it there, like this:  {': {'.join(path)}: {value}{'}' * (len(path) - 1)}"
             else:
                 steps = "\n".join(f"{'  ' * (depth + 1)}{step}:" for depth, step in enumerate(path))
-                value = shorten(key.place.after.lstrip().removeprefix(":"), _LONGEST_VALUE)
+                value = shorten(key.place.after.lstrip().removeprefix(":"), _MAX_VALUE_LENGTH)
                 hint = f"Indent it under that, like this:\n{steps} {value}".rstrip()
             return Problem(key.place, f"'{key.text}' does not belong here. It belongs under {parents}.", hint)
     return None

@@ -7,7 +7,7 @@ from runner.definitions.files import Files, path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, shown
+from runner.definitions.source import Place, Source, short_path
 
 COMPANIONS = ("STYLE.md", "IDENTITY.md", "AGENTS.md", "RULES.md", "MEMORY.md")
 _FOR_PEOPLE = ("readme", "license", "licence", "changelog", "contributing", "notice")
@@ -28,14 +28,16 @@ def find_soul(written: Setting, root: Path, files: Files) -> Path:
         if main:
             link = next((path for path in (main, main.parent) if files.is_link(path)), None)
             if link:
-                raise DefinitionError([Problem(place, f"{shown(link)} is a link, which a soul cannot be.", _LINK_HINT)])
+                raise DefinitionError(
+                    [Problem(place, f"{short_path(link)} is a link, which a soul cannot be.", _LINK_HINT)]
+                )
             return main
         if kind == "folder":
             folders.append(candidate)
     if folders:
         close = nearest("SOUL.md", files.names_in(folders[0]), cutoff=0.7)
         hint = f"Rename {close[0]} to SOUL.md." if close else "Create that file, and describe the agent's character."
-        raise DefinitionError([Problem(place, f"The folder {shown(folders[0])} has no SOUL.md in it.", hint)])
+        raise DefinitionError([Problem(place, f"The folder {short_path(folders[0])} has no SOUL.md in it.", hint)])
     raise DefinitionError([_not_found(written, root, files)])
 
 
@@ -51,14 +53,14 @@ def _not_found(written: Setting, root: Path, files: Files) -> Problem:
     close = nearest_path(place, name, files) or nearest(parts[-1] if parts else "", known, cutoff=0.6)
     if close:
         return suggest(written, message, close)
-    there = f"The souls in {shown(root / 'souls')} are {listing(known[:20])}." if known else ""
-    return Problem(place, message, there or f"Create the file {shown(root / 'souls')}/{name or 'NAME'}/SOUL.md.")
+    there = f"The souls in {short_path(root / 'souls')} are {listing(known[:20])}." if known else ""
+    return Problem(place, message, there or f"Create the file {short_path(root / 'souls')}/{name or 'NAME'}/SOUL.md.")
 
 
 def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
     matches = [entry for entry in files.names_in(folder) if entry.lower() == name.lower()]
     if len(matches) > 1:
-        message = f"{shown(folder)} holds both {listing(matches)}, and only one of them could count."
+        message = f"{short_path(folder)} holds both {listing(matches)}, and only one of them could count."
         raise DefinitionError([Problem(place, message, "Keep one.")])
     return folder / matches[0] if matches else None
 

@@ -16,9 +16,9 @@ from runner.definitions.source import Place, Source
 from runner.formats.documents.registry import FORMATS
 
 TOOL = "read_memory_page"
-MOST_PAGES = 1000
-_MOST_LISTED = 100
-_DEEPEST = 8
+MAX_PAGES = 1000
+_MAX_LISTED = 100
+_MAX_DEPTH = 8
 _SUMMARY = re.compile(r"""^summary *: *["']?([^>|\s].*?)["']? *$""", re.MULTILINE | re.IGNORECASE)
 
 
@@ -37,9 +37,9 @@ class Wiki:
 
     @property
     def index(self) -> str:
-        lines = [f"- {name}: {page.summary}" for name, page in islice(self.pages.items(), _MOST_LISTED)]
-        if len(self.pages) > _MOST_LISTED:
-            lines.append(f"- and {len(self.pages) - _MOST_LISTED:,} more")
+        lines = [f"- {name}: {page.summary}" for name, page in islice(self.pages.items(), _MAX_LISTED)]
+        if len(self.pages) > _MAX_LISTED:
+            lines.append(f"- and {len(self.pages) - _MAX_LISTED:,} more")
         listed = "\n".join([f"Open any of these pages with {TOOL}.", *lines]) if lines else ""
         return f"{self.preface}\n\n{listed}".strip()
 
@@ -48,9 +48,9 @@ def read_wiki(soul_folder: Path, files: Files, problems: list[Problem]) -> Wiki:
     folders = [soul_folder / name for name in files.names_in(soul_folder) if name.lower() == "memory"]
     pages: dict[str, Page] = {}
     for folder in folders:
-        paths = list(islice(_markdown_in(folder, files, problems, _DEEPEST), MOST_PAGES + 1))
-        if len(paths) > MOST_PAGES:
-            message = f"This wiki has more than the limit of {MOST_PAGES:,} pages."
+        paths = list(islice(_markdown_in(folder, files, problems, _MAX_DEPTH), MAX_PAGES + 1))
+        if len(paths) > MAX_PAGES:
+            message = f"This wiki has more than the limit of {MAX_PAGES:,} pages."
             raise DefinitionError([Problem(Place(Source(folder, "")), message, "Move some to rag.documents.")])
         for path in paths:
             try:
@@ -65,7 +65,7 @@ def read_wiki(soul_folder: Path, files: Files, problems: list[Problem]) -> Wiki:
 def _markdown_in(path: Path, files: Files, problems: list[Problem], depth: int) -> Iterator[Path]:
     kind = files.kind(path)
     if files.is_link(path) or depth < 0:
-        why = f"it is more than {_DEEPEST} folders deep" if depth < 0 else "it is a link"
+        why = f"it is more than {_MAX_DEPTH} folders deep" if depth < 0 else "it is a link"
         problems.append(warning(Place(Source(path, "")), f"This is left out of the wiki: {why}."))
     elif kind == "folder":
         for name in files.names_in(path):

@@ -28,9 +28,9 @@ class Repairer:
         self.budget -= len(source.text) + 200
         return try_to_parse(source)
 
-    def explain(self, source: Source, stuck: ParseFailure) -> Problem:
-        place = stuck.place
-        if stuck.invisible_character:
+    def explain(self, source: Source, failure: ParseFailure) -> Problem:
+        place = failure.place
+        if failure.invisible_character:
             message = "There is an invisible control character here, probably from pasting."
             return Problem(place, message, "Delete it.", Fix.replacing(place, "", certain=True))
         written = [n for n in range(min(place.line, len(source.lines)), 0, -1) if _has_content(source.line(n))]
@@ -41,26 +41,26 @@ class Repairer:
         for line in written[:200]:
             if indent_of(source.line(line)) == 0 and (typo := wrong_separator(source, line)):
                 return typo
-        for line in dict.fromkeys([*nearby, stuck.began_on]):
+        for line in dict.fromkeys([*nearby, failure.began_on]):
             for typo in typos_in_line(source, line):
-                if self._gets_past(source, typo, stuck):
+                if self._gets_past(source, typo, failure):
                     return typo
         # When the first of several neighbours is one space off, the parser stops only at the second.
         odd = [line for line in written[1:200] if abs(indent_of(source.line(line)) - indent_of(place.line_text)) == 1]
-        movable = dict.fromkeys([*nearby, stuck.began_on, *odd[:1]])
+        movable = dict.fromkeys([*nearby, failure.began_on, *odd[:1]])
         moves = [typo for line in movable for typo in indentation_typos(source, line)]
-        if typo := self._best_move(source, [typo for typo in moves if self._gets_past(source, typo, stuck)]):
+        if typo := self._best_move(source, [typo for typo in moves if self._gets_past(source, typo, failure)]):
             return typo
         for line in written[2:200]:
             for typo in typos_in_line(source, line):
-                if self._gets_past(source, typo, stuck):
+                if self._gets_past(source, typo, failure):
                     return typo
         for line in written:
             if (typo := unclosed_quote(source, line)) and line < place.line:
                 return replace(typo, fix=None)
         if not _has_content(place.line_text):
             place = source.place_of_line(
-                stuck.began_on if _has_content(source.line(stuck.began_on)) else (written or [1])[0]
+                failure.began_on if _has_content(source.line(failure.began_on)) else (written or [1])[0]
             )
         hint = (
             "A setting is written  name: value  and lines up with its neighbours.\n"
@@ -94,13 +94,13 @@ class Repairer:
             best, fix=replace(fix, certain=fix.certain and len(meanings) == 1 and not may_be_text and self.budget >= 0)
         )
 
-    def _gets_past(self, source: Source, typo: Problem, stuck: ParseFailure) -> bool:
+    def _gets_past(self, source: Source, typo: Problem, failure: ParseFailure) -> bool:
         if typo.fix is None or self.budget < 0:
             return False
         outcome = self.attempt(source.with_line(typo.fix.line, typo.fix.after))
         if not isinstance(outcome, ParseFailure):
             return True
-        if outcome.place.line > max(stuck.place.line, typo.fix.line):
+        if outcome.place.line > max(failure.place.line, typo.fix.line):
             return True
         # The same slip on the next line, or another on this one, can stop the parser at the very same spot.
         return typo.fix.certain and any(

@@ -32,7 +32,7 @@ def typos_in_line(source: Source, number: int) -> Iterator[Problem]:
         return
     if match := _SETTING.fullmatch(line) or _ITEM.fullmatch(line):
         value = match["value"].rstrip()
-        yield from _slips_in_value(Place(source, number, match.start("value") + 1, len(value)))
+        yield from _typos_in_value(Place(source, number, match.start("value") + 1, len(value)))
     if match := re.match(r" *([-*•–—])(?=[^\s-])| *([*•–—]) ", line):
         place = Place(source, number, match.end(match.lastindex or 1))
         fix = Fix.replacing(place, "-" if match[2] else "- ", certain=bool(match[2]))
@@ -91,7 +91,7 @@ def wrong_separator(source: Source, number: int) -> Problem | None:
     return next((typo for typo in _missing_colon(source, number) if typo.fix and typo.fix.certain), None)
 
 
-def _slips_in_value(place: Place) -> Iterator[Problem]:
+def _typos_in_value(place: Place) -> Iterator[Problem]:
     value = place.text
     first = value[0]
 

@@ -22,7 +22,7 @@ class GuardInput(Layer):
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if messages[0].is_unchecked:
-            run.draft.messages = []
+            run.state.messages = []
             try:
                 messages = await self._with_history_checked(run, messages)
             except Blocked as blocked:
@@ -31,15 +31,15 @@ class GuardInput(Layer):
         if newest.role != "user":
             # The caller brought tool results. What the person said was checked when the exchange began.
             return await proceed(run, messages)
-        run.draft.messages = earlier
+        run.state.messages = earlier
         # A judge can make nothing of "yes, please" without the question.
         context = {"assistantSaidBefore": said} if (said := _last_text(earlier, "assistant")) else {}
         try:
             text = await screen(run, self._checks, newest.text, context)
         except Blocked as blocked:
             return _blocked(run, blocked)
-        run.draft.messages = [*earlier, replace(newest, text=text)]
-        return await proceed(run, tuple(run.draft.messages))
+        run.state.messages = [*earlier, replace(newest, text=text)]
+        return await proceed(run, tuple(run.state.messages))
 
     async def _with_history_checked(self, run: Run, messages: Sequence[Message]) -> list[Message]:
         """Checks a history that the caller keeps. A blocked exchange comes back each time, so it is dropped quietly."""
@@ -71,24 +71,24 @@ class GuardOutput(Layer):
         try:
             if not self._holds:
                 return await self._screened(run, messages, await proceed(run, messages))
-            with run.holding_text() as quiet:
+            with run.withhold_text() as quiet:
                 result = await self._screened(run, messages, await proceed(_without_thinking(quiet), messages))
         except Blocked as blocked:
             _forget_text(run, len(messages))
-            run.draft.messages = close_open_calls(run.draft.messages, "Not run: a guardrail blocked your reply.")
+            run.state.messages = close_open_calls(run.state.messages, "Not run: a guardrail blocked your reply.")
             return _blocked(run, blocked)
         except BaseException:
             # The result of an interrupted turn is made from the draft, which nothing has checked.
             if self._holds:
                 _forget_text(run, len(messages))
             raise
-        run.draft.messages = list(result.messages)
-        run.release(result.text)
+        run.state.messages = list(result.messages)
+        run.release_text(result.text)
         return result
 
     async def _screened(self, run: Run, given: Sequence[Message], result: Result) -> Result:
         # A layer inside may have tidied the conversation, and a block must start from what it kept.
-        run.draft.messages = messages = list(result.messages)
+        run.state.messages = messages = list(result.messages)
         spoken = [at for at in range(len(given), len(messages)) if messages[at].text]
         is_data = result.parsed is not None
         # JSON is checked as data, because an escape in its text would hide what it says.
@@ -124,7 +124,7 @@ class GuardTools(Layer):
             return ToolResult.error(call, f"Not run: {blocked}")
         if args != call.args:
             # The result reports what the tool was really given.
-            for record in run.draft.tool_calls:
+            for record in run.state.tool_calls:
                 if record["id"] == call.id and not record.keys() & {"result", "error"}:
                     record["args"] = args
         return await proceed(run, replace(call, args=args))
@@ -144,9 +144,9 @@ def _without_thinking(run: Run) -> Run:
 
 def _forget_text(run: Run, start: int) -> None:
     """Drops the model's text from the turn. Tool calls stay, so that a later turn knows what was done."""
-    draft = run.draft
-    kept = [replace(one, text="", replay=None) for one in draft.messages[start:] if one.tool_calls or one.tool_results]
-    draft.messages, draft.text, draft.text_is_open = [*draft.messages[:start], *kept], [], False
+    state = run.state
+    kept = [replace(one, text="", replay=None) for one in state.messages[start:] if one.tool_calls or one.tool_results]
+    state.messages, state.text, state.text_is_open = [*state.messages[:start], *kept], [], False
 
 
 def _blocked(run: Run, blocked: Blocked) -> Result:
