@@ -9,7 +9,7 @@ from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.runtime.live_agent import LiveAgent
-from runner.store.sessions import Exchanges, StoredExchanges, UnsavedExchanges
+from runner.store.conversations import Exchanges, StoredExchanges, UnsavedExchanges
 
 MAX_MESSAGE_CHARACTERS = 10_000_000
 # What the person says, or the results of calls that were handed to the caller, by call id.

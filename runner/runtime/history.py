@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from runner.core.messages import Message, close_open_calls, estimate_tokens
 from runner.definitions.options import History
-from runner.store.sessions import Exchange
+from runner.store.conversations import Exchange
 
 
 def closed(exchange: Exchange) -> list[Message]:

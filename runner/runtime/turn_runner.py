@@ -29,11 +29,11 @@ from runner.runtime.run_log import RunLog
 from runner.runtime.turn import Turn
 from runner.store import processes
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
+from runner.store.conversations import Exchange, StoredExchanges
 from runner.store.database import StoreError
 from runner.store.journal import StoredJournal
 from runner.store.leases import lease
 from runner.store.runs import RunRecord, Runs
-from runner.store.sessions import Exchange, StoredExchanges
 
 
 class TurnRunner:

@@ -15,8 +15,8 @@ from runner.server.endpoints import RouteCall, Routes, field, invalid, only
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.avatars import avatar_for
 from runner.server.serializers import event_for, result_for
+from runner.store.conversations import StoredExchanges, sessions_of
 from runner.store.runs import Runs
-from runner.store.sessions import StoredExchanges, sessions_of
 
 routes = Routes()
 _SESSION = "/api/agents/{agent}/sessions/{session}"
