@@ -1,6 +1,7 @@
-"""The exchanges of a conversation, in the store or only in memory."""
+"""Conversations and their exchanges, in the store or only in memory."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
@@ -39,12 +40,13 @@ class UnsavedExchanges:
 
 
 class StoredExchanges:
-    def __init__(self, database: Database, agent: str, principal: Principal, session: str) -> None:
-        """In a channel, everyone in a thread shares its session. Each exchange is still filed under its sender."""
-        user, channel = principal.stored_user, principal.channel
-        self._database, self._row = database, (f"{agent}@{channel}" if channel else agent, user, session)
-        self._this = "agent = ? AND session = ?" if channel else "agent = ? AND user_id = ? AND session = ?"
-        self._key: tuple[str, ...] = self._row[::2] if channel else self._row
+    def __init__(self, database: Database, agent: str, principal: Principal, name: str) -> None:
+        """In a channel, everyone in a thread shares its conversation. Each exchange is still filed under its sender."""
+        self._database, self._sender = database, principal.stored_user
+        self._owner_column = "channel" if principal.channel else "user_id"
+        self._key = agent, principal.channel or self._sender, name
+        self._row = f"agent = ? AND {self._owner_column} = ? AND name = ?"
+        self._this = f"conversation_id = (SELECT id FROM conversations WHERE {self._row})"
 
     async def read(self) -> dict[int, Exchange]:
         return dict(await self._each_with("position"))
@@ -60,17 +62,29 @@ class StoredExchanges:
         return [(key, _exchange(text)) for key, text in await self._database.query(sql, self._key)]
 
     async def delete(self) -> bool:
-        return bool(await self._database.write((f"DELETE FROM exchanges WHERE {self._this}", self._key)))
+        # The first statement waits for an exchange that is being added, which would otherwise be left behind.
+        statements = (
+            f"UPDATE conversations SET name = name WHERE {self._row}",
+            f"DELETE FROM exchanges WHERE {self._this}",
+            f"DELETE FROM conversations WHERE {self._row}",
+        )
+        return bool(await self._database.write(*((sql, self._key) for sql in statements)))
 
     async def add(self, run_id: str, exchange: Exchange, dropping: Collection[int], secrets: Collection[str]) -> None:
+        columns, started = f"agent, {self._owner_column}, name", "(SELECT started_at FROM runs WHERE id = ?)"
+        touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at)
+            VALUES (?, ?, ?, ?, {started}, {started}) ON CONFLICT ({columns}) DO UPDATE SET used_at =
+            CASE WHEN conversations.used_at > excluded.used_at THEN conversations.used_at ELSE excluded.used_at END"""
         # The position is taken inside the transaction, so that turns in two processes both survive.
-        insert = f"""INSERT INTO exchanges (agent, user_id, session, position, run_id, messages)
-            SELECT ?, ?, ?, COALESCE(MAX(position), 0) + 1, ?, ? FROM exchanges WHERE {self._this}"""
+        insert = f"""INSERT INTO exchanges
+            SELECT id, (SELECT COALESCE(MAX(position), 0) + 1 FROM exchanges WHERE conversation_id = id), ?, ?, ?
+            FROM conversations WHERE {self._row}"""
         earlier_attempt = f"""DELETE FROM exchanges WHERE {self._this} AND run_id = ?
             AND position < (SELECT MAX(position) FROM exchanges WHERE {self._this})"""
         delete = f"DELETE FROM exchanges WHERE {self._this} AND position = ?"
         await self._database.write(
-            (insert, (*self._row, run_id, redact(encode(exchange), secrets), *self._key)),
+            (touch, (os.urandom(8).hex(), *self._key, run_id, run_id)),
+            (insert, (self._sender, run_id, redact(encode(exchange), secrets), *self._key)),
             (earlier_attempt, (*self._key, run_id, *self._key)),
             *((delete, (*self._key, position)) for position in dropping),
         )
@@ -80,11 +94,8 @@ def _exchange(text: str) -> Exchange:
     return [Message.from_json(message) for message in json.loads(text)]
 
 
-async def sessions_of(database: Database, agent: str, user: str) -> list[tuple[str, Exchange, str | None]]:
-    """The latest 100: each one's name, its first exchange, and when it was last used if a run still tells."""
-    sql = """SELECT used.session, messages, used.at FROM (
-            SELECT e.session, MIN(position) AS first, MAX(started_at) AS at
-            FROM exchanges e LEFT JOIN runs ON runs.id = run_id WHERE e.agent = ? AND e.user_id = ? GROUP BY e.session
-        ) AS used JOIN exchanges ON agent = ? AND user_id = ? AND exchanges.session = used.session AND position = first
-        ORDER BY COALESCE(used.at, '') DESC LIMIT 100"""
-    return [(name, _exchange(text), at) for name, text, at in await database.query(sql, (agent, user) * 2)]
+async def conversations_of(database: Database, agent: str, user: str) -> list[tuple[str, Exchange, str | None]]:
+    """The user's latest 100: each one's name, its first exchange, and when it was last used if that is known."""
+    sql = """SELECT name, (SELECT messages FROM exchanges WHERE conversation_id = id ORDER BY position LIMIT 1), used_at
+        FROM conversations WHERE agent = ? AND user_id = ? ORDER BY COALESCE(used_at, '') DESC LIMIT 100"""
+    return [(name, _exchange(text), at) for name, text, at in await database.query(sql, (agent, user))]

@@ -9,8 +9,11 @@ from runner.store.trail import Trail
 from runner.store.usage import without_user
 
 _THEIR_RUNS = "run_id IN (SELECT id FROM runs WHERE user_id = ?)"
-_FILED_BY_USER = ("minds", "exchanges", "texts", "runs", "batch_rows")
+_FILED_BY_USER = ("minds", "conversations", "exchanges", "texts", "runs", "batch_rows")
 _THEIR_MINDS = "mind IN (SELECT id FROM minds WHERE user_id = ?)"
+# A thread stays while it holds what others said.
+_EMPTY_THREADS = """DELETE FROM conversations WHERE channel IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM exchanges WHERE conversation_id = conversations.id)"""
 
 
 class UserData(NamedTuple):
@@ -22,7 +25,7 @@ class UserData(NamedTuple):
 async def data_about(database: Database, user: str) -> UserData:
     counted = (
         f"memories WHERE {_THEIR_MINDS}",
-        "(SELECT DISTINCT agent, session FROM exchanges WHERE user_id = ?) AS sessions",
+        "(SELECT DISTINCT conversation_id FROM exchanges WHERE user_id = ?) AS sessions",
         "runs WHERE user_id = ?",
     )
     return UserData(*[(await database.query(f"SELECT COUNT(*) FROM {rows}", (user,)))[0][0] for rows in counted])
@@ -38,6 +41,7 @@ async def forget(database: Database, user: str) -> None:
         *((f"DELETE FROM {table} WHERE {_THEIR_RUNS}", (user,)) for table in PARTS_OF_A_RUN),
         *((f"DELETE FROM {table} WHERE {_THEIR_MINDS}", (user,)) for table in ("memories", "cues")),
         *((f"DELETE FROM {table} WHERE user_id = ?", (user,)) for table in _FILED_BY_USER),
+        (_EMPTY_THREADS, ()),
         durable=True,
     )
     await database.scrub()

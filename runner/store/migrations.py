@@ -190,4 +190,41 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX cues_by_embedder ON cues (mind, embedder)",
     ),
+    (
+        # It belongs to a user or, as a thread that several people share, to a channel. The other column is NULL.
+        """CREATE TABLE conversations (
+            id TEXT PRIMARY KEY,
+            agent TEXT NOT NULL,
+            user_id TEXT,
+            channel TEXT,
+            name TEXT NOT NULL,
+            started_at TEXT,
+            used_at TEXT,
+            UNIQUE (agent, user_id, name),
+            UNIQUE (agent, channel, name)
+        )""",
+        # A thread was filed under AGENT@CHANNEL, with senders named CHANNEL:ID. A file's name may have an @ too.
+        """CREATE TABLE old_exchanges AS
+            WITH channels (kind) AS (VALUES ('slack'), ('telegram'), ('discord'), ('webhook')), parsed AS (
+                SELECT substr(agent, 1, length(agent) - COALESCE(length(kind) + 1, 0)) AS agent, kind AS channel,
+                    CASE WHEN kind IS NULL THEN user_id END AS owner, user_id, session, position, run_id, messages
+                FROM exchanges LEFT JOIN channels ON substr(agent, length(agent) - length(kind)) = '@' || kind
+                    AND substr(user_id, 1, length(kind) + 1) = kind || ':'
+            ) SELECT 'c' || DENSE_RANK() OVER (ORDER BY agent, channel, owner, session) AS id, * FROM parsed""",
+        # The times stay NULL where every run has been pruned.
+        """INSERT INTO conversations
+            SELECT e.id, e.agent, e.owner, e.channel, e.session, MIN(started_at), MAX(started_at)
+            FROM old_exchanges e LEFT JOIN runs ON runs.id = run_id GROUP BY 1, 2, 3, 4, 5""",
+        "DROP TABLE exchanges",
+        """CREATE TABLE exchanges (
+            conversation_id TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            user_id TEXT NOT NULL,
+            run_id TEXT NOT NULL,
+            messages TEXT NOT NULL,
+            PRIMARY KEY (conversation_id, position, user_id)
+        )""",
+        "INSERT INTO exchanges SELECT id, position, user_id, run_id, messages FROM old_exchanges",
+        "DROP TABLE old_exchanges",
+    ),
 )

@@ -11,7 +11,7 @@ from runner.store.postgres import PostgresDatabase
 from runner.store.runs import Runs
 from runner.store.sqlite import SqliteDatabase
 
-_TABLES = re.findall(r"CREATE TABLE (\w+)", " ".join(sql for migration in MIGRATIONS for sql in migration))
+_TABLES = dict.fromkeys(re.findall(r"CREATE TABLE (\w+) \(", " ".join(map(" ".join, MIGRATIONS))))
 # The index is read again from the documents, and finds its vectors there. Leases end with their processes.
 _LEFT_BEHIND = ("indexes", "documents", "passages", "leases")
 _MOVED = [table for table in _TABLES if table not in _LEFT_BEHIND]

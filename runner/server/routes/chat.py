@@ -15,7 +15,7 @@ from runner.server.endpoints import RouteCall, Routes, field, invalid, only
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.avatars import avatar_for
 from runner.server.serializers import event_for, result_for
-from runner.store.conversations import StoredExchanges, sessions_of
+from runner.store.conversations import StoredExchanges, conversations_of
 from runner.store.runs import Runs
 
 routes = Routes()
@@ -63,7 +63,7 @@ def has_voice(agent: ServedAgent) -> bool:
 @routes.add("GET", "/api/agents/{agent}/sessions", "chat")
 async def sessions(call: RouteCall) -> list[Any]:
     compiled = (await call.agent()).compiled
-    found = await sessions_of(compiled.store, compiled.definition.id, call.principal.stored_user)
+    found = await conversations_of(compiled.store, compiled.definition.id, call.principal.stored_user)
     return [{"id": name, "title": shorten(first[0].text, 80), "updatedAt": at} for name, first, at in found]
 
 
