@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from runner.core.events import ignore
 from runner.voice.local import LocalListener, LocalSpeaker
 from runner.voice.recordings import read_aloud
-from runner.voice.sound import HEARING_RATE, decode
+from runner.voice.sound import STT_SAMPLE_RATE, decode
 
 QUESTION = "What time does the shop open on Saturday?"
 LETTER = """Good morning, I am calling about the cake that I ordered last week. It was meant for my daughter's birthday.
@@ -35,7 +35,7 @@ async def timed(work):
 async def main():
     speaker = LocalSpeaker("en_US-ljspeech-medium", os.environ)
     question, letter = [
-        decode(io.BytesIO((await read_aloud(text, speaker, ignore)).wav()), HEARING_RATE, 600)
+        decode(io.BytesIO((await read_aloud(text, speaker, ignore)).wav()), STT_SAMPLE_RATE, 600)
         for text in (QUESTION, LETTER)
     ]
     print(f"Speaking {question.seconds:.1f} s:", await timed(lambda: speaker.say(QUESTION, ignore)))

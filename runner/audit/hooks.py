@@ -32,21 +32,21 @@ def as_sent(entry: RunLogEntry, run_id: str) -> Json:
     return about | {"timestamp": int(entry.at * 1000)} | entry.data
 
 
-class Hooks:
+class HookSubscriber:
     """Sends one run's log entries to hooks. `by_agent` has each agent's hooks for each event."""
 
     def __init__(
-        self, by_agent: Mapping[Hashable, Mapping[str, Sequence[Hook]]], run_id: str, tell: Callable[[str], None]
+        self, by_agent: Mapping[Hashable, Mapping[str, Sequence[Hook]]], run_id: str, notify: Callable[[str], None]
     ) -> None:
-        self._by_agent, self._run_id, self._tell = by_agent, run_id, tell
-        self._routes: dict[Hook, Dispatcher] = {}
+        self._by_agent, self._run_id, self._notify = by_agent, run_id, notify
+        self._dispatchers: dict[Hook, Dispatcher] = {}
 
     def __call__(self, entry: RunLogEntry) -> None:
         settings = (self._by_agent.get(agent, {}) for agent in entry.agents if entry.is_new)
         # A seat and its agency may have the same hook from a shared base.
         for hook in dict.fromkeys(hook for setting in settings for hook in setting.get(entry.kind, ())):
-            route = self._routes.setdefault(hook, Dispatcher(hook.name, hook.seconds, self._tell))
-            route.send(partial(hook.deliver, json.dumps(as_sent(entry, self._run_id))))
+            dispatcher = self._dispatchers.setdefault(hook, Dispatcher(hook.name, hook.seconds, self._notify))
+            dispatcher.send(partial(hook.deliver, json.dumps(as_sent(entry, self._run_id))))
 
 
 async def to_command(arguments: Sequence[str], folder: Path, env: Mapping[str, str], event: str) -> None:

@@ -14,7 +14,7 @@ from runner.store.trail import VERSION, Tip, Trail
 _FORMAT = "agentrun-audit"
 
 
-class Heading(NamedTuple):
+class Header(NamedTuple):
     has_all_content: bool
     # A copy that goes on growing cannot say where it ends.
     tip: Tip | None
@@ -46,8 +46,8 @@ async def extend_copy(trail: Trail, path: Path, content_of: str | None) -> None:
         # Another process may have copied some of them in the meantime.
         last = _last_line(path)
         copied = _parsed(last).get("position", 0)
-        heading: list[Json] = [] if last else [{"format": _FORMAT, "version": VERSION, "allContent": False}]
-        append_lines(path, [*heading, *(event for event in events if event["position"] > copied)])
+        header: list[Json] = [] if last else [{"format": _FORMAT, "version": VERSION, "allContent": False}]
+        append_lines(path, [*header, *(event for event in events if event["position"] > copied)])
 
 
 def _last_line(path: Path) -> bytes:
@@ -61,18 +61,18 @@ def _last_line(path: Path) -> bytes:
             reach *= 8
 
 
-def read_heading(line: bytes) -> Heading:
+def read_header(line: bytes) -> Header:
     """Raises InputError."""
-    heading = _parsed(line)
-    if heading.get("format") != _FORMAT:
+    header = _parsed(line)
+    if header.get("format") != _FORMAT:
         raise InputError("This is not an export of an audit trail, or its first line is gone.")
-    if heading.get("version") != VERSION:
+    if header.get("version") != VERSION:
         raise InputError("This export was written by another version of agentrun. Update this one to check it.")
-    has_all_content = heading.get("allContent") is not False
-    match heading.get("tip"):
+    has_all_content = header.get("allContent") is not False
+    match header.get("tip"):
         case {"position": int(position), "hash": str(last_hash)}:
-            return Heading(has_all_content, Tip(position, last_hash))
-    return Heading(has_all_content, None)
+            return Header(has_all_content, Tip(position, last_hash))
+    return Header(has_all_content, None)
 
 
 async def read_events(lines: Iterable[bytes]) -> AsyncIterator[Json]:

@@ -11,10 +11,10 @@ from runner.audit import logs
 from runner.audit.checks import enabled_settings, hooks_in
 from runner.audit.collector import Collector, collector_for
 from runner.audit.dispatcher import DeliveryError, Dispatcher, Notices
-from runner.audit.hooks import Deliver, Hook, Hooks, to_command, to_function
+from runner.audit.hooks import Deliver, Hook, HookSubscriber, to_command, to_function
 from runner.audit.jsonl import extend_copy, without_content
 from runner.audit.provenance import RunTrail
-from runner.audit.spans import Spans
+from runner.audit.spans import SpanRecorder
 from runner.core.events import Emit, RunLogEntry
 from runner.core.messages import Json
 from runner.core.results import Result
@@ -69,7 +69,7 @@ class Subscribers:
         self._observers, self._run_id, self._notices = observers, run_id, notices
         settings, file = observers.settings, observers.definition.id
         self._trail = self._spans = None
-        self._listeners: list[Callable[[RunLogEntry], None]] = [Hooks(observers.hooks, run_id, self._tell)]
+        self._listeners: list[Callable[[RunLogEntry], None]] = [HookSubscriber(observers.hooks, run_id, self._notify)]
         if observers.provenance:
             about = {"runId": run_id, "agent": file, "definition": identity}
             self._trail = RunTrail(observers.trail, about, user, observers.provenance.get("record", {}))
@@ -82,7 +82,7 @@ class Subscribers:
         if observers.traces:
             about = {"gen_ai.agent.id": file, "gen_ai.agent.version": identity["hash"]}
             about |= {"agentrun.run_id": run_id, "vcs.ref.head.revision": identity["commit"]}
-            self._spans = Spans(about, observers.model, with_content=observers.otel["includeContent"])
+            self._spans = SpanRecorder(about, observers.model, with_content=observers.otel["includeContent"])
             self._listeners.append(self._spans)
 
     async def reopen(self) -> None:
@@ -100,7 +100,7 @@ class Subscribers:
                 try:
                     listener(entry)
                 except OSError as error:
-                    self._tell(f"{error.filename or 'The log'} could not be written: {error.strerror}.")
+                    self._notify(f"{error.filename or 'The log'} could not be written: {error.strerror}.")
 
     async def finish(self, result: Result) -> Result:
         if not self._trail:
@@ -108,13 +108,13 @@ class Subscribers:
         self._export(self._trail.events[self._trail.earlier :])
         return replace(result, provenance_trail=self._trail.to_json())
 
-    def leave(self) -> None:
+    def close(self) -> None:
         if self._spans and (collector := self._observers.traces):
             spans = self._spans.finished(time.time())
             self._send("traces", collector, lambda otlp: otlp.spans_request(collector.resource, self._run_id, spans))
         self._notices.close()
 
-    def _tell(self, message: str) -> None:
+    def _notify(self, message: str) -> None:
         self._notices.give(shorten(redact(message, self._observers.secrets), 500))
 
     def _add_to_ledger(self, entry: RunLogEntry) -> None:
@@ -130,7 +130,7 @@ class Subscribers:
             path = observers.path_at("provenance", "path")
             path = path or state_folder(definition.root, definition.env) / "audit.jsonl"
             copy = partial(extend_copy, observers.trail, path, definition.id if with_content else None)
-            Dispatcher(f"Copying the audit trail to {path.name}", _SECONDS, self._tell).send(copy)
+            Dispatcher(f"Copying the audit trail to {path.name}", _SECONDS, self._notify).send(copy)
         elif export == "otlp" and (collector := collector_for("logs", observers.otel, definition.env)):
             sent = events if with_content else [without_content(event) for event in events]
             self._send("the audit trail", collector, lambda otlp: otlp.trail_request(collector.resource, sent))
@@ -141,7 +141,7 @@ class Subscribers:
 
             await _post(collector.url, collector.headers, body(otlp))
 
-        Dispatcher(f"Sending {what} to the collector", _SECONDS, self._tell).send(deliver)
+        Dispatcher(f"Sending {what} to the collector", _SECONDS, self._notify).send(deliver)
 
 
 def _hook(written: Setting, definition: Definition) -> Hook:

@@ -37,12 +37,12 @@ class Span:
     end: float | None = None
     is_client: bool = False
     # False while a resumed run has only gone over it again.
-    has_news: bool = False
+    has_new_entries: bool = False
     events: list[tuple[float, str, Json]] = field(default_factory=list)
     id: bytes = field(default_factory=lambda: os.urandom(8))
 
 
-class Spans:
+class SpanRecorder:
     def __init__(self, about_run: Json, main_model: str, *, with_content: bool) -> None:
         self._about_run, self._with_content = about_run, with_content
         self._provider = _provider_of(main_model)
@@ -66,10 +66,10 @@ class Spans:
         elif span:
             self._within(span, entry)
         while span and entry.is_new:
-            span.has_news, span = True, span.parent
+            span.has_new_entries, span = True, span.parent
 
     def finished(self, now: float) -> list[Span]:
-        spans = [span for span in self._all if span.has_news]
+        spans = [span for span in self._all if span.has_new_entries]
         for span in reversed(spans):
             span.end = span.end or now
             # A second opinion may outlast the answer that it is about.

@@ -13,7 +13,7 @@ from runner.definitions.setting import Setting
 from runner.definitions.snapshot import SnapshotFiles
 from runner.definitions.source import short_path
 
-MOST_BYTES = 20 * 2**20
+MAX_BYTES = 20 * 2**20
 # SVG is left out, because it can hold a script.
 _SIGNATURES = {
     rb"\x89PNG": "image/png",
@@ -29,7 +29,7 @@ _NEEDED_BY = {"sprite_sheet": "spriteProfile", "video_loop": "video"}
 _WEB_ADDRESS = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+:|//)", re.IGNORECASE)
 _ACTIVITIES = ("idle", "thinking", "talking")
 # Put before a mood to name its picture.
-MOOD = "mood-"
+MOOD_PREFIX = "mood-"
 
 
 def _named(avatar: Setting) -> dict[str, Setting]:
@@ -38,7 +38,7 @@ def _named(avatar: Setting) -> dict[str, Setting]:
         return {"video" if avatar.value.lower().endswith((".mp4", ".webm")) else "portrait": avatar}
     named = {part: found for part, keys in _PLACES.items() for found in avatar.trail(keys)[len(keys) :]}
     if expressions := avatar.entries.get("expressions"):
-        named |= {MOOD + mood.lower(): setting for mood, setting in expressions.entries.items()}
+        named |= {MOOD_PREFIX + mood.lower(): setting for mood, setting in expressions.entries.items()}
     return {part: setting for part, setting in named.items() if isinstance(setting.value, str)}
 
 
@@ -69,8 +69,8 @@ def fault_of(path: Path, part: str, root: Path) -> str | None:
             return f"{short_path(path)} is outside the project, so it cannot be an avatar."
         if not path.is_file():
             return f"There is no file {short_path(path)}."
-        if path.stat().st_size > MOST_BYTES:
-            return f"{short_path(path)} is larger than the limit of {MOST_BYTES // 2**20} MB for an avatar."
+        if path.stat().st_size > MAX_BYTES:
+            return f"{short_path(path)} is larger than the limit of {MAX_BYTES // 2**20} MB for an avatar."
         return None if media_type(path).startswith(kind) else f"{short_path(path)} is not {_WANTED[kind]}."
     except (OSError, ValueError, RuntimeError):
         return f"{short_path(path)} cannot be opened."
@@ -89,7 +89,7 @@ def avatar_problems(definition: Definition) -> Iterator[Problem]:
         for part, setting in named.items():
             yield from _file_problems(setting, part, definition)
         if isinstance(avatar.value, dict) and not any(one.has_errors for one in avatar.walk()):
-            yield from _idle_settings(avatar, named)
+            yield from _unused_settings(avatar, named)
             yield from _mood_problems(avatar, definition)
     elif of_soul and not _WEB_ADDRESS.match(of_soul.value):
         for problem in _file_problems(of_soul, "portrait", definition):
@@ -116,7 +116,7 @@ def _file_problems(setting: Setting, part: str, definition: Definition) -> Itera
         yield Problem(setting.place, fault)
 
 
-def _idle_settings(avatar: Setting, named: dict[str, Setting]) -> Iterator[Problem]:
+def _unused_settings(avatar: Setting, named: dict[str, Setting]) -> Iterator[Problem]:
     settings = avatar.entries
     moving = [key for key in _NEEDED_BY.values() if key in settings]
     if mode := settings.get("runtimeMode"):

@@ -13,8 +13,8 @@ from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
 from runner.frontend_settings.voice_languages import (
-    is_heard_locally,
     is_language_code,
+    is_whisper_language,
     language_of,
     local_voices,
     voices_for,
@@ -89,7 +89,7 @@ class VoiceSettings:
             return "it does not speak the agent's 'language'"
         return None
 
-    def hearing(self) -> SpeechToText:
+    def stt(self) -> SpeechToText:
         name = self._options["stt"].strip()
         prefix, _, size = name.lower().partition(":")
         language = language_of(self._language()) or None
@@ -98,12 +98,12 @@ class VoiceSettings:
         if (size := size.removeprefix("openai/").removeprefix("whisper-") or _SIZES[0]) not in _SIZES:
             choices = listing([f"local:{one}" for one in _SIZES], "or")
             raise SettingError("stt", f"There is no local listener called '{shorten(size, 40)}'.", f"Write {choices}.")
-        if language and not is_heard_locally(language):
+        if language and not is_whisper_language(language):
             hint = f"Check the code, or name a provider's model that does, as in  stt: {_EXAMPLES['stt']}"
             raise SettingError("language", f"The local listener does not know the language '{language}'.", hint)
         return SpeechToText(size, language)
 
-    def speaking(self) -> TextToSpeech:
+    def tts(self) -> TextToSpeech:
         name, voice, code = self._options["tts"].strip(), self._text("ttsVoice"), self._language()
         if name.lower() not in _LOCAL_NAMES["tts"]:
             if voice in local_voices():
@@ -177,14 +177,14 @@ def voice_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to
     if not models or any(item.unresolved for item in voice.walk()):
         return
     settings, is_paid = VoiceSettings(definition, models.main.settings), False
-    for read in (settings.hearing, settings.speaking, settings.silence_ms, settings.allows_barge_in):
+    for read in (settings.stt, settings.tts, settings.silence_ms, settings.allows_barge_in):
         try:
             part = read()
             is_paid |= isinstance(getattr(part, "model", None) or getattr(part, "route", None), Route)
         except SettingError as error:
             if to_run or not isinstance(error, MissingCredentials):
                 yield Problem((settings.written(error.setting) or voice).place, error.message, error.hint)
-            if error.setting == "language" and read == settings.hearing:
+            if error.setting == "language" and read == settings.stt:
                 return
     if reason := settings.why_not_the_souls_voice():
         place = definition.prompt.soul.voice["voiceId"].place

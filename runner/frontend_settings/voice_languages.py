@@ -5,7 +5,7 @@ from functools import cache
 
 from runner.models.providers import read_data
 
-_HEARD = (
+_WHISPER_LANGUAGES = (
     "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id "
     "is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si "
     "sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo zh"
@@ -24,8 +24,8 @@ def language_of(code: str) -> str:
     return _KNOWN_AS.get(language, language)
 
 
-def is_heard_locally(language: str) -> bool:
-    return language in _HEARD.split()
+def is_whisper_language(language: str) -> bool:
+    return language in _WHISPER_LANGUAGES.split()
 
 
 @cache

@@ -17,7 +17,7 @@ from runner.engine.layers import Layer
 from runner.engine.run import Run
 from runner.knowledge.checks import embedder_of, guard_entry, sources_of
 from runner.knowledge.indexer import Indexer
-from runner.knowledge.retrieval import Retrieval, Search
+from runner.knowledge.retrieval import RetrievalLayer, Search
 from runner.plugin.builder import Builder
 from runner.plugin.node import Chain, Node
 from runner.search.index import Index
@@ -44,7 +44,7 @@ class Documents:
         embedder = embedder_of(node)
         name = hashlib.sha256(encode([places, embedder and embedder.id]).encode()).hexdigest()[:16]
         self._index = Index(store, name, embedder)
-        self._library = Indexer(sources, definition.root, self._index)
+        self._indexer = Indexer(sources, definition.root, self._index)
 
     def search_for(self, seat: str | None = None) -> Search | None:
         """None for a seat that `agentAccess` leaves out."""
@@ -55,8 +55,8 @@ class Documents:
         top = own.get("topK", self._settings["topK"])
 
         async def search(question: str, context: str, emit: Emit) -> tuple[list[Hit], Usage]:
-            indexing = await self._library.refresh(emit)
-            sources = self._library.sources_in(own["collections"]) if "collections" in own else None
+            indexing = await self._indexer.refresh(emit)
+            sources = self._indexer.sources_in(own["collections"]) if "collections" in own else None
             hits, usage = await self._index.search(
                 question, top, emit, min_score=self._settings.get("minScore"), sources=sources, context=context
             )
@@ -84,14 +84,14 @@ def retrieval_for(builder: Builder, chain: Chain) -> Iterator[Layer]:
                 return
             seat = None if is_own else chain[depth + 1].definition.seat[-1]
             if search := documents[node.definition].search_for(seat):
-                yield Retrieval(search, chain[-1].window)
+                yield RetrievalLayer(search, chain[-1].window)
             return
         if not node.definition.seat:
             return
 
 
 def citations_for(builder: Builder, node: Node) -> Layer:
-    from runner.knowledge.citations import Checker, Citations, Guard
+    from runner.knowledge.citations import Checker, CitationLayer, Guard
 
     definition = node.definition
     settings = definition.options.get("verifyCitations")
@@ -108,15 +108,15 @@ def citations_for(builder: Builder, node: Node) -> Layer:
         needs_embedder="embedFn" in settings,
     )
     entry = guard_entry(definition)
-    return Citations(checker, Guard(entry.action == "block", entry.get("message")) if entry else None)
+    return CitationLayer(checker, Guard(entry.action == "block", entry.get("message")) if entry else None)
 
 
 def discovery_for(node: Node, specs: Sequence[ToolSpec]) -> Iterator[Layer]:
-    from runner.knowledge.discovery import FEW_TOOLS, Discovery
+    from runner.knowledge.discovery import FEW_TOOLS, DiscoveryLayer
 
     settings = node.definition.options["discovery"]
     if isinstance(settings, dict) and settings["enabled"] and len(specs) > FEW_TOOLS:
-        yield Discovery(specs, embedder_of(node), settings["profile"])
+        yield DiscoveryLayer(specs, embedder_of(node), settings["profile"])
 
 
 def _function(setting: Setting, definition: Definition) -> Callable[[Any], Any]:

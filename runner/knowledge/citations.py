@@ -18,7 +18,7 @@ from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.knowledge.claims import claims_in, yes_or_no_in
-from runner.knowledge.retrieval import Search, question_in, searched
+from runner.knowledge.retrieval import Search, journaled_search, question_in
 from runner.knowledge.verdicts import check_claims
 
 Judge = Callable[[Run, list[str], list[str]], Awaitable[list[str]]]
@@ -44,7 +44,7 @@ class Checker(NamedTuple):
     needs_embedder: bool = False
 
 
-class Citations(Layer):
+class CitationLayer(Layer):
     def __init__(self, checker: Checker, guard: Guard | None) -> None:
         self._checker, self._guard = checker, guard
 
@@ -110,7 +110,7 @@ class Citations(Layer):
     async def _grounding(self, run: Run, asked: tuple[str, str], result: Result) -> Json | None:
         checker = self._checker
         if checker.retrieve:
-            run.cite(await searched(run, "sources", checker.retrieve, *asked))
+            run.cite(await journaled_search(run, "sources", checker.retrieve, *asked))
         sources = [hit.passage for hit in run.state.sources]
         # What a tool returned is as good a source as a document.
         sources += [

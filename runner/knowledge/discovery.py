@@ -31,7 +31,7 @@ _SEARCH = ToolSpec(
 )
 
 
-class Discovery(Layer):
+class DiscoveryLayer(Layer):
     def __init__(self, specs: Sequence[ToolSpec], embedder: Embedder | None, profile: Profile) -> None:
         self._finder, self._profile = ToolFinder(specs, embedder), profile
         self._descriptions = {spec.name: spec.description for spec in specs}

@@ -26,18 +26,18 @@ def question_in(run: Run, messages: Sequence[Message]) -> tuple[str, str]:
     return said[-1].text[:_QUERY_CHARACTERS], " ".join(one.text for one in said[-3:-1])[-_CONTEXT_CHARACTERS:]
 
 
-async def searched(run: Run, name: str, search: Search, question: str, context: str) -> list[Hit]:
+async def journaled_search(run: Run, name: str, search: Search, question: str, context: str) -> list[Hit]:
     """A resumed run gets the passages that it had, whatever has happened to the documents since."""
     found = await paid_step(run, name, lambda: search(question, context, run.emit), given=(question, context))
     return [Hit(Passage(*passage), score) for passage, score in found]
 
 
-class Retrieval(Layer):
+class RetrievalLayer(Layer):
     def __init__(self, search: Search, window: int | None) -> None:
         self._search, self._window = search, window
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
-        found = await searched(run, "retrieval", self._search, *question_in(run, messages))
+        found = await journaled_search(run, "retrieval", self._search, *question_in(run, messages))
         hits = fit_to_window(found, self._window)
         if len(hits) < len(found):
             run.emit(notice(f"The model has room for only {len(hits)} of the {len(found)} passages that were found."))

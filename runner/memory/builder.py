@@ -15,9 +15,9 @@ from runner.memory.cognition import cognition_of, embedder_for_memory, guards_in
 from runner.memory.layers import AskModel, ContextLayer, MemoryLayer
 from runner.memory.manager import AgentMemory
 from runner.memory.mechanisms import scaled
-from runner.memory.moods import PRESETS, Moods
-from runner.memory.settings import Settings, Traits
-from runner.memory.wiki import WikiSearch
+from runner.memory.moods import PRESETS, MoodLayer
+from runner.memory.settings import MemorySettings, Traits
+from runner.memory.wiki import WikiLayer
 from runner.plugin.builder import Builder
 from runner.plugin.node import Chain, Node
 from runner.safety.guardrails.entries import entries_of
@@ -25,7 +25,7 @@ from runner.safety.judge import NoVerdict, judge
 from runner.store.database import Database
 from runner.store.memories import AgentKey
 
-_MOST_TOKENS = 2000
+_MAX_TOKENS = 2000
 _SHARE_OF_WINDOW = 8
 
 
@@ -41,7 +41,7 @@ def memory_of(node: Node, store: Database, *, embeds: bool = True) -> AgentMemor
         return None
     assert node.models is not None
     traits = Traits(definition.prompt.traits)
-    settings = Settings(cognition.memory, traits, scaled(cognition.mechanisms or {}, traits))
+    settings = MemorySettings(cognition.memory, traits, scaled(cognition.mechanisms or {}, traits))
     embedder = embedder_for_memory(definition, cognition.memory, node.models) if embeds else None
     return AgentMemory(store, key_of(definition), settings, embedder)
 
@@ -51,20 +51,20 @@ class MemoryLayers:
 
     def __init__(self, builder: Builder) -> None:
         self._builder, self._secrets = builder, builder.secrets
-        self._built: dict[Definition, tuple[Moods | None, MemoryLayer | None]] = {}
+        self._built: dict[Definition, tuple[MoodLayer | None, MemoryLayer | None]] = {}
 
     def around_turn(self, chain: Chain) -> Iterator[Layer]:
-        moods, remembering = self._of(chain)
-        yield from filter(None, [moods, remembering])
-        shared = None if remembering else self._inherited(chain)
+        moods, layer = self._of(chain)
+        yield from filter(None, [moods, layer])
+        shared = None if layer else self._inherited(chain)
         if shared and shared.memory.settings.options["shared"] and _answers_are_checked(chain):
-            yield MemoryLayer(shared.memory, shared.usual_mood, 0, self._secrets, None, recalls=False)
+            yield MemoryLayer(shared.memory, shared.default_mood, 0, self._secrets, None, recalls=False)
 
     def in_loop(self, chain: Chain, *, with_wiki: bool) -> Iterator[Layer]:
-        moods, remembering = self._of(chain)
+        moods, layer = self._of(chain)
         wiki = wiki_of(chain[-1]) if with_wiki else None
-        if noters := list(filter(None, [moods, remembering or self._inherited(chain), wiki])):
-            yield from filter(None, [wiki, ContextLayer(noters)])
+        if sources := list(filter(None, [moods, layer or self._inherited(chain), wiki])):
+            yield from filter(None, [wiki, ContextLayer(sources)])
 
     def _inherited(self, chain: Chain) -> MemoryLayer | None:
         """Recalled text would get past a seat's own guardrails on what it is told, so such a seat gets none."""
@@ -73,20 +73,20 @@ class MemoryLayers:
             return None
         return self._of(chain[:-1])[1] or self._inherited(chain[:-1])
 
-    def _of(self, chain: Chain) -> tuple[Moods | None, MemoryLayer | None]:
+    def _of(self, chain: Chain) -> tuple[MoodLayer | None, MemoryLayer | None]:
         definition = chain[-1].definition
         if definition not in self._built:
-            self._built[definition] = self._moods(chain[-1]), self._remembering(chain)
+            self._built[definition] = self._moods(chain[-1]), self._memory_layer(chain)
         return self._built[definition]
 
-    def _moods(self, node: Node) -> Moods | None:
+    def _moods(self, node: Node) -> MoodLayer | None:
         cognition, soul = cognition_of(node.definition), node.definition.prompt.soul
         if not cognition.sentiment:
             return None
         presets = list(PRESETS) if cognition.presets is None else cognition.presets
-        return Moods(soul.default_mood, soul.allowed_moods, presets, self._ask(node))
+        return MoodLayer(soul.default_mood, soul.allowed_moods, presets, self._ask(node))
 
-    def _remembering(self, chain: Chain) -> MemoryLayer | None:
+    def _memory_layer(self, chain: Chain) -> MemoryLayer | None:
         node, shared = chain[-1], self._inherited(chain)
         if (shared and shared.memory.settings.options["shared"]) or not (
             memory := memory_of(node, self._builder.store)
@@ -96,12 +96,12 @@ class MemoryLayers:
         return MemoryLayer(
             memory,
             node.definition.prompt.soul.default_mood,
-            min(_MOST_TOKENS, (node.window or _MOST_TOKENS * _SHARE_OF_WINDOW) // _SHARE_OF_WINDOW),
+            min(_MAX_TOKENS, (node.window or _MAX_TOKENS * _SHARE_OF_WINDOW) // _SHARE_OF_WINDOW),
             self._secrets,
             # The trial model makes things up, and here nobody would notice.
             None if node.models.main.choice.id == "local" else self._ask(node),
             keeps_answers=_answers_are_checked(chain),
-            hears_the_person=not guards_input(node.definition),
+            uses_original_message=not guards_input(node.definition),
         )
 
     def _ask(self, node: Node) -> AskModel:
@@ -126,7 +126,7 @@ def _answers_are_checked(chain: Chain) -> bool:
     )
 
 
-def wiki_of(node: Node) -> WikiSearch | None:
+def wiki_of(node: Node) -> WikiLayer | None:
     if not (pages := node.definition.prompt.soul.wiki.pages):
         return None
     from runner.core.passages import fit_to_window, format_passages
@@ -141,7 +141,7 @@ def wiki_of(node: Node) -> WikiSearch | None:
         ]
 
     def present(found: Sequence[Hit]) -> tuple[list[Hit], str]:
-        hits = fit_to_window(found, min(_MOST_TOKENS * 4, (node.window or _MOST_TOKENS * 8) // 2))
+        hits = fit_to_window(found, min(_MAX_TOKENS * 4, (node.window or _MAX_TOKENS * 8) // 2))
         return hits, format_passages(hits)
 
-    return WikiSearch(read, present)
+    return WikiLayer(read, present)

@@ -6,30 +6,30 @@ from typing import Any
 from runner.core.messages import Json
 from runner.memory import mechanisms
 from runner.memory.encoder import entities_in
-from runner.memory.manager import MemoryManager, SearchKeys
+from runner.memory.manager import MemoryIndex, MemoryManager
 from runner.memory.traces import MONTH, Trace
 from runner.memory.writer import retire
 
 # From a task, its data and the fields of an answer, to a model's answer. None when there is none to be had.
 Ask = Callable[[str, Any, Json], Awaitable[Json | None]]
 
-_TRACES_A_CYCLE = 500
+_TRACES_PER_CYCLE = 500
 _SMALLEST_CLUSTER, _LARGEST_CLUSTER = 5, 20
 _SAME_SUBJECT, _MAY_CONFLICT = 0.6, 0.5
-_SUMMARIES_A_CYCLE, _PAIRS_A_CYCLE, _MOST_SUBJECTS = 3, 20, 50
+_SUMMARIES_PER_CYCLE, _PAIRS_PER_CYCLE, _MAX_SUBJECTS = 3, 20, 50
 _CHARACTERS_SHOWN = 1000
 
 
 async def consolidate(manager: MemoryManager, ask: Ask) -> None:
     traces, now, on = (
-        manager.traces(await manager.stored.longest_untended(_TRACES_A_CYCLE)),
+        manager.traces(await manager.stored.least_recently_consolidated(_TRACES_PER_CYCLE)),
         manager.now,
         manager.settings.mechanisms,
     )
-    cues = await manager.cues()
-    said = [one for one in traces if one.source == "user_statement" and cues.place_of(one.number) is not None]
-    await _settle_contradictions(manager, cues, said, ask)
-    await _sum_up(manager, cues, [trace for trace in said if not trace.outdated], ask)
+    index = await manager.index()
+    said = [one for one in traces if one.source == "user_statement" and index.position_of(one.number) is not None]
+    await _resolve_contradictions(manager, index, said, ask)
+    await _summarise_clusters(manager, index, [trace for trace in said if not trace.outdated], ask)
     gists = await _gists(mechanisms.due_for_gist(traces, now, on["temporalGist"]), ask) if "temporalGist" in on else {}
     # Read again, since other turns may have gone on while the model was asked.
     traces = list((await manager.numbered(trace.number for trace in traces)).values())
@@ -53,9 +53,9 @@ def _shown(trace: Trace) -> str:
     return trace.current_text[:_CHARACTERS_SHOWN]
 
 
-async def _settle_contradictions(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace], ask: Ask) -> None:
+async def _resolve_contradictions(manager: MemoryManager, index: MemoryIndex, said: Sequence[Trace], ask: Ask) -> None:
     """Those that no pattern caught, in any language. Each new statement is set beside the likest older one."""
-    vectors = cues.vectors(trace.number for trace in said)
+    vectors = index.vectors(trace.number for trace in said)
     scored = [
         max((float(vectors[at] @ vectors[other]), other, at) for other in earlier)
         for at, new in enumerate(said)
@@ -63,7 +63,9 @@ async def _settle_contradictions(manager: MemoryManager, cues: SearchKeys, said:
         if (earlier := [i for i, old in enumerate(said) if old.at < new.at and old.text != new.text])
     ]
     pairs = [
-        (said[old], said[new]) for likeness, old, new in sorted(scored)[-_PAIRS_A_CYCLE:] if likeness >= _MAY_CONFLICT
+        (said[old], said[new])
+        for similarity, old, new in sorted(scored)[-_PAIRS_PER_CYCLE:]
+        if similarity >= _MAY_CONFLICT
     ]
     if not pairs:
         return
@@ -83,7 +85,7 @@ async def _settle_contradictions(manager: MemoryManager, cues: SearchKeys, said:
                 await retire(manager, old, words, words, new, new.text)
 
 
-async def _sum_up(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace], ask: Ask) -> None:
+async def _summarise_clusters(manager: MemoryManager, index: MemoryIndex, said: Sequence[Trace], ask: Ask) -> None:
     import numpy as np
 
     subjects = list(manager.record.subjects)
@@ -91,10 +93,10 @@ async def _sum_up(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace
     loose = [trace for trace in said if trace.number not in clustered and trace.status == "active"]
     if len(loose) < _SMALLEST_CLUSTER:
         return
-    vectors = cues.vectors(trace.number for trace in loose)
+    vectors = index.vectors(trace.number for trace in loose)
     # Unlike @, einsum wakes no threads.
     alike = np.einsum("ik,jk->ij", vectors, vectors) >= _SAME_SUBJECT
-    for _ in range(_SUMMARIES_A_CYCLE):
+    for _ in range(_SUMMARIES_PER_CYCLE):
         members = np.flatnonzero(alike[alike.sum(axis=1).argmax()])[:_LARGEST_CLUSTER]
         if len(members) < _SMALLEST_CLUSTER:
             break
@@ -103,7 +105,7 @@ async def _sum_up(manager: MemoryManager, cues: SearchKeys, said: Sequence[Trace
         subjects.append([trace.number for trace in cluster])
         if "semantic" in manager.settings.types:
             await _summarise(manager, cluster, ask)
-    await manager.stored.set_subjects(subjects[-_MOST_SUBJECTS:])
+    await manager.stored.set_subjects(subjects[-_MAX_SUBJECTS:])
 
 
 async def _summarise(manager: MemoryManager, cluster: Sequence[Trace], ask: Ask) -> None:

@@ -26,10 +26,10 @@ _WHO = {
     "reflection": "in sum",
     "external": "you were asked",
 }
-_LONGEST_LINE = 600
-_STANDING = 3
-_MOST_HINTS = 2
-_OLD_ONES_DRAWN_FROM = 100
+_MAX_LINE = 600
+_ALWAYS_RELEVANT_PER_TYPE = 3
+_MAX_HINTS = 2
+_INVOLUNTARY_SAMPLE_SIZE = 100
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -50,7 +50,7 @@ class Question(NamedTuple):
 
 
 async def build_context(
-    manager: MemoryManager, question: Question, mood: Emotion, tokens: int, draw: random.Random
+    manager: MemoryManager, question: Question, mood: Emotion, tokens: int, rng: random.Random
 ) -> MemoryContext:
     top = manager.settings.options["topK"]
     ranking = await rank(manager, question.text, top, mood, before=question.before, known=question.known)
@@ -59,13 +59,13 @@ async def build_context(
     # The best matches go first, so that no share of the room can crowd them out. What a part leaves goes to the rest.
     parts: list[tuple[Sequence[Trace], float]] = [
         (winners[:BEST], 0.5 * room),
-        (await _standing(manager, "relational", "procedural"), 0.1 * room),
-        (await _standing(manager, "prospective"), 0.05 * room),
-        (await _unbidden(manager, winners, draw), 0.1 * room),
-        (await _in_mind(manager, working), working["maxTokens"] * _CHARACTERS_PER_TOKEN if working else 0),
+        (await _always_relevant(manager, "relational", "procedural"), 0.1 * room),
+        (await _always_relevant(manager, "prospective"), 0.05 * room),
+        (await _involuntary(manager, winners, rng), 0.1 * room),
+        (await _working_memory(manager, working), working["maxTokens"] * _CHARACTERS_PER_TOKEN if working else 0),
         (winners[BEST:], room),
     ]
-    hints = list(_hints(manager, ranking, question.text))[:_MOST_HINTS]
+    hints = list(_hints(manager, ranking, question.text))[:_MAX_HINTS]
     room -= sum(len(hint) + 1 for hint in hints)
     asked, shown = set(content_words(question.text)), {}
     for part, (traces, share) in enumerate(parts):
@@ -79,29 +79,35 @@ async def build_context(
     return MemoryContext(text, [trace.number for trace in winners[:BEST]], [one.trace.number for one in ranking.losers])
 
 
-async def after_recall(manager: MemoryManager, briefing: MemoryContext, mood: Emotion) -> None:
-    best, on = list((await manager.numbered(briefing.best)).values()), manager.settings.mechanisms
+async def after_recall(manager: MemoryManager, context: MemoryContext, mood: Emotion) -> None:
+    best, on = list((await manager.numbered(context.best)).values()), manager.settings.mechanisms
     for trace in best:
         if "reconsolidation" in on:
             mechanisms.reconsolidate(trace, mood, on["reconsolidation"])
         trace.reinforce(manager.now)
-    rivals: list[Trace] = []
-    if best and briefing.losers and "retrievalInducedForgetting" in on:
-        found = await manager.numbered(briefing.losers)
-        losers = [found[number] for number in briefing.losers if number in found]
-        vectors = (await manager.cues()).vectors(trace.number for trace in (*best, *losers))
-        likeness = (vectors[len(best) :] @ vectors[: len(best)].T).max(axis=1)
-        rivals = mechanisms.suppress_rivals(list(zip(losers, likeness, strict=True)), on["retrievalInducedForgetting"])
-    await manager.save([*best, *rivals])
+    competitors: list[Trace] = []
+    if best and context.losers and "retrievalInducedForgetting" in on:
+        found = await manager.numbered(context.losers)
+        losers = [found[number] for number in context.losers if number in found]
+        vectors = (await manager.index()).vectors(trace.number for trace in (*best, *losers))
+        similarity = (vectors[len(best) :] @ vectors[: len(best)].T).max(axis=1)
+        competitors = mechanisms.suppress_competitors(
+            list(zip(losers, similarity, strict=True)), on["retrievalInducedForgetting"]
+        )
+    await manager.save([*best, *competitors])
 
 
-async def _standing(manager: MemoryManager, *kinds: str) -> list[Trace]:
+async def _always_relevant(manager: MemoryManager, *kinds: str) -> list[Trace]:
     """Reminders, boundaries and ways of doing things apply whatever is asked."""
     kept = [kind for kind in kinds if kind in manager.settings.types]
-    return [trace for kind in kept for trace in manager.traces(await manager.stored.newest_of_type(kind, _STANDING))]
+    return [
+        trace
+        for kind in kept
+        for trace in manager.traces(await manager.stored.newest_of_type(kind, _ALWAYS_RELEVANT_PER_TYPE))
+    ]
 
 
-async def _in_mind(manager: MemoryManager, working: Json | None) -> list[Trace]:
+async def _working_memory(manager: MemoryManager, working: Json | None) -> list[Trace]:
     if working is None:
         return []
     traces = manager.traces(await manager.stored.newest(100, manager.now - DAY))
@@ -111,13 +117,13 @@ async def _in_mind(manager: MemoryManager, working: Json | None) -> list[Trace]:
     return traces[: manager.settings.working_slots]
 
 
-async def _unbidden(manager: MemoryManager, recalled: Sequence[Trace], draw: random.Random) -> list[Trace]:
+async def _involuntary(manager: MemoryManager, recalled: Sequence[Trace], rng: random.Random) -> list[Trace]:
     if not (settings := manager.settings.mechanisms.get("involuntaryRecall")):
         return []
-    cues, latest = await manager.cues(), manager.now - settings["minAgeDays"] * DAY
-    old = [number for number, at in zip(cues.numbers, cues.times, strict=False) if at < latest]
-    drawn = set(draw.sample(old, min(len(old), _OLD_ONES_DRAWN_FROM))) - {trace.number for trace in recalled}
-    trace = mechanisms.involuntary(list((await manager.numbered(sorted(drawn))).values()), manager.now, draw, settings)
+    index, latest = await manager.index(), manager.now - settings["minAgeDays"] * DAY
+    old = [number for number, at in zip(index.numbers, index.times, strict=False) if at < latest]
+    drawn = set(rng.sample(old, min(len(old), _INVOLUNTARY_SAMPLE_SIZE))) - {trace.number for trace in recalled}
+    trace = mechanisms.involuntary(list((await manager.numbered(sorted(drawn))).values()), manager.now, rng, settings)
     return [trace] if trace else []
 
 
@@ -142,10 +148,10 @@ def _line(trace: Trace, asked: set[str], *, in_full: bool) -> str:
 
 def _excerpt(text: str, asked: set[str]) -> str:
     """Of a long memory, the stretch that has most of the question's words."""
-    if len(text) <= _LONGEST_LINE:
+    if len(text) <= _MAX_LINE:
         return text
     hits = [word.start() for word in re.finditer(r"\S{1,40}", text) if asked.intersection(content_words(word[0]))]
-    reach = _LONGEST_LINE * 2 // 3
+    reach = _MAX_LINE * 2 // 3
     densest = max(range(len(hits)), key=lambda at: bisect.bisect(hits, hits[at] + reach) - at, default=None)
-    start = 0 if densest is None else max(0, min(hits[densest] - _LONGEST_LINE // 6, len(text) - _LONGEST_LINE))
-    return "... " * bool(start) + text[start : start + _LONGEST_LINE] + " ..." * (start + _LONGEST_LINE < len(text))
+    start = 0 if densest is None else max(0, min(hits[densest] - _MAX_LINE // 6, len(text) - _MAX_LINE))
+    return "... " * bool(start) + text[start : start + _MAX_LINE] + " ..." * (start + _MAX_LINE < len(text))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from runner.memory.emotions import Emotion, sentiment_of
 from runner.memory.facts import facts_in
-from runner.memory.settings import Settings, Traits
+from runner.memory.settings import MemorySettings, Traits
 from runner.memory.traces import MONTH, Trace
 
-MOST_CHARACTERS = 20_000
-_MOST_ENTITIES = 12
+MAX_CHARACTERS = 20_000
+_MAX_ENTITIES = 12
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -39,12 +39,12 @@ _ENTITY = re.compile(r"(?<=[\w,] )(?:[A-Z][a-zà-ÿ]+(?: [A-Z][a-zà-ÿ]+)*)|\b[
 
 
 def entities_in(text: str) -> list[str]:
-    return list(dict.fromkeys(name.strip("-") for name in _ENTITY.findall(text)))[:_MOST_ENTITIES]
+    return list(dict.fromkeys(name.strip("-") for name in _ENTITY.findall(text)))[:_MAX_ENTITIES]
 
 
-def encode(text: str, at: float, origin: str, source: str, mood: Emotion, settings: Settings) -> Trace | None:
+def encode(text: str, at: float, origin: str, source: str, mood: Emotion, settings: MemorySettings) -> Trace | None:
     """None if the agent keeps no memories of its type."""
-    text, traits = text.strip()[:MOST_CHARACTERS].encode(errors="replace").decode(), settings.traits
+    text, traits = text.strip()[:MAX_CHARACTERS].encode(errors="replace").decode(), settings.traits
     facts = facts_in(text) if source == "user_statement" else []
     kind = _type_of(text, source, any(fact.replaces for fact in facts), settings.types)
     if not text or kind is None:

@@ -22,16 +22,16 @@ from runner.engine.run import Run
 from runner.memory.consolidation import consolidate
 from runner.memory.context import MemoryContext, Question, after_recall, build_context
 from runner.memory.emotions import emotion_of
-from runner.memory.encoder import MOST_CHARACTERS, encode
+from runner.memory.encoder import MAX_CHARACTERS, encode
 from runner.memory.intervals import next_after
 from runner.memory.manager import AgentMemory, MemoryManager
-from runner.memory.writer import remember, settle_facts
+from runner.memory.writer import reconcile_facts, remember
 
 AskModel = Callable[[Run, str, Any, Json], Awaitable[Json | None]]
 
 RECALL_SECONDS = 5.0
 _QUERY_CHARACTERS = 2000
-_EMBEDDED_A_TURN = 256
+_BACKFILL_PER_TURN = 256
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class MemoryLayer(Layer):
     """It stands inside the guardrails on the message and outside those on the answer, so it sees only what passed."""
 
     memory: AgentMemory
-    usual_mood: str
+    default_mood: str
     tokens: int
     secrets: Collection[str]
     # None for a model that cannot be trusted to judge or to sum up.
@@ -49,28 +49,28 @@ class MemoryLayer(Layer):
     # False for a seat that only adds its answers to its agency's memory.
     recalls: bool = True
     # A seat takes the person's own words, unless its guardrails have been through its task instead.
-    hears_the_person: bool = True
+    uses_original_message: bool = True
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         if run.is_anonymous:
             return await proceed(run, messages)
-        conversation = (run.conversation if self.hears_the_person else ()) or messages
+        conversation = (run.conversation if self.uses_original_message else ()) or messages
         said = [message for message in conversation if message.role == "user"]
-        mood = said[-1].mood or self.usual_mood
-        briefing = MemoryContext()
+        mood = said[-1].mood or self.default_mood
+        context = MemoryContext()
         if self.recalls:
-            known = {message.text.strip()[:MOST_CHARACTERS] for message in conversation[:-1]}
+            known = {message.text.strip()[:MAX_CHARACTERS] for message in conversation[:-1]}
             before = " ".join(message.text for message in said[-2:-1])[-_QUERY_CHARACTERS:]
             recall = partial(self._recall, run, Question(said[-1].text[:_QUERY_CHARACTERS], before, known), mood)
-            briefing = MemoryContext(*await paid_step(run, "recall", recall, given=said[-1].text))
-            run.notes[self] = briefing.text
+            context = MemoryContext(*await paid_step(run, "recall", recall, given=said[-1].text))
+            run.notes[self] = context.text
         later = run.branch("memory")
         result = await proceed(run, messages)
         is_the_person = run.parent is None or conversation is run.conversation
         texts = {"user_statement" if is_the_person else "external": said[-1].text} if self.recalls else {}
         texts |= {"agent_inference": result.text} if self.keeps_answers else {}
         if result.status == "completed":
-            run.finalizers.append(_Consolidation(later, partial(self._keep, later, texts, mood, briefing)))
+            run.finalizers.append(_MemoryFinalizer(later, partial(self._remember, later, texts, mood, context)))
         return result
 
     async def _recall(self, run: Run, question: Question, mood: str) -> tuple[MemoryContext, Usage]:
@@ -86,12 +86,12 @@ class MemoryLayer(Layer):
             run.emit(notice(f"Recall failed, so this answer goes without memories. {user_message(error)}"))
         return MemoryContext(), Usage()
 
-    async def _keep(self, run: Run, texts: dict[str, str], mood: str, briefing: MemoryContext) -> None:
+    async def _remember(self, run: Run, texts: dict[str, str], mood: str, context: MemoryContext) -> None:
         now, settings, felt = run.started_at.timestamp(), self.memory.settings, emotion_of(mood)
         manager = await self.memory.open(run.user, now, run.emit)
 
         async def store() -> tuple[None, Usage]:
-            await after_recall(manager, briefing, felt)
+            await after_recall(manager, context, felt)
             # Several seats may hear the person, who has still said it only once.
             origins = {
                 source: f"{run.id}/{'' if source == 'user_statement' else run.path + source}" for source in texts
@@ -100,15 +100,15 @@ class MemoryLayer(Layer):
                 encode(redact(text, self.secrets), now, origins[s], s, felt, settings) for s, text in texts.items()
             ]
             added = await remember(manager, [trace for trace in traces if trace])
-            await settle_facts(manager, {subject for trace in added for subject in trace.facts})
+            await reconcile_facts(manager, {subject for trace in added for subject in trace.facts})
             if self.recalls:
-                await self._tend(run, manager)
+                await self._maintain(run, manager)
             return None, manager.usage
 
         await paid_step(run, "remember", store, given=None)
 
-    async def _tend(self, run: Run, manager: MemoryManager) -> None:
-        await manager.embed_the_rest(_EMBEDDED_A_TURN)
+    async def _maintain(self, run: Run, manager: MemoryManager) -> None:
+        await manager.backfill_embeddings(_BACKFILL_PER_TURN)
         if "keepDays" in manager.settings.options:
             await self.memory.scopes.expire(manager.kept_since)
         cycle, last = manager.settings.part("consolidation"), manager.record.consolidated_at
@@ -127,7 +127,7 @@ class MemoryLayer(Layer):
 
 
 @dataclass
-class _Consolidation:
+class _MemoryFinalizer:
     run: Run
     work: Callable[[], Awaitable[None]]
 
@@ -147,9 +147,9 @@ class _Consolidation:
 class ContextLayer(Layer):
     """Tells the model what these layers noted for this turn, or for the turn of an agency above."""
 
-    def __init__(self, noters: Sequence[Layer]) -> None:
-        self._noters = noters
+    def __init__(self, sources: Sequence[Layer]) -> None:
+        self._sources = sources
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        notes = [next((one.notes[by] for one in run.ancestry if by in one.notes), "") for by in self._noters]
+        notes = [next((one.notes[by] for one in run.ancestry if by in one.notes), "") for by in self._sources]
         return await proceed(run, replace(request, context="\n\n".join(filter(None, [*notes, request.context]))))

@@ -14,27 +14,27 @@ from runner.core.messages import Json
 from runner.core.passages import Embedder, EmbeddingsUnavailable
 from runner.core.serialization import stored_form
 from runner.core.usage import Usage
-from runner.memory.settings import Settings
+from runner.memory.settings import MemorySettings
 from runner.memory.traces import DAY, Trace
 from runner.search.collection import Collection, packed_vector, packed_words
 from runner.store.database import Database
 from runner.store.memories import AgentKey, Memories, MemoryScopes, ScopeRecord, SearchKey
 
-_READ_AT_ONCE = 2000
+_PAGE_SIZE = 2000
 # What stays loaded between turns, over all of an agent's users.
-_MOST_MINDS, _MOST_CUES = 200, 200_000
+_MAX_CACHED_SCOPES, _MAX_CACHED_MEMORIES = 200, 200_000
 # How a line of a transcript opens: "Ann: ", or "[10:42] Ann Lee: ".
 _SPEAKER = re.compile(r"(?:\[[^\]]{1,40}\]\s*)?(\w{1,20}(?: \w{1,20})?): ")
 # Marks stand among a memory's words. They hold punctuation, so no keyword matches one.
-ASKS = "?"
+QUESTION_MARKER = "?"
 
 
-def said_by(name: str) -> str:
+def speaker_marker(name: str) -> str:
     return f"{name.casefold()}:"
 
 
 @dataclass
-class SearchKeys:
+class MemoryIndex:
     """What a mind's memories are found by, in the order of their numbers."""
 
     epoch: str
@@ -44,23 +44,23 @@ class SearchKeys:
     # Turns in several threads may share it.
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def place_of(self, number: int) -> int | None:
+    def position_of(self, number: int) -> int | None:
         at = bisect.bisect_left(self.numbers, number)
         return at if self.numbers[at : at + 1] == [number] else None
 
     def vectors(self, numbers: Iterable[int]) -> Any:
-        return self.collection.vectors([at for number in numbers if (at := self.place_of(number)) is not None])
+        return self.collection.vectors([at for number in numbers if (at := self.position_of(number)) is not None])
 
 
 class AgentMemory:
     """An agent's minds."""
 
-    def __init__(self, database: Database, key: AgentKey, settings: Settings, embedder: Embedder | None) -> None:
+    def __init__(self, database: Database, key: AgentKey, settings: MemorySettings, embedder: Embedder | None) -> None:
         self.database, self.settings, self.embedder = database, settings, embedder
         self.scopes = MemoryScopes(database, key)
-        self._loaded: OrderedDict[str, SearchKeys] = OrderedDict()
+        self._loaded: OrderedDict[str, MemoryIndex] = OrderedDict()
         self._lock = threading.Lock()
-        self._told: set[str] = set()
+        self._notified: set[str] = set()
 
     async def find(self, user: str, now: float, emit: Emit) -> "MemoryManager | None":
         record = await self.scopes.find(user)
@@ -69,20 +69,21 @@ class AgentMemory:
     async def open(self, user: str, now: float, emit: Emit) -> "MemoryManager":
         return MemoryManager(self, await self.scopes.open(user, now), now, emit)
 
-    def cues_of(self, record: ScopeRecord) -> SearchKeys:
+    def index_for(self, record: ScopeRecord) -> MemoryIndex:
         with self._lock:
             kept = self._loaded.pop(record.id, None)
             while (
-                len(self._loaded) >= _MOST_MINDS or sum(len(one.numbers) for one in self._loaded.values()) > _MOST_CUES
+                len(self._loaded) >= _MAX_CACHED_SCOPES
+                or sum(len(one.numbers) for one in self._loaded.values()) > _MAX_CACHED_MEMORIES
             ):
                 self._loaded.popitem(last=False)
             return self._loaded.setdefault(
-                record.id, kept if kept and kept.epoch == record.epoch else SearchKeys(record.epoch)
+                record.id, kept if kept and kept.epoch == record.epoch else MemoryIndex(record.epoch)
             )
 
-    def tell_once(self, message: str, emit: Emit) -> None:
-        if message not in self._told:
-            self._told.add(message)
+    def notify_once(self, message: str, emit: Emit) -> None:
+        if message not in self._notified:
+            self._notified.add(message)
             emit(notice(message))
 
 
@@ -106,7 +107,7 @@ class MemoryManager:
 
     async def everything(self) -> AsyncIterator[Trace]:
         last = 0
-        while rows := await self.stored.after(last, _READ_AT_ONCE):
+        while rows := await self.stored.after(last, _PAGE_SIZE):
             last = rows[-1]["number"]
             for trace in self.traces(rows):
                 yield trace
@@ -122,7 +123,7 @@ class MemoryManager:
                 self.usage += usage
                 return list(vectors)
             except EmbeddingsUnavailable as error:
-                self._memory.tell_once(f"Memories are searched by keywords alone for now. {error}", self._emit)
+                self._memory.notify_once(f"Memories are searched by keywords alone for now. {error}", self._emit)
         return [None] * len(texts)
 
     async def add(self, traces: Sequence[Trace]) -> list[Trace]:
@@ -141,9 +142,9 @@ class MemoryManager:
         )
         return self.traces(await self.stored.from_origins([trace.origin for trace in fresh]))
 
-    async def embed_the_rest(self, most: int) -> int:
+    async def backfill_embeddings(self, limit: int) -> int:
         """Those from before the embedding model could be had, or was changed. Returns how many."""
-        rows = await self.stored.lacking_vectors(self.embedder_id, most) if self.embedder_id else []
+        rows = await self.stored.lacking_vectors(self.embedder_id, limit) if self.embedder_id else []
         vectors = await self.embed([row["text"] for row in rows])
         if not rows or vectors[0] is None:
             return 0
@@ -151,18 +152,18 @@ class MemoryManager:
         await self.stored.set_vectors(self.embedder_id, packed)
         return len(rows)
 
-    async def cues(self) -> SearchKeys:
-        cues = self._memory.cues_of(self.record)
-        while rows := await self.stored.cues_after(max(cues.numbers[-1:], default=0), _READ_AT_ONCE):
-            with cues.lock:
+    async def index(self) -> MemoryIndex:
+        index = self._memory.index_for(self.record)
+        while rows := await self.stored.keys_after(max(index.numbers[-1:], default=0), _PAGE_SIZE):
+            with index.lock:
                 for number, at, words, embedder, vector in rows:
-                    if not cues.numbers or number > cues.numbers[-1]:
-                        cues.collection.add(words, vector if embedder == self.embedder_id else b"")
-                        cues.numbers.append(number)
-                        cues.times.append(at)
+                    if not index.numbers or number > index.numbers[-1]:
+                        index.collection.add(words, vector if embedder == self.embedder_id else b"")
+                        index.numbers.append(number)
+                        index.times.append(at)
             # Lets a time limit act. What has been read stays for the next turn.
             await asyncio.sleep(0)
-        return cues
+        return index
 
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -171,7 +172,7 @@ _MONTHS = "January February March April May June July August September October N
 def _words_of(trace: Trace) -> bytes:
     """With its date, for questions such as "what did I order in March?"."""
     speaker = _SPEAKER.match(trace.text)
-    marks = [said_by(name) for name in speaker[1].split()] if speaker else []
+    marks = [speaker_marker(name) for name in speaker[1].split()] if speaker else []
     if re.search("[?？؟]", trace.text):
-        marks.append(ASKS)
+        marks.append(QUESTION_MARKER)
     return packed_words(f"{trace.text} {_MONTHS[trace.when.month - 1]} {trace.when.year}", marks)

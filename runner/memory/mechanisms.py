@@ -9,7 +9,7 @@ from runner.memory.emotions import Emotion
 from runner.memory.settings import Traits, switched_on
 from runner.memory.traces import DAY, HOUR, Trace
 
-_MOST_GISTS = 20
+_MAX_GISTS = 20
 _GIST_WORDS = 30
 # For each mechanism: the setting that a trait scales, and the factor at a trait of 0 and its slope.
 _SCALING = {
@@ -53,19 +53,19 @@ def reconsolidate(trace: Trace, mood: Emotion, settings: Json) -> None:
         trace.drift += allowed
 
 
-def suppress_rivals(losers: Sequence[tuple[Trace, float]], settings: Json) -> list[Trace]:
+def suppress_competitors(losers: Sequence[tuple[Trace, float]], settings: Json) -> list[Trace]:
     """Each loser comes with its likeness to the nearest winner. Returns those that were weakened."""
-    rivals = [
+    competitors = [
         trace
-        for trace, likeness in losers
-        if likeness >= settings["similarityThreshold"] and 0.1 <= trace.strength < 0.9
+        for trace, similarity in losers
+        if similarity >= settings["similarityThreshold"] and 0.1 <= trace.strength < 0.9
     ][: settings["maxSuppressionsPerQuery"]]
-    for trace in rivals:
+    for trace in competitors:
         trace.stability *= 1 - settings["suppressionFactor"]
-    return rivals
+    return competitors
 
 
-def involuntary(unretrieved: Sequence[Trace], now: float, draw: random.Random, settings: Json) -> Trace | None:
+def involuntary(unretrieved: Sequence[Trace], now: float, rng: random.Random, settings: Json) -> Trace | None:
     fit = [
         trace
         for trace in unretrieved
@@ -73,9 +73,9 @@ def involuntary(unretrieved: Sequence[Trace], now: float, draw: random.Random, s
         and now - trace.at > settings["minAgeDays"] * DAY
         and trace.strength >= settings["minStrength"]
     ]
-    if not fit or draw.random() >= settings["probability"]:
+    if not fit or rng.random() >= settings["probability"]:
         return None
-    return draw.choices(fit, [max(0.01, trace.emotion.intensity) for trace in fit])[0]
+    return rng.choices(fit, [max(0.01, trace.emotion.intensity) for trace in fit])[0]
 
 
 class Feeling(NamedTuple):
@@ -106,7 +106,7 @@ def due_for_gist(traces: Sequence[Trace], now: float, settings: Json) -> list[Tr
         and now - trace.at >= settings["ageThresholdDays"] * DAY
         and trace.recalls < settings["minRetrievalCount"]
         and trace.strength < 0.9
-    ][:_MOST_GISTS]
+    ][:_MAX_GISTS]
 
 
 def is_long(trace: Trace) -> bool:

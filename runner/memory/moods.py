@@ -32,8 +32,8 @@ _CORRECTED = re.compile(
 
 
 @dataclass(eq=False)
-class Moods(Layer):
-    usual: str
+class MoodLayer(Layer):
+    default: str
     allowed: Sequence[str]
     presets: Sequence[str]
     ask: AskModel
@@ -41,9 +41,9 @@ class Moods(Layer):
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         at = max(at for at, message in enumerate(messages) if message.role == "user")
         choices, text = list(self.allowed or MOODS), messages[at].text
-        saved = next((message.mood for message in reversed(messages) if message.mood), self.usual)
+        saved = next((message.mood for message in reversed(messages) if message.mood), self.default)
         # The soul may have been edited since that was saved.
-        mood = saved if saved in choices else self.usual
+        mood = saved if saved in choices else self.default
         sentiment = sentiment_of(text)
         preset = self._preset(messages, sentiment) if messages[-1].role == "user" else None
         if preset and choices != [mood]:
@@ -53,7 +53,7 @@ class Moods(Layer):
             mood = chosen["mood"] if chosen else mood
         run.emit(Event("mood", {"mood": mood, "sentiment": sentiment, "preset": preset}))
         seems = f"The person seems {'pleased' if sentiment > 0 else 'unhappy'}." if abs(sentiment) >= _STRONG else ""
-        feels = f"Your mood is now {mood.replace('_', ' ')}." if mood != self.usual else ""
+        feels = f"Your mood is now {mood.replace('_', ' ')}." if mood != self.default else ""
         note = " ".join(filter(None, [PRESETS[preset] if preset else seems, feels]))
         run.notes[self] = note and f"({note})"
         return await proceed(run, (*messages[:at], replace(messages[at], mood=mood), *messages[at + 1 :]))

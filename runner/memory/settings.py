@@ -16,7 +16,7 @@ class Traits(dict[str, float]):
 
 
 @dataclass(frozen=True)
-class Settings:
+class MemorySettings:
     # The `memory` option, with its defaults.
     options: Json
     traits: Traits = field(default_factory=Traits)

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.memory.emotions import Emotion
-from runner.memory.encoder import MOST_CHARACTERS, encode
+from runner.memory.encoder import MAX_CHARACTERS, encode
 from runner.memory.manager import MemoryManager
 from runner.memory.traces import DAY, Trace
-from runner.memory.writer import remember, settle_facts
+from runner.memory.writer import reconcile_facts, remember
 
 _BATCH = 256
-_MOST_PROBLEMS = 10
+_MAX_PROBLEMS = 10
 _EXAMPLE = '{"text": "I live in Leeds.", "at": "2026-03-31"}'
 _WHO = {"user_statement": "User", "agent_inference": "Agent", "reflection": "Summary", "external": "Task"}
 _DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
@@ -46,7 +46,7 @@ def read_lines(lines: Iterable[str], user: str, now: float) -> list[Line]:
                 read.append(_line(line, user, now))
         except InputError as error:
             problems.append(f"Line {number}: {error}")
-            if len(problems) == _MOST_PROBLEMS:
+            if len(problems) == _MAX_PROBLEMS:
                 break
     if problems:
         raise InputError("\n".join([*problems, f"Nothing was imported. Each line should look like  {_EXAMPLE}"]))
@@ -61,8 +61,8 @@ def _line(line: str, user: str, now: float) -> Line:
     text, source = fields.get("text"), fields.get("source")
     if not isinstance(text, str) or not text.strip():
         raise InputError("it has no 'text'.")
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(f"its text is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"its text is longer than the limit of {MAX_CHARACTERS:,} characters.")
     for name, value in fields.items():
         if "at" not in fields and _LIKE_AT.fullmatch(name):
             raise InputError(f"write 'at' in place of '{name}'.")
@@ -115,8 +115,8 @@ async def import_lines(manager: MemoryManager, lines: Sequence[Line], report: Ca
         subjects.update(subject for trace in traces if trace for subject in trace.facts)
         added += len(await remember(manager, [trace for trace in traces if trace]))
         report(min(start + _BATCH, len(lines)))
-    await settle_facts(manager, subjects)
-    while await manager.embed_the_rest(_BATCH):
+    await reconcile_facts(manager, subjects)
+    while await manager.backfill_embeddings(_BATCH):
         pass
     return added
 

@@ -40,7 +40,7 @@ def page_tool(pages: Mapping[str, Page]) -> Tool:
     return Tool(_SPEC, execute)
 
 
-class WikiSearch(Layer):
+class WikiLayer(Layer):
     """By keywords, so that a wiki needs no embedding model."""
 
     def __init__(

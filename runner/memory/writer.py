@@ -9,7 +9,7 @@ from runner.memory.manager import MemoryManager
 from runner.memory.traces import Trace
 from runner.search.content_words import content_words
 
-_MOST_ECHOES = 500
+_MAX_RESTATEMENTS = 500
 # A memory with no more telling words than this beside an outdated fact has nothing left to say.
 _FEW_WORDS = 1
 
@@ -26,18 +26,18 @@ async def remember(manager: MemoryManager, traces: Sequence[Trace]) -> list[Trac
 async def _nearest_centres(manager: MemoryManager, traces: Sequence[Trace]) -> list[float | None]:
     import numpy as np
 
-    cues = await manager.cues()
-    subjects = [[n for n in subject if cues.place_of(n) is not None] for subject in manager.record.subjects]
+    index = await manager.index()
+    subjects = [[n for n in subject if index.position_of(n) is not None] for subject in manager.record.subjects]
     if not (subjects := [subject for subject in subjects if subject]):
         return [None] * len(traces)
     # In one call, so that all are the same kind of vector.
-    vectors = cues.vectors([*(n for subject in subjects for n in subject), *(trace.number for trace in traces)])
+    vectors = index.vectors([*(n for subject in subjects for n in subject), *(trace.number for trace in traces)])
     *groups, own = np.split(vectors, np.cumsum([len(subject) for subject in subjects]))
     centres = np.array([total / (np.linalg.norm(total) or 1) for total in (group.sum(axis=0) for group in groups)])
     return [float(cosine) for cosine in (own @ centres.T).max(axis=1)]
 
 
-async def settle_facts(manager: MemoryManager, subjects: Collection[str]) -> None:
+async def reconcile_facts(manager: MemoryManager, subjects: Collection[str]) -> None:
     """By when things were said, which for an import need not be the order in which they came."""
     stating: defaultdict[str, list[Trace]] = defaultdict(list)
     for trace in manager.traces(await manager.stored.with_facts()) if subjects else ():
@@ -68,18 +68,20 @@ async def retire(manager: MemoryManager, older: Trace, words: str, value: str, n
         rest = rest.replace(outdated, "")
     if not older.facts and len(content_words(rest)) <= _FEW_WORDS:
         older.status = "retired"
-    echoes = await _echoes(manager, sorted(set(content_words(value)) - set(content_words(new_value))), newer)
-    for echo in echoes:
-        echo.status, echo.replaced_by = "retired", newer.number
-    await manager.save([older, *echoes])
+    restatements = await _restatements(
+        manager, sorted(set(content_words(value)) - set(content_words(new_value))), newer
+    )
+    for restatement in restatements:
+        restatement.status, restatement.replaced_by = "retired", newer.number
+    await manager.save([older, *restatements])
 
 
-async def _echoes(manager: MemoryManager, old_terms: Sequence[str], newer: Trace) -> list[Trace]:
+async def _restatements(manager: MemoryManager, old_terms: Sequence[str], newer: Trace) -> list[Trace]:
     """Earlier answers and summaries that repeat the old value would otherwise bring it back."""
     if not old_terms:
         return []
-    cues = await manager.cues()
-    with cues.lock:
-        places = (cues.collection.holding(old_terms) * 2 > len(old_terms)).nonzero()[0][-_MOST_ECHOES:]
-    found = await manager.numbered(cues.numbers[at] for at in places)
+    index = await manager.index()
+    with index.lock:
+        positions = (index.collection.holding(old_terms) * 2 > len(old_terms)).nonzero()[0][-_MAX_RESTATEMENTS:]
+    found = await manager.numbered(index.numbers[at] for at in positions)
     return [one for one in found.values() if one.source in ("agent_inference", "reflection") and one.at < newer.at]

@@ -56,7 +56,7 @@ class RunLog:
         if self._subscribers:
             self._subscribers.publish(self._unheard)
             self._unheard = []
-            self._subscribers.leave()
+            self._subscribers.close()
 
     def _add(self, entry: RunLogEntry) -> None:
         # The run's own record has its start and its end. Only an audience needs to know that they were told.

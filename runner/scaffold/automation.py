@@ -19,13 +19,13 @@ _UNKNOWN_SOURCE = """\
   AGENTRUN_SOURCE: FILL-IN"""
 
 
-class Extra(NamedTuple):
+class AutomationFile(NamedTuple):
     path: str
     text: str
     steps: list[str]
 
 
-def extras_for(root: Path) -> Iterator[Extra]:
+def automation_files(root: Path) -> Iterator[AutomationFile]:
     """Those that the project lacks."""
     top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
     inside = root.relative_to(top)
@@ -38,14 +38,16 @@ def extras_for(root: Path) -> Iterator[Extra]:
         steps = [] if source else [f"For checks on GitHub, fill in the line marked FILL IN in {WORKFLOW}"]
         if top != root:
             steps.append(f"GitHub looks only at the top of the repository, so move {WORKFLOW} to {top / WORKFLOW}")
-        yield Extra(WORKFLOW, re.sub("|".join(values), lambda match: values[match[0]], _text("workflow.yml")), steps)
+        yield AutomationFile(
+            WORKFLOW, re.sub("|".join(values), lambda match: values[match[0]], _text("workflow.yml")), steps
+        )
     if _is_free(root, HOOK):
         folder = shlex.quote((inside / HOOK).parent.as_posix())
         step = f"To check before each commit, once the project is in git:  git config core.hooksPath {folder}"
         own = [path for path in (top / ".git" / "hooks").glob("*") if path.suffix != ".sample"]
         if own:
             step = f"To check before each commit, have your own pre-commit hook run {(inside / HOOK).as_posix()}"
-        yield Extra(HOOK, _text("pre-commit"), [step])
+        yield AutomationFile(HOOK, _text("pre-commit"), [step])
 
 
 def _is_free(root: Path, name: str) -> bool:

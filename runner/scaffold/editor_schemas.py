@@ -17,7 +17,7 @@ def current_schemas() -> dict[str, str]:
     return {f"schemas/{path.name}": path.read_text(encoding="utf-8") for path in paths}
 
 
-def in_the_way(root: Path) -> list[Path]:
+def conflicting_files(root: Path) -> list[Path]:
     """Other people's files that stand where our copies would go."""
     if os.path.lexists(root / "schemas") and not os.path.isdir(root / "schemas"):
         return [root / "schemas"]

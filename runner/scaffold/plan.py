@@ -95,7 +95,7 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
     _check_loads(texts, agent)
 
     notices = []
-    if theirs := editor_schemas.in_the_way(root):
+    if theirs := editor_schemas.conflicting_files(root):
         notices.append(
             f"{short_path(theirs[0])} is not agentrun's and was left alone, so this agent has no editor help."
         )
@@ -108,7 +108,7 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
             f"{short_path(gitignore)} does not cover .env, so your keys could end up in git. Add the line  .env"
         )
     steps = ["Record the replies that its test checks:  agentrun test --record"]
-    for extra in automation.extras_for(root):
+    for extra in automation.automation_files(root):
         texts[extra.path] = extra.text
         steps += extra.steps
     files = {root / path: text for path, text in sorted(texts.items()) if not os.path.lexists(root / path)}

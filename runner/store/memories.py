@@ -46,9 +46,9 @@ def _token() -> str:
 class MemoryScopes:
     def __init__(self, database: Database, key: AgentKey) -> None:
         self._database, self._key = database, key
-        self._shelf: str | None = None
+        self._namespace: str | None = None
 
-    async def _filed_under(self) -> str | None:
+    async def _find_namespace(self) -> str | None:
         """An id that is new takes over what its file had, unless one written id replaces another."""
         sql = "SELECT shelf, agent_id FROM memory_keys WHERE key = ?"
         if rows := await self._database.query(sql, (f"id:{self._key.id}",)):
@@ -58,31 +58,31 @@ class MemoryScopes:
 
     async def find(self, user: str) -> ScopeRecord | None:
         sql = "SELECT id, epoch, newest, consolidated_at, subjects FROM minds WHERE shelf = ? AND user_id = ?"
-        rows = await self._database.query(sql, (self._shelf or await self._filed_under(), user))
+        rows = await self._database.query(sql, (self._namespace or await self._find_namespace(), user))
         return next((ScopeRecord(a, b, c, d, json.loads(subjects)) for a, b, c, d, subjects in rows), None)
 
     async def open(self, user: str, now: float) -> ScopeRecord:
-        if self._shelf is None:
+        if self._namespace is None:
             by_id, written = f"id:{self._key.id}", self._key.id if self._key.is_written else ""
             by_file = """INSERT INTO memory_keys SELECT ?, shelf, ? FROM memory_keys WHERE key = ?
                 ON CONFLICT (key) DO UPDATE SET shelf = excluded.shelf, agent_id = excluded.agent_id"""
             await self._database.write(
                 (
                     "INSERT INTO memory_keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                    (by_id, await self._filed_under() or _token(), written),
+                    (by_id, await self._find_namespace() or _token(), written),
                 ),
                 (by_file, (f"file:{self._key.file}", written, by_id)),
             )
-            self._shelf = await self._filed_under()
+            self._namespace = await self._find_namespace()
         while (scope := await self.find(user)) is None:
             sql = "INSERT INTO minds VALUES (?, ?, ?, ?, 0, ?, '[]') ON CONFLICT DO NOTHING"
-            await self._database.write((sql, (_token(), self._shelf, user, _token(), now)))
+            await self._database.write((sql, (_token(), self._namespace, user, _token(), now)))
         return scope
 
     async def expire(self, before: float) -> None:
         """For every user, since one who never comes back has no consolidation of their own."""
         old = "SELECT id FROM minds WHERE shelf = ? AND EXISTS (SELECT 1 FROM memories WHERE mind = id AND at < ?)"
-        for (scope,) in await self._database.query(old, (self._shelf, before)):
+        for (scope,) in await self._database.query(old, (self._namespace, before)):
             await Memories(self._database, scope).delete_before(before)
 
 
@@ -96,14 +96,14 @@ class Memories:
         """One whose origin is there already is left out. Numbers only grow, whatever is deleted."""
         memory = """INSERT INTO memories SELECT id, newest, ?, ?, ?, ?, ?, ?, ? FROM minds WHERE id = ?
             ON CONFLICT DO NOTHING"""
-        cue = """INSERT INTO cues SELECT mind, number, at, ?, ?, ? FROM memories WHERE mind = ? AND origin = ?
+        search_key = """INSERT INTO cues SELECT mind, number, at, ?, ?, ? FROM memories WHERE mind = ? AND origin = ?
             ON CONFLICT DO NOTHING"""
         statements: list[Statement] = []
-        for trace, cues in entries:
+        for trace, key in entries:
             statements += [
                 ("UPDATE minds SET newest = newest + 1 WHERE id = ?", (self._scope,)),
                 (memory, (trace["origin"], trace["at"], trace["type"], *_changing(trace), self._scope)),
-                (cue, (*cues, self._scope, trace["origin"])),
+                (search_key, (*key, self._scope, trace["origin"])),
             ]
         await self._write(statements)
 
@@ -122,27 +122,27 @@ class Memories:
     async def with_facts(self) -> list[Json]:
         return await self._select("has_facts = 1 ORDER BY at, number")
 
-    async def newest(self, most: int, since: float) -> list[Json]:
-        return await self._select("at >= ? AND status = 'active' ORDER BY at DESC, number DESC LIMIT ?", since, most)
+    async def newest(self, limit: int, since: float) -> list[Json]:
+        return await self._select("at >= ? AND status = 'active' ORDER BY at DESC, number DESC LIMIT ?", since, limit)
 
-    async def newest_of_type(self, kind: str, most: int) -> list[Json]:
-        return await self._select("type = ? AND status = 'active' ORDER BY at DESC LIMIT ?", kind, most)
+    async def newest_of_type(self, kind: str, limit: int) -> list[Json]:
+        return await self._select("type = ? AND status = 'active' ORDER BY at DESC LIMIT ?", kind, limit)
 
-    async def longest_untended(self, most: int) -> list[Json]:
-        return await self._select("status <> 'retired' ORDER BY tended_at, number LIMIT ?", most)
+    async def least_recently_consolidated(self, limit: int) -> list[Json]:
+        return await self._select("status <> 'retired' ORDER BY tended_at, number LIMIT ?", limit)
 
-    async def after(self, number: int, most: int) -> list[Json]:
-        return await self._select("number > ? ORDER BY number LIMIT ?", number, most)
+    async def after(self, number: int, limit: int) -> list[Json]:
+        return await self._select("number > ? ORDER BY number LIMIT ?", number, limit)
 
-    async def cues_after(self, number: int, most: int) -> list[tuple[Any, ...]]:
+    async def keys_after(self, number: int, limit: int) -> list[tuple[Any, ...]]:
         """Each has its number and its time before the fields of a Cue."""
         sql = "SELECT number, at, words, embedder, vector FROM cues WHERE mind = ? AND number > ? ORDER BY number"
-        return await self._database.query(f"{sql} LIMIT ?", (self._scope, number, most))
+        return await self._database.query(f"{sql} LIMIT ?", (self._scope, number, limit))
 
-    async def lacking_vectors(self, embedder: str, most: int) -> list[Json]:
+    async def lacking_vectors(self, embedder: str, limit: int) -> list[Json]:
         # Unlike <>, each of these two can use the index.
         either = " UNION ALL ".join(f"SELECT number FROM cues WHERE mind = ? AND embedder {sign} ?" for sign in "<>")
-        rows = await self._database.query(f"{either} LIMIT ?", (self._scope, embedder, self._scope, embedder, most))
+        rows = await self._database.query(f"{either} LIMIT ?", (self._scope, embedder, self._scope, embedder, limit))
         return await self.numbered([number for (number,) in rows])
 
     async def set_vectors(self, embedder: str, vectors: dict[int, bytes]) -> None:

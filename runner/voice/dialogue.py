@@ -12,7 +12,7 @@ from runner.core.messages import Json
 from runner.voice.endpointer import Endpointer
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.reader import Reader
-from runner.voice.sound import HEARING_RATE, Sound
+from runner.voice.sound import STT_SAMPLE_RATE, Sound
 
 # The end of the speech takes a moment to leave the loudspeaker and come back through the microphone.
 _SECONDS_OF_ECHO = 0.3
@@ -85,7 +85,7 @@ class Dialogue:
 
     def _most_bytes(self) -> int:
         # The endpointer's own limit is in whole frames.
-        return (self._most_seconds + 1) * HEARING_RATE * 2
+        return (self._most_seconds + 1) * STT_SAMPLE_RATE * 2
 
     def _is_answering(self) -> bool:
         return bool(self._turn and not self._turn.done()) or time.monotonic() < self._plays_until + _SECONDS_OF_ECHO
@@ -123,7 +123,7 @@ class Dialogue:
         line.tell({"type": "transcribing"})
         async with line.one_turn() as (compiled, send):
             settings = settings_of(compiled)
-            text = await listener_for(settings).transcribe(Sound(self._unheard, HEARING_RATE), line.show)
+            text = await listener_for(settings).transcribe(Sound(self._unheard, STT_SAMPLE_RATE), line.show)
             self._unheard = b""
             if not any(map(str.isalnum, text)):
                 line.tell({"type": "problem", "code": "no_speech", "message": "No words were heard. Say it again."})

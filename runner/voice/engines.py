@@ -19,19 +19,19 @@ def settings_of(compiled: CompiledAgent) -> VoiceSettings:
 
 def listener_for(settings: VoiceSettings) -> Listener:
     try:
-        hearing = settings.hearing()
+        stt = settings.stt()
     except SettingError as error:
         raise VoiceError(str(error)) from None
-    if isinstance(hearing.model, str):
-        return LocalListener(hearing.model, hearing.language, settings.env)
-    return RemoteListener(hearing.model, hearing.language)
+    if isinstance(stt.model, str):
+        return LocalListener(stt.model, stt.language, settings.env)
+    return RemoteListener(stt.model, stt.language)
 
 
 def speaker_for(settings: VoiceSettings) -> Speaker:
     try:
-        speaking = settings.speaking()
+        tts = settings.tts()
     except SettingError as error:
         raise VoiceError(str(error)) from None
-    if speaking.route:
-        return RemoteSpeaker(speaking.route, speaking.voice)
-    return LocalSpeaker(speaking.voice, settings.env)
+    if tts.route:
+        return RemoteSpeaker(tts.route, tts.voice)
+    return LocalSpeaker(tts.voice, settings.env)

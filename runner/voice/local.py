@@ -21,7 +21,7 @@ from runner.voice.sound import Sound
 
 T = TypeVar("T")
 # Each model uses every core, so callers queue here and leave the shared threads to other work.
-_HEARING, _SPEAKING = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+_STT_THREAD, _TTS_THREAD = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 _VOICES_IN_MEMORY = 4
 # Whisper hears this much at a time.
 _WINDOW_SECONDS = 30
@@ -32,7 +32,7 @@ async def _on(thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _explained(env: Mapping[str, str]) -> Iterator[None]:
+def _as_voice_errors(env: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     except LocalModelError as problem:
@@ -91,17 +91,17 @@ class LocalListener:
         self._size, self._language, self._env = size, language, env
 
     async def prepare(self, emit: Emit) -> Any:
-        with _explained(self._env):
+        with _as_voice_errors(self._env):
             folder = await whisper_folder(self._size, self._env, emit)
-            return await _on(_HEARING, lambda: _whisper(folder, thread_count(self._env)))
+            return await _on(_STT_THREAD, lambda: _whisper(folder, thread_count(self._env)))
 
     async def transcribe(self, sound: Sound, emit: Emit) -> str:
         model, texts = await self.prepare(emit), []
         # Left with a window of silence, or with its own last words, Whisper makes things up.
         options = {"vad_filter": sound.seconds > _WINDOW_SECONDS, "condition_on_previous_text": False}
-        segments, _ = await _on(_HEARING, lambda: model.transcribe(sound.floats(), self._language, **options))
+        segments, _ = await _on(_STT_THREAD, lambda: model.transcribe(sound.floats(), self._language, **options))
         # A window at a time, so that Ctrl-C never waits for more than one.
-        while segment := await _on(_HEARING, lambda: next(segments, None)):
+        while segment := await _on(_STT_THREAD, lambda: next(segments, None)):
             texts.append(segment.text)
         return "".join(texts).strip()
 
@@ -111,12 +111,12 @@ class LocalSpeaker:
         self._voice, self._env = voice, env
 
     async def prepare(self, emit: Emit) -> Any:
-        with _explained(self._env):
+        with _as_voice_errors(self._env):
             path = await voice_file(self._voice, self._env, emit)
-            return await _on(_SPEAKING, lambda: _piper(path, thread_count(self._env)))
+            return await _on(_TTS_THREAD, lambda: _piper(path, thread_count(self._env)))
 
     async def say(self, sentence: str, emit: Emit) -> Sound:
         voice = await self.prepare(emit)
-        samples = await _on(_SPEAKING, lambda: b"".join(one.audio_int16_bytes for one in voice.synthesize(sentence)))
+        samples = await _on(_TTS_THREAD, lambda: b"".join(one.audio_int16_bytes for one in voice.synthesize(sentence)))
         # Piper ends on the last sound, and sentences would run together.
         return Sound(samples + bytes(voice.config.sample_rate // 5 * 2), voice.config.sample_rate)

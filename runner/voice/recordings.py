@@ -10,22 +10,22 @@ from runner.core.events import Emit
 from runner.voice.endpointer import has_speech
 from runner.voice.engines import Speaker
 from runner.voice.sentences import sentences_in
-from runner.voice.sound import HEARING_RATE, Sound, TooLong, Undecodable, decode
+from runner.voice.sound import STT_SAMPLE_RATE, Sound, TooLong, Undecodable, decode
 
 # As a WAV file, this much stays under the 25 MB that OpenAI takes.
-MOST_MINUTES = 10
-_MOST_GAIN = 30
+MAX_MINUTES = 10
+_MAX_GAIN = 30
 
 
 def read_recording(path: str) -> Sound:
     """It blocks. Raises InputError."""
     try:
         with Path(path).expanduser().open("rb") as file:
-            sound = _louder(decode(file, HEARING_RATE, MOST_MINUTES * 60))
+            sound = _normalized(decode(file, STT_SAMPLE_RATE, MAX_MINUTES * 60))
     except OSError as error:
         raise InputError(f"{path} cannot be attached: {error.strerror}.") from None
     except TooLong:
-        raise InputError(f"{path} is longer than the limit of {MOST_MINUTES} minutes for a recording.") from None
+        raise InputError(f"{path} is longer than the limit of {MAX_MINUTES} minutes for a recording.") from None
     except Undecodable:
         kinds = "WAV, MP3, M4A, Ogg, FLAC or WebM"
         raise InputError(f"{path} cannot be played: it is empty, damaged, or not a {kinds} recording.") from None
@@ -38,10 +38,10 @@ def no_speech_in(path: str) -> str:
     return f"No speech was heard in {path}. Play it to check, and see that the microphone was not muted."
 
 
-def _louder(sound: Sound) -> Sound:
+def _normalized(sound: Sound) -> Sound:
     """A distant microphone would otherwise pass for silence."""
     values = sound.floats()
-    gain = 0.9 / max(float(np.abs(values).max(initial=0)), 0.9 / _MOST_GAIN)
+    gain = 0.9 / max(float(np.abs(values).max(initial=0)), 0.9 / _MAX_GAIN)
     return Sound((values * gain * 32767).astype("<i2").tobytes(), sound.rate)
 
 

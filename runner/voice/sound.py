@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 # What every listener is given.
-HEARING_RATE = 16_000
+STT_SAMPLE_RATE = 16_000
 # Some formats are lists of other files and addresses, which the decoder would go and fetch.
 _FORMATS = "wav,w64,mp3,mov,ogg,flac,matroska,aac,aiff,asf,amr,caf"
 
@@ -43,7 +43,7 @@ class Sound:
         return content.getvalue()
 
 
-def decode(file: IO[bytes], rate: int, most_seconds: int) -> Sound:
+def decode(file: IO[bytes], rate: int, max_seconds: int) -> Sound:
     """It blocks. Raises Undecodable or TooLong."""
     import av
 
@@ -53,7 +53,7 @@ def decode(file: IO[bytes], rate: int, most_seconds: int) -> Sound:
             for frame in container.decode(audio=0):
                 frame.pts = None
                 samples += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(frame))
-                if len(samples) > most_seconds * rate * 2:
+                if len(samples) > max_seconds * rate * 2:
                     raise TooLong
             samples += b"".join(part.to_ndarray().tobytes() for part in resampler.resample(None))
     except (av.FFmpegError, IndexError, ValueError, OSError):

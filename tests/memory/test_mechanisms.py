@@ -54,7 +54,7 @@ def test_reconsolidation_in_a_conversation(project, provider, on):
 
 def test_induced_forgetting_weakens_only_a_similar_loser():
     similar, unrelated = Trace("a", 0, stability=1000), Trace("b", 0, stability=1000)
-    mechanisms.suppress_rivals([(similar, 0.8), (unrelated, 0.2)], DEFAULTS["retrievalInducedForgetting"])
+    mechanisms.suppress_competitors([(similar, 0.8), (unrelated, 0.2)], DEFAULTS["retrievalInducedForgetting"])
     assert (similar.stability, unrelated.stability) == (880, 1000)
 
 

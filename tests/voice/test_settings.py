@@ -73,13 +73,13 @@ def test_which_local_voice(project, voice, soul, speaker, language):
     project.write("souls/mo.md", f"---\nvoice: {soul}\n---\nYou are Mo.")
     path = project.root / project.agent(f"soul: mo\nvoice: {voice}")
     settings = settings_of(LiveAgent(path, Overrides()).compiled)
-    assert (settings.speaking().voice, settings.hearing().language) == (speaker, language)
+    assert (settings.tts().voice, settings.stt().language) == (speaker, language)
 
 
 def test_a_soul_cannot_choose_where_text_goes(project):
     project.write("souls/mo.md", "---\nvoice: {provider: openai, voiceId: nova}\n---\nYou are Mo.")
     version = LiveAgent(project.root / project.agent("soul: mo\nvoice: true"), Overrides()).compiled
-    assert settings_of(version).speaking().route is None
+    assert settings_of(version).tts().route is None
     assert "This voice is not used" in version.warnings[0].message
 
 
@@ -89,7 +89,7 @@ def test_a_vendors_key_does_not_follow_another_address(project, monkeypatch):
     outcome = project.run("validate", project.write("agents/a.yaml", text))
     assert "This address is not openai's own" in outcome.err
     path = project.write("agents/a.yaml", f"{text}\napiKey: gateway-key-123456")
-    route = settings_of(LiveAgent(path, Overrides()).compiled).hearing().model
+    route = settings_of(LiveAgent(path, Overrides()).compiled).stt().model
     assert (route.host, route.key) == ("gateway.invalid", "gateway-key-123456")
 
 

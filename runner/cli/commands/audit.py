@@ -63,7 +63,7 @@ def export(no_content: bool) -> None:
 
 async def _verify_file(path: Path, known: dict[Tip, str]) -> Verdict:
     with path.open("rb") as file:
-        heading = jsonl.read_heading(next(lines := _lines_of(file), b""))
+        heading = jsonl.read_header(next(lines := _lines_of(file), b""))
         if heading.tip:
             known = known | {heading.tip: "the file's first line"}
         return await verify(jsonl.read_events(lines), known, has_all_content=heading.has_all_content)

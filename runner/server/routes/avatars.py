@@ -6,7 +6,7 @@ from starlette.responses import FileResponse, Response
 
 from runner.core.messages import Json
 from runner.definitions.loader import Definition
-from runner.frontend_settings.avatar import MOOD, fault_of, files_of, media_type
+from runner.frontend_settings.avatar import MOOD_PREFIX, fault_of, files_of, media_type
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes
 
@@ -24,7 +24,9 @@ def avatar_for(name: str, definition: Definition) -> Json | None:
         return None
     avatar: Json = {part: addresses[part] for part in ("portrait", "video") if part in addresses}
     avatar["mood"] = definition.prompt.soul.default_mood
-    avatar["expressions"] = {part.removeprefix(MOOD): at for part, at in addresses.items() if part.startswith(MOOD)}
+    avatar["expressions"] = {
+        part.removeprefix(MOOD_PREFIX): at for part, at in addresses.items() if part.startswith(MOOD_PREFIX)
+    }
     settings = definition.options.get("avatar")
     if isinstance(settings, dict) and (sprite := settings.get("spriteProfile")):
         avatar["sprite"] = {

@@ -20,13 +20,13 @@ from runner.server.endpoints import ServerContext, agent_called, field, invalid,
 from runner.server.routes.chat import check_session_name, has_voice
 from runner.server.serializers import event_for
 from runner.voice.dialogue import Dialogue, SendMessage
-from runner.voice.sound import HEARING_RATE
+from runner.voice.sound import STT_SAMPLE_RATE
 
 logger = logging.getLogger(__name__)
 _SECONDS_FOR_THE_TOKEN = 10
 _SECONDS_BETWEEN_CHECKS = 2
 _SECONDS_FOR_LAST_WORDS = 5
-_BYTES_A_SECOND = HEARING_RATE * 2
+_BYTES_A_SECOND = STT_SAMPLE_RATE * 2
 _MOST_BYTES_A_MESSAGE = 256 * 1024
 _MOST_SECONDS_A_TURN = 120
 # How far the sound may run ahead of the clock, as after a stall in the network.

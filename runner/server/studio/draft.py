@@ -51,11 +51,11 @@ class Draft:
         self.saved: dict[Path, str] = {}
         self._edited: dict[Path, str] = {}
         self._known: set[Path] | None = None
-        self._follow()
-        self.masker.learn(Environment(self.root, Files(), [], must_be_set=False).secrets)
+        self._read_layers()
+        self.masker.add_secrets(Environment(self.root, Files(), [], must_be_set=False).secrets)
         self.as_saved = self.examine()
         self._known = {*self.as_saved.files.sources, *self.saved}
-        self.shown_values = self.masker.marked(self.values or {})
+        self.shown_values = self.masker.mask(self.values or {})
         self.bases_to_show()  # The hider learns their marks, which an edit may bring back.
 
     def name_of(self, path: Path) -> str:
@@ -77,7 +77,7 @@ class Draft:
     def versions(self) -> dict[str, str]:
         return {self.name_of(path): version_of(text) for path, text in self.saved.items()}
 
-    def _follow(self) -> None:
+    def _read_layers(self) -> None:
         """Read its own values, its bases' (the nearest first), and find the soul."""
         tree = tree_of(self.text_of(self.path) or "")
         self.is_export = bool(tree and exports.is_export(tree))
@@ -115,7 +115,7 @@ class Draft:
 
     def bases_to_show(self) -> list[dict[str, Any]]:
         bases = list(self.layers.items())[1:]
-        return [{"file": self.name_of(path), "values": self.masker.marked(values)} for path, values in bases]
+        return [{"file": self.name_of(path), "values": self.masker.mask(values)} for path, values in bases]
 
     @property
     def soul(self) -> SoulText:
@@ -136,15 +136,15 @@ class Draft:
 
     def apply(self, changes: Changes) -> None:
         """Raises CannotEdit."""
-        self._set([(setting, self.masker.restored(value, setting)) for setting, value in changes.settings])
+        self._set([(setting, self.masker.unmask(value, setting)) for setting, value in changes.settings])
         if changes.soul:
             name, body = changes.soul
             if not self.soul_file or name != self.name_of(self.soul_file):
                 raise CannotEdit(SOUL_TEXT, f"This text is for {name}, which is no longer this agent's soul.")
             if why := self.why_soul_is_read_only:
                 raise CannotEdit(SOUL_TEXT, f"{name} cannot be changed here: {why}.")
-            self.masker.marked_text(self.soul.body, SOUL_TEXT)
-            self._edited[self.soul_file] = self.soul.with_body(self.masker.restored(body, SOUL_TEXT))
+            self.masker.mask_text(self.soul.body, SOUL_TEXT)
+            self._edited[self.soul_file] = self.soul.with_body(self.masker.unmask(body, SOUL_TEXT))
         for trait, level in changes.traits.items():
             self._set_trait(trait, level)
 
@@ -153,7 +153,7 @@ class Draft:
             raise CannotEdit((), f"{self.name_of(self.path)} cannot be changed here: {why}.")
         if settings:
             self._edited[self.path] = edited(self.text_of(self.path) or "", settings)
-            self._follow()
+            self._read_layers()
 
     def _in_personality(self, trait: str) -> Any:
         for values in self.layers.values():
@@ -187,20 +187,20 @@ class Draft:
             checked = check(self.path, files, self.overrides, to_run=False)
             definition, problems = checked.definition, checked.warnings
             for node in checked.root.walk():
-                self.masker.learn(node.definition.secrets)
-            if strange := [one for node in checked.root.walk() for one in self._strange_texts(node.definition)]:
-                definition, problems = None, [*strange, *problems]
+                self.masker.add_secrets(node.definition.secrets)
+            if misused := [one for node in checked.root.walk() for one in self._prompt_file_problems(node.definition)]:
+                definition, problems = None, [*misused, *problems]
         except DefinitionError as error:
             problems = error.problems
             with suppress(DefinitionError):
                 variables = self.overrides.variables
-                self.masker.learn(read_definition(self.path, files, to_run=False, variables=variables).secrets)
+                self.masker.add_secrets(read_definition(self.path, files, to_run=False, variables=variables).secrets)
         for path, source in files.sources.items():
             if path.suffix.lower() not in _SOUL_ENDINGS:
-                self.masker.learn_from(source.text)
+                self.masker.add_secrets_in(source.text)
         return Findings(definition, problems, files)
 
-    def _strange_texts(self, definition: Definition) -> Iterator[Problem]:
+    def _prompt_file_problems(self, definition: Definition) -> Iterator[Problem]:
         """A soul or a layout is shown whole in the prompt, so a file of settings or keys must not stand as one."""
         soul, layout = (definition.written.entries.get(name) for name in ("soul", "promptTemplate"))
         named = []

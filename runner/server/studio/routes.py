@@ -23,7 +23,7 @@ from runner.server.studio.yaml_editor import ABSENT, CannotEdit
 
 routes = Routes()
 _AGENT = "/api/studio/agents/{agent}"
-_MOST_EDITS = 500
+_MAX_EDITS = 500
 _saving = threading.Lock()
 
 
@@ -148,8 +148,8 @@ def _changes_in(body: Json) -> Changes:
         field(body, "soul", dict, None),
         field(body, "traits", dict, {}),
     )
-    if len(edits) > _MOST_EDITS:
-        raise invalid(f"That is more than the limit of {_MOST_EDITS} changes at once.")
+    if len(edits) > _MAX_EDITS:
+        raise invalid(f"That is more than the limit of {_MAX_EDITS} changes at once.")
     settings = []
     for edit in edits:
         setting = field(edit, "setting", list)
@@ -157,18 +157,20 @@ def _changes_in(body: Json) -> Changes:
             raise invalid("'setting' must be a list of keys, and of numbers of items.")
         if ("value" in edit) == field(edit, "remove", bool, False):
             raise invalid("An edit has either 'value' or 'remove'.")
-        settings.append((tuple(setting), _tidied(edit.get("value", ABSENT))))
+        settings.append((tuple(setting), _with_whole_numbers(edit.get("value", ABSENT))))
     if any(name not in TRAITS or type(level) not in (int, float) for name, level in traits.items()):
         raise invalid(f"'traits' must give numbers for some of {', '.join(TRAITS)}.")
-    return Changes(settings, (field(soul, "file", str), field(soul, "text", str)) if soul else None, _tidied(traits))
+    return Changes(
+        settings, (field(soul, "file", str), field(soul, "text", str)) if soul else None, _with_whole_numbers(traits)
+    )
 
 
-def _tidied(value: Any) -> Any:
+def _with_whole_numbers(value: Any) -> Any:
     """JSON does not tell 1.0 from 1."""
     if isinstance(value, dict):
-        return {name: _tidied(item) for name, item in value.items()}
+        return {name: _with_whole_numbers(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_tidied(item) for item in value]
+        return [_with_whole_numbers(item) for item in value]
     if isinstance(value, int | float) and not abs(value) < 2**53:
         raise invalid("That number is too large.")
     return int(value) if isinstance(value, float) and value.is_integer() else value

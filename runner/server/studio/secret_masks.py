@@ -24,68 +24,67 @@ class SecretMasker:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
         # By mark and top-level setting, so that a mark cannot carry a key into another setting.
-        self._marked: dict[tuple[str, str | int], str] = {}
+        self._masks: dict[tuple[str, str | int], str] = {}
 
-    def learn(self, secrets: Iterable[str]) -> None:
+    def add_secrets(self, secrets: Iterable[str]) -> None:
         self._secrets.update(one for one in secrets if not _ONLY_A_REFERENCE.fullmatch(one))
 
-    def learn_from(self, text: str) -> None:
+    def add_secrets_in(self, text: str) -> None:
         """What looks like a secret in a file, whether or not it can be parsed."""
         for line in text.split("\n"):
-            self.learn(line[stars.start() : stars.end()] for stars in re.finditer(r"\*{8,}", masked(line)))
+            self.add_secrets(line[stars.start() : stars.end()] for stars in re.finditer(r"\*{8,}", masked(line)))
 
-    def text(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """For what is only shown. A message puts a value in quotes, so even a short secret can be found there."""
         for secret in self._secrets:
             text = text.replace(f"'{secret}'", f"'{HIDDEN}'")
         return ISSUED_KEY.sub(HIDDEN, redact(text, self._secrets | {one.lower() for one in self._secrets}))
 
-    def marked(self, value: Any, setting: KeyPath = (), shape: Shape | None = None) -> Any:
+    def mask(self, value: Any, setting: KeyPath = (), shape: Shape | None = None) -> Any:
         shape = (shape or Shape.of_file("agent.schema.json")).branch_for(lambda: value)
         if isinstance(value, dict):
             return {
-                name: self.marked(item, (*setting, name), shape.under(name) or _ANYTHING)
-                for name, item in value.items()
+                name: self.mask(item, (*setting, name), shape.under(name) or _ANYTHING) for name, item in value.items()
             }
         if isinstance(value, list):
             # As in  [program, --token, abc]
             after_option = {n + 1 for n, one in enumerate(value) if str(one)[:2] == "--" and is_secret_name(str(one))}
             return [
-                self._whole(item, setting) if n in after_option else self.marked(item, (*setting, n), shape.items)
+                self._mask_whole(item, setting) if n in after_option else self.mask(item, (*setting, n), shape.items)
                 for n, item in enumerate(value)
             ]
         if value is None or isinstance(value, bool):
             return value
         name = next(step for step in reversed(setting) if isinstance(step, str))
         if shape.get("x-secret") or is_secret_name(name) or (shape is _ANYTHING and nearest(name, ["apiKey"])):
-            return self._whole(value, setting)
-        return self.marked_text(value, setting) if isinstance(value, str) else value
+            return self._mask_whole(value, setting)
+        return self.mask_text(value, setting) if isinstance(value, str) else value
 
-    def marked_text(self, text: str, setting: KeyPath) -> str:
+    def mask_text(self, text: str, setting: KeyPath) -> str:
         found = {*ISSUED_KEY.findall(text), *secrets_within(f"{setting[-1]}: {text}")}
         found |= {default for name, default in _DEFAULT.findall(text) if is_secret_name(name)}
         found |= {secret for secret in self._secrets if secret in text and redact(secret, [secret]) != secret}
         present = sorted((one for one in found if one.strip("$") and one in text), key=len, reverse=True)
         if not present:
             return text
-        return re.sub("|".join(map(re.escape, present)), lambda match: self._whole(match[0], setting), text)
+        return re.sub("|".join(map(re.escape, present)), lambda match: self._mask_whole(match[0], setting), text)
 
-    def _whole(self, value: Any, setting: KeyPath) -> str:
+    def _mask_whole(self, value: Any, setting: KeyPath) -> str:
         secret = str(value)
         if _ONLY_A_REFERENCE.fullmatch(secret):
             return secret
         mark = f"[hidden-{hmac.new(_SALT, secret.encode(), 'sha256').hexdigest()[:8]}]"
-        self._marked[mark, setting[0]] = secret
+        self._masks[mark, setting[0]] = secret
         self._secrets.add(secret)
         return mark
 
-    def restored(self, value: Any, setting: KeyPath) -> Any:
+    def unmask(self, value: Any, setting: KeyPath) -> Any:
         """Raises CannotEdit for a mark that `marked` has not given to this setting."""
         if isinstance(value, dict):
-            return {name: self.restored(item, (*setting, name)) for name, item in value.items()}
+            return {name: self.unmask(item, (*setting, name)) for name, item in value.items()}
         if isinstance(value, list):
-            return [self.restored(item, (*setting, n)) for n, item in enumerate(value)]
+            return [self.unmask(item, (*setting, n)) for n, item in enumerate(value)]
         try:
-            return _MARK.sub(lambda mark: self._marked[mark[0], setting[0]], value) if isinstance(value, str) else value
+            return _MARK.sub(lambda mark: self._masks[mark[0], setting[0]], value) if isinstance(value, str) else value
         except KeyError:
             raise CannotEdit(setting, "A hidden value cannot be moved or copied. Type it again.") from None

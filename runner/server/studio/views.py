@@ -50,14 +50,14 @@ def examined(draft: Draft, findings: Findings, agents: Agents) -> Json:
 
 
 def refused(draft: Draft, error: CannotEdit) -> Json:
-    problem = {"severity": "error", "message": draft.masker.text(str(error)), "setting": error.setting or None}
+    problem = {"severity": "error", "message": draft.masker.redact(str(error)), "setting": error.setting or None}
     return {"prompts": None, "problems": [problem]}
 
 
 def _prompts(draft: Draft, definition: Definition) -> Iterator[Json]:
     text = definition.prompt.render(draft.overrides.variables, "", datetime.date.today())
     if text or not definition.seats:
-        yield {"seat": "/".join(part or "chair" for part in definition.seat), "text": draft.masker.text(text)}
+        yield {"seat": "/".join(part or "chair" for part in definition.seat), "text": draft.masker.redact(text)}
     for seat in filter(None, (*definition.seats.values(), definition.chair)):
         yield from _prompts(draft, seat)
 
@@ -71,7 +71,7 @@ def _soul(draft: Draft, agents: Agents) -> Json | None:
         return None
     return {
         "file": draft.name_of(draft.soul_file),
-        "text": draft.masker.marked_text(draft.soul.body, SOUL_TEXT),
+        "text": draft.masker.mask_text(draft.soul.body, SOUL_TEXT),
         "readOnly": draft.why_soul_is_read_only,
         "sharedWith": _others_using(draft.soul_file, draft, agents),
     }
@@ -90,7 +90,7 @@ def _problem(draft: Draft, problem: Problem) -> Json:
         tree = tree_of(draft.text_of(place.source.path) or "")
         before = [one for one in _settings_in(tree) if one[0] <= (place.line, place.column)]
         setting = max(before, key=lambda one: (one[0], len(one[1])))[1] if before else None
-    words = {name: draft.masker.text(shown[name]) for name in ("message", "hint") if name in shown}
+    words = {name: draft.masker.redact(shown[name]) for name in ("message", "hint") if name in shown}
     file = draft.name_of(place.source.path)
     return words | {"severity": problem.severity, "file": file, "line": place.line, "setting": setting}
 
