@@ -21,7 +21,7 @@ from runner.models.attachments import message_with
 from runner.models.connect import ModelPlans, plan
 from runner.models.consensus import Opinions, Panel, verdict
 from runner.models.options import another_model, settings_from
-from runner.models.setting_warnings import advice_on
+from runner.models.setting_warnings import warnings_for
 from runner.models.settings import MissingCredentials, SettingError
 from runner.models.structured import read_answer
 
@@ -68,7 +68,7 @@ class Model:
             self._panel = plans.panel(options) if on_verdict else None
             self.id = self._model.id
             main = plans.main
-            for note in advice_on(main.choice, main.info, main.settings, main.protocol):
+            for note in warnings_for(main.choice, main.info, main.settings, main.protocol):
                 warnings.warn(str(note), stacklevel=2)
         except SettingError as error:
             self._unusable = Failure("auth" if isinstance(error, MissingCredentials) else "invalidRequest", str(error))

@@ -15,11 +15,11 @@ from runner.core.events import Emit, notice
 from runner.core.text import count
 from runner.net.background_loop import BackgroundLoop
 
-_MOST_WAITING, _MOST_AT_ONCE = 20_000, 64
+_MAX_WAITING, _MAX_CONCURRENT = 20_000, 64
 _SECONDS_TO_STOP = 1
 
 _background = BackgroundLoop("agentrun-dispatcher")
-_slots = asyncio.Semaphore(_MOST_AT_ONCE)
+_slots = asyncio.Semaphore(_MAX_CONCURRENT)
 _pending: dict[Future[None], "Dispatcher"] = {}
 
 
@@ -61,12 +61,12 @@ class Notices:
 class Dispatcher:
     """One run's deliveries to one place, which arrive in order."""
 
-    def __init__(self, name: str, seconds: float, tell: Callable[[str], None]) -> None:
-        self.seconds, self._name, self._tell = seconds, name, tell
+    def __init__(self, name: str, seconds: float, log: Callable[[str], None]) -> None:
+        self.seconds, self._name, self._log = seconds, name, log
         self._in_order = asyncio.Lock()
 
     def send(self, deliver: Callable[[], Awaitable[object]]) -> None:
-        if len(_pending) >= _MOST_WAITING:
+        if len(_pending) >= _MAX_WAITING:
             self.failed("too many deliveries are waiting")
             return
         _wait_at_exit()
@@ -75,7 +75,7 @@ class Dispatcher:
         future.add_done_callback(lambda done: _pending.pop(done, None))
 
     def failed(self, reason: str) -> None:
-        self._tell(f"{self._name} failed: {reason.rstrip('.')}. The run is not affected.")
+        self._log(f"{self._name} failed: {reason.rstrip('.')}. The run is not affected.")
 
     async def _deliver(self, deliver: Callable[[], Awaitable[object]]) -> None:
         try:
@@ -99,7 +99,7 @@ def wait_for_deliveries() -> None:
     """Wait for what is on its way, for as long as one delivery may take, and then give up on the rest."""
     if not (pending := _pending.copy()):
         return
-    _, late = wait(pending, max(route.seconds for route in pending.values()))
+    _, late = wait(pending, max(dispatcher.seconds for dispatcher in pending.values()))
     for future in late:
         pending[future].failed(f"it did not finish in {count(pending[future].seconds, 'second')}")
         future.cancel()

@@ -128,7 +128,7 @@ class Planner:
             if isinstance(error, UnclearProvider):
                 self._problems.append(warning(problem.place, problem.message, problem.hint))
         for note in (
-            setting_warnings.advice_on(planned.choice, planned.info, planned.settings, planned.protocol)
+            setting_warnings.warnings_for(planned.choice, planned.info, planned.settings, planned.protocol)
             if planned
             else ()
         ):

@@ -14,14 +14,14 @@ UNREADABLE = "I can read text, images, PDFs and text files, but not this kind of
 _SECONDS = 60
 
 
-class Attached(NamedTuple):
+class RemoteAttachment(NamedTuple):
     name: str
     kind: str
     size: int
     url: str
 
 
-def check(file: Attached, room: int = MAX_BYTES) -> None:
+def check(file: RemoteAttachment, room: int = MAX_BYTES) -> None:
     if file.kind.startswith(("audio/", "video/")):
         raise InputError(UNREADABLE)
     if file.size > room:
@@ -29,20 +29,20 @@ def check(file: Attached, room: int = MAX_BYTES) -> None:
 
 
 async def fetch(
-    files: Iterable[Attached], homes: Collection[str], headers: Mapping[str, str] | None = None
+    files: Iterable[RemoteAttachment], origins: Collection[str], headers: Mapping[str, str] | None = None
 ) -> list[tuple[str, bytes]]:
     """Only from `homes`, the platform's own addresses, and with no redirect: a request may carry the token."""
     fetched, room, headers = [], MAX_BYTES, {**DOWNLOAD_HEADERS, **(headers or {})}
     for file in files:
         check(file, room)
         try:
-            home = next((home for home in homes if _origin(home) == _origin(file.url)), None)
-            if not home:
+            base_url = next((base_url for base_url in origins if _origin(base_url) == _origin(file.url)), None)
+            if not base_url:
                 raise InputError(
                     f"{file.name} is kept somewhere else, so I cannot open it. Please upload the file itself."
                 )
             async with (
-                client_for(home) as client,
+                client_for(base_url) as client,
                 client.stream("GET", file.url, headers=headers, timeout=_SECONDS) as response,
             ):
                 content = await read_capped(response.raise_for_status(), room)

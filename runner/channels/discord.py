@@ -11,8 +11,8 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from runner.channels import markup
-from runner.channels.attachments import UNREADABLE, Attached, fetch
-from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
+from runner.channels.attachments import UNREADABLE, RemoteAttachment, fetch
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, parse_button
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.errors import InputError
@@ -61,7 +61,7 @@ class Discord(Messenger):
         self._url = settings.get("apiUrl", Route.BASE).rstrip("/")
         self._client: _Client | None = None
 
-    def _explained(self, error: Exception) -> ChannelError | None:
+    def _translate_error(self, error: Exception) -> ChannelError | None:
         if isinstance(error, discord.LoginFailure) or (
             isinstance(error, discord.ConnectionClosed) and error.code == _AUTHENTICATION_FAILED
         ):
@@ -87,10 +87,10 @@ class Discord(Messenger):
                 await client.login(self._token())
                 return await call(client)
 
-        return await self._patiently(once)
+        return await self._with_retry(once)
 
     async def listen(self, listener: ChannelListener) -> None:
-        await self._patiently(partial(self._stay_connected, listener))
+        await self._with_retry(partial(self._stay_connected, listener))
 
     async def _stay_connected(self, listener: ChannelListener) -> None:
         async with _Client(self._url) as client:
@@ -102,18 +102,18 @@ class Discord(Messenger):
             @client.event
             async def on_message(message: discord.Message) -> None:
                 if client.user:
-                    listener.start(self._hear(listener, message, client.user.id))
+                    listener.start(self._on_message(listener, message, client.user.id))
 
             @client.event
             async def on_interaction(interaction: discord.Interaction) -> None:
                 if interaction.type is discord.InteractionType.component:
-                    listener.start(self._press(listener, interaction))
+                    listener.start(self._on_button(listener, interaction))
 
             await client.login(self._token())
             self._client = client
             await client.connect()
 
-    async def _hear(self, listener: ChannelListener, message: discord.Message, me: int) -> None:
+    async def _on_message(self, listener: ChannelListener, message: discord.Message, me: int) -> None:
         if (
             message.author.bot
             or message.webhook_id
@@ -139,10 +139,12 @@ class Discord(Messenger):
             raise InputError(UNREADABLE)
         if not (message.content or message.attachments):
             raise InputError(_WITHHELD if message.guild else UNREADABLE)
-        files = [Attached(one.filename, one.content_type or "", one.size, one.url) for one in message.attachments]
+        files = [
+            RemoteAttachment(one.filename, one.content_type or "", one.size, one.url) for one in message.attachments
+        ]
         return await fetch(files, (*_FILE_HOSTS, self._url))
 
-    async def _press(self, listener: ChannelListener, press: discord.Interaction) -> None:
+    async def _on_button(self, listener: ChannelListener, press: discord.Interaction) -> None:
         async def respond(path: str, owner: int, body: Json) -> None:
             # The library's own way to respond would pass `apiUrl` by.
             where: Json = {"webhook_id": owner, "webhook_token": press.token}
@@ -151,7 +153,7 @@ class Discord(Messenger):
         # Discord waits 3 seconds for this.
         await respond("/interactions/{webhook_id}/{webhook_token}/callback", press.id, {"type": _DEFERRED_UPDATE})
         button: Json = dict(press.data or {})
-        if refusal := await listener.on_button(str(press.user.id), *press_of(button["custom_id"])):
+        if refusal := await listener.on_button(str(press.user.id), *parse_button(button["custom_id"])):
             body = {
                 "content": markup.for_discord(literal(refusal)),
                 "flags": _EPHEMERAL,

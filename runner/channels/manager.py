@@ -21,9 +21,9 @@ from runner.server.endpoints import ServerContext
 
 logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
-_LONGEST_WAIT, _SECONDS_WITHOUT_A_STORE = 300, 10
+_MAX_WAIT_SECONDS, _SECONDS_WITHOUT_A_STORE = 300, 10
 # A change to any other setting needs a new connection.
-_READ_EACH_TIME = ("allow", "approvers", "approvalsTo", "messagesPerMinute")
+_LIVE_SETTINGS = ("allow", "approvers", "approvalsTo", "messagesPerMinute")
 
 
 class _Connection(NamedTuple):
@@ -37,7 +37,7 @@ class _Connection(NamedTuple):
 class ChannelManager:
     def __init__(self, host: ProjectHost) -> None:
         self._host = host
-        self._lines: dict[tuple[str, str], _Connection] = {}
+        self._connections: dict[tuple[str, str], _Connection] = {}
         self._broken: set[str] = set()
 
     def inbound_routes(self, site: ServerContext) -> list[Route]:
@@ -49,7 +49,7 @@ class ChannelManager:
         if agent in self._host.registry.agents:
             await self._host.registry.get(agent)
         self._update()
-        return self._lines[agent, kind].bridge if (agent, kind) in self._lines else None
+        return self._connections[agent, kind].bridge if (agent, kind) in self._connections else None
 
     async def follow(self) -> None:
         try:
@@ -57,7 +57,7 @@ class ChannelManager:
                 self._update()
                 await asyncio.sleep(_POLL_SECONDS)
         finally:
-            tasks = [line.task for line in self._lines.values()]
+            tasks = [connection.task for connection in self._connections.values()]
             for task in tasks:
                 task.cancel()
             if tasks:
@@ -69,12 +69,12 @@ class ChannelManager:
             channels: Json = dict(agent.compiled.definition.options.get("channels", {}))
             for kind, settings in channels.items():
                 if kind not in self._broken and not missing_library(CHANNEL_KINDS[kind]):
-                    wanted[name, kind] = agent, {key: settings[key] for key in settings.keys() - _READ_EACH_TIME}
-        for key, line in list(self._lines.items()):
-            if wanted.get(key) != (line.agent, line.settings):
-                self._lines.pop(key).task.cancel()
+                    wanted[name, kind] = agent, {key: settings[key] for key in settings.keys() - _LIVE_SETTINGS}
+        for key, connection in list(self._connections.items()):
+            if wanted.get(key) != (connection.agent, connection.settings):
+                self._connections.pop(key).task.cancel()
         for (name, kind), (agent, settings) in wanted.items():
-            if (name, kind) not in self._lines:
+            if (name, kind) not in self._connections:
                 self._connect(name, kind, agent, settings)
 
     def _connect(self, name: str, kind: str, agent: ServedAgent, settings: Json) -> None:
@@ -90,12 +90,12 @@ class ChannelManager:
             return
         bridge = ChannelBridge(self._host, agent, kind, platform)
         tokens = {settings[setting] for setting in channel.tokens if setting in settings}
-        twin = next((other for (other, _), line in self._lines.items() if tokens & line.tokens), None)
-        task = asyncio.create_task(_keep_up(bridge, twin))
-        self._lines[name, kind] = _Connection(agent, settings, tokens, bridge, task)
+        twin = next((other for (other, _), connection in self._connections.items() if tokens & connection.tokens), None)
+        task = asyncio.create_task(_connect_with_lease(bridge, twin))
+        self._connections[name, kind] = _Connection(agent, settings, tokens, bridge, task)
 
 
-async def _keep_up(bridge: ChannelBridge, twin: str | None) -> None:
+async def _connect_with_lease(bridge: ChannelBridge, twin: str | None) -> None:
     """Connect once this process holds the channel's lease. `twin` is an agent that has the same bot."""
     if twin:
         bridge.log(f"It is not connected, because {twin} uses the same bot. Give each agent a bot of its own.")
@@ -110,7 +110,7 @@ async def _keep_up(bridge: ChannelBridge, twin: str | None) -> None:
 async def _stay_connected(bridge: ChannelBridge) -> None:
     polling = asyncio.create_task(bridge.poll_pending())
     try:
-        async for retry in Retry(max_wait=_LONGEST_WAIT):
+        async for retry in Retry(max_wait=_MAX_WAIT_SECONDS):
             began = time.monotonic()
             with bridge.reporting():
                 try:
@@ -121,7 +121,7 @@ async def _stay_connected(bridge: ChannelBridge) -> None:
                     bridge.log(f"{error} It stays off until its settings change.")
                     return
             bridge.is_connected = False
-            if time.monotonic() - began > _LONGEST_WAIT:
+            if time.monotonic() - began > _MAX_WAIT_SECONDS:
                 # The connection was sound for a while, so the backoff starts afresh.
                 retry.attempt = retry.wait = 1
     finally:

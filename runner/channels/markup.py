@@ -52,7 +52,7 @@ def _slack_size(part: list[Span]) -> int:
 
 _ENTITIES = {"strike": "strikethrough", "block": "pre"}
 # Telegram ignores a message's entities after the first 100.
-_MOST_ENTITIES = 100
+_MAX_ENTITIES = 100
 
 
 def for_telegram(part: list[Span]) -> tuple[str, list[Json]]:
@@ -72,7 +72,7 @@ def for_telegram(part: list[Span]) -> tuple[str, list[Json]]:
 
 def _telegram_size(part: list[Span]) -> int:
     text, entities = for_telegram(part)
-    return max(units(text), len(entities) * (TELEGRAM.limit // _MOST_ENTITIES + 1))
+    return max(units(text), len(entities) * (TELEGRAM.limit // _MAX_ENTITIES + 1))
 
 
 _MARKS = {"bold": "**", "italic": "*", "strike": "~~"}

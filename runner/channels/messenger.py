@@ -20,7 +20,7 @@ T = TypeVar("T")
 # What the agent hears of a bare mention, or of Telegram's /start.
 GREETING = "Hello!"
 QUESTION = "Do you approve the request above?"
-_ATTEMPTS, _ATTEMPTS_UNDER_A_LIMIT = 4, 10
+_ATTEMPTS, _RATE_LIMITED_ATTEMPTS = 4, 10
 
 
 class TransientError(ChannelError):
@@ -41,7 +41,7 @@ def buttons(approval: str) -> dict[str, str]:
     return {"Approve": f"yes:{approval}", "Reject": f"no:{approval}"}
 
 
-def press_of(value: str) -> tuple[str, bool]:
+def parse_button(value: str) -> tuple[str, bool]:
     answer, _, approval = value.partition(":")
     return approval, answer == "yes"
 
@@ -58,7 +58,7 @@ class Messenger(ABC):
             logging.getLogger(name).propagate = False
         self._tokens: dict[str, str] = {name: settings[name].strip() for name in self.kind.tokens}
         # Nothing comes between the parts of a reply, or between a request and its buttons.
-        self._turns: WeakValueDictionary[Destination, asyncio.Lock] = WeakValueDictionary()
+        self._send_locks: WeakValueDictionary[Destination, asyncio.Lock] = WeakValueDictionary()
 
     @abstractmethod
     async def _send(self, place: Destination, part: list[Span]) -> None: ...
@@ -67,7 +67,7 @@ class Messenger(ABC):
     async def _send_buttons(self, place: Destination, approval: str) -> Json: ...
 
     @abstractmethod
-    def _explained(self, error: Exception) -> ChannelError | None:
+    def _translate_error(self, error: Exception) -> ChannelError | None:
         """The library's error in plain words, and without the token. None if it is a fault of ours."""
 
     def _token(self, setting: str = "token") -> str:
@@ -80,27 +80,27 @@ class Messenger(ABC):
         source = self.kind.tokens[setting].source
         return ChannelError(f"'{setting}' was not accepted. Copy it again from {source}.", is_final=True)
 
-    async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
-        async for retry in Retry(_ATTEMPTS_UNDER_A_LIMIT):
+    async def _with_retry(self, call: Callable[[], Awaitable[T]]) -> T:
+        async for retry in Retry(_RATE_LIMITED_ATTEMPTS):
             try:
                 return await call()
             except Exception as error:
-                if not (explained := self._explained(error)):
+                if not (explained := self._translate_error(error)):
                     raise
-                trouble = explained
-            if not isinstance(trouble, TransientError) or (trouble.wait is None and retry.attempt >= _ATTEMPTS):
+                failure = explained
+            if not isinstance(failure, TransientError) or (failure.wait is None and retry.attempt >= _ATTEMPTS):
                 break
-            if trouble.wait is not None:
-                retry.wait = trouble.wait
-        raise trouble
+            if failure.wait is not None:
+                retry.wait = failure.wait
+        raise failure
 
     async def post(self, place: Destination, markdown: str) -> None:
-        async with self._turns.setdefault(place, asyncio.Lock()):
+        async with self._send_locks.setdefault(place, asyncio.Lock()):
             for part in split(spans_of(markdown), *self.measure):
                 await self._send(place, part)
 
     async def ask(self, place: Destination, text: str, approval: str) -> Json:
-        async with self._turns.setdefault(place, asyncio.Lock()):
+        async with self._send_locks.setdefault(place, asyncio.Lock()):
             # As code, so that the approver sees each character as it is.
             for part in split(literal(text, "block"), *self.measure):
                 await self._send(place, part)

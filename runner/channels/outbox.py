@@ -17,8 +17,8 @@ class Outbox:
 
     def __init__(self, deliveries: Deliveries, owed: PendingReply) -> None:
         self._deliveries, self._run_id = deliveries, owed.run_id
-        self._kept = deepcopy(owed.asked)
-        self._tries: Json = self._kept.setdefault(_TRIES, {})
+        self._stored = deepcopy(owed.asked)
+        self._tries: Json = self._stored.setdefault(_TRIES, {})
 
     def is_due(self, what: str) -> bool:
         due = self._tries.get(what, {"due": 0})["due"]
@@ -46,13 +46,13 @@ class Outbox:
         await self._save()
 
     def add_buttons(self, approval: str, buttons: Json) -> None:
-        self._kept.setdefault(approval, []).append(buttons)
+        self._stored.setdefault(approval, []).append(buttons)
 
     async def take_buttons(self, approval: str) -> list[Json]:
-        buttons: list[Json] = self._kept.pop(approval, [])
+        buttons: list[Json] = self._stored.pop(approval, [])
         if buttons:
             await self._save()
         return buttons
 
     async def _save(self) -> None:
-        await self._deliveries.set_asked(self._run_id, self._kept)
+        await self._deliveries.set_asked(self._run_id, self._stored)

@@ -14,8 +14,8 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from runner.channels import markup
-from runner.channels.attachments import Attached, fetch
-from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
+from runner.channels.attachments import RemoteAttachment, fetch
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, parse_button
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.messages import Json
@@ -37,7 +37,7 @@ _HINTS = {
 }
 # Any other kind is an edit, a join, or the like.
 _WRITTEN_BY_A_PERSON = (None, "file_share", "thread_broadcast")
-_QUIETLY = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+_NO_PARSING_OR_PREVIEWS = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 _THREADS_REMEMBERED, _SECONDS_TO_CONNECT = 5000, 30
 
 
@@ -56,7 +56,7 @@ class Slack(Messenger):
         self._me = ""
         self._is_in_thread: dict[Destination, bool] = {}
 
-    def _explained(self, error: Exception) -> ChannelError | None:
+    def _translate_error(self, error: Exception) -> ChannelError | None:
         if isinstance(error, aiohttp.ClientError | OSError):
             return TransientError("Slack could not be reached.")
         if not isinstance(error, SlackApiError):
@@ -75,7 +75,7 @@ class Slack(Messenger):
         web = AsyncWebClient(self._token(setting), self._url, retry_handlers=[])
         # Methods that only read do not take JSON.
         body: Json = {"json" if method.startswith("chat.") else "params": arguments}
-        return await self._patiently(lambda: web.api_call(method, **body))
+        return await self._with_retry(lambda: web.api_call(method, **body))
 
     async def listen(self, listener: ChannelListener) -> None:
         bot = await self._call("auth.test")
@@ -103,13 +103,13 @@ class Slack(Messenger):
         self, listener: ChannelListener, socket: AsyncBaseSocketModeClient, request: SocketModeRequest
     ) -> None:
         if request.type == "events_api":
-            listener.start(self._hear(listener, request.payload["event"]))
+            listener.start(self._on_message(listener, request.payload["event"]))
         elif request.payload.get("type") == "block_actions":
-            listener.start(self._press(listener, request.payload))
+            listener.start(self._on_button(listener, request.payload))
         # Slack sends again whatever is not acknowledged within 3 seconds.
         await socket.send_socket_mode_response({"envelope_id": request.envelope_id})
 
-    async def _hear(self, listener: ChannelListener, event: Json) -> None:
+    async def _on_message(self, listener: ChannelListener, event: Json) -> None:
         if event["type"] not in ("message", "app_mention") or event.get("subtype") not in _WRITTEN_BY_A_PERSON:
             return
         if event.get("bot_id") or event.get("edited") or event.get("user") in (None, self._me, "USLACKBOT"):
@@ -118,12 +118,12 @@ class Slack(Messenger):
         is_direct = event.get("channel_type") == "im"
         place = Destination(event["channel"], event.get("thread_ts") or ("" if is_direct else event["ts"]))
         if mentions:
-            self._note(place, True)
+            self._remember_thread(place, True)
         # In a thread, what begins with another's name is meant for them.
         elif not is_direct and ("thread_ts" not in event or text.startswith("<@") or not await self._takes_part(place)):
             return
         files = [
-            Attached(
+            RemoteAttachment(
                 one.get("name") or "The file", one.get("mimetype", ""), one.get("size", 0), one.get("url_private", "")
             )
             for one in event.get("files", ())
@@ -134,7 +134,7 @@ class Slack(Messenger):
         # A mention comes both as `message` and as `app_mention`, with different event ids.
         await listener.on_message(IncomingMessage(f"{place.chat}:{event['ts']}", event["user"], place, text, fetching))
 
-    def _note(self, thread: Destination, is_in: bool) -> None:
+    def _remember_thread(self, thread: Destination, is_in: bool) -> None:
         self._is_in_thread[thread] = self._is_in_thread.pop(thread, False) or is_in
         if len(self._is_in_thread) > _THREADS_REMEMBERED:
             del self._is_in_thread[next(iter(self._is_in_thread))]
@@ -142,20 +142,22 @@ class Slack(Messenger):
     async def _takes_part(self, thread: Destination) -> bool:
         if thread not in self._is_in_thread:
             found = await self._call("conversations.replies", channel=thread.chat, ts=thread.thread, limit=200)
-            self._note(
+            self._remember_thread(
                 thread, any(self._me in (one.get("user"), *one.get("reply_users", ())) for one in found["messages"])
             )
         return self._is_in_thread[thread]
 
-    async def _press(self, listener: ChannelListener, payload: Json) -> None:
+    async def _on_button(self, listener: ChannelListener, payload: Json) -> None:
         person = payload["user"]["id"]
-        if refusal := await listener.on_button(person, *press_of(payload["actions"][0].get("value", ""))):
+        if refusal := await listener.on_button(person, *parse_button(payload["actions"][0].get("value", ""))):
             text = html.escape(refusal, quote=False)
             await self._call("chat.postEphemeral", channel=payload["channel"]["id"], user=person, text=text)
 
     async def _post(self, place: Destination, message: Json) -> Any:
         thread = {"thread_ts": place.thread} if place.thread else {}
-        return await self._call("chat.postMessage", **{"channel": place.chat, **thread, **message, **_QUIETLY})
+        return await self._call(
+            "chat.postMessage", **{"channel": place.chat, **thread, **message, **_NO_PARSING_OR_PREVIEWS}
+        )
 
     async def _send(self, place: Destination, part: list[Span]) -> None:
         await self._post(place, markup.for_slack(part))

@@ -30,7 +30,7 @@ def split(spans: list[Span], limit: int, size: Callable[[list[Span]], int]) -> I
         # Dense markup fills a message with few letters, and is likely to go on.
         room = min(limit, 3 * room)
         while True:
-            end = outside_block(start, _pause(text, start, start + room))
+            end = outside_block(start, _break_point(text, start, start + room))
             part = _trimmed(between(start, end))
             if (taken := size(part)) <= limit or room == 1:
                 break
@@ -40,7 +40,7 @@ def split(spans: list[Span], limit: int, size: Callable[[list[Span]], int]) -> I
         start = end
 
 
-def _pause(text: str, start: int, end: int) -> int:
+def _break_point(text: str, start: int, end: int) -> int:
     """The best place to stop, up to `end`."""
     if end >= len(text):
         return len(text)

@@ -19,8 +19,8 @@ from telegram import (
 from telegram.request import BaseRequest, RequestData
 
 from runner.channels import markup
-from runner.channels.attachments import UNREADABLE, Attached, check, fetch
-from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, press_of
+from runner.channels.attachments import UNREADABLE, RemoteAttachment, check, fetch
+from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, parse_button
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
 from runner.channels.spans import Span, literal
 from runner.core.errors import InputError
@@ -30,15 +30,15 @@ from runner.net.client import client_for
 
 _SECONDS_TO_POLL, _SECONDS_TO_ANSWER = 25, 20
 # answerCallbackQuery takes 0-200 characters.
-_LONGEST_NOTICE = 200
+_MAX_NOTICE_LENGTH = 200
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
-class _SharedConnections(BaseRequest):
+class _PooledRequest(BaseRequest):
     """The library's own would close with `listen`, and lose the replies that are still being written."""
 
-    def __init__(self, home: str) -> None:
-        self._home = home
+    def __init__(self, base_url: str) -> None:
+        self._base_url = base_url
 
     @property
     def read_timeout(self) -> float:
@@ -52,7 +52,7 @@ class _SharedConnections(BaseRequest):
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **timeouts: Any
     ) -> tuple[int, bytes]:
         seconds = timeouts.get("read_timeout")
-        async with client_for(self._home) as client:
+        async with client_for(self._base_url) as client:
             response = await client.request(
                 method,
                 url,
@@ -74,35 +74,35 @@ class Telegram(Messenger):
 
     @cached_property
     def _bot(self) -> Bot:
-        request = _SharedConnections(self._url)
+        request = _PooledRequest(self._url)
         return Bot(self._token(), f"{self._url}/bot", f"{self._url}/file/bot", request, request)
 
-    def _explained(self, trouble: Exception) -> ChannelError | None:
-        if isinstance(trouble, error.InvalidToken):
+    def _translate_error(self, failure: Exception) -> ChannelError | None:
+        if isinstance(failure, error.InvalidToken):
             return self._wrong_token()
-        if isinstance(trouble, error.RetryAfter):
+        if isinstance(failure, error.RetryAfter):
             # The library warns that this number is to become a timedelta.
             with warnings.catch_warnings(action="ignore"):
-                wait = trouble.retry_after
+                wait = failure.retry_after
             return TransientError(
                 "Telegram's rate limit did not lift.", wait.total_seconds() if isinstance(wait, timedelta) else wait
             )
-        if isinstance(trouble, error.Conflict):
+        if isinstance(failure, error.Conflict):
             return ChannelError("Another program is collecting this bot's messages. Stop it, or make another bot.")
-        if isinstance(trouble, error.BadRequest | error.Forbidden | error.ChatMigrated):
-            is_closed = isinstance(trouble, error.Forbidden) or "chat not found" in trouble.message.lower()
+        if isinstance(failure, error.BadRequest | error.Forbidden | error.ChatMigrated):
+            is_closed = isinstance(failure, error.Forbidden) or "chat not found" in failure.message.lower()
             hint = " A bot can write only to its own groups, and to people who have written to it." * is_closed
-            return ChannelError(f"Telegram said no ({trouble.message.replace(self._token(), '')[:200]}).{hint}")
-        return TransientError("Telegram could not be reached.") if isinstance(trouble, error.TelegramError) else None
+            return ChannelError(f"Telegram said no ({failure.message.replace(self._token(), '')[:200]}).{hint}")
+        return TransientError("Telegram could not be reached.") if isinstance(failure, error.TelegramError) else None
 
     async def listen(self, listener: ChannelListener) -> None:
-        me = await self._patiently(self._bot.get_me)
+        me = await self._with_retry(self._bot.get_me)
         poll = partial(self._bot.get_updates, allowed_updates=["message", "callback_query"])
         # The first look does not wait, so that a clash with another program shows before "Connected".
         seconds = 0
         while True:
             # Asking from the next update on is what acknowledges the earlier ones.
-            updates = await self._patiently(partial(poll, self._next_update, timeout=seconds))
+            updates = await self._with_retry(partial(poll, self._next_update, timeout=seconds))
             if not seconds:
                 listener.on_connected(f"@{me.username}")
             seconds = _SECONDS_TO_POLL
@@ -110,7 +110,7 @@ class Telegram(Messenger):
             self._next_update = updates[-1].update_id + 1 if updates else None
             for update in updates:
                 if update.callback_query:
-                    listener.start(self._press(listener, update.callback_query))
+                    listener.start(self._on_button(listener, update.callback_query))
                 elif update.message and (incoming := self._incoming(update.message)):
                     listener.start(listener.on_message(incoming))
 
@@ -140,24 +140,26 @@ class Telegram(Messenger):
         if not (sent := message.photo[-1] if message.photo else message.document):
             raise InputError(UNREADABLE)
         name = getattr(sent, "file_name", "photo.jpg") or "file"
-        file = Attached(name, getattr(sent, "mime_type", "") or "", sent.file_size or 0, "")
+        file = RemoteAttachment(name, getattr(sent, "mime_type", "") or "", sent.file_size or 0, "")
         # getFile refuses more than 20 MB, which is our limit too.
         check(file)
         try:
-            found = await self._patiently(partial(self._bot.get_file, sent.file_id))
+            found = await self._with_retry(partial(self._bot.get_file, sent.file_id))
         except ChannelError:
             raise InputError(f"I could not fetch {name}. Please send it again.") from None
         return await fetch([file._replace(url=found.file_path or "")], [self._url])
 
-    async def _press(self, listener: ChannelListener, press: CallbackQuery) -> None:
-        refusal = await listener.on_button(str(press.from_user.id), *press_of(press.data or ""))
-        await self._patiently(partial(press.answer, refusal and refusal[:_LONGEST_NOTICE], show_alert=bool(refusal)))
+    async def _on_button(self, listener: ChannelListener, press: CallbackQuery) -> None:
+        refusal = await listener.on_button(str(press.from_user.id), *parse_button(press.data or ""))
+        await self._with_retry(
+            partial(press.answer, refusal and refusal[:_MAX_NOTICE_LENGTH], show_alert=bool(refusal))
+        )
 
     async def _post(
         self, place: Destination, part: list[Span], keyboard: InlineKeyboardMarkup | None = None
     ) -> Message:
         text, entities = markup.for_telegram(part)
-        return await self._patiently(
+        return await self._with_retry(
             lambda: self._bot.send_message(
                 place.chat,
                 text,
@@ -179,11 +181,11 @@ class Telegram(Messenger):
     async def settle(self, asked: Json, outcome: str) -> None:
         # An edit that names no buttons removes them.
         text, _ = markup.for_telegram(literal(outcome))
-        await self._patiently(lambda: self._bot.edit_message_text(text, **asked, link_preview_options=_NO_PREVIEW))
+        await self._with_retry(lambda: self._bot.edit_message_text(text, **asked, link_preview_options=_NO_PREVIEW))
 
     async def private_place(self, person: str) -> Destination:
         return Destination(person)
 
     async def show_typing(self, place: Destination) -> None:
         thread = int(place.thread) if place.thread else None
-        await self._patiently(lambda: self._bot.send_chat_action(place.chat, "typing", thread))
+        await self._with_retry(lambda: self._bot.send_chat_action(place.chat, "typing", thread))

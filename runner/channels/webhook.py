@@ -21,9 +21,9 @@ from runner.net.retry import Retry
 from runner.server.auth import HttpError
 from runner.server.endpoints import ServerContext, field, invalid, read_body, read_json
 
-_MOST_SECONDS_OFF = 300
-_ATTEMPTS, _LONGEST_WAIT, _SECONDS = 4, 60, 20
-_LONGEST_ID = 200
+_MAX_CLOCK_SKEW_SECONDS = 300
+_ATTEMPTS, _MAX_WAIT_SECONDS, _SECONDS = 4, 60, 20
+_MAX_ID_LENGTH = 200
 # Without a replyUrl: what goes back in the answer to the request that is being handled.
 _replies: ContextVar[list[Json]] = ContextVar("replies")
 
@@ -45,7 +45,10 @@ class Webhook:
         right = self._signature(event, timestamp, body).encode()
         is_right = any(hmac.compare_digest(right, one.encode()) for one in given.split())
         return (
-            is_right and bool(event) and timestamp.isdigit() and abs(time.time() - int(timestamp)) <= _MOST_SECONDS_OFF
+            is_right
+            and bool(event)
+            and timestamp.isdigit()
+            and abs(time.time() - int(timestamp)) <= _MAX_CLOCK_SKEW_SECONDS
         )
 
     async def listen(self, listener: ChannelListener) -> None:
@@ -79,7 +82,7 @@ class Webhook:
 
         from runner.net.client import client_for
 
-        event, body, trouble = f"msg_{os.urandom(12).hex()}", json.dumps(message).encode(), ""
+        event, body, failure = f"msg_{os.urandom(12).hex()}", json.dumps(message).encode(), ""
         async for retry in Retry(_ATTEMPTS):
             timestamp = str(int(time.time()))
             headers = {"content-type": "application/json", "webhook-id": event, "webhook-timestamp": timestamp}
@@ -88,16 +91,16 @@ class Webhook:
                 async with client_for(self.reply_url) as client:
                     response = await client.post(self.reply_url, content=body, headers=headers, timeout=_SECONDS)
             except (httpx.HTTPError, httpx.InvalidURL):
-                trouble = "could not be reached"
+                failure = "could not be reached"
                 continue
             if response.is_success:
                 return
-            trouble = f"answered with status {response.status_code}"
+            failure = f"answered with status {response.status_code}"
             if response.status_code < 500 and response.status_code != 429:
                 break
             if (asked_for := response.headers.get("retry-after", "")).isdigit():
-                retry.wait = min(int(asked_for), _LONGEST_WAIT)
-        raise ChannelError(f"'replyUrl' {trouble}.")
+                retry.wait = min(int(asked_for), _MAX_WAIT_SECONDS)
+        raise ChannelError(f"'replyUrl' {failure}.")
 
 
 def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitable[ChannelBridge | None]]) -> Route:
@@ -131,6 +134,6 @@ def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitabl
 
 def _id(body: Json, name: str) -> str:
     value: str = field(body, name, str)
-    if not (0 < len(value) <= _LONGEST_ID and value.isprintable()):
-        raise invalid(f"'{name}' must be one line of up to {_LONGEST_ID} characters.")
+    if not (0 < len(value) <= _MAX_ID_LENGTH and value.isprintable()):
+        raise invalid(f"'{name}' must be one line of up to {_MAX_ID_LENGTH} characters.")
     return value

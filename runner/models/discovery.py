@@ -21,23 +21,23 @@ from runner.models.settings import SettingError, Settings
 
 SECONDS_TO_ANSWER = 20.0
 _FORMAT_VERSION = 1
-_MOST_PAGES = 50
-_MOST_PAGE_BYTES = 20_000_000
+_MAX_PAGES = 50
+_MAX_PAGE_BYTES = 20_000_000
 _PAGE_SIZE = "1000"
 _CONTEXT_FIELDS = ("max_input_tokens", "inputTokenLimit", "context_window", "context_length", "max_model_len")
 _OUTPUT_FIELDS = ("max_tokens", "outputTokenLimit", "max_completion_tokens")
 
 
-class Listed(NamedTuple):
+class ListedModel(NamedTuple):
     model: str
     context_window: int | None
     max_output_tokens: int | None
 
 
-class Refreshed(NamedTuple):
+class RefreshResult(NamedTuple):
     """Both are by provider."""
 
-    lists: dict[str, list[Listed]]
+    lists: dict[str, list[ListedModel]]
     problems: dict[str, str]
 
 
@@ -46,17 +46,17 @@ def has_list(provider: Provider) -> bool:
     return bool(provider.key_variables) and provider.cloud in (None, "aws")
 
 
-def refresh(providers: Iterable[Provider], env: Mapping[str, str]) -> Refreshed:
+def refresh(providers: Iterable[Provider], env: Mapping[str, str]) -> RefreshResult:
     """Asks those whose key is set. One that fails keeps the list that it had."""
     asked = {one.name: one for one in sorted(providers) if has_list(one) and key_set_in(one, env)}
 
-    async def ask_all() -> list[list[Listed] | str]:
+    async def ask_all() -> list[list[ListedModel] | str]:
         return await asyncio.gather(*(_list_or_problem(one, env) for one in asked.values()))
 
     answers = dict(zip(asked, asyncio.run(ask_all()), strict=True))
     if lists := {name: answer for name, answer in answers.items() if isinstance(answer, list)}:
         _save(_file(env), _read(_file(env)) | lists)
-    return Refreshed(lists, {name: answer for name, answer in answers.items() if isinstance(answer, str)})
+    return RefreshResult(lists, {name: answer for name, answer in answers.items() if isinstance(answer, str)})
 
 
 def remembered(env: Mapping[str, str]) -> list[ModelInfo]:
@@ -64,15 +64,15 @@ def remembered(env: Mapping[str, str]) -> list[ModelInfo]:
     providers, known = known_providers(), {info.id for info in catalog.models()}
     found = []
     for name, listed in _read(_file(env)).items():
-        for model, window, most in listed:
+        for model, window, limit in listed:
             if name in providers and f"{name}:{model}" not in known:
                 info = catalog.describe(providers[name], model)
-                window, most = window or info.context_window, most or info.max_output_tokens
-                found.append(replace(info, context_window=window, max_output_tokens=most))
+                window, limit = window or info.context_window, limit or info.max_output_tokens
+                found.append(replace(info, context_window=window, max_output_tokens=limit))
     return found
 
 
-async def _list_or_problem(provider: Provider, env: Mapping[str, str]) -> list[Listed] | str:
+async def _list_or_problem(provider: Provider, env: Mapping[str, str]) -> list[ListedModel] | str:
     import httpx
 
     try:
@@ -93,10 +93,10 @@ async def _list_or_problem(provider: Provider, env: Mapping[str, str]) -> list[L
     return redact(problem, [route.key])
 
 
-async def _list(route: Route) -> list[Listed]:
+async def _list(route: Route) -> list[ListedModel]:
     url, headers, query = _first_request(route)
-    found: dict[str, Listed] = {}
-    for _ in range(_MOST_PAGES):
+    found: dict[str, ListedModel] = {}
+    for _ in range(_MAX_PAGES):
         page = await _get(route, url, headers, query)
         found |= {one.model: one for one in _models_on(route, page)}
         if page.get("nextPageToken"):
@@ -131,7 +131,7 @@ async def _get(route: Route, url: str, headers: dict[str, str], query: dict[str,
         client_for(route.base_url) as client,
         client.stream("GET", url, params=query, headers=DOWNLOAD_HEADERS | headers) as response,
     ):
-        if len(body := await read_capped(response, _MOST_PAGE_BYTES)) > _MOST_PAGE_BYTES:
+        if len(body := await read_capped(response, _MAX_PAGE_BYTES)) > _MAX_PAGE_BYTES:
             raise ValueError("The page is too large.")
     if response.status_code != 200:
         failure = failures.from_response(route, response.status_code, response.headers, body)
@@ -143,7 +143,7 @@ async def _get(route: Route, url: str, headers: dict[str, str], query: dict[str,
     return {"data": page} if isinstance(page, list) else dict(page)
 
 
-def _models_on(route: Route, page: Json) -> list[Listed]:
+def _models_on(route: Route, page: Json) -> list[ListedModel]:
     if route.protocol == "gemini":
         rows = [row for row in page.get("models", ()) if "generateContent" in row["supportedGenerationMethods"]]
         names = [row["name"].removeprefix("models/") for row in rows]
@@ -152,7 +152,7 @@ def _models_on(route: Route, page: Json) -> list[Listed]:
         rows, names = page[field], [row[name] for row in page[field]]
     # The names are printed, so one that could drive the terminal is left out.
     return [
-        Listed(name, _limit(row, _CONTEXT_FIELDS), _limit(row, _OUTPUT_FIELDS))
+        ListedModel(name, _limit(row, _CONTEXT_FIELDS), _limit(row, _OUTPUT_FIELDS))
         for name, row in zip(names, rows, strict=True)
         if name.isprintable() and name.strip()
     ]
@@ -167,7 +167,7 @@ def _file(env: Mapping[str, str]) -> Path:
     return cache_root(env) / "model-lists.json"
 
 
-def _read(path: Path) -> dict[str, list[Listed]]:
+def _read(path: Path) -> dict[str, list[ListedModel]]:
     """A file that is damaged, or of another version, counts as empty: a refresh makes it again."""
     try:
         stored = json.loads(path.read_bytes())
@@ -175,7 +175,8 @@ def _read(path: Path) -> dict[str, list[Listed]]:
             return {}
         return {
             name: [
-                Listed("" + r["model"], _limit(r, ["context_window"]), _limit(r, ["max_output_tokens"])) for r in rows
+                ListedModel("" + r["model"], _limit(r, ["context_window"]), _limit(r, ["max_output_tokens"]))
+                for r in rows
             ]
             for name, rows in stored["providers"].items()
         }
@@ -183,7 +184,7 @@ def _read(path: Path) -> dict[str, list[Listed]]:
         return {}
 
 
-def _save(path: Path, lists: Mapping[str, list[Listed]]) -> None:
+def _save(path: Path, lists: Mapping[str, list[ListedModel]]) -> None:
     providers = {name: [one._asdict() for one in listed] for name, listed in sorted(lists.items())}
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomic(path, json.dumps({"version": _FORMAT_VERSION, "providers": providers}).encode())

@@ -22,18 +22,18 @@ from runner.models.wire.adapter import Adapter, Post, Reader
 from runner.net.client import client_for
 
 MAX_REPLY_BYTES = 200_000_000
-_KEPT_OF_OTHER_BODIES = 1_000_000
+_MAX_ERROR_BODY_BYTES = 1_000_000
 # After the last event, a server that ends its response this soon leaves a connection that can be used again.
 _SECONDS_TO_FINISH = 0.25
-_SIGN_INS: dict[str, type[AwsAuth | GoogleAuth]] = {"aws": AwsAuth, "google": GoogleAuth}
+_CLOUD_AUTHS: dict[str, type[AwsAuth | GoogleAuth]] = {"aws": AwsAuth, "google": GoogleAuth}
 
 
 class HttpModel:
     def __init__(self, route: Route) -> None:
         self.route = route
-        sign_in = _SIGN_INS.get(route.provider.cloud or "")
+        auth_class = _CLOUD_AUTHS.get(route.provider.cloud or "")
         has_key = route.key or "authorization" in route.extra_headers
-        self._sign_in = sign_in(route) if sign_in and not has_key else None
+        self._auth = auth_class(route) if auth_class and not has_key else None
         self.id = route.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:
@@ -44,10 +44,10 @@ class HttpModel:
             return Reply.failed(route.id, error.failure)
         reply = await self._attempt(route, request, output)
         # An adapter may know how to ask differently for what a server has just rejected.
-        second_try = getattr(_adapter(route), "second_try", None)
-        if not (second_try and reply.error) or output.began:
+        amend_request = getattr(_adapter(route), "amend_request", None)
+        if not (amend_request and reply.error) or output.began:
             return reply
-        reworded = second_try(route, request, reply.error)
+        reworded = amend_request(route, request, reply.error)
         return await self._attempt(route, reworded, emit) if reworded else reply
 
     async def _attempt(self, route: Route, request: Request, emit: Emit) -> Reply:
@@ -56,11 +56,11 @@ class HttpModel:
         failure = None
         try:
             async with asyncio.timeout(None) as deadline:
-                watch = StallTimeout(route.id, stall_seconds, deadline, emit)
+                stall_timeout = StallTimeout(route.id, stall_seconds, deadline, emit)
                 try:
-                    await self._exchange(route, request, reader, watch, deadline)
+                    await self._exchange(route, request, reader, stall_timeout, deadline)
                 finally:
-                    watch.stop()
+                    stall_timeout.stop()
         except failures.ProviderFailed as error:
             failure = error.failure
         except TimeoutError:
@@ -81,33 +81,33 @@ class HttpModel:
         )
 
     async def _exchange(
-        self, route: Route, request: Request, reader: Reader, watch: StallTimeout, deadline: asyncio.Timeout
+        self, route: Route, request: Request, reader: Reader, stall_timeout: StallTimeout, deadline: asyncio.Timeout
     ) -> None:
         post = _adapter(route).post(route, request)
         content = json.dumps(post.body | route.settings.custom_params, separators=(",", ":")).encode()
         headers, secrets = _headers(route, post), [route.key]
-        if self._sign_in and (proof := await self._sign_in.proof(post.url, headers, content)):
-            route = replace(route, key_source=proof.source)
-            headers |= proof.headers
-            secrets += proof.secrets
+        if self._auth and (auth := await self._auth.authenticate(post.url, headers, content)):
+            route = replace(route, key_source=auth.source)
+            headers |= auth.headers
+            secrets += auth.secrets
         async with (
             client_for(route.base_url) as client,
             client.stream("POST", post.url, content=content, headers=headers) as response,
         ):
             other_body, size = bytearray(), 0
             async for chunk in response.aiter_bytes():
-                watch.heard()
+                stall_timeout.reset()
                 if (size := size + len(chunk)) > MAX_REPLY_BYTES:
                     message = f"The reply from {route.id} is larger than the limit of {MAX_REPLY_BYTES // 10**6} MB."
                     raise failures.ProviderFailed(Failure("unknown", message))
                 if response.status_code == 200 and not reader.closed:
                     reader.feed(chunk)
                     if reader.closed:
-                        watch.stop()
+                        stall_timeout.stop()
                         deadline.reschedule(asyncio.get_running_loop().time() + _SECONDS_TO_FINISH)
                 if not reader.started:
                     other_body += chunk
-                    if size > _KEPT_OF_OTHER_BODIES and response.status_code != 200:
+                    if size > _MAX_ERROR_BODY_BYTES and response.status_code != 200:
                         break
             if response.status_code == 200:
                 reader.end()

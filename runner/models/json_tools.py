@@ -11,7 +11,7 @@ from runner.formats.json_schema import schema_errors
 from runner.models.structured import ParsedAnswer, read_answer
 from runner.models.tool_menu import ToolMenu, without_tool_messages
 
-_TRIES = 2
+_ATTEMPTS = 2
 _ENVELOPE = {
     "type": "object",
     "properties": {"tool": {"type": "string"}, "arguments": {"type": "object"}},
@@ -43,14 +43,14 @@ class JsonTools:
         if all(tool.name in used for tool in request.tools):
             return await self._model.call(answering, emit)
 
-        def unheard(event: Event) -> None:
+        def emit_without_output(event: Event) -> None:
             if event.type not in ("text", "thinking"):
                 emit(event)
 
         menu, spent = ToolMenu(request.tools), Usage()
         asking = menu.request(plain)
-        for _ in range(_TRIES):
-            reply = await self._chooser.call(asking, unheard)
+        for _ in range(_ATTEMPTS):
+            reply = await self._chooser.call(asking, emit_without_output)
             spent += reply.usage
             if reply.error or reply.stop_reason == "refusal":
                 return replace(reply, message=Message("assistant"), usage=spent)

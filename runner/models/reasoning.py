@@ -6,9 +6,9 @@ from runner.models.families import LEVELS, reasons_anyway
 from runner.models.settings import Settings
 
 _BUDGETS = dict(zip(LEVELS, (4_096, 16_384, 32_768, 49_152, 65_536), strict=True))
-_SMALLEST_BUDGET = 1_024
+_MIN_BUDGET = 1_024
 _GEMINI_FLASH_BUDGET = 24_576
-_GEMINI_PRO_SMALLEST_BUDGET = 128
+_GEMINI_PRO_MIN_BUDGET = 128
 _ANSWER_TOKENS = {"claude": 16_000, "gemini": 8_192}
 _ANSWER_TOKENS_OTHERWISE = 4_096
 _UNLISTED_MAX_OUTPUT = 8_192
@@ -62,9 +62,9 @@ def _older_claude_max_output(info: ModelInfo) -> int | None:
 
 def output_cap(info: ModelInfo, settings: Settings, protocol: str) -> int:
     """Reasoning counts against the cap, so by default it gets room of its own."""
-    most = info.max_output_tokens or _older_claude_max_output(info)
+    limit = info.max_output_tokens or _older_claude_max_output(info)
     if settings.max_tokens:
-        return min(settings.max_tokens, most or settings.max_tokens)
+        return min(settings.max_tokens, limit or settings.max_tokens)
     family = info.lineage.family
     cap = _ANSWER_TOKENS.get(family or {"anthropic": "claude"}.get(protocol, protocol), _ANSWER_TOKENS_OTHERWISE)
     if will_think(info, settings):
@@ -72,7 +72,7 @@ def output_cap(info: ModelInfo, settings: Settings, protocol: str) -> int:
     elif not family:
         cap = min(cap, _UNLISTED_MAX_OUTPUT)
     # A window that the cap alone would fill leaves no room for the question.
-    return min(cap, most or cap, (info.context_window or cap * 2) // 2)
+    return min(cap, limit or cap, (info.context_window or cap * 2) // 2)
 
 
 def temperature(info: ModelInfo, settings: Settings) -> float | None:
@@ -93,8 +93,8 @@ def for_claude(info: ModelInfo, settings: Settings, cap: int) -> tuple[Json | No
     up_to_high = level and clamped(level, LEVELS[:3])
     if uses_budgets(info):
         effort = up_to_high if settings.effort and info.lineage.family == "claude" and takes_effort(info) else None
-        budget = min(max(_budget(info, settings), _SMALLEST_BUDGET), cap - _SMALLEST_BUDGET)
-        on = settings.thinking and not off and budget >= _SMALLEST_BUDGET
+        budget = min(max(_budget(info, settings), _MIN_BUDGET), cap - _MIN_BUDGET)
+        on = settings.thinking and not off and budget >= _MIN_BUDGET
         if off and info.thinking_off == "disabled":
             return {"type": "disabled"}, effort
         return {"type": "enabled", "budget_tokens": budget} if on else None, effort
@@ -127,11 +127,11 @@ def for_gemini(info: ModelInfo, settings: Settings) -> Json | None:
     can_stop = info.thinking_off == "disabled"
     if settings.thinking == "off":
         if uses_budgets(info):
-            return {"thinkingBudget": 0 if can_stop else _GEMINI_PRO_SMALLEST_BUDGET}
+            return {"thinkingBudget": 0 if can_stop else _GEMINI_PRO_MIN_BUDGET}
         return {"thinkingLevel": "MINIMAL" if can_stop else "LOW"}
     if uses_budgets(info):
-        most = _GEMINI_FLASH_BUDGET if "flash" in info.lineage.tier else _BUDGETS["high"]
-        budget = max(min(_budget(info, settings), most), _GEMINI_PRO_SMALLEST_BUDGET)
+        limit = _GEMINI_FLASH_BUDGET if "flash" in info.lineage.tier else _BUDGETS["high"]
+        budget = max(min(_budget(info, settings), limit), _GEMINI_PRO_MIN_BUDGET)
         return {"includeThoughts": True, "thinkingBudget": budget}
     level = depth(info, settings)
     return {"includeThoughts": True, **({"thinkingLevel": level.upper()} if level else {})}

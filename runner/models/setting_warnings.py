@@ -12,7 +12,7 @@ from runner.models.settings import SettingError, Settings
 _CLAUDE_TIERS = ("haiku", "sonnet", "opus", "fable", "mythos")
 
 
-def advice_on(choice: Choice, info: ModelInfo, settings: Settings, protocol: str) -> Iterator[SettingError]:
+def warnings_for(choice: Choice, info: ModelInfo, settings: Settings, protocol: str) -> Iterator[SettingError]:
     """They are warnings, and never raised."""
     model = choice.id
     if choice.provider.name == choice.provider.catalog and (meant := catalog.near_miss(choice.model, choice.provider)):

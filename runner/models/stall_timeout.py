@@ -14,23 +14,23 @@ class StallTimeout:
         self._model, self._deadline, self._emit = model, deadline, emit
         self._stall_seconds = stall_seconds or float("inf")
         self._loop = asyncio.get_running_loop()
-        self._last_heard = self._loop.time()
+        self._last_chunk_at = self._loop.time()
         self._noticed_silence_since: float | None = None
         self._check()
 
-    def heard(self) -> None:
-        self._last_heard = self._loop.time()
+    def reset(self) -> None:
+        self._last_chunk_at = self._loop.time()
 
     def stop(self) -> None:
         self._timer.cancel()
 
     def _check(self) -> None:
-        silent = self._loop.time() - self._last_heard
+        silent = self._loop.time() - self._last_chunk_at
         if silent >= self._stall_seconds:
             self._deadline.reschedule(0)
             return
-        if silent >= NOTICE_SECONDS and self._noticed_silence_since != self._last_heard:
-            self._noticed_silence_since = self._last_heard
+        if silent >= NOTICE_SECONDS and self._noticed_silence_since != self._last_chunk_at:
+            self._noticed_silence_since = self._last_chunk_at
             self._emit(notice(f"Nothing from {self._model} for {NOTICE_SECONDS:g} seconds. Still waiting."))
         until_notice = NOTICE_SECONDS - silent % NOTICE_SECONDS
         self._timer = self._loop.call_later(min(until_notice, self._stall_seconds - silent), self._check)

@@ -12,7 +12,7 @@ _KEYWORDS = {
 }
 _FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"}
 # For one request to Anthropic.
-_MOST_STRICT_TOOLS, _MOST_OPTIONAL, _MOST_UNIONS = 20, 24, 16
+_MAX_STRICT_TOOLS, _MAX_OPTIONAL, _MAX_UNIONS = 20, 24, 16
 
 
 def is_strict(schema: Json, *, all_required: bool = False) -> bool:
@@ -27,10 +27,10 @@ def strict_for_anthropic(request: Request) -> set[str]:
     optional, unions = _cost(request.output) if request.output else (0, 0)
     names: set[str] = set()
     for tool in sorted(request.tools, key=lambda tool: tool.name):
-        if not is_strict(tool.parameters) or len(names) == _MOST_STRICT_TOOLS:
+        if not is_strict(tool.parameters) or len(names) == _MAX_STRICT_TOOLS:
             continue
         more_optional, more_unions = _cost(tool.parameters)
-        if optional + more_optional <= _MOST_OPTIONAL and unions + more_unions <= _MOST_UNIONS:
+        if optional + more_optional <= _MAX_OPTIONAL and unions + more_unions <= _MAX_UNIONS:
             optional, unions = optional + more_optional, unions + more_unions
             names.add(tool.name)
     return names
@@ -40,7 +40,7 @@ def fits_anthropic(schema: Json) -> bool:
     if not is_strict(schema):
         return False
     optional, unions = _cost(schema)
-    return optional <= _MOST_OPTIONAL and unions <= _MOST_UNIONS
+    return optional <= _MAX_OPTIONAL and unions <= _MAX_UNIONS
 
 
 def _parts(schema: Any) -> Iterator[Any]:

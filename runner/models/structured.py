@@ -9,7 +9,7 @@ from runner.core.messages import Json, Message
 from runner.formats.json_schema import refuse_constant, schema_errors
 
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
-_MOST_STARTS_TRIED = 50
+_MAX_STARTS_TRIED = 50
 
 
 class ParsedAnswer(NamedTuple):
@@ -45,7 +45,7 @@ def _candidates(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             continue
     position = 0
-    for _ in range(_MOST_STARTS_TRIED):
+    for _ in range(_MAX_STARTS_TRIED):
         if not (start := re.compile(r"[{\[]").search(text, position)):
             return
         try:

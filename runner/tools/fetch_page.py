@@ -44,9 +44,9 @@ def build(tool: Declaration) -> list[Tool]:
 
         from runner.net.client import direct_transport
         from runner.net.download import MAX_REDIRECTS
-        from runner.tools.http_request import explained, result_of
+        from runner.tools.http_request import as_tool_errors, result_of
 
-        with explained():
+        with as_tool_errors():
             url = httpx.URL(args["url"].strip())
             for _ in range(MAX_REDIRECTS + 1):
                 _check_site(tool, url)

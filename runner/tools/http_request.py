@@ -42,7 +42,7 @@ async def send(
     own = DOWNLOAD_HEADERS | ({"content-type": body[0]} if body else {})
     own |= {"idempotency-key": run.idempotency_key} if writes else {}
     sent = {name.encode(): value.strip().encode(errors="replace") for name, value in (own | dict(headers)).items()}
-    with explained(writes=writes):
+    with as_tool_errors(writes=writes):
         target = httpx.URL(url)
         origin = _origin(target)
         # A pool apart from the models', whose requests would pick up a cookie left in the client.
@@ -66,7 +66,7 @@ async def send(
 
 
 @contextlib.contextmanager
-def explained(*, writes: bool = False) -> Iterator[None]:
+def as_tool_errors(*, writes: bool = False) -> Iterator[None]:
     """The library's own messages are left out, since they may quote an address with a key in it."""
     try:
         yield

@@ -62,7 +62,7 @@ class _Connection:
         self._refusal = ""
         self._reader: threading.Thread | None = None
         self._scope = anyio.CancelScope()
-        self.task = asyncio.create_task(self._hold())
+        self.task = asyncio.create_task(self._run())
         _open.add(self)
 
     @property
@@ -75,7 +75,7 @@ class _Connection:
         # One that is up gets a moment to say goodbye.
         self._scope.deadline = self.task.get_loop().time() + (2 if self.client else 0)
 
-    async def _hold(self) -> None:
+    async def _run(self) -> None:
         """The client must be entered and left by the same task."""
         try:
             with self._scope:
@@ -129,7 +129,7 @@ class _Connection:
                 group.cancel_scope.cancel()
 
 
-class _Link:
+class _Reconnector:
     """Whichever connection to an address is the current one."""
 
     def __init__(self, address: Address) -> None:
@@ -174,16 +174,16 @@ class Server:
     """Held by the tools of every version that uses it. It closes when the last of them is gone."""
 
     def __init__(self, address: Address) -> None:
-        self._link = _Link(address)
-        weakref.finalize(self, _background.loop.call_soon_threadsafe, self._link.close).atexit = False
+        self._reconnector = _Reconnector(address)
+        weakref.finalize(self, _background.loop.call_soon_threadsafe, self._reconnector.close).atexit = False
 
     def tools(self, seconds: float) -> list[types.Tool]:
         """Raises ServerError."""
-        return _background.submit(self._link.connect(seconds)).result().tools
+        return _background.submit(self._reconnector.connect(seconds)).result().tools
 
     async def call(self, name: str, args: Json, key: str, seconds: float) -> types.CallToolResult:
         """Raises ServerError. A server that has died is started again first."""
-        return await asyncio.wrap_future(_background.submit(self._link.call(name, args, key, seconds)))
+        return await asyncio.wrap_future(_background.submit(self._reconnector.call(name, args, key, seconds)))
 
 
 _open: set[_Connection] = set()

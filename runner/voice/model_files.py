@@ -43,8 +43,8 @@ def _convert(original: Path, folder: Path) -> None:
     from runner.voice.whisper_converter import convert
 
     # A folder of its own, because this thread outlasts the lock when its caller is cancelled.
-    with tempfile.TemporaryDirectory(dir=folder.parent) as workshop:
-        (made := Path(workshop) / "made").mkdir()
+    with tempfile.TemporaryDirectory(dir=folder.parent) as work_folder:
+        (made := Path(work_folder) / "made").mkdir()
         try:
             convert(original, made)
         except (ValueError, KeyError, TypeError):

@@ -15,9 +15,9 @@ from runner.models.wire.adapter import without_none
 from runner.voice.sound import Sound, TooLong, Undecodable, decode
 
 _SPEAKING_RATE = 24_000
-_MOST_SECONDS_A_SENTENCE = 300
+_MAX_SENTENCE_SECONDS = 300
 # Someone is waiting to hear it.
-_LONGEST_WAIT_SECONDS = 20.0
+_MAX_WAIT_SECONDS = 20.0
 
 
 class _Remote:
@@ -29,12 +29,12 @@ class _Remote:
 
     async def _post(self, path: str, **content: Any) -> bytes:
         url, headers = azure.endpoint(self._route, path)
-        outcome = await post_with_retry(self._route, url, headers, _LONGEST_WAIT_SECONDS, **content)
+        outcome = await post_with_retry(self._route, url, headers, _MAX_WAIT_SECONDS, **content)
         if isinstance(outcome, Failure):
             raise VoiceError(outcome.message)
         return outcome
 
-    def _something_else(self, wanted: str) -> VoiceError:
+    def _unexpected_reply(self, wanted: str) -> VoiceError:
         host, model = self._route.host, self._route.id
         return VoiceError(f"{host} sent something other than {wanted} for {model}. Check the name and address.")
 
@@ -51,7 +51,7 @@ class RemoteListener(_Remote):
         try:
             return str(json.loads(reply)["text"].encode(errors="replace").decode().strip())
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            raise self._something_else("the words that it heard") from None
+            raise self._unexpected_reply("the words that it heard") from None
 
 
 class RemoteSpeaker(_Remote):
@@ -64,6 +64,6 @@ class RemoteSpeaker(_Remote):
         reply = await self._post("/audio/speech", json=body)
         try:
             # Some servers send MP3 whatever is asked for, and a streamed WAV does not know its own length.
-            return await asyncio.to_thread(decode, io.BytesIO(reply), _SPEAKING_RATE, _MOST_SECONDS_A_SENTENCE)
+            return await asyncio.to_thread(decode, io.BytesIO(reply), _SPEAKING_RATE, _MAX_SENTENCE_SECONDS)
         except (Undecodable, TooLong):
-            raise self._something_else("speech") from None
+            raise self._unexpected_reply("speech") from None

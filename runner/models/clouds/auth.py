@@ -37,21 +37,21 @@ class CloudAuth(ABC):
         self.may_search = not is_loopback(route.base_url)
         self._lock = threading.Lock()
 
-    async def proof(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
+    async def authenticate(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         """None for a server on this machine when no credentials were given. Raises ProviderFailed."""
-        return await asyncio.to_thread(self._guarded, url, headers, content)
+        return await asyncio.to_thread(self._authenticate_or_fail, url, headers, content)
 
     @abstractmethod
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None: ...
+    def _authenticate(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None: ...
 
     @abstractmethod
-    def _may_pass(self, error: Exception) -> bool:
+    def _is_transient(self, error: Exception) -> bool:
         """Whether the trouble lies with the network rather than with the credentials."""
 
-    def _guarded(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
+    def _authenticate_or_fail(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         try:
             with self._lock:
-                return self._prove(url, headers, content)
+                return self._authenticate(url, headers, content)
         except ProviderFailed:
             raise
         except SettingError as error:
@@ -64,7 +64,7 @@ class CloudAuth(ABC):
             secrets = [value for name, value in self.route.env.items() if is_secret_name(name)]
             said = " ".join(redact(str(error.args[0] if len(error.args) == 2 else error), secrets).split())
             message = f"Could not sign in to {self.cloud}: {shorten(said or type(error).__name__, 400)}"
-            raise ProviderFailed(Failure("network" if self._may_pass(error) else "auth", message)) from None
+            raise ProviderFailed(Failure("network" if self._is_transient(error) else "auth", message)) from None
 
     def variable(self, name: str) -> str:
         return self.route.env.get(name, "").strip()

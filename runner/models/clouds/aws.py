@@ -18,7 +18,7 @@ class AwsAuth(CloudAuth):
     cloud, extra = "AWS", "aws"
     _credentials: Any = None
 
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
+    def _authenticate(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         if not (self.may_search or any(map(self.variable, (*_KEY_PAIR, *_SESSION_SETTINGS)))):
             return None
         from botocore.auth import SigV4Auth
@@ -66,7 +66,7 @@ class AwsAuth(CloudAuth):
             or ConfigProvider(session.get_config_variable("config_file"), profile).load()
         )
 
-    def _may_pass(self, error: Exception) -> bool:
+    def _is_transient(self, error: Exception) -> bool:
         from botocore import exceptions
 
         return isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError)

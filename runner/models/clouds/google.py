@@ -21,7 +21,7 @@ class GoogleAuth(CloudAuth):
     cloud, extra = "Google Cloud", "google"
     _credentials: Any = None
 
-    def _prove(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
+    def _authenticate(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
         file = self.variable(_FILE_VARIABLE)
         if not (file or self.may_search):
             return None
@@ -31,9 +31,9 @@ class GoogleAuth(CloudAuth):
             self._credentials = found.with_quota_project(payer) if payer else found
         if not self._credentials.valid:
             self._credentials.refresh(_send)
-        proof: dict[str, str] = {}
-        self._credentials.apply(proof)
-        return RequestAuth(proof, _FILE_VARIABLE if file else "your Google sign-in", (self._credentials.token,))
+        auth_headers: dict[str, str] = {}
+        self._credentials.apply(auth_headers)
+        return RequestAuth(auth_headers, _FILE_VARIABLE if file else "your Google sign-in", (self._credentials.token,))
 
     def _from_file(self, path: Path) -> Any:
         import google.auth
@@ -72,7 +72,7 @@ class GoogleAuth(CloudAuth):
                 "file .env in your project's folder, or run  gcloud auth application-default login"
             )
 
-    def _may_pass(self, error: Exception) -> bool:
+    def _is_transient(self, error: Exception) -> bool:
         from google.auth.exceptions import TransportError
 
         return isinstance(error, TransportError) or bool(getattr(error, "retryable", False))

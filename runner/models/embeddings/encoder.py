@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 # The length that the model was made for.
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
 # Far more than those tokens can cover. It spares tokenising the rest of a huge text.
-_MOST_CHARACTERS = 8000
+_MAX_CHARACTERS = 8000
 # Larger batches take more memory and are no faster on a CPU.
 _TOKENS_AT_ONCE = 1024
 
@@ -33,10 +33,10 @@ class Encoder:
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        cleaned = (text[:_MOST_CHARACTERS].encode(errors="replace").decode() for text in texts)
+        cleaned = (text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts)
         whole = (list(self._tokenizer.encode(text).ids) for text in cleaned)
         # The last token marks the end, and stays.
-        return [ids[:-1][: _MOST_TOKENS - 1] + ids[-1:] for ids in whole]
+        return [ids[:-1][: _MAX_TOKENS - 1] + ids[-1:] for ids in whole]
 
     def run(self, tokens: Sequence[Sequence[int]]) -> Any:
         """For each text, the sum of its tokens' vectors."""

@@ -20,8 +20,8 @@ from runner.models.wire.adapter import Post
 # Gemini takes 100 texts in a request.
 _TEXTS_AT_ONCE = 100
 # One text over a model's limit would fail its whole batch.
-_MOST_CHARACTERS = 6000
-_LONGEST_WAIT_SECONDS = 60.0
+_MAX_CHARACTERS = 6000
+_MAX_WAIT_SECONDS = 60.0
 
 
 class RemoteEmbedder:
@@ -35,7 +35,7 @@ class RemoteEmbedder:
             return no_rows(), Usage()
         route = self._route
         # Providers reject an empty text.
-        sent = [text[:_MOST_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
+        sent = [text[:_MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
         rows: list[Any] = []
         tokens = 0
         try:
@@ -54,7 +54,7 @@ class RemoteEmbedder:
         return matrix, replace(usage, cost_usd=listed_cost(route.provider, route.model, usage)) if tokens else usage
 
     async def _ask(self, post: Post) -> bytes:
-        outcome = await post_with_retry(self._route, post.url, post.headers, _LONGEST_WAIT_SECONDS, json=post.body)
+        outcome = await post_with_retry(self._route, post.url, post.headers, _MAX_WAIT_SECONDS, json=post.body)
         if isinstance(outcome, Failure):
             raise EmbeddingsUnavailable(outcome.message)
         return outcome

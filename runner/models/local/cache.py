@@ -45,10 +45,10 @@ class Cache:
 
         async with download_lock(path, source.name, emit):
             if not path.exists():
-                workshop = path.with_name(f"{path.name}.partial")
-                workshop.mkdir(exist_ok=True)
-                (await fetch(source, workshop, self._env, emit)).replace(path)
-                shutil.rmtree(workshop, ignore_errors=True)
+                work_folder = path.with_name(f"{path.name}.partial")
+                work_folder.mkdir(exist_ok=True)
+                (await fetch(source, work_folder, self._env, emit)).replace(path)
+                shutil.rmtree(work_folder, ignore_errors=True)
         return path
 
     async def _default(self, emit: Emit) -> tuple[Source, Path]:
@@ -56,20 +56,20 @@ class Cache:
         for source in sources:
             if self._path(source).exists():
                 return source, self._path(source)
-        memory = self.folder / "default.txt"
+        choice_file = self.folder / "default.txt"
         names = [source.repo for source in sources]
-        remembered = memory.read_text(errors="replace").strip() if memory.exists() else ""
+        remembered = choice_file.read_text(errors="replace").strip() if choice_file.exists() else ""
         for index in range(names.index(remembered) if remembered in names else 0, len(sources)):
             try:
                 return sources[index], await self._file(sources[index], emit)
             except HubRefused as refusal:
                 status = refusal.failure.status
             if index + 1 < len(sources):
-                memory.write_text(names[index + 1])
+                choice_file.write_text(names[index + 1])
                 refused = f"The download of {names[index]} was refused (status {status})"
                 emit(notice(f"{refused}, so {names[index + 1]} is used from now on."))
         # When everything is refused, the cause is more likely the network than the models, so start afresh next time.
-        memory.unlink(missing_ok=True)
+        choice_file.unlink(missing_ok=True)
         raise LocalModelError(
             f"No local model could be downloaded: every download was refused (status {status}). "
             "Your network may block the model hub, or HF_TOKEN may be out of date. "

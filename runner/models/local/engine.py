@@ -18,7 +18,7 @@ from runner.models.local.errors import LocalModelError, damaged
 from runner.models.local.worker import Worker, WorkerStopped
 from runner.net.client import client_for
 
-_MOST_THREADS = 512
+_MAX_THREADS = 512
 _SECONDS_TO_ANSWER = 120
 
 
@@ -122,10 +122,8 @@ def engine_for(path: Path) -> Engine:
 
 def thread_count(env: Mapping[str, str]) -> int:
     if written := env.get("AGENTRUN_THREADS", "").strip():
-        if not (re.fullmatch("[0-9]{1,3}", written) and 1 <= int(written) <= _MOST_THREADS):
-            raise LocalModelError(
-                f"AGENTRUN_THREADS must be a whole number from 1 to {_MOST_THREADS}, not '{written}'."
-            )
+        if not (re.fullmatch("[0-9]{1,3}", written) and 1 <= int(written) <= _MAX_THREADS):
+            raise LocalModelError(f"AGENTRUN_THREADS must be a whole number from 1 to {_MAX_THREADS}, not '{written}'.")
         return int(written)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A container sees every core of its host, and threads beyond its share spend it waiting for each other.

@@ -22,16 +22,16 @@ _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
-async def fetch(source: Source, workshop: Path, env: Mapping[str, str], emit: Emit) -> Path:
+async def fetch(source: Source, work_folder: Path, env: Mapping[str, str], emit: Emit) -> Path:
     """Work in the folder `workshop`, which may hold what an earlier try left, and return the finished file in it."""
     async with open_repository(source.repo, env) as repository:
         names = await repository.file_names()
         if file := _gguf_among(names, source):
-            target = workshop / "download"
+            target = work_folder / "download"
             await download(repository, file, target, Progress(f"Downloading {_short(source.repo)}", emit))
             return target
-        weights = await _fetch_checkpoint(repository, names, workshop, emit)
-    return await _convert(source, workshop, weights, emit)
+        weights = await _fetch_checkpoint(repository, names, work_folder, emit)
+    return await _convert(source, work_folder, weights, emit)
 
 
 def _short(repo: str) -> str:
@@ -52,32 +52,32 @@ def _gguf_among(names: list[str], source: Source) -> str | None:
     return source.file or next(iter(preferred + whole), None)
 
 
-async def _fetch_checkpoint(repository: Repository, names: list[str], workshop: Path, emit: Emit) -> list[Path]:
+async def _fetch_checkpoint(repository: Repository, names: list[str], work_folder: Path, emit: Emit) -> list[Path]:
     weights = sorted(filter(_WEIGHTS.fullmatch, names))
     if not weights or not set(_DESCRIPTIONS) <= set(names):
         raise unsupported(repository.name, "it lacks the files of a chat model")
     for name in (*_DESCRIPTIONS, "chat_template.jinja"):
         if name in names:
-            await download(repository, name, workshop / name, Progress(name, ignore))
+            await download(repository, name, work_folder / name, Progress(name, ignore))
     # Refuse before the weights, which are nearly all of the download.
-    Checkpoint.read(workshop, repository.name)
+    Checkpoint.read(work_folder, repository.name)
     paths = []
     for number, name in enumerate(weights, 1):
         task = f"Downloading {_short(repository.name)}" + (f" ({number} of {len(weights)})" if weights[1:] else "")
-        paths.append(workshop / f"weights-{number}.safetensors")
+        paths.append(work_folder / f"weights-{number}.safetensors")
         await download(repository, name, paths[-1], Progress(task, emit))
     return paths
 
 
-async def _convert(source: Source, workshop: Path, weights: list[Path], emit: Emit) -> Path:
-    for abandoned in workshop.glob("converted-*"):
+async def _convert(source: Source, work_folder: Path, weights: list[Path], emit: Emit) -> Path:
+    for abandoned in work_folder.glob("converted-*"):
         abandoned.unlink()
     # A name of its own, because the worker of a run that was just killed may write for a moment longer.
-    target = workshop / f"converted-{os.urandom(4).hex()}"
+    target = work_folder / f"converted-{os.urandom(4).hex()}"
     progress = Progress(f"Preparing {_short(source.repo)}", emit)
     total = sum(path.stat().st_size for path in weights)
     progress.update(0, total)
-    job = {"name": source.repo, "folder": str(workshop), "weights": list(map(str, weights)), "target": str(target)}
+    job = {"name": source.repo, "folder": str(work_folder), "weights": list(map(str, weights)), "target": str(target)}
     worker = Worker("runner.models.local.convert", job)
     try:
         while "finished" not in (report := await worker.report()):

@@ -7,7 +7,7 @@ from typing import BinaryIO
 _STRING, _ARRAY = 8, 9
 # The size of every other type of value, by its number in the format.
 _SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
-_LONGEST_KEY = 65_535
+_MAX_KEY_LENGTH = 65_535
 
 
 def trained_context(path: Path) -> int | None:
@@ -18,7 +18,7 @@ def trained_context(path: Path) -> int | None:
                 return None
             file.seek(12, os.SEEK_CUR)  # The version and the number of tensors.
             for _ in range(_number(file, 8)):
-                key, kind = file.read(min(_number(file, 8), _LONGEST_KEY)), _number(file, 4)
+                key, kind = file.read(min(_number(file, 8), _MAX_KEY_LENGTH)), _number(file, 4)
                 if key.partition(b".")[2] == b"context_length":
                     return _number(file, _SIZES[kind])
                 _skip(file, kind)

@@ -24,7 +24,7 @@ class LocalModel:
     async def call(self, request: Request, emit: Emit) -> Reply:
         from runner.models.local.cache import Cache
         from runner.models.local.engine import thread_count
-        from runner.models.local.served import Served, say_once
+        from runner.models.local.served import ServedModel, say_once
 
         try:
             # Whatever can be found wrong without a download is found first.
@@ -35,7 +35,7 @@ class LocalModel:
             source, path = await Cache(self._env).obtain(wanted, emit)
         except LocalModelError as problem:
             return Reply.failed(self.id, problem.failure)
-        served = Served(source, path, self._settings, threads)
+        served = ServedModel(source, path, self._settings, threads)
         if wanted is None:
             say_once(self._trial_notice(served.id), emit)
         reply = await RetryModel(served, self._settings.retry.attempts).call(request, emit)

@@ -39,7 +39,7 @@ def say_once(message: str, emit: Emit) -> None:
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedModel:
     source: Source
     path: Path
     settings: Settings
@@ -73,7 +73,7 @@ class Served:
 
     async def _answer(self, loaded: Loaded, request: Request, emit: Emit) -> Reply:
         calls_tools = loaded.template_has_tools if self.source.calls_tools is None else self.source.calls_tools
-        model = _Asking(self, loaded, shows_schema=True)
+        model = _LoadedModel(self, loaded, shows_schema=True)
         if self.settings.capabilities.get("tools", calls_tools):
             return await model.call(request, emit)
         # A choice of tool is taught by examples. Its schema would only be more for a slow reader to get lost in.
@@ -116,10 +116,10 @@ class Served:
 
 
 @dataclass(frozen=True)
-class _Asking:
+class _LoadedModel:
     """The loaded model, while it is this call's turn."""
 
-    served: Served
+    served: ServedModel
     loaded: Loaded
     shows_schema: bool
 

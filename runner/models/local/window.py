@@ -10,7 +10,7 @@ from runner.core.text import count
 from runner.models.local.errors import LocalModelError
 
 # A prompt that leaves less room than this gets no answer worth having.
-_SHORTEST_REPLY = 16
+_MIN_REPLY_TOKENS = 16
 
 
 async def fit(
@@ -18,7 +18,7 @@ async def fit(
 ) -> Request:
     """Leave out the oldest whole exchanges until there is room for a reply. Nothing else is ever cut."""
     groups = exchanges(request.messages)
-    limit = window - max(min(reply_cap, window // 4), _SHORTEST_REPLY)
+    limit = window - max(min(reply_cap, window // 4), _MIN_REPLY_TOKENS)
 
     def without(dropped: int) -> Request:
         return replace(request, messages=tuple(message for group in groups[dropped:] for message in group))
@@ -28,7 +28,7 @@ async def fit(
     cuts = _cuts(groups, window)
     if cuts:
         needed = await measure(without(cuts[-1]))
-    if needed > window - _SHORTEST_REPLY:
+    if needed > window - _MIN_REPLY_TOKENS:
         raise LocalModelError(
             f"The agent's instructions and the newest message come to {needed:,} tokens (pieces of words), but {model} "
             f"can hold only {window:,}, including its answer. Shorten them, or choose a model that holds more."

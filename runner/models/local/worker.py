@@ -24,7 +24,7 @@ from runner.models.local.errors import LocalModelError
 Report = Callable[[Json], None]
 
 _POLL_SECONDS = 0.01
-_KEPT_OF_LOG = 20_000
+_MAX_LOG_BYTES = 20_000
 _NEW_GROUP_ON_WINDOWS: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
@@ -54,13 +54,13 @@ class Worker:
             creationflags=_NEW_GROUP_ON_WINDOWS,
         )
         assert self._process.stdin and self._process.stdout
-        self._lifeline = self._process.stdin
+        self._stdin = self._process.stdin
         self._lines: deque[bytes] = deque()
         atexit.register(self.stop)
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
         # Other users can read a command line, and a job may hold a key. `report` explains a worker that died at once.
         with contextlib.suppress(OSError):
-            self._lifeline.write(json.dumps(job).encode() + b"\n")
+            self._stdin.write(json.dumps(job).encode() + b"\n")
 
     @property
     def running(self) -> bool:
@@ -72,7 +72,7 @@ class Worker:
             await asyncio.sleep(_POLL_SECONDS)
         if not (line := self._lines.popleft()).endswith(b"\n"):
             code = self._process.wait()
-            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _KEPT_OF_LOG, 0))
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _MAX_LOG_BYTES, 0))
             raise WorkerStopped(code, self._log.read().decode(errors="replace"))
         report: Json = json.loads(line)
         if "problem" in report:
@@ -82,7 +82,7 @@ class Worker:
         return report
 
     def stop(self) -> None:
-        self._lifeline.close()
+        self._stdin.close()
         self._process.kill()
         self._process.wait()
         self._log.close()
@@ -98,14 +98,14 @@ class Worker:
 def work(task: Callable[[Json, Report], None]) -> NoReturn:
     """The worker's end: read the job, do it, and leave without the clean-up in which native code can hang."""
     # Libraries get other streams than the two that we talk through.
-    lifeline, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    parent_pipe, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    job = json.loads(lifeline.readline())
+    job = json.loads(parent_pipe.readline())
 
     def leave_with_parent() -> None:
         # The pipe closes however the parent ends, even when it is killed.
-        lifeline.read()
+        parent_pipe.read()
         os._exit(0)
 
     def report(data: Json) -> None:

@@ -73,7 +73,7 @@ class Reader(ABC):
         try:
             for event in self.as_events(json.loads(body)):
                 self.on_event(event)
-        except _MISSHAPEN:
+        except _MALFORMED_ERRORS:
             return False
         return self.complete
 
@@ -86,7 +86,7 @@ class Reader(ABC):
             return
         try:
             self.on_event(json.loads(data.decode(errors="replace")))
-        except _MISSHAPEN:
+        except _MALFORMED_ERRORS:
             # Skipping the event could lose a part of the answer without anyone knowing.
             garbled = Failure("unknown", f"{self.route.id} sent a part of its reply that could not be read.")
             raise failures.ProviderFailed(failures.cut_off(self.route) if maybe_cut else garbled) from None
@@ -94,12 +94,12 @@ class Reader(ABC):
     def on_done(self) -> None:
         self.closed = True
 
-    def say(self, text: str) -> None:
+    def emit_text(self, text: str) -> None:
         if text:
             self._emit(Event("text", {"text": "" + text}))  # The addition rejects anything but text.
             self._text.append(text)
 
-    def think(self, text: str) -> None:
+    def emit_thinking(self, text: str) -> None:
         if text:
             self._emit(Event("thinking", {"text": text}))
 
@@ -120,7 +120,7 @@ class Reader(ABC):
 
 
 # What handling an event raises when it is not JSON, or is JSON of another shape than the protocol's.
-_MISSHAPEN = (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError)
+_MALFORMED_ERRORS = (ValueError, TypeError, KeyError, IndexError, AttributeError, RecursionError)
 
 
 class Adapter(Protocol):

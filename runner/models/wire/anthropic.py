@@ -10,7 +10,7 @@ from runner.models.wire.anthropic_history import began_without_thinking, turns, 
 from runner.models.wire.anthropic_reply import MessagesReader
 from runner.models.wire.anthropic_server_tools import server_tools
 
-__all__ = ["MessagesReader", "body_and_betas", "post", "reader", "second_try"]
+__all__ = ["MessagesReader", "amend_request", "body_and_betas", "post", "reader"]
 
 reader = MessagesReader
 
@@ -69,7 +69,7 @@ def body_and_betas(route: Route, request: Request) -> tuple[Json, list[str]]:
     return without_none(body), list(dict.fromkeys([*written, *(beta for beta, used in needed.items() if used)]))
 
 
-def second_try(route: Route, request: Request, failure: Failure) -> Request | None:
+def amend_request(route: Route, request: Request, failure: Failure) -> Request | None:
     """A signature can cover the history before it, which an edited prompt or a dropped exchange changes."""
     if failure.status != 400 or "bound to a different conversation" not in failure.message:
         return None

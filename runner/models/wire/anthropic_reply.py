@@ -45,9 +45,9 @@ class MessagesReader(Reader):
                 block = self._blocks[event["index"]] = event["content_block"]
                 self._open.add(event["index"])
                 if block["type"] == "text":
-                    self.say(block.get("text", ""))
+                    self.emit_text(block.get("text", ""))
                 elif block["type"] == "thinking":
-                    self.think(block.get("thinking", ""))
+                    self.emit_thinking(block.get("thinking", ""))
                 elif block["type"] == "fallback":
                     self._hand_over(block["to"]["model"])
             case "content_block_stop":
@@ -67,9 +67,9 @@ class MessagesReader(Reader):
             piece = "" + (delta.get(field) or "")
             self._pieces[index][field].append(piece)
             if field == "text":
-                self.say(piece)
+                self.emit_text(piece)
             elif field == "thinking":
-                self.think(piece)
+                self.emit_thinking(piece)
             elif sealed := delta.get("encrypted_content"):
                 self._blocks[index]["encrypted_content"] = sealed
         elif delta["type"] == "citations_delta":

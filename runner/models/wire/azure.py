@@ -9,7 +9,7 @@ from runner.models.routes import Route
 from runner.models.wire import chat
 from runner.models.wire.adapter import Post, bearer, without_none
 
-second_try = chat.second_try
+amend_request = chat.amend_request
 
 
 def post(route: Route, request: Request) -> Post:

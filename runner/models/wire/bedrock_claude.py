@@ -11,7 +11,7 @@ from runner.models.wire import anthropic
 from runner.models.wire.adapter import Post, Reader, bearer
 from runner.models.wire.event_stream import FrameSplitter
 
-second_try = anthropic.second_try
+amend_request = anthropic.amend_request
 
 
 def post(route: Route, request: Request) -> Post:

@@ -39,7 +39,7 @@ def post(route: Route, request: Request) -> Post:
     return Post(f"{route.base_url}/chat/completions", bearer(route), without_none(body))
 
 
-def second_try(route: Route, request: Request, failure: Failure) -> Request | None:
+def amend_request(route: Route, request: Request, failure: Failure) -> Request | None:
     if failure.kind != "invalidRequest" or not re.search("stream_options|include_usage", failure.message):
         return None
     _without_stream_options.add((route.base_url, route.model))
@@ -156,16 +156,16 @@ class ChatReader(Reader):
     def _on_delta(self, delta: Json) -> None:
         if thought := delta.get("reasoning_content"):
             self._reasoning_content.append("" + thought)
-        self.think(thought or delta.get("reasoning") or "")
+        self.emit_thinking(thought or delta.get("reasoning") or "")
         content = delta.get("content")
         if isinstance(content, list):
             for part in content:
                 if part.get("type") == "thinking":
-                    self.think("".join(piece.get("text", "") for piece in part["thinking"]))
+                    self.emit_thinking("".join(piece.get("text", "") for piece in part["thinking"]))
                 else:
-                    self.say(part.get("text", ""))
+                    self.emit_text(part.get("text", ""))
         elif content:
-            self.say(content)
+            self.emit_text(content)
         if refusal := delta.get("refusal"):
             self._refusal.append(refusal)
             self.stop_reason = "refusal"

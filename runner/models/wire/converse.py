@@ -63,7 +63,7 @@ def post(route: Route, request: Request) -> Post:
     return Post(url, bearer(route), without_none(body))
 
 
-def second_try(route: Route, request: Request, failure: Failure) -> Request | None:
+def amend_request(route: Route, request: Request, failure: Failure) -> Request | None:
     """Claude's signatures can be tied to a history that has since been shortened."""
     return _without_reasoning(request) if "bound to a different conversation" in failure.message else None
 
@@ -165,7 +165,7 @@ class ConverseReader(Reader):
 
     def _on_delta(self, block: _Block, delta: Json) -> None:
         if "text" in delta:
-            self.say(delta["text"])
+            self.emit_text(delta["text"])
             block.pieces["text"].append("" + delta["text"])
         elif "toolUse" in delta:
             block.pieces["input"].append("" + (delta["toolUse"].get("input") or ""))
@@ -175,7 +175,7 @@ class ConverseReader(Reader):
             if hidden := thought.get("redactedContent"):
                 # Each piece is padded by itself, so they are joined as bytes.
                 block.pieces["redacted"].append(base64.b64decode(hidden).hex())
-            self.think(piece)
+            self.emit_thinking(piece)
 
     def _on_stop(self, reason: str) -> None:
         if reason in _FAILED_STOPS:

@@ -128,7 +128,7 @@ class GeminiReader(Reader):
 
     def _on_part(self, part: Json) -> None:
         text, is_thought = part.get("text") or "", part.get("thought")
-        (self.think if is_thought else self.say)(text)
+        (self.emit_thinking if is_thought else self.emit_text)(text)
         if call := part.get("functionCall"):
             taken = any(earlier.id == call.get("id") for earlier in self._calls)
             self._calls.append(

@@ -15,7 +15,7 @@ from runner.models.strictness import is_strict
 from runner.models.wire.adapter import Post, Reader, bearer, parse_call, schema_name, without_none
 
 _MAX_CALL_ID_LENGTH = 64
-_SMALLEST_CAP = 16
+_MIN_CAP = 16
 
 
 def post(route: Route, request: Request) -> Post:
@@ -33,7 +33,7 @@ def post(route: Route, request: Request) -> Post:
         "text": {"format": _format(request.output)} if request.output else None,
         "reasoning": effort and {"effort": effort, **({} if effort == "none" else {"summary": "auto"})},
         "include": ["reasoning.encrypted_content"] if may_reason else None,
-        "max_output_tokens": max(route.output_cap, _SMALLEST_CAP),
+        "max_output_tokens": max(route.output_cap, _MIN_CAP),
         "temperature": route.temperature,
         "store": False,
         "stream": True,
@@ -99,14 +99,14 @@ class ResponsesReader(Reader):
     def on_event(self, event: Json) -> None:
         match kind := event.get("type"):
             case "response.output_text.delta":
-                self.say(event["delta"])
+                self.emit_text(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self.think("" + event["delta"])
+                self.emit_thinking("" + event["delta"])
                 self._has_thought = True
             case "response.function_call_arguments.delta":
                 self._arguments[event.get("output_index", event.get("item_id"))].append("" + event["delta"])
             case "response.reasoning_summary_part.added" if self._has_thought:
-                self.think("\n\n")
+                self.emit_thinking("\n\n")
             case "response.refusal.delta":
                 self._refusal.append("" + event["delta"])
             case "response.output_item.added" | "response.output_item.done":
@@ -129,7 +129,7 @@ class ResponsesReader(Reader):
             self.fail(response.get("error") or "The reply failed.")
         parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
         if not self._text:
-            self.say("".join(part["text"] for part in parts if part["type"] == "output_text"))
+            self.emit_text("".join(part["text"] for part in parts if part["type"] == "output_text"))
         refusal = "".join(self._refusal or (part["refusal"] for part in parts if part["type"] == "refusal"))
         reason = (response.get("incomplete_details") or {}).get("reason")
         if refusal or reason == "content_filter":

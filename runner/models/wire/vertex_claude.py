@@ -8,7 +8,7 @@ from runner.models.wire import anthropic
 from runner.models.wire.adapter import Post, bearer
 
 reader = anthropic.MessagesReader
-second_try = anthropic.second_try
+amend_request = anthropic.amend_request
 
 
 def post(route: Route, request: Request) -> Post:
