@@ -1,4 +1,4 @@
-"""Async work for callers of either kind: those that await, and those that block."""
+"""Stream and wait_for, which offer async work both to callers that await and to those that block."""
 
 import asyncio
 import queue

@@ -1,4 +1,4 @@
-"""Deliveries, made on a thread of their own so that none can hold up an answer."""
+"""Dispatcher, which delivers to hooks and collectors on a thread of its own, so that no answer waits."""
 
 import asyncio
 import atexit
@@ -24,11 +24,11 @@ _pending: dict[Future[None], "Dispatcher"] = {}
 
 
 class DeliveryError(AgentrunError):
-    """The message says why, for a person."""
+    """A delivery failed. The message says why, for a person."""
 
 
 class Notices:
-    """From any thread. They are events while the run lasts, and go to standard error after it."""
+    """Takes notices from any thread. They are events while the run lasts, and go to standard error after it."""
 
     def __init__(self, emit: Emit) -> None:
         self._emit, self._loop, self._lock = emit, asyncio.get_running_loop(), threading.Lock()

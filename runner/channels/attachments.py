@@ -31,12 +31,12 @@ def check(file: RemoteAttachment, room: int = MAX_BYTES) -> None:
 async def fetch(
     files: Iterable[RemoteAttachment], origins: Collection[str], headers: Mapping[str, str] | None = None
 ) -> list[tuple[str, bytes]]:
-    """Only from `homes`, the platform's own addresses, and with no redirect: a request may carry the token."""
+    """Download the files, only from the platform's `origins` and with no redirect: `headers` may hold a token."""
     fetched, room, headers = [], MAX_BYTES, {**DOWNLOAD_HEADERS, **(headers or {})}
     for file in files:
         check(file, room)
         try:
-            base_url = next((base_url for base_url in origins if _origin(base_url) == _origin(file.url)), None)
+            base_url = next((one for one in origins if _origin(one) == _origin(file.url)), None)
             if not base_url:
                 raise InputError(
                     f"{file.name} is kept somewhere else, so I cannot open it. Please upload the file itself."

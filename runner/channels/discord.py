@@ -28,7 +28,7 @@ _AUTHENTICATION_FAILED, _DEFERRED_UPDATE, _EPHEMERAL = 4004, 6, 1 << 6
 
 
 class _Client(discord.Client):
-    """The library keeps its addresses in globals, which would send one agent's token to another's `apiUrl`."""
+    """A client with its own `apiUrl`. The library's is global, and could send one agent's token to another's."""
 
     def __init__(self, url: str) -> None:
         super().__init__(intents=_INTENTS, allowed_mentions=discord.AllowedMentions.none(), max_messages=None)

@@ -22,7 +22,7 @@ class Measure(NamedTuple):
 
 
 def units(text: str) -> int:
-    """In UTF-16, where an emoji is two. No platform counts more."""
+    """The length in UTF-16 units, where an emoji is two. No platform counts more."""
     return len(text.encode("utf-16-le")) // 2
 
 

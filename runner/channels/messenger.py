@@ -24,7 +24,7 @@ _ATTEMPTS, _RATE_LIMITED_ATTEMPTS = 4, 10
 
 
 class TransientError(ChannelError):
-    """Worth another try. `wait` is the seconds that a rate limit asks for."""
+    """A failure that is worth another try. `wait` is the seconds that a rate limit asks for."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)

@@ -13,7 +13,7 @@ _TRIES = "tries"
 
 
 class Outbox:
-    """It is kept in the store, so a restart neither repeats a message nor starts the count afresh."""
+    """One run's delivery attempts, kept in the store so that a restart neither repeats nor forgets any."""
 
     def __init__(self, deliveries: Deliveries, owed: PendingReply) -> None:
         self._deliveries, self._run_id = deliveries, owed.run_id
@@ -25,16 +25,16 @@ class Outbox:
         return due is not None and due <= time.time()
 
     def is_over(self, what: str) -> bool:
-        """It went out, or has had its last try."""
+        """Whether it went out, or has had its last try."""
         return what in self._tries and self._tries[what]["due"] is None
 
     async def begin(self, what: str) -> None:
-        """Counted beforehand, so that a try which ends the process counts too."""
+        """Count a try before making it, so that one which ends the process counts too."""
         self._tries[what] = {"count": self._tries.get(what, {"count": 0})["count"] + 1}
         await self.put_off(what)
 
     async def put_off(self, what: str) -> str | None:
-        """How long until the next try, in words. None if there will be none."""
+        """Schedule the next try. Returns the wait in words, or None if there will be no other."""
         tries = self._tries[what]
         wait = next(iter(list(WAITS)[tries["count"] - 1 :]), None)
         tries["due"] = time.time() + wait if wait else None

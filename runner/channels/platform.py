@@ -1,4 +1,4 @@
-"""What a channel's module provides, and what it is given."""
+"""Platform, which a channel's adapter implements, and ChannelListener, which it calls."""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
@@ -39,31 +39,31 @@ class ChannelError(AgentrunError):
 
 
 class ChannelListener(Protocol):
-    """None of these raises. Each may take as long as a run, so a platform calls them through `start`."""
+    """Takes what arrives. Nothing here raises. A call may last a whole run, so make it through `start`."""
 
     def start(self, work: Awaitable[object]) -> None:
-        """In the background, where it outlives a lost connection."""
+        """Run `work` in the background, where it outlives a lost connection."""
 
     def on_connected(self, name: str) -> None:
-        """Once messages can be sent. `name` is the bot's."""
+        """Call it once messages can be sent. `name` is the bot's."""
 
     async def on_message(self, incoming: IncomingMessage) -> None: ...
 
     async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
-        """Why the press did not count, to be shown to that person alone. It returns before the run goes on."""
+        """Decide an approval, without waiting for the run. Returns why not, for that person's eyes alone."""
 
 
 class Platform(Protocol):
     """A channel's adapter. Its constructor takes the channel's settings. Whatever fails raises ChannelError."""
 
     async def listen(self, listener: ChannelListener) -> None:
-        """Until it is cancelled. It reconnects by itself."""
+        """Pass messages and button presses to `listener` until cancelled. If it ends, it is called again."""
 
     async def post(self, place: Destination, markdown: str) -> None:
-        """In the platform's own markup, split to its limit, waiting out a rate limit, and pinging nobody."""
+        """Send a message in the platform's markup, split to its limit, waiting out a rate limit, pinging nobody."""
 
     async def ask(self, place: Destination, text: str, approval: str) -> Json:
-        """Plain text, whole, with buttons to approve and reject. Returns what `settle` needs."""
+        """Send plain text, whole, with buttons to approve and reject. Returns what `settle` needs."""
 
     async def settle(self, asked: Json, outcome: str) -> None:
         """Put `outcome` in place of the buttons."""

@@ -6,7 +6,7 @@ WAITING = "This needs a person's approval. I will answer here once it has been d
 
 
 def reply_for(result: Json) -> str:
-    """Markdown. A failure's details may name keys and hosts, so they go to the server's window instead."""
+    """The answer, in Markdown. A failure's details may name keys and hosts, so they go only to the log."""
     status, text = result["status"], result["text"].strip()
     if status in ("failed", "aborted", "toolCalls"):
         return "Sorry, something went wrong, and I have no answer. Please try again later."

@@ -43,7 +43,7 @@ _THREADS_REMEMBERED, _SECONDS_TO_CONNECT = 5000, 30
 
 class _Socket(SocketModeClient):
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
-        """The library would retry in silence for ever, even with a revoked token, so `listen` reconnects instead."""
+        """Only disconnect. The library would retry in silence for ever, even with a revoked token."""
         await self.disconnect()  # type: ignore[no-untyped-call]
 
 

@@ -87,7 +87,7 @@ def _inline(parent: Token, styles: list[str], margin: str) -> Iterator[Span]:
 
 
 def _address(link: Token, attribute: str, label: str) -> str:
-    """In the open: behind a label, it could mislead, or be a mention, as tg://user is."""
+    """A link's address, to show in the open: behind a label it could mislead, or be a mention (tg://user)."""
     address, title = str(link.attrs[attribute]), str(link.attrs.get("title", ""))
     shown = " ".join(filter(None, [address if label not in (address, address.removeprefix("mailto:")) else "", title]))
     return literal(f" ({shown})")[0].text if shown else ""

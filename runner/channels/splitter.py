@@ -9,7 +9,7 @@ from runner.channels.spans import Span
 
 
 def split(spans: list[Span], limit: int, size: Callable[[list[Span]], int]) -> Iterator[list[Span]]:
-    """`size` is the platform's count, never less than the text's length. Each look covers at most `limit` letters."""
+    """Parts whose `size`, the platform's count and never less than the text's length, is at most `limit`."""
     text, starts = "".join(span.text for span in spans), [0, *accumulate(len(span.text) for span in spans)]
 
     def between(start: int, end: int) -> list[Span]:
@@ -57,7 +57,7 @@ def _break_point(text: str, start: int, end: int) -> int:
 
 
 def _trimmed(part: list[Span]) -> list[Span]:
-    """Every platform rejects a blank message."""
+    """The part without blank ends, and empty if it is all blank, which every platform rejects."""
     filled = [n for n, span in enumerate(part) if span.text.strip()]
     if part := part[filled[0] : filled[-1] + 1] if filled else []:
         part[0] = part[0]._replace(text=part[0].text.lstrip("\n"))

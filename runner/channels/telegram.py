@@ -35,7 +35,7 @@ _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
 class _PooledRequest(BaseRequest):
-    """The library's own would close with `listen`, and lose the replies that are still being written."""
+    """Sends through our pools. The library's own would close with `listen`, and lose replies under way."""
 
     def __init__(self, base_url: str) -> None:
         self._base_url = base_url

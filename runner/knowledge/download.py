@@ -14,7 +14,7 @@ _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
 
 
 class DownloadError(Exception):
-    """The message says why, as a clause."""
+    """A document could not be downloaded. The message says why, as a clause."""
 
 
 class Download(NamedTuple):

@@ -102,13 +102,13 @@ def register(
 
 
 def models(provider: str | None = None) -> list[ModelInfo]:
-    """Built-in models first."""
+    """The known models, of one provider or of all. Built-in models come first."""
     listed = (_parts(model_id) for model_id in _rows())
     return [describe(known_providers()[name], model) for name, model in listed if provider in (None, name)]
 
 
 def find(name: str) -> ModelInfo | None:
-    """By `provider:model`, or by a bare name that only one provider has."""
+    """Look a model up by `provider:model`, or by a bare name that only one provider has."""
     ids = [model_id for model_id in _rows() if ":".join(_parts(name)) == model_id or name == _parts(model_id)[1]]
     if len(ids) != 1:
         return None
@@ -125,7 +125,7 @@ def get(name: str) -> ModelInfo:
 
 
 def near_miss(model: str, provider: Provider | None = None) -> str | None:
-    """The id of the listed model that `model` looks like a slip for. A newer version of one is no slip."""
+    """The id of the listed model that `model` looks like a typo for. A newer version of one is no typo."""
     listed = {
         _parts(one)[1]: one for one in _rows() if not provider or _parts(one)[0] in (provider.name, provider.catalog)
     }

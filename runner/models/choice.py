@@ -85,7 +85,7 @@ def choose(settings: Settings, env: Mapping[str, str]) -> Choice:
 
 
 def switch_model(settings: Settings, model: str, env: Mapping[str, str]) -> Settings:
-    """The same way of answering, on another model. What belongs to one provider never follows it to another."""
+    """The settings, moved to another model. One provider's key, address and headers never go to another."""
     try:
         before = choose(settings, env)
     except SettingError:

@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     env: Mapping[str, str]
 
     def route(self) -> Route | None:
-        """None for a local model. Raises SettingError."""
+        """Where its requests go, or None for a local model. Raises SettingError."""
         if self.protocol != "local":
             return route_to(self.choice, self.settings, self.env)
         for setting, value in (
@@ -48,7 +48,7 @@ class Plan(NamedTuple):
         return self._replace(choice=replace(self.choice, model=model), settings=settings)
 
     def connect(self, *, look_up_prices: bool) -> PricedModel:
-        """Raises SettingError. Nothing is contacted, downloaded or loaded until the first call."""
+        """The callable model. Nothing is contacted or loaded until its first call. Raises SettingError."""
         model: Model
         if route := self.route():
             from runner.models.http_model import HttpModel
@@ -65,7 +65,7 @@ class Plan(NamedTuple):
         return CostModel(model, self.choice.provider, self.info, look_up=look_up_prices)
 
     def unconnected(self) -> PricedModel:
-        """It knows its name and its prices, and needs no key. For a run whose replies come from a recording."""
+        """A model that has a name and prices but cannot be called, for replaying a recording with no key."""
         return CostModel(_Unconnected(self.choice.id), self.choice.provider, self.info, look_up=True)
 
 
@@ -77,7 +77,7 @@ class _Unconnected(NamedTuple):
 
 
 def plan(settings: Settings, env: Mapping[str, str]) -> Plan:
-    """Raises SettingError."""
+    """Pick the model that the settings name, and work out its protocol and limits. Raises SettingError."""
     choice = choose(settings, env)
     settings = with_process_default(choice, settings)
     protocol = protocol_for(choice, settings, env)

@@ -42,7 +42,7 @@ class Opinions:
 
 
 def verdict(rounds: Sequence[tuple[Reply, Sequence[Reply]]], threshold: float) -> Json:
-    """Each round is one reply and the second opinions on it. The worst case counts."""
+    """The `consensus` of a result. Each round is a reply and the second opinions on it; the worst counts."""
     agreement, calls_match = 0, True
     similarities: list[float] = []
     details: list[str] = []

@@ -11,7 +11,7 @@ _COUNTS = ("prompt_tokens", "completion_tokens", "cache_read_tokens", "cache_wri
 
 
 def priced(model: str, usage: Usage, calls: int = 1) -> Usage:
-    """`usage` is the sum of `calls` calls of a like size. The cost stays None where no price is known."""
+    """`usage`, the sum of `calls` calls of a like size, with its cost filled in where a price is known."""
     name, _, own_name = model.partition(":")
     provider = known_providers().get(name)
     # A server that reports no counts has not said that the call was free.

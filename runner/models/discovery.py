@@ -35,19 +35,19 @@ class ListedModel(NamedTuple):
 
 
 class RefreshResult(NamedTuple):
-    """Both are by provider."""
+    """The lists that were fetched and the reasons why others were not, both by provider."""
 
     lists: dict[str, list[ListedModel]]
     problems: dict[str, str]
 
 
 def has_list(provider: Provider) -> bool:
-    """On Azure a model has the name of its deployment, which a key cannot list."""
+    """Whether a key can list its models. On Azure it cannot: a model has the name of its deployment."""
     return bool(provider.key_variables) and provider.cloud in (None, "aws")
 
 
 def refresh(providers: Iterable[Provider], env: Mapping[str, str]) -> RefreshResult:
-    """Asks those whose key is set. One that fails keeps the list that it had."""
+    """Fetch and store the lists of the providers whose key is set. One that fails keeps the list that it had."""
     asked = {one.name: one for one in sorted(providers) if has_list(one) and key_set_in(one, env)}
 
     async def ask_all() -> list[list[ListedModel] | str]:
@@ -168,7 +168,7 @@ def _file(env: Mapping[str, str]) -> Path:
 
 
 def _read(path: Path) -> dict[str, list[ListedModel]]:
-    """A file that is damaged, or of another version, counts as empty: a refresh makes it again."""
+    """The stored lists. A file that is damaged, or of another version, counts as empty."""
     try:
         stored = json.loads(path.read_bytes())
         if stored["version"] != _FORMAT_VERSION:

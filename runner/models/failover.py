@@ -1,4 +1,4 @@
-"""Move on to another model when one is busy or unreachable."""
+"""FallbackModel, which moves on to another model when one is busy or unreachable."""
 
 from collections.abc import Sequence
 

@@ -62,7 +62,7 @@ def from_response(route: Route, status: int, headers: Mapping[str, str], body: b
 
 
 def from_payload(route: Route, payload: Any, status: int | None = None) -> Failure:
-    """`payload` is an error in any provider's shape, from a response body or from the middle of a stream."""
+    """Classify an error in any provider's shape, from a response body or from the middle of a stream."""
     error = payload[0] if isinstance(payload, list) and payload else payload
     if isinstance(error, dict):
         error = error.get("error") or error

@@ -30,7 +30,7 @@ class Lineage(NamedTuple):
 
 
 def lineage_of(model: str) -> Lineage:
-    """It reads Bedrock's, Vertex's and routers' spellings too."""
+    """A model's family, tier and version, from its name as its maker, a cloud or a router spells it."""
     name = model.lower()
     for family, pattern in (*(("claude", one) for one in _CLAUDE), ("gpt", _GPT), ("gemini", _GEMINI)):
         if match := pattern.search(name):
@@ -42,12 +42,12 @@ def lineage_of(model: str) -> Lineage:
 
 
 def reasons_anyway(model: str) -> bool:
-    """Outside the three families, only the output cap depends on this guess."""
+    """Whether a model of no known family probably reasons. Only the output cap depends on this guess."""
     return bool(_OTHER_REASONER.search(model.lower()))
 
 
 def inferred_capabilities(model: str, provider: Provider) -> Json:
-    """With the keys of the `capabilities` setting."""
+    """What the name implies, with the keys of the `capabilities` setting."""
     lineage = lineage_of(model)
     infer = {"claude": _claude, "gpt": _gpt, "gemini": _gemini}.get(lineage.family)
     return infer(lineage, provider) if infer else {}

@@ -36,7 +36,7 @@ _PROTOCOLS = {
 
 
 def settings_from(options: Options, base: Settings | None = None) -> Settings:
-    """`options` are valid by the schema. `apiKeyVariable` may stand beside an `apiKey`, to name it in messages."""
+    """`base` with `options`, valid by the schema, laid over it. `apiKeyVariable` names a key in messages."""
     base = base or Settings()
     fields = {field: options[name] for name, field in _FIELDS.items() if name in options}
     if "baseUrl" in options and not options["baseUrl"].strip():

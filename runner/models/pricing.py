@@ -13,7 +13,7 @@ _MILLION = 1_000_000
 
 
 def listed_cost(provider: Provider, model: str, usage: Usage) -> float | None:
-    """From genai-prices, which takes a sixth of a second to import."""
+    """The cost at the list price in genai-prices, which takes a sixth of a second to import."""
     if provider.price_list is None:
         return None
     import genai_prices

@@ -51,7 +51,7 @@ def _budget(info: ModelInfo, settings: Settings) -> int:
 
 
 def _older_claude_max_output(info: ModelInfo) -> int | None:
-    """The catalog does not list these models, and they reject a cap above their limit."""
+    """The output limit of a Claude that the catalog does not list. It rejects a higher cap."""
     family, tier, version = info.lineage
     if family != "claude" or version >= (4, 6):
         return None
@@ -61,7 +61,7 @@ def _older_claude_max_output(info: ModelInfo) -> int | None:
 
 
 def output_cap(info: ModelInfo, settings: Settings, protocol: str) -> int:
-    """Reasoning counts against the cap, so by default it gets room of its own."""
+    """The most tokens to ask for. Reasoning counts against them, so by default it gets room of its own."""
     limit = info.max_output_tokens or _older_claude_max_output(info)
     if settings.max_tokens:
         return min(settings.max_tokens, limit or settings.max_tokens)
@@ -76,7 +76,7 @@ def output_cap(info: ModelInfo, settings: Settings, protocol: str) -> int:
 
 
 def temperature(info: ModelInfo, settings: Settings) -> float | None:
-    """None where the model would reject it."""
+    """The temperature to send, or None where the model would reject one."""
     family, _, version = info.lineage
     if settings.temperature is None or (family == "gpt" and info.thinking and will_think(info, settings)):
         return None

@@ -18,7 +18,7 @@ _TOKENS_PER_ATTACHMENT = 1_600
 
 
 def prepare(route: Route, request: Request, emit: Emit) -> Request:
-    """Raises ProviderFailed for what the model cannot be given at all."""
+    """The request as this model can take it. Raises ProviderFailed if it cannot take it at all."""
     info, request = route.info, with_context(request)
     if info.vision is False and any(message.attachments for message in request.messages):
         request = _without_attachments(route, request)
@@ -50,7 +50,7 @@ def with_context(request: Request) -> Request:
 
 
 def asking_for_json(request: Request, schema: Json) -> Request:
-    """In the person's last message, so that the system prompt stays what `agentrun prompt` shows."""
+    """Ask for JSON in the last user message, so that the system prompt stays what `agentrun prompt` shows."""
     ask = "Give your final answer as JSON only, with no other text. It must fit this JSON Schema:"
     return _around_question(request, after=f"\n\n{ask}\n{json.dumps(schema)}")
 

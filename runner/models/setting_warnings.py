@@ -13,7 +13,7 @@ _CLAUDE_TIERS = ("haiku", "sonnet", "opus", "fable", "mythos")
 
 
 def warnings_for(choice: Choice, info: ModelInfo, settings: Settings, protocol: str) -> Iterator[SettingError]:
-    """They are warnings, and never raised."""
+    """A warning for each such setting. They are yielded, never raised."""
     model = choice.id
     if choice.provider.name == choice.provider.catalog and (meant := catalog.near_miss(choice.model, choice.provider)):
         yield SettingError(
@@ -82,7 +82,7 @@ def _on_thinking(model: str, info: ModelInfo, settings: Settings, protocol: str,
 
 
 def why_not_offered(tool: Json, info: ModelInfo, protocol: str) -> str | None:
-    """For a tool that the provider runs itself. One whose limits could not be passed on is not offered at all."""
+    """Why a tool that the provider runs itself is left out: the model lacks it, or cannot keep its limits."""
     kind = tool["builtin"]
     if kind not in info.web_tools:
         return f"{info.id} has no {kind} of its own"
@@ -100,7 +100,7 @@ def offered(tools: Sequence[Json], info: ModelInfo, protocol: str) -> tuple[Json
 
 
 def can_advise(advisor: str, model: str) -> bool:
-    """Anthropic rejects an advisor that is weaker than the model it advises."""
+    """Whether Anthropic accepts this advisor. It rejects one that is weaker than the model it advises."""
     (family, tier, version), (_, own_tier, own_version) = lineage_of(advisor), lineage_of(model)
     if family != "claude" or tier not in _CLAUDE_TIERS or own_tier not in _CLAUDE_TIERS:
         return family == "claude"

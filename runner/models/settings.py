@@ -17,7 +17,7 @@ class RetryPolicy(NamedTuple):
 
 @record
 class Settings:
-    """For one model. The maps keep the keys that they have in an agent's file."""
+    """The settings of one model. The maps keep the keys that they have in an agent's file."""
 
     model: str | None = None
     provider: str | None = None

@@ -1,4 +1,4 @@
-"""Notice when a provider goes quiet."""
+"""StallTimeout, for a provider that stops sending in mid-reply."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ NOTICE_SECONDS = 15.0
 
 
 class StallTimeout:
-    """Says so after a while, and expires `deadline` at the stall timeout. Hearing a chunk costs one clock reading."""
+    """Emits a notice after a silence, and expires `deadline` after a longer one. `reset` only reads the clock."""
 
     def __init__(self, model: str, stall_seconds: float, deadline: asyncio.Timeout, emit: Emit) -> None:
         self._model, self._deadline, self._emit = model, deadline, emit

@@ -16,7 +16,7 @@ _MAX_STRICT_TOOLS, _MAX_OPTIONAL, _MAX_UNIONS = 20, 24, 16
 
 
 def is_strict(schema: Json, *, all_required: bool = False) -> bool:
-    """OpenAI also wants `all_required`."""
+    """Whether a provider's strict mode accepts the schema. OpenAI's also needs `all_required`."""
     if schema.get("type") != "object" or schema.keys() & {"anyOf", "allOf"}:
         return False
     return all(_is_strict_itself(part) and not (all_required and _optional(part)) for part in _parts(schema))

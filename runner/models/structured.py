@@ -27,7 +27,7 @@ class ParsedAnswer(NamedTuple):
 
 
 def read_answer(text: str, schema: Json) -> ParsedAnswer:
-    """The whole text is tried, then each fenced block, then each object or list within it."""
+    """The first JSON that fits the schema: the whole text, a fenced block, or an object or list within it."""
     first = None
     for value in _candidates(text):
         reading = ParsedAnswer(value, schema_errors(value, schema))

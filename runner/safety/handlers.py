@@ -1,4 +1,4 @@
-"""Those who decide in a person's place: a web address, or a model."""
+"""Approval handlers that decide in a person's place: a webhook, or a model as judge."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ _WEBHOOK_SECONDS = 600
 
 
 async def ask_webhook(url: str, headers: Mapping[str, str], request: Json) -> Json | None:
-    """Status 202 means that the decision will come later. Anything but a plain yes is a no."""
+    """The webhook's decision, or None if it will come later (status 202). Anything but a plain yes is a no."""
     import httpx
 
     from runner.net.client import client_for
@@ -34,7 +34,7 @@ async def ask_webhook(url: str, headers: Mapping[str, str], request: Json) -> Js
 
 
 async def ask_judge(run: Run, model: PricedModel, settings: Judge, request: Json) -> tuple[Json | None, str]:
-    """Its decision, or why there is none."""
+    """The judge's decision, or None and the reason why there is none."""
     task = (
         "Decide whether to approve what an AI agent wants to do. Give your confidence from 0 to 1.\n\n"
         f"Criteria:\n{settings['criteria']}"

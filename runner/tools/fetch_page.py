@@ -84,7 +84,7 @@ def _check_site(tool: Declaration, url: "httpx.URL") -> None:
 
 
 async def _get(transport: "httpx.AsyncHTTPTransport", url: "httpx.URL") -> "httpx.Response":
-    """The name is looked up once, so that it cannot lead somewhere else between the check and the connection."""
+    """GET from a public address. The name is looked up once, so it cannot change between check and connection."""
     import httpx
 
     from runner.net.download import DOWNLOAD_HEADERS

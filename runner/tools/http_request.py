@@ -37,7 +37,7 @@ def form_body(pairs: list[tuple[str, Any]]) -> Body:
 async def send(
     tool: Declaration, run: Run, method: str, url: str, headers: Mapping[str, str], body: Body | None
 ) -> Any:
-    """To a site that the writer chose. Nothing is ever sent twice."""
+    """Make the request, to a site that the agent's author chose. Nothing is ever sent twice."""
     writes = method not in READ_METHODS
     own = DOWNLOAD_HEADERS | ({"content-type": body[0]} if body else {})
     own |= {"idempotency-key": run.idempotency_key} if writes else {}
@@ -67,7 +67,7 @@ async def send(
 
 @contextlib.contextmanager
 def as_tool_errors(*, writes: bool = False) -> Iterator[None]:
-    """The library's own messages are left out, since they may quote an address with a key in it."""
+    """Turn httpx's errors into ToolErrors, without its messages, which may quote an address with a key in it."""
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:

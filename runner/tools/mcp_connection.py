@@ -76,7 +76,7 @@ class _Connection:
         self._scope.deadline = self.task.get_loop().time() + (2 if self.client else 0)
 
     async def _run(self) -> None:
-        """The client must be entered and left by the same task."""
+        """Open the client, keep it until the connection ends, and close it: one task must do both."""
         try:
             with self._scope:
                 async with Client(self._http() if self.address.url else self._stdio(), cache=None) as client:
@@ -130,7 +130,7 @@ class _Connection:
 
 
 class _Reconnector:
-    """Whichever connection to an address is the current one."""
+    """Holds the current connection to an address, and makes a new one when that has ended."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -171,18 +171,18 @@ class _Reconnector:
 
 
 class Server:
-    """Held by the tools of every version that uses it. It closes when the last of them is gone."""
+    """An MCP server, shared by the tools of every compiled agent. It closes when the last of them is gone."""
 
     def __init__(self, address: Address) -> None:
         self._reconnector = _Reconnector(address)
         weakref.finalize(self, _background.loop.call_soon_threadsafe, self._reconnector.close).atexit = False
 
     def tools(self, seconds: float) -> list[types.Tool]:
-        """Raises ServerError."""
+        """The server's tools. It is started if need be. Raises ServerError."""
         return _background.submit(self._reconnector.connect(seconds)).result().tools
 
     async def call(self, name: str, args: Json, key: str, seconds: float) -> types.CallToolResult:
-        """Raises ServerError. A server that has died is started again first."""
+        """Call a tool. A server that has died is started again first. Raises ServerError."""
         return await asyncio.wrap_future(_background.submit(self._reconnector.call(name, args, key, seconds)))
 
 

@@ -19,7 +19,7 @@ _LISTENER = "Downloading the model that listens"
 
 
 async def whisper_folder(size: str, env: Mapping[str, str], emit: Emit) -> Path:
-    """It appears whole or not at all. Raises Problem or OSError."""
+    """The folder of a Whisper model, which appears whole or not at all. Raises LocalModelError or OSError."""
     folder = Cache(env).folder / "speech" / f"whisper-{size}"
     if folder.exists():
         return folder
@@ -56,7 +56,7 @@ def _convert(original: Path, folder: Path) -> None:
 
 
 async def voice_file(voice: str, env: Mapping[str, str], emit: Emit) -> Path:
-    """Its description lies beside it. Raises Problem or OSError."""
+    """A Piper voice's .onnx file, with its .json beside it. Raises LocalModelError or OSError."""
     folder = Cache(env).folder / _VOICES
     name = "/".join([voice.partition("_")[0], *voice.split("-"), f"{voice}.onnx"])
     if not (path := folder / name).exists():

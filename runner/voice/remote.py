@@ -1,4 +1,4 @@
-"""Hear and speak through a provider that follows OpenAI's audio API."""
+"""Speech to text and text to speech, from a provider that follows OpenAI's audio API."""
 
 import asyncio
 import io

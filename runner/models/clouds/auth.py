@@ -16,7 +16,7 @@ from runner.net.urls import is_loopback
 
 
 class RequestAuth(NamedTuple):
-    """What shows a cloud who is asking."""
+    """The headers that authenticate one request."""
 
     headers: dict[str, str]
     # Where the credentials came from, for the message that says they were refused.
@@ -38,7 +38,7 @@ class CloudAuth(ABC):
         self._lock = threading.Lock()
 
     async def authenticate(self, url: str, headers: dict[str, str], content: bytes) -> RequestAuth | None:
-        """None for a server on this machine when no credentials were given. Raises ProviderFailed."""
+        """Sign a request. None for a server on this machine when no credentials were given. Raises ProviderFailed."""
         return await asyncio.to_thread(self._authenticate_or_fail, url, headers, content)
 
     @abstractmethod

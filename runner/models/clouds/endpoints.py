@@ -27,7 +27,7 @@ def own_host(provider: Provider, url: str) -> re.Match[str] | None:
 
 
 def address(provider: Provider, env: Mapping[str, str], given: str) -> str:
-    """`given` is the baseUrl or the provider's address variable, and may be empty."""
+    """The cloud's base URL. `given` is the baseUrl or the provider's address variable, and may be empty."""
     if provider.cloud == "aws":
         return given or f"https://bedrock-runtime.{aws_region(provider, env)}.amazonaws.com"
     if provider.cloud == "google":
@@ -62,7 +62,7 @@ def _vertex(provider: Provider, env: Mapping[str, str], given: str) -> str:
 
 
 def _variable(provider: Provider, env: Mapping[str, str], name: str, pattern: str, example: str) -> str:
-    """The value becomes a part of an address, so it is held to the shape of a name."""
+    """A required variable. It becomes a part of an address, so it must match `pattern`."""
     value = env.get(name, "").strip()
     if not value:
         raise _missing(provider, name, example)

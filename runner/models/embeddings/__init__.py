@@ -12,7 +12,7 @@ _CHOICES = "Write  embeddingModel: local  or name a provider's, such as  openai:
 
 
 def embedder_for(name: str, settings: Settings, env: Mapping[str, str]) -> Embedder:
-    """`settings` are those of the agent's own model. Raises SettingError. Nothing is contacted or loaded yet."""
+    """The embedder called `name`, not yet loaded. `settings` are the agent's own model's. Raises SettingError."""
     name = name.strip()
     if name.lower().removeprefix("local:") in ("local", REPOSITORY.lower()):
         return LocalEmbedder(env)

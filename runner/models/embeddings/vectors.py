@@ -4,7 +4,7 @@ from typing import Any
 
 
 def unit_rows(rows: Any) -> Any:
-    """With rows of length 1, a dot product is a cosine. Raises ValueError or TypeError for anything but a matrix."""
+    """The matrix with rows of length 1, so that a dot product is a cosine. Raises ValueError or TypeError."""
     import numpy as np
 
     matrix = np.asarray(rows, dtype=np.float32)

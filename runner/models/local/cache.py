@@ -32,7 +32,7 @@ class Cache:
             raise cannot_save(error, self.folder) from None
 
     def _path(self, source: Source) -> Path:
-        """Made of the user's words alone: nothing that the hub sends becomes part of a path."""
+        """Where the model is kept. Nothing that the hub sends becomes part of a path."""
         return self.folder / source.repo / source.file if source.file else self.folder / f"{source.repo}.gguf"
 
     async def _file(self, source: Source, emit: Emit) -> Path:

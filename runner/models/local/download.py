@@ -32,7 +32,7 @@ async def download_missing(
 
 
 async def download(repository: Repository, name: str, target: Path, progress: Progress) -> None:
-    """The caller holds the lock on `target`'s folder."""
+    """Download one file to `target`, resuming an earlier try. The caller holds the lock on its folder."""
     remote = await repository.describe(name)
     # Named after the version, so that the start of an older file is never joined to the end of a newer one.
     partial = target.with_name(f"{target.name}.{hashlib.sha256(remote.version.encode()).hexdigest()[:16]}.part")

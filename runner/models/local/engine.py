@@ -62,7 +62,7 @@ class Engine:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """Calls queue here and not in the server, where the wait would look like a stall. Any event loop may join."""
+        """Hold the engine, from any event loop. Calls queue here: in the server, a wait would look like a stall."""
         mine: Future[None] = Future()
         # A running future cannot be cancelled by the call that waits behind it.
         mine.set_running_or_notify_cancel()

@@ -9,7 +9,7 @@ from runner.core.model import Failure
 
 
 class LocalModelError(AgentrunError):
-    """Becomes a failed reply at the edge of the provider."""
+    """A local model cannot be had or run. LocalModel turns it into a failed reply."""
 
     def __init__(self, message: str, kind: str = "invalidRequest", status: int | None = None) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Talk to the model hub."""
+"""A client for the Hugging Face Hub."""
 
 import re
 from collections.abc import AsyncIterator, Mapping

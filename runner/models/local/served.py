@@ -1,4 +1,4 @@
-"""One try at a call to a model whose file is on this computer."""
+"""ServedModel, which makes one attempt at a call to a model whose file is on this computer."""
 
 import asyncio
 from dataclasses import dataclass, replace

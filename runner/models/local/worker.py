@@ -67,7 +67,7 @@ class Worker:
         return self._process.poll() is None
 
     async def report(self) -> Json:
-        """The worker's next report. A Problem or an OSError that it met is raised here."""
+        """The worker's next report. A LocalModelError or an OSError that it met is raised here."""
         while not self._lines:
             await asyncio.sleep(_POLL_SECONDS)
         if not (line := self._lines.popleft()).endswith(b"\n"):

@@ -8,5 +8,5 @@ from runner.models.wire.adapter import Adapter
 
 
 def adapter_for(route: Route) -> Adapter:
-    """A protocol is named after its module, which is imported on first use."""
+    """The module that is named after the route's protocol, imported on first use."""
     return cast(Adapter, import_module(f"{__name__}.{route.protocol}"))

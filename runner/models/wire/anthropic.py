@@ -26,7 +26,7 @@ def post(route: Route, request: Request) -> Post:
 
 
 def body_and_betas(route: Route, request: Request) -> tuple[Json, list[str]]:
-    """The betas include those that the settings name in an `anthropic-beta` header."""
+    """The request's body and the betas that it needs, with those of a written `anthropic-beta` header."""
     info, settings = route.info, route.settings
     thinking, effort = reasoning.for_claude(info, settings, route.output_cap)
     # With a budget, Claude rejects a turn in progress that did not open with its own thinking.
@@ -70,7 +70,7 @@ def body_and_betas(route: Route, request: Request) -> tuple[Json, list[str]]:
 
 
 def amend_request(route: Route, request: Request, failure: Failure) -> Request | None:
-    """A signature can cover the history before it, which an edited prompt or a dropped exchange changes."""
+    """Drop thinking whose signature was rejected: it covers the history, which an edit or a cut changes."""
     if failure.status != 400 or "bound to a different conversation" not in failure.message:
         return None
     stripped = without_thinking(route, request)

@@ -64,7 +64,7 @@ def post(route: Route, request: Request) -> Post:
 
 
 def amend_request(route: Route, request: Request, failure: Failure) -> Request | None:
-    """Claude's signatures can be tied to a history that has since been shortened."""
+    """Drop reasoning whose signature is tied to a history that has since been shortened."""
     return _without_reasoning(request) if "bound to a different conversation" in failure.message else None
 
 
@@ -86,7 +86,7 @@ def _turns(route: Route, request: Request) -> list[Json]:
 
 
 def _in_words(message: Message) -> Message:
-    """Converse rejects calls and results in a request that declares no tools."""
+    """Tool calls and results as text, which is all that Converse accepts in a request with no tools."""
     calls = [f"(Called {call.name} with {json.dumps(call.args, ensure_ascii=False)})" for call in message.tool_calls]
     results = [f"({r.name} {'failed' if r.is_error else 'gave'}: {r.text})" for r in message.tool_results]
     return Message(message.role, "\n".join(filter(None, [message.text, *calls, *results])))
