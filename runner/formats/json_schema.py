@@ -1,4 +1,4 @@
-"""Check a model's JSON against a schema that the writer gave."""
+"""JSON Schema: the short form that agents' files use, `$ref`, defaults and validation."""
 
 from datetime import datetime, time
 from functools import cache
@@ -13,7 +13,7 @@ _MAX_ERRORS = 8
 
 
 def refuse_constant(name: str) -> NoReturn:
-    """For `parse_constant`. NaN is not JSON, and it would slip past every comparison."""
+    """A `parse_constant` that refuses NaN, which is not JSON and would slip past every comparison."""
     raise ValueError(name)
 
 
@@ -29,7 +29,7 @@ def full_schema(fields: Json) -> Json:
 
 
 def _closed(schema: Any) -> Any:
-    """A group that lists its values allows no others, which also lets providers enforce it."""
+    """Forbids other properties wherever properties are listed, which also lets providers enforce the schema."""
     if not isinstance(schema, dict):
         return schema
     if "items" in schema:
@@ -76,7 +76,7 @@ def resolve_ref(reference: str, document: Json) -> Any:
 
 
 def schema_errors(value: Any, schema: Json) -> list[str]:
-    """For the model to read. A `$ref` is never fetched."""
+    """The ways in which `value` breaks the schema, for the model to read. A `$ref` is never fetched."""
     from jsonschema import Draft202012Validator
     from referencing import Registry
     from referencing.exceptions import Unresolvable

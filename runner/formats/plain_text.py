@@ -12,7 +12,7 @@ _BLOCK = re.compile(
 
 
 def decoded(data: bytes, charset: str | None = None) -> str | None:
-    """None if it is not text."""
+    """The bytes as text, in a guessed encoding if `charset` or UTF-8 does not fit. None if they are not text."""
     with contextlib.suppress(UnicodeError, LookupError):
         if "\0" not in (text := data.decode(charset or "utf-8")):
             return text.removeprefix("\ufeff")
@@ -23,7 +23,7 @@ def decoded(data: bytes, charset: str | None = None) -> str | None:
 
 
 def page_text(html: str, address: str = "") -> str:
-    """With the page's `address`, each link is followed by where it leads."""
+    """A page's visible text. Given the page's `address`, each link is followed by where it leads."""
     reader = PageReader(address)
     reader.read(html)
     return reader.take()
@@ -36,7 +36,7 @@ class PageReader(HTMLParser):
         self._address, self._link, self._unseen, self._keeps_lines = address, "", 0, False
 
     def read(self, html: str) -> bool:
-        """False if it stopped early: the parser asserts on some malformed declarations. What came before is kept."""
+        """Parses a page. False if it stopped early, as at a malformed declaration. What came before is kept."""
         try:
             # A tag that never ends hides the rest, as in a browser. close() would take quadratic time over it.
             self.feed(html + "\n")

@@ -74,7 +74,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
-    """Without Markdown's marks. An item of a list or a row of a table ends a sentence, and a wrapped line does not."""
+    """Its sentences, without Markdown's marks. A list item or a table row ends one, and a wrapped line does not."""
     found = (piece.strip() for block in _blocks(text) for piece in CLAIMS.split(block))
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 

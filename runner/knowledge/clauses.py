@@ -45,7 +45,7 @@ class Clause(NamedTuple):
 
 
 def content(text: str) -> list[str]:
-    """Numbers and denials are left out, so that a claim finds its evidence even when it has those wrong."""
+    """Its content words, without numbers and denials, so that a claim that has those wrong still finds evidence."""
     return content_words(_NEGATION.sub(" ", without_numbers(_plain(text))))
 
 
@@ -62,7 +62,7 @@ def negation_differs(claim: str, evidence: str) -> bool:
 
 
 def says_the_opposite(claim: str, evidence: str) -> bool:
-    """One has "open" or "used" where the other has "closed" or "unused", and no denial makes up for it."""
+    """Whether one has "open" or "used" where the other has "closed" or "unused", with no denial to make up for it."""
     claim, evidence = _IDIOM.sub(" ", _plain(claim)), _IDIOM.sub(" ", _plain(evidence))
     if bool(_NEGATION.search(claim)) != bool(_NEGATION.search(evidence)):
         return False
@@ -73,7 +73,10 @@ def says_the_opposite(claim: str, evidence: str) -> bool:
 
 
 def _denies_alone(clauses: list[Clause], others: list[Clause], *, whole: bool) -> bool:
-    """`whole` asks that the others speak of what is denied: a claim need not repeat every denial of its source."""
+    """Whether a clause denies something that the nearest of `others` do not.
+
+    With `whole`, the others must speak of what is denied: a claim need not repeat every denial of its source.
+    """
     for clause in clauses:
         for focus in clause.denied:
             if whole and not any(_speaks_of(other, clause, focus) for other in others):

@@ -39,7 +39,7 @@ class _File(NamedTuple):
 
 @dataclass
 class _Inventory:
-    """What is on the shelves now, by source."""
+    """The files and addresses that the document sources stand for now, by the name that a passage shows."""
 
     files: dict[str, _File] = field(default_factory=dict)
     urls: dict[str, DocumentSource] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class _Inventory:
 
 
 class Indexer:
-    """It takes the index for its own: whatever is there and on none of the shelves is removed."""
+    """Indexes new and changed documents. It owns the index, and removes whatever no document source names."""
 
     def __init__(self, document_sources: Sequence[DocumentSource], root: Path, index: "Index") -> None:
         self._document_sources, self._root, self._index = (
@@ -65,12 +65,12 @@ class Indexer:
         self._started = self._finished = 0
 
     def sources_in(self, collections: Collection[str]) -> set[str]:
-        """As of the last refresh."""
+        """The documents in these collections, as of the last refresh."""
         inventory = self._inventory or self._take_inventory()
         return {source for name in collections for source in inventory.collections.get(name, ())}
 
     async def refresh(self, emit: Emit) -> Usage:
-        """One refresh runs at a time, and it serves every caller that came before it began."""
+        """Brings the index up to date. One refresh runs at a time, for every caller that came before it began."""
         needed = self._started + 1
         while True:
             with self._guard:
@@ -146,7 +146,7 @@ class Indexer:
         inventory.files[source] = _File(source, path, loader, stamp_for(loader, marks))
 
     def _digest(self, path: str, marks: str) -> str:
-        """Each machine's copy of a file has dates of its own."""
+        """A hash of the file's content, for a shared index: each machine's copy has dates of its own."""
         if self._digests.get(path, ("", ""))[0] != marks:
             with open(path, "rb") as file:
                 self._digests[path] = marks, hashlib.file_digest(file, "sha256").hexdigest()[:32]
@@ -214,7 +214,7 @@ class Indexer:
 
 
 def _read_batch(waiting: deque[_File]) -> tuple[list[Entry], dict[str, str]]:
-    """Also why some could not be opened. That may pass, as when Excel holds a file, so it is not stored."""
+    """The next entries, and why some files would not open. That may pass (Excel holds a file), so is not stored."""
     entries: list[Entry] = []
     unopened, passages = {}, 0
     while waiting and len(entries) < _BATCH_FILES and passages < _BATCH_PASSAGES:

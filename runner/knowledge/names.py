@@ -26,7 +26,7 @@ _HAN_NAME = re.compile(
 
 
 def unfounded_name(claim: str, evidence: str, passage: str, question: str) -> bool:
-    """A name that the passage lacks, or one that stands where the evidence has another."""
+    """Whether the claim has a name that the passage lacks, or one that stands where the evidence has another."""
     said, written = _TOKEN.findall(claim), _TOKEN.findall(evidence)
     german = len(set(_GERMAN.findall(f"{claim} {evidence}"))) > 1
     new = [word for word in _names(said, german) if _lacks(f"{passage} {question}", word, german)]

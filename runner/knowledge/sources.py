@@ -29,7 +29,7 @@ class DocumentSource(NamedTuple):
 
 @dataclass
 class ScanResult:
-    """Paths are text here: a folder is looked over before every search, and Path would take most of that time."""
+    """What a scan found. Paths are strings, since Path would take most of the time of the scan before each search."""
 
     files: set[str] = field(default_factory=set)
     # Path -> why, for what a person might have expected among the files.
@@ -37,7 +37,7 @@ class ScanResult:
 
 
 def files_in(document_source: DocumentSource) -> list[Path]:
-    """Files of a kind that cannot be read are included, so that they can be named."""
+    """The source's files, including those of a format that cannot be read, so that they can be named."""
     return [Path(path) for path in sorted(scan(document_source).files)]
 
 

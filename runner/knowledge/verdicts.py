@@ -30,7 +30,7 @@ async def check_claims(
     question: str = "",
     judge: Judge | None = None,
 ) -> tuple[Json, Usage]:
-    """The `grounding` of a result. Raises NoEmbeddings, and ValueError if the judge gives no verdict for each claim."""
+    """The `grounding` of a result. Raises EmbeddingsUnavailable, and ValueError if the judge leaves a claim out."""
     texts = claims_in(answer)
     matches, usage = await best_matches(texts, sources, embedder, emit)
 
@@ -77,7 +77,7 @@ async def check_claims(
 
 
 def _verdict_on_details(claim: str, evidence: str, passage: Passage, question: str) -> str:
-    """Similarity cannot tell 30 days from 60, "can" from "cannot", or one name from another."""
+    """Checks numbers, denials and names: similarity cannot tell 30 days from 60, or "can" from "cannot"."""
     whole = f"{passage.source}. {passage.location}. {passage.text}"
     verdict = _verdict_on_numbers(claim, evidence, whole, question)
     if negation_differs(claim, evidence) or says_the_opposite(claim, evidence):

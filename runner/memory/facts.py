@@ -148,7 +148,7 @@ def _value_in(rest: str, subject: str) -> str:
 
 
 def contradicts(newer: Fact, value: str, words: str) -> bool:
-    """`value` and `words` are those of an older fact on the same subject."""
+    """Whether `newer` rules out an older fact on the same subject, which has this `value` and these `words`."""
     if newer.subject.endswith("address"):
         # A street may well be in the town, and parcels may go to another place than home.
         is_street = [bool(re.search(r"\d", one)) for one in (value, newer.value)]

@@ -19,7 +19,7 @@ _SAMPLE_VALUES: tuple[Json, Json] = (
 
 
 def without_tool_messages(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """Results join the message that led to them, so roles still alternate and an exchange is never split."""
+    """Rewrites tool results as text in the user message that led to them, so that roles still alternate."""
     plain: list[Message] = []
     calls: dict[str, ToolCall] = {}
     for message in messages:
@@ -66,7 +66,7 @@ class ToolMenu:
         return Request((*examples, *plain.messages), system, output=self._schema())
 
     def copies_example(self, call: ToolCall, plain: Request) -> bool:
-        """With no number to hand, a weak model takes the example's, which may be somebody else's order."""
+        """Whether a call took a number from the examples, as a weak model does. It may be somebody else's order."""
         said = " ".join([plain.system, *(message.text for message in plain.messages)])
         schema = self.tools[call.name].parameters
         return any(
@@ -153,7 +153,7 @@ def _value(field: Json, turn: int) -> Any:
 
 
 def _words(name: str) -> str:
-    """People say "order 7", not "order_id 7"."""
+    """A name as people say it: "order" for order_id."""
     return re.sub(r"[_-]", " ", re.sub(r"(?<=.)(_id|Id)$", "", name))
 
 

@@ -1,4 +1,4 @@
-"""Texts that are searched in memory. Unlike an index, it grows one text at a time at no cost to the others."""
+"""BM25 and cosine search in memory. Unlike an index, a collection grows one text at a time at no cost."""
 
 import math
 import zlib
@@ -29,7 +29,7 @@ def packed_vector(vector: Any) -> bytes:
 
 
 def word_vector(words: bytes) -> Any:
-    """Stands in for an embedding where there is none."""
+    """A hashed bag of words, of unit length, which stands in where there is no embedding."""
     import numpy as np
 
     counts = np.bincount(np.frombuffer(words, _WORD) % _SIZE_OF_WORD_VECTORS, minlength=_SIZE_OF_WORD_VECTORS)
@@ -37,7 +37,7 @@ def word_vector(words: bytes) -> Any:
 
 
 class Collection:
-    """A text is known by its place: the order in which it was added."""
+    """Texts to search, each known by its position in the order of adding."""
 
     def __init__(self) -> None:
         self._words = bytearray()
@@ -77,7 +77,7 @@ class Collection:
         return sum((self._counts(term) > 0 for term in set(wanted)), np.zeros(len(self)))
 
     def vectors(self, places: Sequence[int]) -> Any:
-        """Unit rows: their embeddings if all have one, and else made from their words."""
+        """A unit vector for each of these texts: embeddings if all have one, and else bags of words."""
         import numpy as np
 
         if all(self._embedded[at] for at in places):

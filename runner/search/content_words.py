@@ -16,5 +16,5 @@ _COMMON = frozenset(terms(_FUNCTION_WORDS))
 
 
 def content_words(text: str) -> list[str]:
-    """In order, as `terms` gives them."""
+    """The text's `terms`, in order, without function words."""
     return [term for term in terms(text) if term not in _COMMON]

@@ -1,4 +1,4 @@
-"""Passages in the store, found by their words and their meaning."""
+"""The search index: passages in the store, found by keywords and by embeddings."""
 
 import asyncio
 import os
@@ -28,7 +28,7 @@ _MARK = ""
 _PUT_DOCUMENT = """INSERT INTO documents VALUES (?, ?, ?)
     ON CONFLICT (index_name, source) DO UPDATE SET version = excluded.version"""
 _NEW_REVISION = "INSERT INTO indexes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET revision = excluded.revision"
-# Why embeddings could not be had. Each reason is told once in a process.
+# Why embeddings could not be had. Each reason is shown once in a process.
 _warned: set[str] = set()
 
 
@@ -55,7 +55,7 @@ class Index:
         return dict(await self._database.query(sql, (self._name, _MARK)))
 
     async def renew(self) -> None:
-        """Only for an index that can be rebuilt: from now on, it is deleted when it goes a month without this."""
+        """Marks the index as used today. One that goes a month without this is deleted, so it must be rebuildable."""
         now = time.time()
         mark = (self._name, _MARK, f"{_day(now)} {self._vectors.embedder.id if self._vectors else ''}")
         sql = "SELECT 1 FROM documents WHERE index_name = ? AND source = ? AND version = ?"
@@ -92,7 +92,7 @@ class Index:
         sources: Collection[str] | None = None,
         context: str = "",
     ) -> tuple[list[Hit], Usage]:
-        """`context` is the conversation so far, newest last. `min_score` is the lowest cosine, if there are any."""
+        """The best hits. `context` is the conversation, newest last. `min_score` is the lowest cosine, if any."""
         context = context.strip()[-_CONTEXT_CHARACTERS:]
         wanted = [query_terms(query), query_terms(context)] if context else [query_terms(query) or terms(query)]
         spent: list[Usage] = []
@@ -133,7 +133,7 @@ class Index:
         return hits, sum(spent, Usage())
 
     def _insert_statements(self, documents: Sequence[Document]) -> tuple[list[Statement], dict[str, str]]:
-        """Also the texts to embed, by hash."""
+        """The statements that insert these documents, and the texts to embed, by hash."""
         statements: list[Statement] = []
         texts: dict[str, str] = {}
         for source, version, passages in {_storable(document[0]): document for document in documents}.values():

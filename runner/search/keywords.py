@@ -25,7 +25,7 @@ _CHARACTER_WEIGHT = 0.5
 
 
 def query_terms(text: str) -> list[str]:
-    """Without English filler words. IT and US are not filler."""
+    """The text's `terms`, without English stop words. IT and US are not stop words."""
     shouted = text.isupper() and " " in text
     return terms(_STOP_WORDS.sub(lambda word: word[0] if word[0][1:].isupper() and not shouted else " ", text))
 
@@ -42,7 +42,7 @@ class Keywords:
         return [(f"DROP TABLE IF EXISTS {self._table}", ())]
 
     def insert_statements(self, passage: Passage) -> list[Statement]:
-        """It must come straight after the statement that inserts the passage."""
+        """Indexes a passage. These must come straight after the statement that inserts it."""
         sql = f"INSERT INTO {self._table} (rowid, text, label) VALUES (last_insert_rowid(), ?, ?)"
         return [(sql, (" ".join(index_terms(passage.text)), " ".join(index_terms(label_of(passage)))))]
 
@@ -75,29 +75,29 @@ def label_of(passage: Passage) -> str:
 
 
 def index_terms(text: str) -> list[str]:
-    """Everything by which a text can be found."""
+    """Every term by which a text can be found: its words, their prefixes and its Han characters."""
     found = terms(text)
     return [*found, *_prefixes(found), *_characters(found)]
 
 
 def expand_query(wanted: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A query's words, and its single characters."""
+    """A query's words with their prefixes, and its single characters."""
     wanted = list(dict.fromkeys(wanted))[:_MAX_TERMS]
     return [*wanted, *_prefixes(wanted)], _characters(wanted)
 
 
 def combine_scores(by_words: Any, by_characters: Any) -> Any:
-    """One shared character is too little to make a match, but it helps to order those that are."""
+    """Adds the two scores. One shared character is too little to make a match, but it helps to order matches."""
     return by_words + (by_words > 0) * _CHARACTER_WEIGHT * by_characters
 
 
 def _prefixes(found: Iterable[str]) -> list[str]:
-    """The start of a long word stands in for its stem in languages other than English."""
+    """The start of each long word, which stands in for its stem in languages other than English."""
     return [term[:_PREFIX_LENGTH] for term in found if len(term) > _PREFIX_LENGTH and term.isalpha()]
 
 
 def _characters(found: Iterable[str]) -> list[str]:
-    """A Han character or a Hangul syllable can be a word alone."""
+    """The Han characters and Hangul syllables in these terms, since each can be a word alone."""
     characters: list[str] = []
     last = ""
     for term in found:

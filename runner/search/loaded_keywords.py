@@ -1,4 +1,4 @@
-"""An index's keywords where the database has no full-text table of our kind: each process works them out itself."""
+"""Keyword search in memory, for a database without SQLite's FTS5. It has the interface of `Keywords`."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,11 +1,11 @@
-"""One order from keywords and meaning. Their scales differ, so each counts by how far a passage stands out."""
+"""Ranks passages by keyword scores and cosines together. Their scales differ, so each counts by its z-score."""
 
 from typing import Any, NamedTuple
 
 _COSINE_WEIGHT = 0.7
 # Unrelated texts have a cosine near 0, and rarely reach this.
 _MIN_COSINE = 0.2
-# A question with more telling words than this stands alone.
+# A question with more terms than this stands alone.
 _MAX_FOLLOW_UP_TERMS = 3
 _MIN_HITS_TO_RESERVE_ONE = 3
 
@@ -33,14 +33,14 @@ class Scores(NamedTuple):
 def rank(
     query: Scores, context: Scores | None, term_count: int, top: int, min_score: float | None
 ) -> list[tuple[int, float]]:
-    """Places in the arrays, best first, each with a score from 0 to 1. `term_count` is the query's telling words."""
+    """Positions in the arrays, best first, each with a score from 0 to 1. `term_count` counts the query's terms."""
     import numpy as np
 
     strength, relevant = query.strength(), query.relevant(min_score)
     if context is not None:
         earlier = context.strength()
         if earlier.max() > 0:
-            # The less a question says, the more the conversation counts. One telling word already outweighs it.
+            # The less a question says, the more the conversation counts. One term already outweighs it.
             strength = strength + earlier / earlier.max() * (strength.max() or 1) * 1.5 / (1 + term_count)
         if term_count <= _MAX_FOLLOW_UP_TERMS:
             relevant = relevant | context.relevant(min_score)

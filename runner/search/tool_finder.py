@@ -44,7 +44,7 @@ class ToolFinder:
         self._vectors: Any = None
 
     async def relevant(self, query: str, profile: Profile, emit: Emit) -> tuple[list[str], Usage]:
-        """Names, best first."""
+        """The names of the tools that fit the query, best first."""
         if not self._names or not query.strip():
             return [], Usage()
         scores = self._keyword_scores(query)
@@ -80,11 +80,8 @@ class ToolFinder:
                 self._vectors, usage = await _embedded(self._views, self._embedder, emit)
             asked, spent = await self._embedder.embed([query], emit)
         except EmbeddingsUnavailable as error:
-            emit(
-                notice(
-                    f"Tools are picked by keywords alone, which misses many, so the model may have to search. {error}"
-                )
-            )
+            effect = "Tools are picked by keywords alone, which misses many, so the model may have to search."
+            emit(notice(f"{effect} {error}"))
             # Asking again would make every request wait for the same failure.
             self._embedder = None
             return [], usage
@@ -92,7 +89,7 @@ class ToolFinder:
 
 
 def _views_of(spec: ToolSpec) -> tuple[str, str, str]:
-    """The whole, the name and the description. In the whole alone, a list of parameters drowns what the tool is for."""
+    """Three texts to embed: the whole tool, its name and its description. In the whole, parameters drown the rest."""
     name = _WORD_BREAK.sub(" ", spec.name).strip() or spec.name
     whole = f"{name}: {spec.description} {', '.join(_schema_words(spec.parameters))}"
     return whole, name, spec.description.strip() or name

@@ -17,7 +17,7 @@ _NUMBERED = re.compile(r"\b(?:page|row|line)s? \d[\d–-]*", re.IGNORECASE)
 
 
 def embedding_text(passage: Passage) -> str:
-    """A heading says what a passage is about. A page or row does not, and moves when the text above it is edited."""
+    """A passage with its heading. A page or row number is left out: it moves when the text above is edited."""
     heading = _NUMBERED.sub("", passage.location).strip(" ,")
     return passage.text if heading in passage.text else f"{heading}\n{passage.text}"
 
@@ -33,7 +33,7 @@ class Vectors:
     async def fill(
         self, texts: Mapping[str, str], emit: Emit, spend: Callable[[Usage], None], size: int | None = None
     ) -> None:
-        """Embeds those `texts`, by hash, that have no vector (of `size` numbers). Raises NoEmbeddings."""
+        """Embeds those `texts`, by hash, that have no vector (of `size` numbers). Raises EmbeddingsUnavailable."""
         missing = [key for key in texts if not await self._has(key, size)]
         missing.sort(key=lambda key: len(texts[key]))
         done = 0

@@ -22,7 +22,7 @@ _MAX_WORD = 40
 
 
 def terms(text: str) -> list[str]:
-    """In order, without case, accents or English endings. Where a script has no spaces, each pair of characters."""
+    """Its words in order, without case, accents or English endings. A script with no spaces gives character pairs."""
     found: list[str] = []
     for unspaced, word in _RUNS.findall(_folded(text)):
         if word:

@@ -51,7 +51,7 @@ class Function:
         return schema | ({"$defs": shared} if shared else {})
 
     def _about(self, name: str) -> str:
-        """In the style of Google, Sphinx or NumPy."""
+        """A parameter's description in a Google, Sphinx or NumPy docstring. Users' test recordings hold it."""
         entry = rf"^( +){name}(?: \(.*?\))?:(.*(?:\n\1 +.*)*)|^:param (?:\S+ )?{name}:(.*)|^{name} :.*((?:\n +.*)+)"
         found = re.search(entry, self._docstring, re.MULTILINE)
         return " ".join("".join(found.groups("")).split()) if found else ""
@@ -95,7 +95,7 @@ def _type_of(parameter: inspect.Parameter) -> TypeAdapter[Any]:
 
 
 async def in_thread(work: Callable[[], Any]) -> Any:
-    """A daemon, unlike a pool's thread, so that a function that never returns cannot hold up the exit."""
+    """Runs `work` in a daemon thread. Unlike a pool's, one that never returns cannot hold up the exit."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
 

@@ -70,7 +70,7 @@ class Operation:
 
     @property
     def server(self) -> str:
-        """Empty if the file does not say."""
+        """The base URL, or empty if the file does not say."""
         document = self.document
         with contextlib.suppress(LookupError, TypeError, AttributeError):
             if "swagger" in document:
@@ -82,7 +82,7 @@ class Operation:
         return ""
 
     def inputs(self, headers_given: Collection[str]) -> Inputs:
-        """Raises Unusable."""
+        """What the operation takes, apart from the headers given. Raises UnusableOperation."""
         try:
             return self._inputs({name.lower() for name in headers_given})
         except (LookupError, TypeError, AttributeError, RecursionError):
@@ -147,7 +147,7 @@ class Operation:
 
 @lru_cache(maxsize=16)
 def operations_in(source: Source) -> list[Operation]:
-    """Raises DefinitionError."""
+    """Every operation in the file. Raises DefinitionError if it is not OpenAPI."""
     document = _parsed(source)
     if not (isinstance(document, dict) and document.keys() & {"openapi", "swagger"}):
         hint = "One starts with a line such as  openapi: 3.1.0  and lists its operations under 'paths'."

@@ -21,7 +21,7 @@ class UnusableOperation(Exception):
 
 
 class SchemaResolver:
-    """For one operation, whose size it bounds."""
+    """Follows and inlines the `$ref`s of one operation, and bounds its size."""
 
     def __init__(self, document: Json) -> None:
         self._document, self._parts = document, 0
@@ -83,7 +83,7 @@ class SchemaResolver:
             raise UnusableOperation(f"what it takes has more than {_MAX_PARTS:,} parts, too many to show to a model")
 
     def _copied(self, value: Any) -> Any:
-        """Counted, because YAML's labels can make a small file stand for a huge value."""
+        """A copy as JSON. Its parts are counted, because YAML's anchors can make a small file stand for a huge one."""
         if isinstance(value, list | dict):
             self._count_part()
             if isinstance(value, list):

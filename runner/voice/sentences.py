@@ -26,7 +26,7 @@ class SentenceStream:
         self._fence, self._is_in_list = "", False
 
     def add(self, text: str) -> list[str]:
-        """Those that this piece makes whole."""
+        """Takes the next piece of text, and returns the sentences that it completes."""
         *lines, self._rest = (self._rest + text).split("\n")
         pieces = []
         for line in lines:
@@ -69,7 +69,7 @@ def sentences_in(text: str) -> list[str]:
 
 
 def _split(line: str) -> tuple[list[str], str]:
-    """Its whole sentences, and what is left."""
+    """The whole sentences of a line, and what is left."""
     whole, start = [], 0
     while length := _first_length(line[start : start + _MAX_LENGTH]):
         whole.append(line[start : start + length])

@@ -121,7 +121,7 @@ class Shape:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        """Empty when anything may stand here."""
+        """The JSON types allowed. Empty when anything may stand here."""
         types = self.get("type", ())
         return (types,) if isinstance(types, str) else tuple(types)
 
@@ -138,7 +138,7 @@ class Shape:
         return self._inner(self.get("additionalProperties"))
 
     def under(self, key: str) -> "Shape | None":
-        """None when no such key is allowed."""
+        """The shape of the value under `key`, or None when no such key is allowed."""
         if key in self.properties:
             return self.properties[key]
         if any(re.search(pattern, key) for pattern in self.get("patternProperties", ())):

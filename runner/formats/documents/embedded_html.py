@@ -34,7 +34,7 @@ _PIECE = re.compile(
 
 
 def without_html(text: str) -> str:
-    """Code is left as it is, and so is what only looks like a tag, as in "type <your name>"."""
+    """The text with its HTML rewritten. Code is left, and so is what only looks like a tag: "type <your name>"."""
     if not _SIGN.search(text):
         return text
     rewriter, code = _Rewriter(text), _code_spans(text)

@@ -45,7 +45,7 @@ def _style_level(style: Any) -> int | None:
 
 
 def _outline_level(element: Any) -> int | None:
-    """Word counts from 0, with 9 for ordinary text. Here 1 is kept for the title."""
+    """The level of a heading, with 1 kept for the title. Word counts from 0, with 9 for ordinary text."""
     found = element.find(f"{_W}pPr/{_W}outlineLvl")
     return None if found is None or (level := int(found.get(f"{_W}val"))) >= 9 else level + 2
 
@@ -72,7 +72,7 @@ def _text(element: Any) -> str:
 
 
 def _as_formatted(text: str, settings: Any) -> str:
-    """Some formatting changes what a text says: a struck-out price is not the price."""
+    """Applies the formatting that changes what a text says: a struck-out price is not the price."""
     values = {} if settings is None else {str(one.tag).removeprefix(_W): one.get(f"{_W}val") for one in settings}
     on = {name for name, value in values.items() if value not in ("0", "false", "off")}
     if "vanish" in on:

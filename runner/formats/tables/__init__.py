@@ -25,7 +25,6 @@ from runner.formats.tables.workbooks import (
 __all__ = ["MAX_BYTES", "Sheet", "Table", "TableError", "each_row", "read_sheets", "read_table"]
 
 MAX_BYTES = 20 * 1024 * 1024
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 @record
@@ -36,13 +35,13 @@ class Table:
     warning: str = ""
 
     def columns_called(self, name: str) -> list[int]:
-        """Case, spaces and punctuation count only when they tell two columns apart."""
+        """The indexes of the columns of this name. Case, spaces and punctuation count only to tell two apart."""
         exact = [index for index, column in enumerate(self.columns) if column == name]
         return exact or [index for index, column in enumerate(self.columns) if squash(column) == squash(name) != ""]
 
 
 def read_table(path: Path, sheet: str | None = None, expected: Collection[str] = ()) -> Table:
-    """`expected` names columns that help to tell the header from a title. Raises TableError."""
+    """A whole table. `expected` names columns that help to tell the header from a title. Raises TableError."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -50,10 +49,8 @@ def read_table(path: Path, sheet: str | None = None, expected: Collection[str] =
         raise TableError(f"{path.name} cannot be opened: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise TableError(f"{path.name} is larger than the limit of {MAX_BYTES // 2**20} MB.")
-    if data.startswith(_OLD_EXCEL):
-        raise TableError(f"{path.name} is an old Excel file (.xls) or has a password. Save it as .xlsx without one.")
     wanted, warning = {squash(name) for name in expected}, ""
-    if data.startswith(b"PK\x03\x04"):
+    if _is_workbook(path.name, data):
         rows, warning = excel_rows(path.name, data, sheet, wanted)
     elif sheet is not None:
         raise TableError(f"{path.name} is not an Excel file, so it has no sheets. Remove 'sheet'.")
@@ -67,13 +64,10 @@ def read_table(path: Path, sheet: str | None = None, expected: Collection[str] =
 def each_row(
     path: Path, sheet: str | None, expected: Collection[str], warn: Callable[[str], None]
 ) -> Iterator[dict[str, str]]:
-    """Of a table of any length, by the names of its columns. Raises TableError and OSError."""
+    """Streams the rows of a table of any length, by the names of its columns. Raises TableError and OSError."""
     name, wanted = path.name, {squash(column) for column in expected}
     with path.open("rb") as file, ExitStack() as stack:
-        start = file.read(4)
-        if start == _OLD_EXCEL:
-            raise TableError(f"{name} is an old Excel file (.xls) or has a password. Save it as .xlsx without one.")
-        if start == b"PK\x03\x04":
+        if is_workbook := _is_workbook(name, file.read(4)):
             chosen = chosen_sheet(name, stack.enter_context(open_workbook(name, file)).worksheets, sheet, wanted)
             if doubt := unsaved_formulas(name, unread_parts(chosen).formulas):
                 warn(doubt)
@@ -88,7 +82,7 @@ def each_row(
         header = [" ".join(cell.split()) for cell in first[1]]
         _table(name, [first], "")
         for number, row in chain(body, rows):
-            if start != b"PK\x03\x04":
+            if not is_workbook:
                 _refuse_overflow(name, first, (number, row))
             cells = enumerate(zip_longest(header, row, fillvalue=""), 1)
             if row != first[1]:
@@ -109,7 +103,7 @@ def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], str]:
     A CSV file is one sheet with no title. Raises TableError.
     """
     unsaved: list[str] = []
-    if data.startswith(b"PK\x03\x04"):
+    if _is_workbook(name, data):
         found, cells = [], 0
         with open_workbook(name, io.BytesIO(data)) as book:
             for sheet in book.worksheets:
@@ -121,13 +115,18 @@ def read_sheets(name: str, data: bytes) -> tuple[list[Sheet], str]:
                     raise TableError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
     else:
         found = [("", csv_rows(name, data, set()))]
-    return [Sheet(title, rows, _header_at(rows, set())) for title, rows in found if rows], unsaved_formulas(
-        name, unsaved
-    )
+    sheets = [Sheet(title, rows, _header_at(rows, set())) for title, rows in found if rows]
+    return sheets, unsaved_formulas(name, unsaved)
+
+
+def _is_workbook(name: str, data: bytes) -> bool:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise TableError(f"{name} is an old Excel file (.xls) or has a password. Save it as .xlsx without one.")
+    return data.startswith(b"PK\x03\x04")
 
 
 def _header_at(rows: list[Row], wanted: set[str]) -> int:
-    """A title fills fewer cells than the rows of the table do."""
+    """The index of the header row. A title above it fills fewer cells than the rows of the table do."""
     widths = [sum(map(bool, row)) for _, row in rows[:TOP_ROWS]]
     usual = max(Counter(widths).items(), key=lambda item: item[0] * item[1])[0]
     wide = [index for index, width in enumerate(widths) if 2 * width > usual]

@@ -63,7 +63,7 @@ def csv_rows(name: str, data: bytes, wanted: set[str]) -> list[Row]:
 
 
 def _separator_of(name: str, text: str, wanted: set[str]) -> tuple[str, str]:
-    """And the text without a line that declares it."""
+    """The separator, and the text without a line that declares it."""
     if declared := _SEP_LINE.match(text):
         return declared[1], "\n" + text[declared.end() :]
     first = next(iter(text[:1000].strip().splitlines()), "")

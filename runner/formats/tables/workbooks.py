@@ -49,7 +49,7 @@ class Unread(NamedTuple):
 
 
 def unread_parts(sheet: Any) -> Unread:
-    """openpyxl gives both as empty cells, so the sheet's own XML is asked."""
+    """Finds unsaved formulas and merged ranges in the sheet's XML, since openpyxl gives both as empty cells."""
     from openpyxl.xml.functions import iterparse
 
     found = Unread([], [])
@@ -85,7 +85,7 @@ def unsaved_formulas(name: str, cells: list[str]) -> str:
 
 
 def fill_down(rows: list[Row], merged: list[str]) -> None:
-    """A cell that is merged over several rows speaks for each of them."""
+    """Copies the value of a cell that is merged over several rows into each of them."""
     from openpyxl.utils import range_boundaries
 
     places = {number: index for index, (number, _) in enumerate(rows)}

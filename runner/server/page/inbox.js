@@ -1,3 +1,5 @@
+// The tab of requests that wait for approval.
+
 import { approvalCard, showCards } from "./approval.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
