@@ -17,7 +17,7 @@ from runner.audit.provenance import RunTrail
 from runner.audit.spans import SpanRecorder
 from runner.core.events import Emit, RunLogEntry
 from runner.core.messages import Json
-from runner.core.results import Result
+from runner.core.results import AgentIdentity, Result
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.core.text import shorten
@@ -54,7 +54,7 @@ class Observers:
                 hook = made.setdefault(encode([written.plain(), str(folder_of(written))]), _hook(written, inner))
                 self.hooks.setdefault(inner, {}).setdefault(event, []).append(hook)
 
-    def of_run(self, run_id: str, user: str, identity: Json, emit: Emit) -> "Subscribers":
+    def of_run(self, run_id: str, user: str, identity: AgentIdentity, emit: Emit) -> "Subscribers":
         return Subscribers(self, run_id, user, identity, Notices(emit))
 
     def path_at(self, *keys: str) -> Any:
@@ -65,14 +65,14 @@ class Observers:
 class Subscribers:
     """Those who hear one run."""
 
-    def __init__(self, observers: Observers, run_id: str, user: str, identity: Json, notices: Notices) -> None:
+    def __init__(self, observers: Observers, run_id: str, user: str, identity: AgentIdentity, notices: Notices) -> None:
         self._observers, self._run_id, self._notices = observers, run_id, notices
         settings, file = observers.settings, observers.definition.id
         self._trail = self._spans = None
         self._listeners: list[Callable[[RunLogEntry], None]] = [HookSubscriber(observers.hooks, run_id, self._notify)]
         if observers.provenance:
-            about = {"runId": run_id, "agent": file, "definition": identity}
-            self._trail = RunTrail(observers.trail, about, user, observers.provenance.get("record", {}))
+            header = {"runId": run_id, "agent": file, "definition": identity}
+            self._trail = RunTrail(observers.trail, header, user, observers.provenance.get("record", {}))
         if settings.get("logLevel", "silent") != "silent":
             self._listeners.append(partial(logs.log, settings["logLevel"], run_id))
         if settings.get("traceEvents"):
@@ -80,7 +80,7 @@ class Subscribers:
         if enabled_settings(settings.get("usageLedger")).get("path"):
             self._listeners.append(self._add_to_ledger)
         if observers.traces:
-            about = {"gen_ai.agent.id": file, "gen_ai.agent.version": identity["hash"]}
+            about: Json = {"gen_ai.agent.id": file, "gen_ai.agent.version": identity["hash"]}
             about |= {"agentrun.run_id": run_id, "vcs.ref.head.revision": identity["commit"]}
             self._spans = SpanRecorder(about, observers.model, with_content=observers.otel["includeContent"])
             self._listeners.append(self._spans)

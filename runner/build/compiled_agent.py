@@ -3,14 +3,14 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from runner.build.builder import AgentBuilder
 from runner.build.checker import check
 from runner.build.features import FEATURES
 from runner.build.git import commit_of
-from runner.core.messages import Json
 from runner.core.records import record
+from runner.core.results import AgentIdentity
 from runner.core.serialization import encode
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition
@@ -46,10 +46,10 @@ class CompiledAgent:
         return self.definition.name
 
     @cached_property
-    def identity(self) -> Json:
+    def identity(self) -> AgentIdentity:
         """The hash and commit of its files. The hash is of them as written, where secrets are only named."""
         root, files = self.definition.root, self.definition.files
-        return {"hash": files.hash(root), **commit_of(root, files.sources)}
+        return cast(AgentIdentity, {"hash": files.hash(root), **commit_of(root, files.sources)})
 
     @cached_property
     def snapshot(self) -> str:

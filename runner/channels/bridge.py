@@ -9,6 +9,7 @@ from functools import partial
 from runner.channels.outbox import Outbox
 from runner.channels.platform import ChannelError, Destination, IncomingMessage, Platform
 from runner.channels.replies import WAITING, outcome_of, reply_for
+from runner.core.approvals import ApprovalRequest
 from runner.core.errors import InputError, user_message
 from runner.core.events import ignore
 from runner.core.messages import Json
@@ -205,7 +206,7 @@ class ChannelBridge:
             if outbox.is_over(answer):
                 await self._deliveries.paid(run.id)
 
-    async def _ask(self, outbox: Outbox, request: Json, asker: Principal) -> None:
+    async def _ask(self, outbox: Outbox, request: ApprovalRequest, asker: Principal) -> None:
         """Never in the conversation itself, where the person who asked would see what is being held back."""
         key, chat, approvers = request["id"], self.settings.get("approvalsTo"), self._people("approvers")
 

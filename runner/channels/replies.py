@@ -1,5 +1,6 @@
 """A run's result, and a request for approval, as messages."""
 
+from runner.core.approvals import Decision
 from runner.core.messages import Json
 
 WAITING = "This needs a person's approval. I will answer here once it has been decided."
@@ -21,7 +22,7 @@ def reply_for(result: Json) -> str:
     return "\n\n".join([text or "Done.", *notes])
 
 
-def outcome_of(decision: Json) -> str:
+def outcome_of(decision: Decision) -> str:
     if "approved" not in decision:
         return "Nobody decided in time."
     by = f" by {decision['by']}" if decision.get("by") else ""

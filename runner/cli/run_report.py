@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from runner.core.messages import Json
+from runner.core.results import AgentIdentity
 from runner.core.text import count, shorten
 from runner.core.usage import Usage
 from runner.models.costs import in_dollars, priced
@@ -33,7 +34,7 @@ def spend_in_words(usage: Usage) -> str:
     return f"{usage.prompt_tokens:,} tokens in, {usage.completion_tokens:,} out, {in_dollars(usage)}"
 
 
-def version_in_words(definition: Json) -> str:
+def version_in_words(definition: AgentIdentity) -> str:
     commit = f"commit {definition['commit']}" if definition["commit"] else "not in git"
     return f"{definition['hash']}, {commit}" + (" with uncommitted changes" if definition.get("uncommitted") else "")
 

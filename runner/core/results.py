@@ -1,13 +1,21 @@
 """How a run ended."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 from runner.core.messages import Json, Message
 from runner.core.model import Failure, StopReason
 from runner.core.usage import Usage
 
 Status = Literal["completed", "failed", "stopped", "refused", "blocked", "waiting", "toolCalls", "aborted"]
+
+
+class AgentIdentity(TypedDict):
+    """Which version of an agent's files a run used: `definition` in JSON output."""
+
+    hash: str
+    commit: str | None
+    uncommitted: NotRequired[bool]
 
 
 @dataclass(frozen=True)

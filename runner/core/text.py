@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
+from runner.core.approvals import ApprovalRequest
 from runner.core.messages import Json
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -62,7 +63,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.72) -> list[str]:
     return [name for *_, name in sorted(close, reverse=True)[:3]]
 
 
-def describe_approval(request: Json) -> str:
+def describe_approval(request: ApprovalRequest | Json) -> str:
     """An approval request, whole: what is cut short could hide the part that matters."""
     details = request["details"]
     if request["type"] == "output":

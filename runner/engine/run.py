@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.events import Emit, Event
 from runner.core.journal import Journal
 from runner.core.messages import Json, Message, unanswered_calls
@@ -51,7 +52,7 @@ class Run:
     # The limits that bind this run: its own and those of the runs above it.
     limiters: tuple["UsageLimiter", ...] = ()
     # Puts an approval request to a person who is there now, if there is one.
-    prompt_approval: Callable[[Json], Awaitable[Json]] | None = None
+    prompt_approval: Callable[[ApprovalRequest], Awaitable[Decision]] | None = None
     # The run that handed this one its task, and the name that it goes by there.
     parent: "Run | None" = None
     agent: str = ""

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from runner.core.messages import Json, Message
+from runner.core.approvals import ApprovalRequest, Decision
+from runner.core.messages import Message
 from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.runtime.live_agent import LiveAgent
@@ -22,7 +23,7 @@ class Conversation:
     def __init__(self, agent: LiveAgent, principal: Principal, name: str | None) -> None:
         self.agent, self.principal, self.name = agent, principal, name
         # Set by a way in that has a person to ask. Without it, a run that needs approval waits.
-        self.prompt_approval: Callable[[Json], Awaitable[Json]] | None = None
+        self.prompt_approval: Callable[[ApprovalRequest], Awaitable[Decision]] | None = None
         # Also set when a turn is cancelled, which leaves no way to return it.
         self.last_result: Result | None = None
         self.turn_lock = asyncio.Lock()

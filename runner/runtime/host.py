@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
+from runner.core.approvals import Decision
 from runner.core.errors import AgentrunError
 from runner.core.events import Emit
 from runner.core.messages import Json
@@ -75,7 +76,7 @@ class AgentHost:
         by: Principal,
         conversation: Conversation,
         approval: Approval,
-        decided: Json,
+        decided: Decision,
         emit: Emit,
         admission: Admission | None = None,
     ) -> Result:

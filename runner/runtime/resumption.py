@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.formats.json_schema import schema_errors
@@ -51,8 +52,8 @@ def agent_of(record: RunRecord, root: Path, *, shows_cost: bool) -> LiveAgent:
 
 
 def decision_on(
-    request: Json, approved: bool, reason: str = "", changes: Json | None = None, answer: str | None = None
-) -> Json:
+    request: ApprovalRequest, approved: bool, reason: str = "", changes: Json | None = None, answer: str | None = None
+) -> Decision:
     """`changes` replace some of a tool's arguments, and `answer` replaces an answer or adds to a seat's task."""
     if (changes and request["type"] != "tool") or (answer is not None and request["type"] not in ("output", "agent")):
         raise InputError("Only a tool call has arguments to change, and only an answer can be given other words.")

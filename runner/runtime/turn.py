@@ -4,9 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.messages import Json, Message
+from runner.core.messages import Message
+from runner.core.principal import Principal
 from runner.core.serialization import encode
 from runner.definitions.yaml.scalars import Amount, Switch, untyped
+from runner.runtime.live_agent import LiveAgent
+from runner.store.runs import RunInput
 
 
 class Turn(NamedTuple):
@@ -17,24 +20,33 @@ class Turn(NamedTuple):
     # The stored exchange that this one carries on, and replaces.
     continues: Sequence[int] = ()
 
-    def stored(self) -> tuple[Json, list[str]]:
-        """The short part, and the long ones."""
+    def stored(self, agent: LiveAgent, principal: Principal) -> tuple[RunInput, list[str]]:
+        """The run's input, and the messages of each exchange as JSON."""
         variables = {
             name: {"written": str(value)}
             if isinstance(value, Amount | Switch)
             else {"value": json.loads(json.dumps(value, default=str))}
             for name, value in self.variables.items()
         }
-        summary = {"message": self.opening[0].text[:200], "vars": variables, "continues": list(self.continues)}
+        summary = RunInput(
+            message=self.opening[0].text[:200],
+            vars=variables,
+            continues=list(self.continues),
+            model=agent.overrides.model,
+            anonymous=principal.is_anonymous,
+            channel=principal.channel,
+            path=str(agent.path),
+            programsTools=[tool.spec.name for tool in agent.overrides.tools],
+        )
         return summary, [encode(messages) for messages in (self.opening, *self.past)]
 
     @classmethod
-    def from_stored(cls, summary: Json, texts: Sequence[str]) -> "Turn":
+    def from_stored(cls, summary: RunInput, texts: Sequence[str]) -> "Turn":
         opening, *past = ([Message.from_json(message) for message in json.loads(text)] for text in texts)
         return cls(past, opening, stored_variables(summary), summary["continues"])
 
 
-def stored_variables(summary: Json) -> dict[str, Any]:
+def stored_variables(summary: RunInput) -> dict[str, Any]:
     return {
         name: untyped(one["written"]) if "written" in one else one["value"] for name, one in summary["vars"].items()
     }

@@ -10,9 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from runner.build.compiled_agent import CompiledAgent, build
+from runner.core.approvals import Decision
 from runner.core.errors import InputError
 from runner.core.events import Emit, Event, notice
-from runner.core.messages import Json, Message, ToolResult, close_open_calls, unanswered_calls, with_results
+from runner.core.messages import Message, ToolResult, close_open_calls, unanswered_calls, with_results
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.core.secrets import redact, redact_json
@@ -57,14 +58,7 @@ class TurnRunner:
 
             async def begin() -> Turn:
                 turn = await self._turn_for(sent, compiled, {**overrides.variables, **variables})
-                given, texts = turn.stored()
-                given |= {
-                    "model": overrides.model,
-                    "anonymous": self._principal.is_anonymous,
-                    "channel": self._principal.channel,
-                    "path": str(self._agent.path),
-                    "programsTools": [t.spec.name for t in overrides.tools],
-                }
+                given, texts = turn.stored(self._agent, self._principal)
                 name, exchanges = self._conversation.name, self._conversation.exchanges
                 record = RunRecord(
                     run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
@@ -77,7 +71,7 @@ class TurnRunner:
 
             return await self._reported(compiled, run, begin)
 
-    async def decide(self, approval: Approval, decided: Json) -> Result:
+    async def decide(self, approval: Approval, decided: Decision) -> Result:
         """Store the decision unless there is one already, and resume its run."""
         compiled = self._agent.compiled
         approvals = Approvals(compiled.store, compiled.secrets)
@@ -209,7 +203,7 @@ class TurnRunner:
         except StoreError as error:
             known = conversation.last_result or Result("failed", "", "error", compiled.model.choice.id, run.id, Usage())
             conversation.last_result = replace(
-                known, status="failed", error=Failure("store", str(error)), definition=compiled.identity
+                known, status="failed", error=Failure("store", str(error)), definition=dict(compiled.identity)
             )
         finally:
             if self._run_log:
@@ -243,7 +237,7 @@ class TurnRunner:
         await self._conclude(compiled, run, turn, result)
 
     async def _conclude(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> None:
-        self._conversation.last_result = result = replace(result, definition=compiled.identity)
+        self._conversation.last_result = result = replace(result, definition=dict(compiled.identity))
         exchange, limits = list(result.messages[sum(map(len, turn.past)) :]), compiled.definition.options["history"]
         if result.status == "waiting":
             exchange = close_open_calls(exchange, "Not run yet: it is waiting for a person's approval.")

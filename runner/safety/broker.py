@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.model import Failure, PricedModel
@@ -23,20 +24,27 @@ class ApprovalBroker:
     def with_handler(self, handler: str) -> "ApprovalBroker":
         return ApprovalBroker(self._hitl | {"handler": handler}, self._approvals, self._judge)
 
-    async def decide(self, run: Run, kind: str, action: str, description: str, details: Json) -> Json:
+    async def decide(self, run: Run, kind: str, action: str, description: str, details: Json) -> Decision:
         """Returns the decision, or raises Halt while there is none. The id hashes the request and its place."""
         bound = encode([run.id, run.next_key("approval"), kind, action, details])
         approval_id = hashlib.sha256(bound.encode()).hexdigest()[:10]
-        request = {"id": approval_id, "runId": run.id, "type": kind, "agent": run.agent, "action": action}
-        request_json: Json = {**request, "description": description, "details": details}
+        request = ApprovalRequest(
+            id=approval_id,
+            runId=run.id,
+            type=kind,
+            agent=run.agent,
+            action=action,
+            description=description,
+            details=details,
+        )
         stored = await self._approvals.find(approval_id)
         if stored is None:
             timeout_ms = self._hitl.get("timeoutMs")
-            stored = await self._approvals.add(request_json, timeout_ms and time.time() + timeout_ms / 1000)
-            run.emit(Event("approval-requested", request_json))
+            stored = await self._approvals.add(request, timeout_ms and time.time() + timeout_ms / 1000)
+            run.emit(Event("approval-requested", dict(request)))
         decided = stored.decision
         if decided is None:
-            answer = TIMED_OUT if stored.expired else await self._ask_in_time(run, request_json, stored.expires_at)
+            answer = TIMED_OUT if stored.expired else await self._ask_in_time(run, request, stored.expires_at)
             if answer is None:
                 raise Halt("waiting", approvals=(stored.to_json(),))
             # If someone else got there first, theirs stands.
@@ -57,18 +65,18 @@ class ApprovalBroker:
             )
         return found and f"The {found[0]} check overruled the approval: {found[1]}"
 
-    def _after_timeout(self, action: str) -> Json:
+    def _after_timeout(self, action: str) -> Decision:
         if self._hitl["onTimeout"] == "error":
             raise Halt("failed", Failure("approvalTimeout", f"Nobody decided on {action} in time (hitl.timeoutMs)."))
         return decision(self._hitl["onTimeout"] == "approve", "Nobody decided in time.")
 
-    async def _ask_in_time(self, run: Run, request: Json, expires_at: float | None) -> Json | None:
+    async def _ask_in_time(self, run: Run, request: ApprovalRequest, expires_at: float | None) -> Decision | None:
         with suppress(TimeoutError):
             async with asyncio.timeout(expires_at and expires_at - time.time()):
                 return await self._ask(run, request, self._hitl["handler"])
         return TIMED_OUT
 
-    async def _ask(self, run: Run, request: Json, handler: Any) -> Json | None:
+    async def _ask(self, run: Run, request: ApprovalRequest, handler: Any) -> Decision | None:
         if handler in ("approve", "reject"):
             return decision(handler == "approve", f"The file says to {handler} every request.")
         if isinstance(handler, dict) and "judge" in handler:

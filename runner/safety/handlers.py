@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.core.messages import Json
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.model import PricedModel
 from runner.definitions.options import Judge
 from runner.engine.run import Run
@@ -13,7 +13,7 @@ _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}, "conf
 _WEBHOOK_SECONDS = 600
 
 
-async def ask_webhook(url: str, headers: Mapping[str, str], request: Json) -> Json | None:
+async def ask_webhook(url: str, headers: Mapping[str, str], request: ApprovalRequest) -> Decision | None:
     """The webhook's decision, or None if it will come later (status 202). Anything but a plain yes is a no."""
     import httpx
 
@@ -33,13 +33,15 @@ async def ask_webhook(url: str, headers: Mapping[str, str], request: Json) -> Js
         return decision(False, "The approval service gave no usable answer.")
 
 
-async def ask_judge(run: Run, model: PricedModel, settings: Judge, request: Json) -> tuple[Json | None, str]:
+async def ask_judge(
+    run: Run, model: PricedModel, settings: Judge, request: ApprovalRequest
+) -> tuple[Decision | None, str]:
     """The judge's decision, or None and the reason why there is none."""
     task = (
         "Decide whether to approve what an AI agent wants to do. Give your confidence from 0 to 1.\n\n"
         f"Criteria:\n{settings['criteria']}"
     )
-    subject = {name: request[name] for name in ("type", "action", "description", "details")}
+    subject = {name: value for name, value in request.items() if name in ("type", "action", "description", "details")}
     # On a branch of its own: a resumed run finds the decision stored, and does not take this step again.
     try:
         verdict = await judge(run.branch("judge"), model, task, subject, _VERDICT)

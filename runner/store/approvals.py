@@ -4,27 +4,29 @@ import datetime
 import json
 import time
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database
 
+T = TypeVar("T")
 _SELECT = "SELECT request, asked_at, expires_at, decision FROM approvals"
 
-TIMED_OUT: Json = {"timedOut": True}
+TIMED_OUT: Decision = {"timedOut": True}
 
 
-def decision(approved: bool, reason: str = "", modifications: Json | None = None) -> Json:
+def decision(approved: bool, reason: str = "", modifications: Json | None = None) -> Decision:
     return {"approved": approved, "reason": reason, "modifications": modifications or {}}
 
 
 class Approval(NamedTuple):
-    request: Json
+    request: ApprovalRequest
     asked_at: float
     expires_at: float | None
-    decision: Json | None
+    decision: Decision | None
 
     @property
     def expired(self) -> bool:
@@ -32,7 +34,7 @@ class Approval(NamedTuple):
 
     def to_json(self) -> Json:
         times = {"askedAt": self.asked_at, "expiresAt": self.expires_at}
-        return self.request | {
+        return dict(self.request) | {
             name: datetime.datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
             for name, at in times.items()
             if at
@@ -43,11 +45,11 @@ class Approvals:
     def __init__(self, database: Database, secrets: Collection[str] = ()) -> None:
         self._database, self._secrets = database, secrets
 
-    def scrubbed(self, value: Json) -> Json:
-        scrubbed: Json = json.loads(redact(encode(value), self._secrets))
+    def scrubbed(self, value: T) -> T:
+        scrubbed: T = json.loads(redact(encode(value), self._secrets))
         return scrubbed
 
-    async def add(self, request: Json, expires_at: float | None) -> Approval:
+    async def add(self, request: ApprovalRequest, expires_at: float | None) -> Approval:
         approval = Approval(self.scrubbed(request), time.time(), expires_at, None)
         sql = """INSERT INTO approvals (id, run_id, request, asked_at, expires_at) VALUES (?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING"""
@@ -65,14 +67,14 @@ class Approvals:
     async def of_run(self, run_id: str) -> list[Approval]:
         return await self._select("run_id = ?", run_id)
 
-    async def decide_once(self, approval_id: str, decision: Json) -> bool:
+    async def decide_once(self, approval_id: str, decision: Decision) -> bool:
         """False if it was decided already."""
         sql = "UPDATE approvals SET decision = ?, decided_at = ? WHERE id = ? AND decision IS NULL"
         return bool(
             await self._database.write((sql, (encode(self.scrubbed(decision)), time.time(), approval_id)), durable=True)
         )
 
-    async def decide(self, approval_id: str, decision: Json) -> Json:
+    async def decide(self, approval_id: str, decision: Decision) -> Decision:
         """The decision that stands, which is the first."""
         await self.decide_once(approval_id, decision)
         stands = await self.find(approval_id)

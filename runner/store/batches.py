@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from runner.core.messages import Json
 from runner.core.serialization import encode
@@ -18,11 +18,36 @@ _HAS_ACTED = """number > 0 AND (state = 'waiting'
     OR EXISTS (SELECT 1 FROM steps WHERE steps.run_id = batch_rows.run_id AND steps.key LIKE '%tool#%'))"""
 
 
+class BatchSettings(TypedDict):
+    agent: str
+    model: str | None
+    # From --var, as written.
+    given: dict[str, str]
+    column: str
+    userColumn: str | None
+    # The column of each variable.
+    variables: dict[str, str]
+    isJson: bool
+    maxCost: float | None
+    # The fingerprint of the results as they were last written.
+    written: str | None
+
+
+class RowOutcome(TypedDict, total=False):
+    status: str
+    answer: str
+    parsed: Any
+    costUSD: float
+    error: str
+    kind: str
+    runId: str
+
+
 class BatchRecord(NamedTuple):
     id: str
     # It changes whenever rows are queued anew, and work from an earlier round then stops. Or why they stopped.
     round: str
-    settings: Json
+    settings: BatchSettings
     spent: float
 
 
@@ -33,7 +58,7 @@ class Row(NamedTuple):
     input: Json
     state: str = "pending"
     run_id: str = ""
-    outcome: Json | None = None
+    outcome: RowOutcome | None = None
 
 
 class Batch:
@@ -44,7 +69,7 @@ class Batch:
         rows = await self._database.query("SELECT round, settings, spent FROM batches WHERE id = ?", (self.id,))
         return next((BatchRecord(self.id, turn, json.loads(settings), spent) for turn, settings, spent in rows), None)
 
-    async def open(self, settings: Json) -> None:
+    async def open(self, settings: BatchSettings) -> None:
         """Work from before stops. No row is part of it until it is added again."""
         sql = """INSERT INTO batches VALUES (?, '', ?, 0, -1, ?)
             ON CONFLICT (id) DO UPDATE SET round = '', settings = excluded.settings, used_at = excluded.used_at"""
@@ -53,7 +78,7 @@ class Batch:
             ("UPDATE batch_rows SET number = 0 WHERE batch = ?", (self.id,)),
         )
 
-    async def save_settings(self, settings: Json) -> None:
+    async def save_settings(self, settings: BatchSettings) -> None:
         await self._database.write(("UPDATE batches SET settings = ? WHERE id = ?", (encode(settings), self.id)))
 
     async def acted_and_replaced(self, pages: Iterable[Sequence[str]]) -> int:
@@ -145,7 +170,7 @@ class Batch:
             WHERE batch = ? AND key = ? AND COALESCE(outcome, '') NOT LIKE '%' || run_id || '%' AND {_HAS_ACTED}"""
         await self._database.write((sql, (self.id, row.key)))
 
-    async def finish(self, row: Row, state: str, outcome: Json, added_cost: float) -> None:
+    async def finish(self, row: Row, state: str, outcome: RowOutcome, added_cost: float) -> None:
         """Of two processes that both saw it through, one counts."""
         this = "batch = ? AND key = ? AND state IN ('pending', 'running')"
         dearest = outcome.get("costUSD") or (0 if outcome["status"] == "completed" else -1)

@@ -4,11 +4,11 @@ import datetime
 import hashlib
 import json
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from runner.core.messages import Json
 from runner.core.principal import Principal
-from runner.core.results import Result
+from runner.core.results import AgentIdentity, Result
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
@@ -19,15 +19,30 @@ PARTS_OF_A_RUN = ("steps", "approvals", "stories", "owed")
 _UNFINISHED = "('running', 'waiting')"
 
 
+class RunInput(TypedDict):
+    """All that is needed to run it again."""
+
+    # The start of the message, for lists.
+    message: str
+    vars: Json
+    continues: list[int]
+    model: str | None
+    anonymous: bool
+    channel: str | None
+    path: str
+    programsTools: list[str]
+    # The hashes of the long parts, which runs share. `Runs.begin` adds them.
+    texts: NotRequired[list[str]]
+
+
 class RunRecord(NamedTuple):
     id: str
     agent: str
     user: str
     session: str | None
-    definition: Json
+    definition: AgentIdentity
     started_at: datetime.datetime
-    # All that is needed to run it again. Under `texts` it lists the hashes of the long parts, which runs share.
-    input: Json
+    input: RunInput
     status: str = "running"
     owner: str = ""
     result: Json | None = None

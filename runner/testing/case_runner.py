@@ -138,7 +138,9 @@ class CaseRunner:
             )
         for request in requests:
             approval = await resumption.find_undecided(self._replay.store, request["id"])
-            decided = resumption.decision_on(request, approves, settings.get("reason", ""), settings.get("with"))
+            decided = resumption.decision_on(
+                approval.request, approves, settings.get("reason", ""), settings.get("with")
+            )
             result = await self._host.decide(self._principal, self._conversation, approval, decided, emit)
         return result
 

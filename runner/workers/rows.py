@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from runner.core.errors import user_message
 from runner.core.messages import Json
@@ -16,7 +16,7 @@ from runner.definitions.yaml.scalars import untyped
 from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS
 from runner.runtime.registry import ServedAgent
-from runner.store.batches import Batch, Row
+from runner.store.batches import Batch, BatchSettings, Row, RowOutcome
 from runner.store.database import Database
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
@@ -30,7 +30,7 @@ _MOST_AGENTS = 20
 _PAUSE_SECONDS = 0.05
 
 
-def variables_of(cells: Json, settings: Json) -> dict[str, Any]:
+def variables_of(cells: Json, settings: BatchSettings) -> dict[str, Any]:
     """What a cell's text means is decided as it is for --var. JSON has types of its own."""
     own = {name: cells.get(column, "") for name, column in settings["variables"].items()}
     own = own if settings["isJson"] else {name: untyped(text) for name, text in own.items()}
@@ -69,7 +69,7 @@ class Rows:
                 del self._failures[turn]
                 await batch.end_round(turn, FAILING)
 
-    async def _answer_one(self, batch: Batch, row: Row, settings: Json) -> bool:
+    async def _answer_one(self, batch: Batch, row: Row, settings: BatchSettings) -> bool:
         """Whether it failed."""
         before = row.outcome or {}
         try:
@@ -78,7 +78,7 @@ class Rows:
             await batch.cut_off(row)
             raise
         except Exception as error:  # One row must not take those after it along.
-            outcome = {name: before[name] for name in ("runId", "costUSD") if name in before}
+            outcome = cast(RowOutcome, {name: value for name, value in before.items() if name in ("runId", "costUSD")})
             outcome |= {"status": "failed", "error": _in_words(error)}
         # Another day has another allowance.
         is_failure = outcome["status"] in ("failed", "aborted") or outcome.pop("kind", "") == "maxDailyCostUSD"
@@ -87,7 +87,7 @@ class Rows:
         await batch.finish(row, state, outcome, outcome.get("costUSD", 0) - counted)
         return is_failure
 
-    async def _outcome_of(self, batch: Batch, row: Row, settings: Json) -> Json:
+    async def _outcome_of(self, batch: Batch, row: Row, settings: BatchSettings) -> RowOutcome:
         message, variables, run_id = row.input.get(settings["column"]), variables_of(row.input, settings), row.run_id
         message = message if isinstance(message, str) else "" if message is None else encode(message)
         if not 0 < len(message.strip()) <= MAX_MESSAGE_CHARACTERS:
@@ -105,8 +105,8 @@ class Rows:
         retry = row.outcome is not None
         return _outcome(await self._unattended.run_to_end(conversation, run_id, message, variables, retry=retry))
 
-    async def _agent(self, settings: Json, variables: dict[str, Any]) -> ServedAgent:
-        key = encode([settings[name] for name in ("agent", "model", "variables", "given")])
+    async def _agent(self, settings: BatchSettings, variables: dict[str, Any]) -> ServedAgent:
+        key = encode([settings["agent"], settings["model"], settings["variables"], settings["given"]])
         if key in self._agents and not self._agents[key].files.changed():
             return self._agents[key]
         async with self._loading:
@@ -132,7 +132,7 @@ def _cost(result: Json) -> float | None:
     return sum(usage.get("costUSD", 0) for usage in usages) if "costUSD" in usages[0] else None
 
 
-def _outcome(result: Json) -> Json:
+def _outcome(result: Json) -> RowOutcome:
     error = result.get("error", {})
     commands = [f"agentrun approvals approve {one['id']}" for one in result.get("approvals", ())]
     is_doubtful = any(one["type"] == "unknownOutcome" for one in result.get("approvals", ()))
@@ -148,4 +148,4 @@ def _outcome(result: Json) -> Json:
         "kind": error.get("kind"),
         "runId": result["runId"],
     }
-    return {name: value for name, value in outcome.items() if value not in (None, "")}
+    return cast(RowOutcome, {name: value for name, value in outcome.items() if value not in (None, "")})

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ from runner.formats.json_schema import full_schema
 from runner.models.pricing import cost_of
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
-from runner.store.batches import Batch
+from runner.store.batches import Batch, BatchSettings
 from runner.store.leases import holder_of, is_live, lease
 from runner.store.location import open_store
 from runner.workers import output_table
@@ -45,7 +46,7 @@ _WHY = {
     "stuck": "Some rows could not be kept in the store. Run the same command again.",
 }
 # With any of these changed, the answers so far would not be answers to the same question.
-_SAME_JOB = ("model", "given", "column", "userColumn")
+_job_of = itemgetter("model", "given", "column", "userColumn")
 _BUILT_IN = {"name", "user", "today"}
 _at_once = click.IntRange(1, 5000)
 
@@ -102,7 +103,7 @@ def _names_used(definition: Definition) -> Iterator[str]:
     yield from (name for seat in definition.seats.values() for name in _names_used(seat))
 
 
-def _settings(definition: Definition, table: Table, given: dict[str, Any], options: Json) -> Json:
+def _settings(definition: Definition, table: Table, given: dict[str, Any], options: Json) -> BatchSettings:
     variables = table.variables(set(_names_used(definition)))
     if both := sorted(given.keys() & variables.keys()):
         raise click.UsageError(f"'{both[0]}' is both a column and a --var. Leave one out.")
@@ -115,6 +116,7 @@ def _settings(definition: Definition, table: Table, given: dict[str, Any], optio
         "variables": variables,
         "isJson": table.is_json,
         "maxCost": options["max_cost"],
+        "written": None,
     }
 
 
@@ -126,7 +128,7 @@ def _require_prices(agent: Node) -> None:
                 raise click.ClickException(f"{message} Add to the agent's file:  price: {{input: 2, output: 10}}")
 
 
-async def _run(definition: Definition, table: Table, target: Path, settings: Json, options: Json) -> int:
+async def _run(definition: Definition, table: Table, target: Path, settings: BatchSettings, options: Json) -> int:
     root, store = definition.root, open_store(definition.root, definition.env)
     name = f"{definition.id}\0{name_from(root, target)}".encode(errors="replace")
     batch, bar = Batch(store, hashlib.sha256(name).hexdigest()[:16]), Downloads()
@@ -183,7 +185,9 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Jso
     return 0 if statuses.keys() <= {"completed"} else EXIT_CODES[worst]
 
 
-async def _write(batch: Batch, target: Path, settings: Json, columns: list[str], fields: list[str]) -> Counter[str]:
+async def _write(
+    batch: Batch, target: Path, settings: BatchSettings, columns: list[str], fields: list[str]
+) -> Counter[str]:
     if copy := output_table.keep_if_edited(target, settings.get("written")):
         logger.info(
             f"{short_path(target)} has been changed since it was written. That version is kept as {short_path(copy)}."
@@ -193,15 +197,15 @@ async def _write(batch: Batch, target: Path, settings: Json, columns: list[str],
     return statuses
 
 
-async def _open(batch: Batch, table: Table, target: Path, settings: Json, options: Json) -> None:
+async def _open(batch: Batch, table: Table, target: Path, settings: BatchSettings, options: Json) -> None:
     earlier, choice = await batch.record(), "Choose another --out, or add --fresh to start again and replace it."
-    settings["written"] = earlier and earlier.settings.get("written")
+    settings["written"] = earlier.settings.get("written") if earlier else None
     if options["fresh"]:
         settings["written"] = output_table.fingerprint(target) if target.exists() else None
         await batch.delete()
     elif earlier is None and target.exists() and target.stat().st_size:
         raise click.ClickException(f"{short_path(target)} is there already, and is not from this batch. {choice}")
-    elif earlier and any(earlier.settings[name] != settings[name] for name in _SAME_JOB) and await batch.has_answers():
+    elif earlier and _job_of(earlier.settings) != _job_of(settings) and await batch.has_answers():
         raise click.ClickException(f"{short_path(target)} was begun with another --model, --var or column. {choice}")
     elif not options["redo_changed"] and (gone := await rows_that_would_act_again(batch, table.rows(None))):
         raise click.ClickException(

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 
 from runner.cli.exits import say
+from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.errors import InputError
-from runner.core.messages import Json
 from runner.core.text import describe_approval, strip_control_codes
 from runner.engine.halt import Halt
 
@@ -20,7 +20,7 @@ def is_interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def typed_value(text: str, name: str, request: Json) -> object:
+def typed_value(text: str, name: str, request: ApprovalRequest) -> object:
     """What a person typed for an argument, as the kind of value that the tool takes."""
     from runner.definitions.yaml.scalars import typed
 
@@ -39,7 +39,7 @@ class ApprovalPrompt:
         self._clear_the_way = clear_the_way
         self._one_at_a_time = asyncio.Lock()
 
-    async def __call__(self, request: Json) -> Json:
+    async def __call__(self, request: ApprovalRequest) -> Decision:
         async with self._one_at_a_time:
             self._clear_the_way()
             say(f"\n{strip_control_codes(describe_approval(request))}")
@@ -49,7 +49,7 @@ class ApprovalPrompt:
             except (_Interrupted, EOFError):
                 raise Halt("aborted") from None
 
-    async def _decide(self, request: Json) -> Json:
+    async def _decide(self, request: ApprovalRequest) -> Decision:
         from runner.runtime.resumption import decision_on
 
         can_edit = request["type"] == "output" or (request["type"] == "tool" and request["details"]["args"])
