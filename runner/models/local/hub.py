@@ -1,10 +1,9 @@
 """A client for the Hugging Face Hub.
 
-huggingface_hub lists a repository, but does not fetch its files. It would start again after Ctrl-C, accept a file whose
-checksum is wrong, and take a mirror's token along a redirect to huggingface.co.
+huggingface_hub (2.8) would not do: it does not resume after Ctrl-C or check what it fetched, it sends telemetry unless
+that is turned off for the whole process, and it follows a mirror's redirect with the mirror's token.
 """
 
-import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -14,13 +13,10 @@ from urllib.parse import quote
 import httpx
 
 from runner.models.local.errors import HubRefused, LocalModelError
-from runner.net.background_loop import BackgroundLoop
-from runner.net.client import new_client, ssl_context
+from runner.net.client import new_client
 
 _DEFAULT_ENDPOINT = "https://huggingface.co"
 _TIMEOUT = httpx.Timeout(120, connect=20)
-# huggingface_hub blocks, and Ctrl-C would wait for a thread of asyncio's own.
-_background = BackgroundLoop("agentrun-hub")
 
 
 @dataclass(frozen=True)
@@ -43,28 +39,9 @@ class Repository:
         self.host = client.base_url.netloc.decode()
 
     async def file_names(self) -> list[str]:
-        return await asyncio.wrap_future(_background.submit(self._file_names()))
-
-    async def _file_names(self) -> list[str]:
-        import httpx2
-        from huggingface_hub import HfApi, constants, errors, set_client_factory
-
-        # The library has these only for the whole process. Its telemetry asks huggingface.co even behind a mirror.
-        constants.HF_HUB_DISABLE_TELEMETRY = True
-        ours = self._client
-        set_client_factory(
-            lambda: httpx2.Client(verify=ssl_context(True), trust_env=ours.trust_env, follow_redirects=True)
-        )
-        # The headers hold the project's token, if any. `token=False` keeps out one that `hf auth login` saved.
-        api = HfApi(str(ours.base_url).rstrip("/"), token=False, headers=dict(ours.headers))
+        response = self._accepted(await self._client.get(f"api/models/{self.name}"))
         try:
-            return [str(file.rfilename) for file in api.model_info(self.name, timeout=_TIMEOUT.read).siblings or ()]
-        except errors.HfHubHTTPError as error:
-            raise self._error_for(error.response.status_code) from None
-        except errors.HFValidationError:
-            raise self._error_for(404) from None
-        except httpx2.HTTPError as error:
-            raise httpx.TransportError(str(error)) from None
+            return [str(sibling["rfilename"]) for sibling in response.json()["siblings"]]
         except (ValueError, KeyError, TypeError):
             message = f"{self.host} sent something other than the files of {self.name}. Check your network."
             raise LocalModelError(message, "network") from None
@@ -86,20 +63,18 @@ class Repository:
             yield self._accepted(response)
 
     def _accepted(self, response: httpx.Response) -> httpx.Response:
-        if not response.is_success:
-            raise self._error_for(response.status_code)
-        return response
-
-    def _error_for(self, status: int) -> LocalModelError:
+        status = response.status_code
         if status in (401, 403, 404):
             # The hub gives the same answer for a model that does not exist as for a private one.
-            return HubRefused(
+            raise HubRefused(
                 f"{self.host} has no model called {self.name}, or does not allow its download (status {status}). "
                 "Check the name. If the model is private or asks you to accept terms, put HF_TOKEN=your-token in .env.",
                 status=status,
             )
-        message = f"{self.host} cannot send {self.name} just now (status {status}). Try again in a few minutes."
-        return LocalModelError(message, "rateLimit" if status == 429 else "overloaded", status)
+        if not response.is_success:
+            message = f"{self.host} cannot send {self.name} just now (status {status}). Try again in a few minutes."
+            raise LocalModelError(message, "rateLimit" if status == 429 else "overloaded", status)
+        return response
 
 
 @asynccontextmanager

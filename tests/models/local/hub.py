@@ -58,8 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         if repo in hub.status_of or repo not in hub.repos:
             return self._send(hub.status_of.get(repo, 401))
         if not name:
-            listing = {"id": repo, "siblings": [{"rfilename": n} for n in hub.repos[repo]]}
-            return self._send(200, json.dumps(listing).encode())
+            return self._send(200, json.dumps({"siblings": [{"rfilename": n} for n in hub.repos[repo]]}).encode())
         content = hub.repos[repo][name]
         if self.server.is_storage:
             return self._send_weights(hub, content)

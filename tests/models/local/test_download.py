@@ -134,18 +134,6 @@ def test_the_token_goes_to_the_hub_alone(offered, monkeypatch, token):
     assert sent == {(False, token and f"Bearer {token}"), (True, None)}
 
 
-def test_the_hub_is_told_nothing_but_what_is_wanted(offered, monkeypatch, tmp_path):
-    (tmp_path / "token").write_text("hf_saved_by_another_program")
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
-    with start(NAME) as process:
-        assert process.communicate(timeout=60)[0].split()[-1] == "maxTokens"
-    assert all("acme/tiny" in seen.path for seen in offered.requests)
-    assert {(seen.headers["user-agent"], seen.headers.get("authorization")) for seen in offered.requests} == {
-        ("agentrun", None)
-    }
-
-
 def test_a_name_from_the_hub_is_never_a_path(hub, models, gguf_bytes):
     hub.repos["acme/tiny"] = dict.fromkeys(["../main/out.gguf", "out.gguf"], gguf_bytes)
     assert ask(NAME).reply.error is None
