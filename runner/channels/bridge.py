@@ -40,7 +40,7 @@ class ChannelBridge:
         self._name = f"{agent.compiled.definition.id} {kind}"
         self._deliveries = Deliveries(host.store, self._name)
         self._refusals = RateLimiter()
-        self._paying = asyncio.Lock()
+        self._sending = asyncio.Lock()
         self._last_logged = ""
         self.is_connected = False
         self.tasks: set[asyncio.Task[None]] = set()
@@ -124,9 +124,9 @@ class ChannelBridge:
                 await self._reply(place, result.to_json())
             except ChannelError as error:
                 self.log(f"The answer of run {result.run_id} could not be sent. {error} Trying again.")
-                await self._deliveries.owe(result.run_id, place)
+                await self._deliveries.add_pending(result.run_id, place)
             return
-        await self._deliveries.owe(result.run_id, place)
+        await self._deliveries.add_pending(result.run_id, place)
         await self.platform.post(place, WAITING)
         await self.send_pending(result.run_id)
 
@@ -159,7 +159,7 @@ class ChannelBridge:
                 return "You are not among those who may approve."
             found = await Approvals(self._host.store).find(approval)
             # An approver of this channel has no say over runs that began elsewhere.
-            if not found or found.request["runId"] not in [one.run_id for one in await self._deliveries.owed()]:
+            if not found or found.request["runId"] not in [one.run_id for one in await self._deliveries.pending()]:
                 return "This is no longer waiting."
             if found.decision is not None:
                 return f"This has been decided already. {outcome_of(found.decision)}"
@@ -182,16 +182,16 @@ class ChannelBridge:
                     await self.send_pending()
 
     async def send_pending(self, only: str | None = None) -> None:
-        if not await self._deliveries.owed():
+        if not await self._deliveries.pending():
             return
-        async with self._paying, lease(self._host.store, f"paying {self._name}"):
-            for owed in await self._deliveries.owed():
-                for run in await Runs(self._host.store).find(owed.run_id) if only in (None, owed.run_id) else ():
+        async with self._sending, lease(self._host.store, f"paying {self._name}"):
+            for pending in await self._deliveries.pending():
+                for run in await Runs(self._host.store).find(pending.run_id) if only in (None, pending.run_id) else ():
                     with self.reporting():
-                        await self._pay(owed, run)
+                        await self._deliver(pending, run)
 
-    async def _pay(self, owed: PendingReply, run: RunRecord) -> None:
-        outbox = Outbox(self._deliveries, owed)
+    async def _deliver(self, pending: PendingReply, run: RunRecord) -> None:
+        outbox = Outbox(self._deliveries, pending)
         for approval in await Approvals(self._host.store).of_run(run.id):
             if approval.decision is not None:
                 for buttons in await outbox.take_buttons(approval.request["id"]):
@@ -201,10 +201,10 @@ class ChannelBridge:
                 await self._ask(outbox, approval.request, run.principal)
         # One that was interrupted will be carried on.
         if run.result and run.status not in ("waiting", "running", "aborted"):
-            answer, reply = f"The answer of run {run.id}", partial(self._reply, Destination(*owed.place), run.result)
+            answer, reply = f"The answer of run {run.id}", partial(self._reply, Destination(*pending.place), run.result)
             await self._try(outbox, answer, reply, f"To read it, run:  agentrun runs show {run.id}")
             if outbox.is_over(answer):
-                await self._deliveries.paid(run.id)
+                await self._deliveries.remove_pending(run.id)
 
     async def _ask(self, outbox: Outbox, request: ApprovalRequest, asker: Principal) -> None:
         """Never in the conversation itself, where the person who asked would see what is being held back."""

@@ -26,9 +26,9 @@ class RunLog:
         self.recorder, self._subscribers = RunRecorder(self._add), subscribers
         self._position = 0
         self._rows: list[Statement] = []
-        self._unheard: list[RunLogEntry] = []
+        self._unpublished: list[RunLogEntry] = []
         self._writer: asyncio.Task[None] | None = None
-        self._one_write = asyncio.Lock()
+        self._write_lock = asyncio.Lock()
 
     async def reopen(self) -> None:
         self.recorder.logged_ids = set(await run_log.entries_of(self._store, self._run_id))
@@ -38,7 +38,7 @@ class RunLog:
 
     async def rows_due(self) -> list[Statement]:
         if self._subscribers:
-            await self._pass_on(self._subscribers)
+            await self._publish(self._subscribers)
         rows, self._rows = self._rows, []
         return rows
 
@@ -48,14 +48,14 @@ class RunLog:
             return result
         whole = result.to_json()
         run.log("finalOutput", {name: whole[name] for name in ("status", "text", "stopReason", "model", "usage")})
-        await self._pass_on(self._subscribers)
+        await self._publish(self._subscribers)
         return await self._subscribers.finish(result)
 
     def leave(self) -> None:
         """However the run ended."""
         if self._subscribers:
-            self._subscribers.publish(self._unheard)
-            self._unheard = []
+            self._subscribers.publish(self._unpublished)
+            self._unpublished = []
             self._subscribers.close()
 
     def _add(self, entry: RunLogEntry) -> None:
@@ -67,22 +67,22 @@ class RunLog:
             day = datetime.date.fromtimestamp(entry.at).isoformat()
             self._rows += usage.counted(day, self._agent, self._user, entry.data["model"], entry.usage)
         if self._subscribers:
-            self._unheard.append(entry)
+            self._unpublished.append(entry)
             if self._writer is None or self._writer.done():
-                self._writer = asyncio.create_task(self._pass_on_soon(self._subscribers))
+                self._writer = asyncio.create_task(self._publish_soon(self._subscribers))
 
-    async def _pass_on_soon(self, subscribers: "Subscribers") -> None:
+    async def _publish_soon(self, subscribers: "Subscribers") -> None:
         # The run's own next write tries again, and reports it.
         with suppress(StoreError):
-            await self._pass_on(subscribers)
+            await self._publish(subscribers)
 
-    async def _pass_on(self, subscribers: "Subscribers") -> None:
+    async def _publish(self, subscribers: "Subscribers") -> None:
         """Written down before it is heard, so that a run which is killed and resumed never fires a hook twice."""
-        async with self._one_write:
-            while self._unheard:
-                batch, rows = list(self._unheard), list(self._rows)
+        async with self._write_lock:
+            while self._unpublished:
+                batch, rows = list(self._unpublished), list(self._rows)
                 await subscribers.record(batch)
                 if rows:
                     await self._store.write(*rows)
-                del self._unheard[: len(batch)], self._rows[: len(rows)]
+                del self._unpublished[: len(batch)], self._rows[: len(rows)]
                 subscribers.publish(batch)

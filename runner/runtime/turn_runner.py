@@ -69,7 +69,7 @@ class TurnRunner:
                 await Runs(compiled.store, compiled.secrets).begin(record, [compiled.snapshot, *texts], senders)
                 return turn
 
-            return await self._reported(compiled, run, begin)
+            return await self._with_events(compiled, run, begin)
 
     async def decide(self, approval: Approval, decided: Decision) -> Result:
         """Store the decision unless there is one already, and resume its run."""
@@ -117,7 +117,7 @@ class TurnRunner:
                     await self._run_log.reopen()
                 return Turn.from_stored(record.input, texts)
 
-            return await self._reported(compiled, run, reopen)
+            return await self._with_events(compiled, run, reopen)
 
     @asynccontextmanager
     async def _locked_turn(self) -> AsyncIterator[None]:
@@ -194,7 +194,7 @@ class TurnRunner:
         )
         return Turn(past, opening, variables, continues)
 
-    async def _reported(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
+    async def _with_events(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
         conversation = self._conversation
         conversation.last_result = None
         run.emit(Event("agent-start", {"agent": compiled.name, "runId": run.id}))

@@ -36,9 +36,9 @@ _HEADERS = [
 
 
 class Application:
-    def __init__(self, site: ServerContext, gate: Authenticator, more: Sequence[BaseRoute] = ()) -> None:
+    def __init__(self, context: ServerContext, authenticator: Authenticator, more: Sequence[BaseRoute] = ()) -> None:
         """`more` are routes that check their callers themselves."""
-        self._site, self._gate = site, gate
+        self._context, self._authenticator = context, authenticator
         routes: list[BaseRoute] = [Route(one.path, self._guarded(one), methods=[one.method]) for one in ENDPOINTS]
         routes += [Route("/", self._page), Route("/healthz", _healthy), Mount("/page", StaticFiles(directory=_PAGE))]
         self._router = Router([*routes, *more], redirect_slashes=False)
@@ -61,7 +61,7 @@ class Application:
         try:
             if scope["path"] != "/healthz":
                 headers = Request(scope).headers
-                self._gate.check_address(headers.get("host", ""), headers.get("origin"))
+                self._authenticator.check_address(headers.get("host", ""), headers.get("origin"))
             await self._router(scope, receive, send_with_headers)
         except Exception as error:
             is_wrong_method = isinstance(error, HTTPException) and error.status_code == 405
@@ -99,11 +99,11 @@ class Application:
 
     def _guarded(self, endpoint: Endpoint) -> Callable[[Request], Awaitable[Response]]:
         async def handle(request: Request) -> Response:
-            principal = await self._gate.authenticate(_token_in(request))
-            admission = self._site.host.admit(principal, None if endpoint.right == "any" else endpoint.right)
-            if endpoint.right == "edit" and not self._site.has_studio:
+            principal = await self._authenticator.authenticate(_token_in(request))
+            admission = self._context.host.admit(principal, None if endpoint.right == "any" else endpoint.right)
+            if endpoint.right == "edit" and not self._context.has_studio:
                 raise HttpError(403, "permission_denied", "This server was started without --edit.")
-            answer = await endpoint.handler(RouteCall(request, principal, admission, self._site))
+            answer = await endpoint.handler(RouteCall(request, principal, admission, self._context))
             return answer if isinstance(answer, Response) else JSONResponse(answer)
 
         return handle
@@ -111,12 +111,12 @@ class Application:
     async def _talk(self, socket: WebSocket) -> None:
         from runner.server.routes.voice import VoiceSocket
 
-        await VoiceSocket(socket, self._site, self._gate, self._refusal_for).run()
+        await VoiceSocket(socket, self._context, self._authenticator, self._refusal_for).run()
 
     async def _page(self, request: Request) -> Response:
         """It holds no data, so even a refusal can carry it: the browser may have kept a token from an earlier visit."""
         try:
-            await self._gate.authenticate(request.query_params.get("token") or _token_in(request))
+            await self._authenticator.authenticate(request.query_params.get("token") or _token_in(request))
         except HttpError as refusal:
             return FileResponse(_PAGE / "index.html", refusal.status, refusal.headers)
         return FileResponse(_PAGE / "index.html")

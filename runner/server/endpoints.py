@@ -17,7 +17,7 @@ from runner.runtime.registry import AgentRegistry, ServedAgent
 from runner.server.auth import HttpError
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
-_DEEPEST = 50
+_MAX_DEPTH = 50
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,17 @@ class RouteCall:
     request: Request
     principal: Principal
     admission: Admission
-    site: ServerContext
+    context: ServerContext
 
     def part(self, name: str) -> str:
         return str(self.request.path_params[name])
 
     async def agent(self, name: str | None = None) -> ServedAgent:
         """The one of that name, or else the one in the path."""
-        return await agent_called(self.site.host.registry, self.part("agent") if name is None else name)
+        return await agent_called(self.context.host.registry, self.part("agent") if name is None else name)
 
     async def body(self) -> bytes:
-        return await read_body(self.request, self.site.max_bytes)
+        return await read_body(self.request, self.context.max_bytes)
 
     async def json(self) -> Json:
         return read_json(await self.body())
@@ -58,23 +58,23 @@ async def agent_called(registry: AgentRegistry, name: str) -> ServedAgent:
     raise HttpError(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")
 
 
-async def read_body(request: Request, most: int) -> bytes:
-    too_large = HttpError(413, "request_too_large", f"The request is larger than the limit of {most / 2**20:g} MB.")
-    if int(request.headers.get("content-length", 0)) > most:
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = HttpError(413, "request_too_large", f"The request is larger than the limit of {limit / 2**20:g} MB.")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > most:
+        if len(body) > limit:
             raise too_large
     return bytes(body)
 
 
 def read_json(body: bytes) -> Json:
     try:
-        return dict(_checked(json.loads(body, parse_constant=int), _DEEPEST).items())
+        return dict(_checked(json.loads(body, parse_constant=int), _MAX_DEPTH).items())
     except (ValueError, AttributeError, RecursionError):
-        raise invalid(f"The body must be one JSON object, nested no more than {_DEEPEST} deep.") from None
+        raise invalid(f"The body must be one JSON object, nested no more than {_MAX_DEPTH} deep.") from None
 
 
 def _checked(value: Any, depth: int) -> Any:

@@ -30,9 +30,9 @@ async def serve(
     application: Application,
     agent_host: ProjectHost,
     listener: socket.socket,
-    beside: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
+    background: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
 ) -> None:
-    """`beside` is work that lasts as long as the server does."""
+    """`background` is work that lasts as long as the server does."""
     config = uvicorn.Config(
         application,
         lifespan="off",
@@ -49,7 +49,9 @@ async def serve(
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    tasks = [asyncio.create_task(work()) for work in (agent_host.registry.follow, agent_host.expire_approvals, *beside)]
+    tasks = [
+        asyncio.create_task(work()) for work in (agent_host.registry.follow, agent_host.expire_approvals, *background)
+    ]
     server = _Server(config, agent_host)
     try:
         await server.serve([listener])

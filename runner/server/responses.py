@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-_SECONDS_BETWEEN_SIGNS_OF_LIFE = 15
+_KEEP_ALIVE_SECONDS = 15
 _HEADERS = [(b"content-type", b"text/event-stream; charset=utf-8"), (b"x-accel-buffering", b"no")]
 _WHY = "The answer broke off. The server's window says why."
 # Both one of our events and an error in OpenAI's form.
@@ -29,11 +29,11 @@ class EventStreamResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         pieces: list[str] = []
-        news, has_begun = asyncio.Event(), False
+        changed, has_begun = asyncio.Event(), False
 
         def write(data: object) -> None:
             pieces.append(f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n")
-            news.set()
+            changed.set()
 
         async def until_gone() -> None:
             while (await receive())["type"] != "http.disconnect":
@@ -41,14 +41,14 @@ class EventStreamResponse(Response):
             work.cancel()
 
         work, gone = asyncio.create_task(self._work(write)), asyncio.create_task(until_gone())
-        work.add_done_callback(lambda _: news.set())
+        work.add_done_callback(lambda _: changed.set())
         try:
             while pieces or not work.done():
                 if not pieces:
-                    timer = asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_SIGNS_OF_LIFE, news.set)
-                    await news.wait()
+                    timer = asyncio.get_running_loop().call_later(_KEEP_ALIVE_SECONDS, changed.set)
+                    await changed.wait()
                     timer.cancel()
-                news.clear()
+                changed.clear()
                 if pieces and not has_begun:
                     has_begun = True
                     await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})

@@ -67,7 +67,9 @@ class Batch:
 
     async def record(self) -> BatchRecord | None:
         rows = await self._database.query("SELECT round, settings, spent FROM batches WHERE id = ?", (self.id,))
-        return next((BatchRecord(self.id, turn, json.loads(settings), spent) for turn, settings, spent in rows), None)
+        return next(
+            (BatchRecord(self.id, round_id, json.loads(settings), spent) for round_id, settings, spent in rows), None
+        )
 
     async def open(self, settings: BatchSettings) -> None:
         """Work from before stops. No row is part of it until it is added again."""
@@ -116,9 +118,9 @@ class Batch:
         sql = "SELECT state, COUNT(*) FROM batch_rows WHERE batch = ? AND number > 0 GROUP BY state"
         return dict(await self._database.query(sql, (self.id,)))
 
-    async def pending_after(self, number: int, most: int) -> list[int]:
+    async def pending_after(self, number: int, limit: int) -> list[int]:
         sql = "SELECT number FROM batch_rows WHERE batch = ? AND number > ? AND state = 'pending' ORDER BY number"
-        return [number for (number,) in await self._database.query(f"{sql} LIMIT ?", (self.id, number, most))]
+        return [number for (number,) in await self._database.query(f"{sql} LIMIT ?", (self.id, number, limit))]
 
     async def between(self, first: int, last: int) -> dict[int, Row]:
         sql = """SELECT number, key, user_id, input, state, run_id, outcome FROM batch_rows

@@ -33,16 +33,16 @@ class Deliveries:
             )
         )
 
-    async def owe(self, run_id: str, place: tuple[str, ...]) -> None:
+    async def add_pending(self, run_id: str, place: tuple[str, ...]) -> None:
         sql = "INSERT INTO owed VALUES (?, ?, ?, '{}') ON CONFLICT DO NOTHING"
         await self._database.write((sql, (run_id, self._channel, encode(place))))
 
-    async def owed(self) -> list[PendingReply]:
+    async def pending(self) -> list[PendingReply]:
         rows = await self._database.query("SELECT run_id, place, asked FROM owed WHERE channel = ?", (self._channel,))
         return [PendingReply(run_id, json.loads(place), json.loads(asked)) for run_id, place, asked in rows]
 
     async def set_asked(self, run_id: str, asked: Json) -> None:
         await self._database.write(("UPDATE owed SET asked = ? WHERE run_id = ?", (encode(asked), run_id)))
 
-    async def paid(self, run_id: str) -> bool:
+    async def remove_pending(self, run_id: str) -> bool:
         return bool(await self._database.write(("DELETE FROM owed WHERE run_id = ?", (run_id,))))

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from runner.store import processes
 from runner.store.database import Database, StoreError
 
-_LONGEST_PAUSE = 0.5
+_MAX_PAUSE = 0.5
 
 
 async def is_live(database: Database, claim: str) -> bool:
@@ -26,10 +26,10 @@ async def lease(database: Database, name: str, waiting: Callable[[], None] = lam
     try:
         while not await database.write(("INSERT INTO leases VALUES (?, ?) ON CONFLICT DO NOTHING", (name, claim))):
             while (holder := await holder_of(database, name)) and await is_live(database, holder):
-                await asyncio.sleep(min(pause, _LONGEST_PAUSE))
-                if pause < _LONGEST_PAUSE <= 2 * pause:
+                await asyncio.sleep(min(pause, _MAX_PAUSE))
+                if pause < _MAX_PAUSE <= 2 * pause:
                     waiting()
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                pause = min(2 * pause, _MAX_PAUSE)
             await database.write(("DELETE FROM leases WHERE name = ? AND claim = ?", (name, holder)))
         yield claim
     finally:

@@ -8,7 +8,7 @@ from runner.core.messages import Json
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 
-_LONGEST_TEXT, _MOST_ITEMS = 300, 50
+_MAX_TEXT_LENGTH, _MAX_ITEMS = 300, 50
 
 
 def insert_entry(run_id: str, position: int, entry: RunLogEntry) -> Statement:
@@ -24,7 +24,7 @@ async def entries_of(database: Database, run_id: str) -> dict[str, Json]:
 
 def _clipped(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _clipped(item) for name, item in list(value.items())[:_MOST_ITEMS]}
+        return {name: _clipped(item) for name, item in list(value.items())[:_MAX_ITEMS]}
     if isinstance(value, list):
-        return [_clipped(item) for item in value[:_MOST_ITEMS]]
-    return f"{value[:_LONGEST_TEXT]}..." if isinstance(value, str) and len(value) > _LONGEST_TEXT else value
+        return [_clipped(item) for item in value[:_MAX_ITEMS]]
+    return f"{value[:_MAX_TEXT_LENGTH]}..." if isinstance(value, str) and len(value) > _MAX_TEXT_LENGTH else value

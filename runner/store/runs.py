@@ -107,15 +107,15 @@ class Runs:
     async def find(self, id_start: str) -> list[RunRecord]:
         return await self._select("WHERE id >= ? AND id < ? LIMIT 2", id_start, f"{id_start}~")
 
-    async def newest(self, most: int) -> list[RunRecord]:
+    async def newest(self, limit: int) -> list[RunRecord]:
         """And every unfinished one, however old."""
         recent = "SELECT id FROM runs ORDER BY started_at DESC LIMIT ?"
-        return await self._select(f"WHERE status IN {_UNFINISHED} OR id IN ({recent}) ORDER BY started_at DESC", most)
+        return await self._select(f"WHERE status IN {_UNFINISHED} OR id IN ({recent}) ORDER BY started_at DESC", limit)
 
-    async def latest(self, most: int, user: str | None) -> list[RunRecord]:
+    async def latest(self, limit: int, user: str | None) -> list[RunRecord]:
         """With None, those of every user."""
         whose, named = ("", ()) if user is None else ("WHERE user_id = ?", (user,))
-        return await self._select(f"{whose} ORDER BY started_at DESC LIMIT ?", *named, most)
+        return await self._select(f"{whose} ORDER BY started_at DESC LIMIT ?", *named, limit)
 
     async def prune(self, before: datetime.datetime, *, keep_audited: bool = False) -> int:
         """Unfinished runs stay, and so do conversations."""

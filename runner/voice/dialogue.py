@@ -23,7 +23,7 @@ SendMessage = Callable[[str, Emit], Awaitable[object]]
 class VoiceConnection(Protocol):
     """The way to the person."""
 
-    def tell(self, message: Json) -> None: ...
+    def send_json(self, message: Json) -> None: ...
 
     def show(self, event: Event) -> None: ...
 
@@ -36,23 +36,23 @@ class VoiceConnection(Protocol):
 
 
 class Dialogue:
-    def __init__(self, line: VoiceConnection, endpointer: Endpointer, most_seconds: int) -> None:
-        self._line, self._endpointer, self._most_seconds = line, endpointer, most_seconds
+    def __init__(self, connection: VoiceConnection, endpointer: Endpointer, max_seconds: int) -> None:
+        self._connection, self._endpointer, self._max_seconds = connection, endpointer, max_seconds
         self._allows_barge_in = True
         self._turn: asyncio.Task[None] | None = None
         self._reader: Reader | None = None
         # What was said, until it has been made out. Someone who only paused goes on from there.
-        self._unheard = b""
+        self._untranscribed = b""
         # Speech is sent faster than it is played.
         self._plays_until = 0.0
 
     @classmethod
-    async def open(cls, line: VoiceConnection, compiled: CompiledAgent, most_seconds: int) -> "Dialogue":
+    async def open(cls, connection: VoiceConnection, compiled: CompiledAgent, max_seconds: int) -> "Dialogue":
         """The models are made ready first, so that nobody talks into a download. Raises VoiceError."""
         settings = settings_of(compiled)
         for engine in (listener_for(settings), speaker_for(settings)):
-            await engine.prepare(line.show)
-        dialogue = cls(line, await asyncio.to_thread(Endpointer, settings.silence_ms(), most_seconds), most_seconds)
+            await engine.prepare(connection.show)
+        dialogue = cls(connection, await asyncio.to_thread(Endpointer, settings.silence_ms(), max_seconds), max_seconds)
         dialogue.follow(compiled)
         return dialogue
 
@@ -60,32 +60,32 @@ class Dialogue:
         settings = settings_of(compiled)
         self._endpointer.silence_ms, self._allows_barge_in = settings.silence_ms(), settings.allows_barge_in()
 
-    async def hear(self, samples: bytes) -> None:
+    async def feed(self, samples: bytes) -> None:
         if not self._allows_barge_in and self._is_answering():
             samples = bytes(len(samples))
         for change in await asyncio.to_thread(self._endpointer.feed, samples):
             if change == "began":
                 await self._interrupt()
-                self._line.tell({"type": "hearing"})
-            elif isinstance(change, Sound) and len(self._unheard + change.samples) <= self._most_bytes():
-                self._unheard += change.samples
+                self._connection.send_json({"type": "hearing"})
+            elif isinstance(change, Sound) and len(self._untranscribed + change.samples) <= self._max_bytes():
+                self._untranscribed += change.samples
                 self._turn = asyncio.create_task(self._take_turn())
             else:
-                self._unheard = b""
-                message = f"That is longer than the limit of {self._most_seconds} seconds. Say it in shorter parts."
-                self._line.tell({"type": "problem", "code": "too_long", "message": message})
+                self._untranscribed = b""
+                message = f"That is longer than the limit of {self._max_seconds} seconds. Say it in shorter parts."
+                self._connection.send_json({"type": "problem", "code": "too_long", "message": message})
 
     async def stop(self) -> None:
         await self._interrupt()
-        self._unheard = b""
+        self._untranscribed = b""
 
     async def finish(self) -> None:
         if self._turn:
             await asyncio.wait([self._turn])
 
-    def _most_bytes(self) -> int:
+    def _max_bytes(self) -> int:
         # The endpointer's own limit is in whole frames.
-        return (self._most_seconds + 1) * STT_SAMPLE_RATE * 2
+        return (self._max_seconds + 1) * STT_SAMPLE_RATE * 2
 
     def _is_answering(self) -> bool:
         return bool(self._turn and not self._turn.done()) or time.monotonic() < self._plays_until + _SECONDS_OF_ECHO
@@ -94,48 +94,50 @@ class Dialogue:
         if self._turn and not self._turn.cancelling():
             self._turn.cancel()
         if self._is_answering():
-            self._hush()
+            self._stop_speaking()
         # The run stores how it ended.
         await self.finish()
 
-    def _hush(self) -> None:
+    def _stop_speaking(self) -> None:
         if self._reader:
             self._reader.stop()
         self._plays_until = 0.0
-        self._line.tell({"type": "hush"})
+        self._connection.send_json({"type": "hush"})
 
     def _play(self, sentence: str, sound: Sound) -> None:
         self._plays_until = max(self._plays_until, time.monotonic()) + sound.seconds
-        self._line.tell({"type": "speech", "text": sentence})
-        self._line.play(sound.wav())
+        self._connection.send_json({"type": "speech", "text": sentence})
+        self._connection.play(sound.wav())
 
     async def _take_turn(self) -> None:
         try:
             await self._answer()
         except Exception as error:
-            self._unheard = b""
-            self._line.report(error)
+            self._untranscribed = b""
+            self._connection.report(error)
         finally:
-            self._line.tell({"type": "turn-end"})
+            self._connection.send_json({"type": "turn-end"})
 
     async def _answer(self) -> None:
-        line = self._line
-        line.tell({"type": "transcribing"})
-        async with line.one_turn() as (compiled, send):
+        connection = self._connection
+        connection.send_json({"type": "transcribing"})
+        async with connection.one_turn() as (compiled, send):
             settings = settings_of(compiled)
-            text = await listener_for(settings).transcribe(Sound(self._unheard, STT_SAMPLE_RATE), line.show)
-            self._unheard = b""
+            text = await listener_for(settings).transcribe(Sound(self._untranscribed, STT_SAMPLE_RATE), connection.show)
+            self._untranscribed = b""
             if not any(map(str.isalnum, text)):
-                line.tell({"type": "problem", "code": "no_speech", "message": "No words were heard. Say it again."})
+                connection.send_json(
+                    {"type": "problem", "code": "no_speech", "message": "No words were heard. Say it again."}
+                )
                 return
-            line.tell({"type": "heard", "text": text})
-            reader = self._reader = Reader(speaker_for(settings), self._play, line.show)
+            connection.send_json({"type": "heard", "text": text})
+            reader = self._reader = Reader(speaker_for(settings), self._play, connection.show)
 
             def emit(event: Event) -> None:
                 if event.type == "final-output" and event.data["status"] in ("blocked", "refused"):
-                    self._hush()
+                    self._stop_speaking()
                 reader.follow(event)
-                line.show(event)
+                connection.show(event)
 
             try:
                 await send(text, emit)

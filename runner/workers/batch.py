@@ -20,10 +20,10 @@ Report = Callable[[Mapping[str, int], float], None]
 INTERRUPTED = "interrupted"
 _ADDED_AT_ONCE = 1000
 # Queueing costs more than a quick row does, but a long part would leave the others idle at the end.
-_MOST_ROWS_A_PART, _PARTS_A_LANE = 100, 10
+_MAX_ROWS_A_PART, _PARTS_A_LANE = 100, 10
 _PARTS_AT_ONCE = 50
 _POLL_SECONDS = 0.2
-_MOST_IDLE_ROUNDS = 3
+_MAX_IDLE_ROUNDS = 3
 
 
 async def add_rows(batch: Batch, rows: Iterator[tuple[int, Row]]) -> None:
@@ -61,7 +61,7 @@ class BatchRunner:
     async def _rounds(self, queues: Queues) -> str:
         """A part that ends in an error leaves its rows pending, and another round takes them up."""
         idle, left = 0, None
-        while idle < _MOST_IDLE_ROUNDS:
+        while idle < _MAX_IDLE_ROUNDS:
             self._round = os.urandom(8).hex()
             await self._batch.set_round(self._round)
             await queues.clear(self._queue)
@@ -75,7 +75,7 @@ class BatchRunner:
         return "stuck"
 
     async def _queue_rows(self, queues: Queues, left: int) -> None:
-        size, after = max(1, min(_MOST_ROWS_A_PART, left // (self._limits[0] * _PARTS_A_LANE))), 0
+        size, after = max(1, min(_MAX_ROWS_A_PART, left // (self._limits[0] * _PARTS_A_LANE))), 0
         while numbers := await self._batch.pending_after(after, size * _PARTS_AT_ONCE):
             stretches = [numbers[start : start + size] for start in range(0, len(numbers), size)]
             await queues.put(

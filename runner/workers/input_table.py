@@ -16,8 +16,8 @@ from runner.formats.tables import TableError, each_row
 from runner.store.batches import Row
 
 JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
-MOST_COLUMNS = 1000
-_LONGEST_LINE = 20_000_000
+MAX_COLUMNS = 1000
+_MAX_LINE_LENGTH = 20_000_000
 
 
 class Table:
@@ -30,8 +30,8 @@ class Table:
         for cells in self._cells(warn):
             columns |= dict.fromkeys(cells)
             self.first = self.first or cells
-            if len(columns) > MOST_COLUMNS:
-                raise TableError(f"{path.name} has more than the limit of {MOST_COLUMNS:,} columns.")
+            if len(columns) > MAX_COLUMNS:
+                raise TableError(f"{path.name} has more than the limit of {MAX_COLUMNS:,} columns.")
         if not self.first:
             raise TableError(f"{path.name} has no rows below the names of its columns.")
         self.columns = list(columns)
@@ -77,7 +77,7 @@ def _json_lines(path: Path) -> Iterator[Json]:
                 f"{path.name} is one JSON list, and a batch needs one object on each line. To convert it:"
                 f"  jq -c '.[]' {path.name} > rows.jsonl"
             )
-        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_LENGTH), b""), 1):
             try:
                 if text := line.decode("utf-8-sig").strip():
                     # Half a character could be neither stored nor written out.

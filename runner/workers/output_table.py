@@ -19,9 +19,9 @@ from runner.store.batches import Batch, Row
 from runner.workers.input_table import JSON_ENDINGS
 
 ENDINGS = (".csv", ".xlsx", ".jsonl", ".ndjson")
-MOST_EXCEL_ROWS = 1_048_575
+MAX_EXCEL_ROWS = 1_048_575
 _PAGE = 1000
-_LONGEST_EXCEL_CELL = 32_767
+_MAX_EXCEL_CELL_LENGTH = 32_767
 _CUT = " [Cut off: Excel holds no more. Write to .csv for all of it.]"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -102,7 +102,7 @@ def _excel(path: Path, names: Sequence[str]) -> Iterator[Write]:
             return None if value == "" else value
         text = _NOT_XML.sub("\ufffd", _as_text(value))
         made = WriteOnlyCell(
-            sheet, text if len(text) <= _LONGEST_EXCEL_CELL else text[: _LONGEST_EXCEL_CELL - len(_CUT)] + _CUT
+            sheet, text if len(text) <= _MAX_EXCEL_CELL_LENGTH else text[: _MAX_EXCEL_CELL_LENGTH - len(_CUT)] + _CUT
         )
         # The library takes text that starts with = for a formula.
         made.data_type = "s"

@@ -25,8 +25,8 @@ from runner.workers.unattended_runs import UnattendedRuns
 logger = logging.getLogger(__name__)
 CAPPED, FAILING = "capped", "failing"
 # After this many, the cause is hardly in the rows.
-MOST_FAILURES_IN_A_ROW = 50
-_MOST_AGENTS = 20
+MAX_FAILURES_IN_A_ROW = 50
+_MAX_AGENTS = 20
 _PAUSE_SECONDS = 0.05
 
 
@@ -44,30 +44,30 @@ class Rows:
         self._loading = asyncio.Lock()
         self._failures = Counter[str]()
 
-    async def answer(self, name: str, turn: str, first: int, last: int) -> None:
+    async def answer(self, name: str, round_id: str, first: int, last: int) -> None:
         batch = Batch(self._store, name)
         for row in (await batch.between(first, last)).values():
             while row.state in ("pending", "running"):
                 record = await batch.record()
-                if record is None or record.round != turn:
+                if record is None or record.round != round_id:
                     return
                 cap = record.settings["maxCost"]
                 if cap is None or await batch.admit(row, cap):
                     if not await self._answer_one(batch, row, record.settings):
-                        del self._failures[turn]
+                        del self._failures[round_id]
                     # Rows that always fail come first at each start, and must not bar the way to the rest.
                     elif row.outcome is None:
-                        self._failures[turn] += 1
+                        self._failures[round_id] += 1
                     break
                 # Those in progress may turn out to cost less.
                 if not await batch.is_any_running():
                     if await batch.admit(row, cap):
                         continue
-                    await batch.end_round(turn, CAPPED)
+                    await batch.end_round(round_id, CAPPED)
                 await asyncio.sleep(_PAUSE_SECONDS)
-            if self._failures[turn] >= MOST_FAILURES_IN_A_ROW:
-                del self._failures[turn]
-                await batch.end_round(turn, FAILING)
+            if self._failures[round_id] >= MAX_FAILURES_IN_A_ROW:
+                del self._failures[round_id]
+                await batch.end_round(round_id, FAILING)
 
     async def _answer_one(self, batch: Batch, row: Row, settings: BatchSettings) -> bool:
         """Whether it failed."""
@@ -112,7 +112,7 @@ class Rows:
         async with self._loading:
             if key not in self._agents:
                 overrides = Overrides(settings["model"], variables)
-                self._agents = dict(list(self._agents.items())[-_MOST_AGENTS:])
+                self._agents = dict(list(self._agents.items())[-_MAX_AGENTS:])
                 self._agents[key] = await asyncio.to_thread(ServedAgent, self._root / settings["agent"], overrides)
             if reload := await asyncio.to_thread(self._agents[key].reload):
                 logger.warning("\n\n".join([*map(str, errors_in(reload.problems)), reload.message]))

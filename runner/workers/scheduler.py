@@ -49,7 +49,7 @@ def _entries(agent: ServedAgent) -> dict[str, Json]:
     return entries
 
 
-def is_meant(entry: Json, due: datetime.datetime) -> bool:
+def is_due(entry: Json, due: datetime.datetime) -> bool:
     """DBOS fires twice at a time of day that comes twice when the clocks go back, and reads 9-9 as every hour."""
     from cronsim import CronSim
 
@@ -94,7 +94,7 @@ class Scheduler:
                 for name in [name for name in claims if not wanted.get(name) or claims[name].done()]:
                     claims.pop(name).cancel()
                 for name in (name for name in wanted if wanted[name] and name not in claims):
-                    claims[name] = asyncio.create_task(self._stand_for(name))
+                    claims[name] = asyncio.create_task(self._hold_lease(name))
                 with suppress(StoreError):
                     for name in (name for name in wanted if wanted[name] != applied.get(name)):
                         await queues.set_schedules(name, wanted[name])
@@ -104,7 +104,7 @@ class Scheduler:
             for claim in claims.values():
                 claim.cancel()
 
-    async def _stand_for(self, name: str) -> None:
+    async def _hold_lease(self, name: str) -> None:
         """DBOS keeps a schedule for good, so the lease is what shows that some process still serves its agent."""
         with suppress(StoreError):
             async with lease(self._host.store, f"schedule {name}"):
@@ -143,7 +143,7 @@ class Scheduler:
         if agent is None or key not in _entries(agent):
             logger.warning(f"{name} was due at {due:%H:%M}, but the files here have no such schedule. It is skipped.")
             return
-        if not is_meant(entry := _entries(agent)[key], due):
+        if not is_due(entry := _entries(agent)[key], due):
             return
         if datetime.datetime.now(datetime.UTC) - due > _LATEST and not has_begun:
             logger.warning(f"{name} was due on {due:%d %B at %H:%M}, when nothing was running. That one is skipped.")
@@ -151,7 +151,7 @@ class Scheduler:
         conversation = host.conversation(agent, Principal("schedule", ("chat",)).named(entry.get("user")))
         result = await self.unattended.run_to_end(conversation, run_id, entry["message"], {})
         for kind, chat in entry.get("deliverTo", {}).items():
-            await Deliveries(host.store, f"{name} {kind}").owe(run_id, (chat, ""))
+            await Deliveries(host.store, f"{name} {kind}").add_pending(run_id, (chat, ""))
         logger.info(f"{name} ran on its schedule: {result['status']} (run {run_id}).", extra={"agent": agent.path.stem})
         if "deliverTo" not in entry and result["text"].strip():
             # An answer is no log record, and is indented so that it cannot pass for one.

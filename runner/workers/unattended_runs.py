@@ -16,7 +16,7 @@ from runner.store.runs import Runs
 
 logger = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.5
-_MOST_TRIES = 4
+_MAX_TRIES = 4
 _PATIENCE_SECONDS = 30
 
 
@@ -47,7 +47,7 @@ class UnattendedRuns:
             self._open_calls[task] += {"tool-call": 1, "tool-result": -1}.get(event.type, 0)
 
         try:
-            while tries < _MOST_TRIES:
+            while tries < _MAX_TRIES:
                 self._open_calls[task] = 0
                 run = next(iter(await runs.find(run_id)), None)
                 if self.is_stopping:

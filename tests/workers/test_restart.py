@@ -73,7 +73,7 @@ def test_notes_in_the_results_are_kept_and_so_are_answers_that_cannot_be_written
 
 
 def test_rows_that_always_fail_do_not_bar_the_way_to_the_rest(project, provider, monkeypatch):
-    monkeypatch.setattr(rows, "MOST_FAILURES_IN_A_ROW", 2)
+    monkeypatch.setattr(rows, "MAX_FAILURES_IN_A_ROW", 2)
     project.agent()
     project.write("in.csv", "message\nbad\nbad\ngood\n")
     provider.otherwise = lambda request: fails(400) if "bad" in told(request) else echo(request)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from croniter import croniter
 
-from runner.workers.scheduler import is_meant
+from runner.workers.scheduler import is_due
 from tests.diff.test_diff import edit, git, texts
 
 
@@ -16,7 +16,7 @@ def test_a_change_of_the_clocks_neither_repeats_nor_drops_a_run(day, cron):
     midnight = datetime.datetime(2026, *day, 0, 0, 1, tzinfo=ZoneInfo("Europe/London"))
     ticks = croniter(cron, midnight, second_at_beginning=True).all_next(datetime.datetime)
     ticks = list(takewhile(lambda due: due.day == day[1], ticks))
-    meant = [due for due in ticks if is_meant({"cron": cron, "timezone": "Europe/London"}, due)]
+    meant = [due for due in ticks if is_due({"cron": cron, "timezone": "Europe/London"}, due)]
     assert len(meant) == (len(ticks) if cron.startswith("*") else 1)
 
 

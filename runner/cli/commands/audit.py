@@ -16,7 +16,7 @@ from runner.cli.project_store import json_option, project_here
 from runner.core.text import count, strip_control_codes
 from runner.store.trail import VERSION, Tip, Trail
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 _file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -81,8 +81,8 @@ def _lines_of(file: BinaryIO) -> Iterator[bytes]:
 
 def _in_words(verdict: Verdict) -> list[str]:
     if problems := list(verdict.problems.values()):
-        more = [f"And {count(len(problems) - _MOST_SHOWN, 'more problem')}."] * (len(problems) > _MOST_SHOWN)
-        return ["The audit trail has been changed.", *problems[:_MOST_SHOWN], *more]
+        more = [f"And {count(len(problems) - _MAX_SHOWN, 'more problem')}."] * (len(problems) > _MAX_SHOWN)
+        return ["The audit trail has been changed.", *problems[:_MAX_SHOWN], *more]
     if not verdict.events:
         return ["The audit trail is empty. To keep one, add  provenance: true  to an agent's file."]
     lines = [f"The audit trail is whole: {count(verdict.events, 'event')}."]

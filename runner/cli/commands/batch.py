@@ -36,12 +36,12 @@ from runner.store.location import open_store
 from runner.workers import output_table
 from runner.workers.batch import INTERRUPTED, BatchRunner, add_rows, rows_that_would_act_again
 from runner.workers.input_table import Table
-from runner.workers.rows import CAPPED, FAILING, MOST_FAILURES_IN_A_ROW, variables_of
+from runner.workers.rows import CAPPED, FAILING, MAX_FAILURES_IN_A_ROW, variables_of
 
 logger = logging.getLogger(__name__)
 _WHY = {
     CAPPED: "The next row might have gone past --max-cost. To go on, raise it and run the same command again.",
-    FAILING: f"It stopped after {MOST_FAILURES_IN_A_ROW} failures in a row. Put the cause right, and run it again.",
+    FAILING: f"It stopped after {MAX_FAILURES_IN_A_ROW} failures in a row. Put the cause right, and run it again.",
     INTERRUPTED: "Stopped. The same command carries on from here.",
     "stuck": "Some rows could not be kept in the store. Run the same command again.",
 }
@@ -146,9 +146,9 @@ async def _run(definition: Definition, table: Table, target: Path, settings: Bat
         await _open(batch, table, target, settings, options)
         await add_rows(batch, table.rows(settings["userColumn"]))
         tally = await batch.tally()
-        if target.suffix.lower() == ".xlsx" and sum(tally.values()) > output_table.MOST_EXCEL_ROWS:
+        if target.suffix.lower() == ".xlsx" and sum(tally.values()) > output_table.MAX_EXCEL_ROWS:
             raise click.ClickException(
-                f"Excel holds {output_table.MOST_EXCEL_ROWS:,} rows at most. Write to .csv instead."
+                f"Excel holds {output_table.MAX_EXCEL_ROWS:,} rows at most. Write to .csv instead."
             )
         if tally.get("done"):
             logger.info(

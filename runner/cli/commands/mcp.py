@@ -14,7 +14,7 @@ from runner.cli.host import open_host
 from runner.cli.logs import log_to_stderr
 from runner.core.principal import VISITOR
 
-_MOST_RUNS = 100
+_MAX_RUNS = 100
 
 
 @click.command()
@@ -27,7 +27,7 @@ def command(paths: tuple[str, ...], user: str, variables: dict[str, Any]) -> Non
 
     log_to_stderr("plain")
     with _off_the_wire():
-        host, _ = open_host(paths, variables, _MOST_RUNS)
+        host, _ = open_host(paths, variables, _MAX_RUNS)
     asyncio.run(offer(host, VISITOR.named(user)))
 
 

@@ -75,7 +75,7 @@ def command(
         return Chat(host, conversation, attached).run()
     from runner.cli.one_shot import answer_once, read_message
 
-    spoken, heard = None, ""
+    spoken, transcript = None, ""
     if speak is not None:
         from runner.cli.speech import SpokenAnswer
 
@@ -83,8 +83,8 @@ def command(
     if recordings:
         from runner.cli.speech import words_in
 
-        heard = words_in(recordings, compiled)
-    message = replace(attached, text=read_message((*words, heard) if heard else words) + attached.text)
+        transcript = words_in(recordings, compiled)
+    message = replace(attached, text=read_message((*words, transcript) if transcript else words) + attached.text)
     if spoken:
         spoken.prepare()
     code = answer_once(conversation, partial(host.send, conversation, message), as_json=as_json, events=events)

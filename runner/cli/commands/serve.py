@@ -19,7 +19,7 @@ from runner.store.database import StoreError
 
 logger = logging.getLogger(__name__)
 _OWNER_RATE, _PERSONAL_RATE = 60_000, 300
-_SHORTEST_PUBLIC_TOKEN = 16
+_MIN_PUBLIC_TOKEN_LENGTH = 16
 _positive = click.IntRange(min=1)
 
 
@@ -69,8 +69,10 @@ def command(
     agent_host.rates = {"owner": rate or _OWNER_RATE, "invited": rate or _PERSONAL_RATE}
     own = f"[{host}]" if ":" in host else host
     is_local, chosen = is_loopback(f"http://{own}"), environment.values.get("AGENTRUN_TOKEN", "").strip()
-    if chosen and len(chosen) < _SHORTEST_PUBLIC_TOKEN and (url or not is_local):
-        message = f"Others can reach this server, so AGENTRUN_TOKEN needs {_SHORTEST_PUBLIC_TOKEN} characters or more."
+    if chosen and len(chosen) < _MIN_PUBLIC_TOKEN_LENGTH and (url or not is_local):
+        message = (
+            f"Others can reach this server, so AGENTRUN_TOKEN needs {_MIN_PUBLIC_TOKEN_LENGTH} characters or more."
+        )
         raise click.ClickException(message)
     try:
         listener = http_server.listen(host, port)
@@ -81,8 +83,8 @@ def command(
     name = socket.gethostname() if host in ("0.0.0.0", "::") else own
     address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
-    gate = Authenticator(token, Invites(agent_host.store), hosts)
-    site = ServerContext(agent_host, edit, max_body * 2**20)
+    authenticator = Authenticator(token, Invites(agent_host.store), hosts)
+    server_context = ServerContext(agent_host, edit, max_body * 2**20)
     with suppress(OSError, StoreError):
         # Opening the store makes its folder, private and out of git.
         asyncio.run(Invites(agent_host.store).all())
@@ -95,7 +97,7 @@ def command(
     advice = "That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop."
     print(f"{link}\n{advice}", file=console, flush=True)
     channel_manager = ChannelManager(agent_host)
-    application = Application(site, gate, channel_manager.inbound_routes(site))
+    application = Application(server_context, authenticator, channel_manager.inbound_routes(server_context))
     scheduler = Scheduler(agent_host, environment.values)
     asyncio.run(http_server.serve(application, agent_host, listener, [channel_manager.follow, scheduler.follow]))
 
@@ -105,6 +107,6 @@ def _allow_many_connections() -> None:
     if sys.platform != "win32":
         import resource
 
-        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, most if 0 < most < 10_240 else 10_240), most))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, hard if 0 < hard < 10_240 else 10_240), hard))

@@ -139,7 +139,7 @@ def _suites(paths: Sequence[str]) -> list[Suite]:
 async def _run(
     suite: Suite, cases: Sequence[Case], mode: str, model: str | None, repeat: int, *, quiet: bool
 ) -> list[_Row]:
-    display, rows, told = Display(None), [], set()
+    display, rows, reported = Display(None), [], set()
 
     def emit(event: Event) -> None:
         if event.type == "progress":
@@ -163,9 +163,9 @@ async def _run(
                 say(f"  {f'{row.passes} of {repeat}' if repeat > 1 else _WORDS[outcome.status]:8}{outcome.name}")
                 for problem in row.worst.problems:
                     # One edit makes every test stale in the same way.
-                    if row.worst.status != "stale" or (problem.message, problem.hint) not in told:
+                    if row.worst.status != "stale" or (problem.message, problem.hint) not in reported:
                         say(textwrap.indent(str(problem).replace(": error: ", ": ", 1), "    "))
-                    told.add((problem.message, problem.hint))
+                    reported.add((problem.message, problem.hint))
                 rows.append(row)
                 row = _Row(row.file, model, [])
     finally:

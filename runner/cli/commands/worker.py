@@ -18,7 +18,7 @@ from runner.workers.rows import Rows
 from runner.workers.scheduler import Scheduler
 
 logger = logging.getLogger(__name__)
-_MOST_RUNS = 2000
+_MAX_RUNS = 2000
 
 
 @click.command()
@@ -28,7 +28,7 @@ _MOST_RUNS = 2000
 def command(paths: tuple[str, ...], variables: dict[str, Any], log_format: str) -> None:
     """Take on rows of this project's batches, and run the schedules of the agents under PATHS, until stopped."""
     log_to_stderr(log_format)
-    host, environment = open_host(paths, variables, _MOST_RUNS, only_with="schedule")
+    host, environment = open_host(paths, variables, _MAX_RUNS, only_with="schedule")
     asyncio.run(_work(host, environment.values))
 
 

@@ -18,7 +18,7 @@ _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 # With HTML on, rich would silently drop anything in angle brackets.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _SECONDS_PER_FRAME = 0.06
-_MOST_CHARACTERS_PER_FRAME = 8000
+_MAX_CHARACTERS_PER_FRAME = 8000
 
 
 def console_for(*, stderr: bool) -> Console:
@@ -123,8 +123,8 @@ class MarkdownAnswer:
 
     def _view(self) -> RenderableType:
         text = "\n".join([*self._lines, self._open_line])
-        if len(text) > _MOST_CHARACTERS_PER_FRAME:
-            text = f"{self._fence}\n{text[-_MOST_CHARACTERS_PER_FRAME:]}"
+        if len(text) > _MAX_CHARACTERS_PER_FRAME:
+            text = f"{self._fence}\n{text[-_MAX_CHARACTERS_PER_FRAME:]}"
         # The newest rows, and no more than fit: what scrolls off the screen cannot be erased.
         rows = self._spaced_rows(text)[-max(self._console.height - 1, 1) :]
         self._changed = not rows

@@ -6,7 +6,7 @@ from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.text import count
 
-_MOST_NAMES = 4
+_MAX_NAMES = 4
 _ENDINGS = {"completed": "finished", "waiting": "is waiting for approval", "aborted": "was stopped"}
 
 
@@ -112,5 +112,5 @@ class Seats:
 
 
 def _some(labels: list[str]) -> str:
-    more = len(labels) - _MOST_NAMES
-    return ", ".join(labels[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+    more = len(labels) - _MAX_NAMES
+    return ", ".join(labels[:_MAX_NAMES]) + (f" and {more} more" if more > 0 else "")

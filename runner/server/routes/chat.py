@@ -20,24 +20,24 @@ from runner.store.runs import Runs
 
 routes = Routes()
 _SESSION = "/api/agents/{agent}/sessions/{session}"
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 
 @routes.add("GET", "/api/me", "any")
 async def me(call: RouteCall) -> Json:
-    principal, site = call.principal, call.site
-    has_studio = site.has_studio and "edit" in principal.rights
+    principal, context = call.principal, call.context
+    has_studio = context.has_studio and "edit" in principal.rights
     return {
         "user": principal.stored_user,
         "rights": list(principal.rights),
         "studio": has_studio,
-        "maxBytes": site.max_bytes,
+        "maxBytes": context.max_bytes,
     }
 
 
 @routes.add("GET", "/api/agents", "any")
 async def agents(call: RouteCall) -> list[Any]:
-    return [_card(name, agent) for name, agent in sorted((await call.site.host.registry.newest()).items())]
+    return [_card(name, agent) for name, agent in sorted((await call.context.host.registry.newest()).items())]
 
 
 def _card(name: str, agent: ServedAgent) -> Json:
@@ -76,7 +76,7 @@ async def _exchanges(call: RouteCall) -> StoredExchanges:
 async def transcript(call: RouteCall) -> list[Any]:
     turns = []
     for run_id, exchange in await (await _exchanges(call)).with_runs():
-        runs, last = await Runs(call.site.host.store).find(run_id), exchange[-1]
+        runs, last = await Runs(call.context.host.store).find(run_id), exchange[-1]
         # Once its run has been pruned, only the words are left.
         result = (runs and runs[0].result) or {"status": "completed", "text": last.text * (last.role == "assistant")}
         names = [attachment.name for attachment in exchange[0].attachments]
@@ -93,7 +93,7 @@ async def delete(call: RouteCall) -> Json:
 
 @routes.add("POST", f"{_SESSION}/messages", "chat")
 async def send(call: RouteCall) -> Response:
-    agent, host, body = await call.agent(), call.site.host, await call.json()
+    agent, host, body = await call.agent(), call.context.host, await call.json()
     check_session_name(session := call.part("session"))
     only(body, "text", "attachments")
     files = [(field(one, "name", str), field(one, "base64", str)) for one in field(body, "attachments", list, [])]
@@ -110,8 +110,8 @@ async def send(call: RouteCall) -> Response:
 
 
 def check_session_name(name: str) -> None:
-    if len(name) > _LONGEST_NAME:
-        raise invalid(f"The name of a session is longer than the limit of {_LONGEST_NAME} characters.")
+    if len(name) > _MAX_NAME_LENGTH:
+        raise invalid(f"The name of a session is longer than the limit of {_MAX_NAME_LENGTH} characters.")
 
 
 def message_from(text: str, files: list[tuple[str, str]], agent: ServedAgent) -> Message:

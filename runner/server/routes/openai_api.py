@@ -40,7 +40,7 @@ def _model(name: str) -> Json:
 
 @routes.add("GET", "/v1/models", "chat")
 async def models(call: RouteCall) -> Json:
-    return {"object": "list", "data": [_model(name) for name in sorted(await call.site.host.registry.newest())]}
+    return {"object": "list", "data": [_model(name) for name in sorted(await call.context.host.registry.newest())]}
 
 
 @routes.add("GET", "/v1/models/{agent}", "chat")
@@ -58,12 +58,12 @@ async def responses(call: RouteCall) -> Json:
 
 @routes.add("POST", "/v1/chat/completions", "chat")
 async def complete(call: RouteCall) -> Response:
-    body, host, principal = await call.json(), call.site.host, call.principal
+    body, host, principal = await call.json(), call.context.host, call.principal
     agent = await call.agent(field(body, "model", str))
     unused, messages = unused_settings(body, agent), conversation_in(body, agent)
     chosen = field(body, "user", str, None) or field(body, "safety_identifier", str, "")
     conversation = host.conversation(agent, principal.named(chosen) if principal.kind == "owner" else principal)
-    sent = await _brought_up_to_date(conversation, messages)
+    sent = await _load_history(conversation, messages)
     is_streamed = field(body, "stream", bool, False)
     wants_usage = field(field(body, "stream_options", dict, {}), "include_usage", bool, False)
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": body["model"]}
@@ -119,7 +119,7 @@ async def complete(call: RouteCall) -> Response:
     return EventStreamResponse(streamed if is_streamed else whole)
 
 
-async def _brought_up_to_date(conversation: Conversation, messages: list[Message]) -> Sent:
+async def _load_history(conversation: Conversation, messages: list[Message]) -> Sent:
     """The caller keeps the history, so it is put in place first. Returns what is new."""
     *earlier, last = messages
     past = exchanges([replace(one, is_unchecked=True) for one in earlier])

@@ -13,7 +13,7 @@ from runner.runtime.registry import ServedAgent
 from runner.server.endpoints import field, invalid
 from runner.server.routes.chat import message_from
 
-_MOST_MESSAGES = 2000
+_MAX_MESSAGES = 2000
 _USED = ("model", "messages", "stream", "stream_options", "user", "safety_identifier", "tools", "n", "response_format")
 _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
 
@@ -34,8 +34,8 @@ def unused_settings(body: Json, agent: ServedAgent) -> list[str]:
 def conversation_in(body: Json, agent: ServedAgent) -> list[Message]:
     """It ends with what the person says, or with results for the calls that were handed to the caller."""
     given = field(body, "messages", list)
-    if len(given) > _MOST_MESSAGES:
-        raise invalid(f"There are more messages than the limit of {_MOST_MESSAGES:,}.")
+    if len(given) > _MAX_MESSAGES:
+        raise invalid(f"There are more messages than the limit of {_MAX_MESSAGES:,}.")
     messages: list[Message] = []
     notes = []
     for one in given:

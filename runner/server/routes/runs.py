@@ -17,13 +17,13 @@ from runner.store.runs import RunRecord, Runs
 from runner.store.usage import sums_since
 
 routes = Routes()
-_MOST_RUNS = 100
+_MAX_RUNS = 100
 _DAYS = 30
 
 
 @routes.add("GET", "/api/approvals", "approve")
 async def waiting(call: RouteCall) -> list[Any]:
-    store, requests = call.site.host.store, []
+    store, requests = call.context.host.store, []
     for approval in await Approvals(store).pending():
         for run in await Runs(store).find(approval.request["runId"]):
             requests.append(approval.to_json() | {"user": run.user, "file": run.agent})
@@ -32,7 +32,7 @@ async def waiting(call: RouteCall) -> list[Any]:
 
 @routes.add("POST", "/api/approvals/{id}", "approve")
 async def decide(call: RouteCall) -> Json:
-    host, body = call.site.host, await call.json()
+    host, body = call.context.host, await call.json()
     only(body, "approved", "reason", "args", "answer")
     approved, reason = field(body, "approved", bool), field(body, "reason", str, "")
     try:
@@ -72,7 +72,7 @@ def _summary(run: RunRecord) -> Json:
 async def runs(call: RouteCall) -> list[Any]:
     """The owner sees that others' runs took place, but not their words."""
     principal = call.principal
-    found = await Runs(call.site.host.store).latest(_MOST_RUNS, None if principal.kind == "owner" else principal.id)
+    found = await Runs(call.context.host.store).latest(_MAX_RUNS, None if principal.kind == "owner" else principal.id)
     own = {run.id: {"message": run.input["message"]} for run in found if run.principal.id == principal.id}
     return [_summary(run) | own.get(run.id, {}) for run in found]
 
@@ -83,7 +83,7 @@ async def one_run(call: RouteCall) -> Json:
     principal = call.principal
     if principal.kind == "owner":
         principal = principal.named(call.request.query_params.get("user"))
-    for run in await Runs(call.site.host.store).find(call.part("id")):
+    for run in await Runs(call.context.host.store).find(call.part("id")):
         if (run.id, run.principal.id) == (call.part("id"), principal.id):
             return result_for(principal, run.result or {}) | _summary(run)
     raise HttpError(404, "not_found", "You have no run with that id.")
@@ -95,7 +95,7 @@ async def usage(call: RouteCall) -> Json:
     rows = [
         {"day": one.day, "agent": one.agent, "user": one.user, "model": one.model, "calls": one.calls}
         | priced(one.model, one.usage, one.calls).to_json()
-        for one in await sums_since(call.site.host.store, since)
+        for one in await sums_since(call.context.host.store, since)
         if call.principal.kind == "owner" or one.user == call.principal.id
     ]
     return {"since": since, "days": _DAYS, "rows": rows}

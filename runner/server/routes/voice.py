@@ -27,18 +27,22 @@ _SECONDS_FOR_THE_TOKEN = 10
 _SECONDS_BETWEEN_CHECKS = 2
 _SECONDS_FOR_LAST_WORDS = 5
 _BYTES_A_SECOND = STT_SAMPLE_RATE * 2
-_MOST_BYTES_A_MESSAGE = 256 * 1024
-_MOST_SECONDS_A_TURN = 120
+_MAX_BYTES_A_MESSAGE = 256 * 1024
+_MAX_SECONDS_A_TURN = 120
 # How far the sound may run ahead of the clock, as after a stall in the network.
-_MOST_SECONDS_AHEAD = 180
+_MAX_SECONDS_AHEAD = 180
 _POLICY_VIOLATION = 1008
 
 
 class VoiceSocket:
     def __init__(
-        self, socket: WebSocket, site: ServerContext, gate: Authenticator, explain: Callable[[Exception], HttpError]
+        self,
+        socket: WebSocket,
+        context: ServerContext,
+        authenticator: Authenticator,
+        explain: Callable[[Exception], HttpError],
     ) -> None:
-        self._socket, self._site, self._gate, self._explain = socket, site, gate, explain
+        self._socket, self._context, self._authenticator, self._explain = socket, context, authenticator, explain
         self._token, self._principal = "", Principal("visitor")
         self._dialogue: Dialogue | None = None
         # None ends it.
@@ -47,7 +51,7 @@ class VoiceSocket:
     async def run(self) -> None:
         socket = self._socket
         try:
-            self._gate.check_address(socket.headers.get("host", ""), socket.headers.get("origin"))
+            self._authenticator.check_address(socket.headers.get("host", ""), socket.headers.get("origin"))
         except HttpError:
             await socket.close(_POLICY_VIOLATION)
             return
@@ -67,12 +71,12 @@ class VoiceSocket:
                 await asyncio.wait_for(sending, _SECONDS_FOR_LAST_WORDS)
                 await socket.close(code)
 
-    def tell(self, message: Json) -> None:
+    def send_json(self, message: Json) -> None:
         self._outgoing.put_nowait(message)
 
     def show(self, event: Event) -> None:
         if shown := event_for(self._principal, event):
-            self.tell(shown)
+            self.send_json(shown)
 
     def play(self, wav: bytes) -> None:
         self._outgoing.put_nowait(wav)
@@ -83,11 +87,11 @@ class VoiceSocket:
             logger.error(f"{name}: {error}", extra={"agent": name})
             error = HttpError(503, "voice_failed", str(error))
         refusal = self._explain(error)
-        self.tell({"type": "problem", "code": refusal.code, "message": str(refusal)})
+        self.send_json({"type": "problem", "code": refusal.code, "message": str(refusal)})
 
     @asynccontextmanager
     async def one_turn(self) -> AsyncIterator[tuple[CompiledAgent, SendMessage]]:
-        agent, host = await self._check(), self._site.host
+        agent, host = await self._check(), self._context.host
         conversation = host.conversation(agent, self._principal, self._socket.path_params["session"])
         # Hearing and speaking take as much work as the run between them, so they are under its slot.
         with host.run_slot(admission := host.admit(self._principal, "chat")):
@@ -98,14 +102,14 @@ class VoiceSocket:
         with suppress(TimeoutError):
             first = await asyncio.wait_for(self._receive(), _SECONDS_FOR_THE_TOKEN)
             self._token = field(first, "token", str, "")
-        self._site.host.admit(await self._gate.authenticate(self._token))
+        self._context.host.admit(await self._authenticator.authenticate(self._token))
         check_session_name(self._socket.path_params["session"])
 
     async def _check(self) -> ServedAgent:
         """A link can be revoked, and a file edited, while the socket is open."""
-        self._principal = await self._gate.authenticate(self._token)
-        self._site.host.authorize(self._principal, "chat")
-        agent = await agent_called(self._site.host.registry, self._socket.path_params["agent"])
+        self._principal = await self._authenticator.authenticate(self._token)
+        self._context.host.authorize(self._principal, "chat")
+        agent = await agent_called(self._context.host.registry, self._socket.path_params["agent"])
         if not has_voice(agent):
             raise HttpError(
                 404, "no_voice", f"{agent.compiled.name} has no voice. Its file needs the line  voice: true"
@@ -125,7 +129,7 @@ class VoiceSocket:
             await asyncio.gather(*tasks, return_exceptions=True)
             if self._dialogue:
                 # A shutdown closes every socket at once, but lets the answers in progress finish and be stored.
-                await (self._dialogue.finish() if self._site.host.is_closing else self._dialogue.stop())
+                await (self._dialogue.finish() if self._context.host.is_closing else self._dialogue.stop())
 
     async def _keep_checking(self) -> None:
         while True:
@@ -133,24 +137,24 @@ class VoiceSocket:
             await self._check()
 
     async def _listen(self, agent: ServedAgent) -> None:
-        most_seconds = min(_MOST_SECONDS_A_TURN, self._site.max_bytes // _BYTES_A_SECOND)
-        dialogue = self._dialogue = await Dialogue.open(self, agent.compiled, most_seconds)
-        self.tell({"type": "ready"})
-        heard_until = 0.0
+        max_seconds = min(_MAX_SECONDS_A_TURN, self._context.max_bytes // _BYTES_A_SECOND)
+        dialogue = self._dialogue = await Dialogue.open(self, agent.compiled, max_seconds)
+        self.send_json({"type": "ready"})
+        audio_until = 0.0
         while True:
             message = await self._receive()
             if isinstance(message, bytes):
                 # However little it holds, a message takes work.
-                heard_until = max(heard_until, time.monotonic()) + max(len(message) / _BYTES_A_SECOND, 0.005)
-                if heard_until - time.monotonic() > _MOST_SECONDS_AHEAD:
+                audio_until = max(audio_until, time.monotonic()) + max(len(message) / _BYTES_A_SECOND, 0.005)
+                if audio_until - time.monotonic() > _MAX_SECONDS_AHEAD:
                     raise HttpError(429, "rate_limit_exceeded", "The sound is arriving faster than anyone can speak.")
-                await dialogue.hear(message)
+                await dialogue.feed(message)
                 continue
             only(message, "type")
             if field(message, "type", str) != "stop":
                 raise invalid("After the token, a message is either sound or has the type 'stop'.")
             await dialogue.stop()
-            self._site.host.admit(self._principal)
+            self._context.host.admit(self._principal)
 
     async def _receive(self) -> Json | bytes:
         message = await self._socket.receive()
@@ -158,9 +162,9 @@ class VoiceSocket:
             raise WebSocketDisconnect
         is_sound = message.get("bytes") is not None
         content: bytes = message["bytes"] if is_sound else message["text"].encode()
-        if len(content) > _MOST_BYTES_A_MESSAGE:
-            most = _MOST_BYTES_A_MESSAGE // 1024
-            raise HttpError(413, "request_too_large", f"That message is larger than the limit of {most} KB.")
+        if len(content) > _MAX_BYTES_A_MESSAGE:
+            limit = _MAX_BYTES_A_MESSAGE // 1024
+            raise HttpError(413, "request_too_large", f"That message is larger than the limit of {limit} KB.")
         return content if is_sound else read_json(content)
 
     async def _send(self) -> None:

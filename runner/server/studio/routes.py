@@ -42,7 +42,7 @@ class _Target(NamedTuple):
 
 
 async def _target(call: RouteCall) -> _Target:
-    registry, name = call.site.host.registry, call.part("agent")
+    registry, name = call.context.host.registry, call.part("agent")
     agents = await registry.newest()
     for path, (files, error) in registry.broken.items():
         if path.stem == name and name not in agents:
@@ -59,7 +59,7 @@ async def schemas(call: RouteCall) -> Json:
 @routes.add("GET", "/api/studio/agents", "edit")
 async def agent_list(call: RouteCall) -> list[Any]:
     """With those that are not served because their files are broken."""
-    registry = call.site.host.registry
+    registry = call.context.host.registry
     working = {name: agent.stale is None for name, agent in (await registry.newest()).items()}
     found = {path.stem: False for path in registry.broken} | working
     return [{"id": name, "works": works} for name, works in sorted(found.items())]
