@@ -89,7 +89,7 @@ class Agent:
         return list(self._live.stale.problems if self._live.stale else self._live.compiled.warnings)
 
     def session(self, name: str | None = None, *, user: str = "") -> Session:
-        """With a name, the conversation is stored and can be carried on by any later process."""
+        """Open a conversation. With a name, it is stored and can be carried on by any later process."""
         return Session(self._host, self._host.conversation(self._live, LOCAL_OWNER.named(user), name))
 
     def generate(self, message: str, *, user: str = "", vars: Variables = None, attach: Paths = ()) -> Result:
@@ -125,7 +125,7 @@ def load(
     model: str | None = None,
     vars: Variables = None,
 ) -> Agent:
-    """Raises DefinitionError, which lists every problem. Whatever goes wrong in a turn is in its Result instead."""
+    """Load an agent. Raises DefinitionError, which lists every problem. A turn's failure is in its Result."""
     provided = []
     if tools is not None:
         from runner.tools.python import from_callables

@@ -44,7 +44,7 @@ class Completion(Reply):
 
 
 class Model:
-    """`settings` have the names and values of an agent file's model settings. A call's failure is in its result."""
+    """A model client. `settings` are an agent file's model settings. A call's failure is in its result."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Model:
         return await self._answer(_request(messages, **request), ignore)
 
     def stream(self, messages: Conversation, **request: Any) -> Stream[Completion]:
-        """There is one `model-start` and one `model-end`, whatever happens in between."""
+        """Stream a completion. There is one `model-start` and one `model-end`, whatever happens in between."""
         prepared = _request(messages, **request)
         return Stream(lambda emit: self._answer(prepared, emit))
 

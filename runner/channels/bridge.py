@@ -1,4 +1,4 @@
-"""One agent in one channel: who may talk, who may approve, and the answers that are still owed."""
+"""ChannelBridge, which passes one channel's messages and decisions to the host, and sends the replies."""
 
 import asyncio
 import logging
@@ -47,12 +47,12 @@ class ChannelBridge:
 
     @property
     def settings(self) -> Json:
-        """Today's, so that taking someone off a list counts at once."""
+        """The channel's current settings, so that taking someone off a list counts at once."""
         channels: Json = dict(self._agent.compiled.definition.options.get("channels", {}))
         return dict(channels.get(self._kind, {}))
 
     def held_by_this_process(self) -> AbstractAsyncContextManager[str]:
-        """A bot has one connection, however many processes serve its agent."""
+        """The lease that gives a bot one connection, however many processes serve its agent."""
         waiting = "Another process holds this channel. This one takes over if that one ends."
         return lease(self._host.store, f"channel {self._name}", lambda: self.log(waiting, logging.INFO))
 
@@ -74,7 +74,7 @@ class ChannelBridge:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """One message's trouble must not take the channel down."""
+        """Log an exception and go on, so that one message cannot take the channel down."""
         try:
             yield
         except Exception as error:
@@ -174,7 +174,7 @@ class ChannelBridge:
         return "That could not be done just now."
 
     async def poll_pending(self) -> None:
-        """A request may also be decided on the page or the command line, or run out of time."""
+        """Keep sending pending replies, since a request may also be decided elsewhere or run out of time."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             if self.is_connected:
@@ -207,7 +207,7 @@ class ChannelBridge:
                 await self._deliveries.remove_pending(run.id)
 
     async def _ask(self, outbox: Outbox, request: ApprovalRequest, asker: Principal) -> None:
-        """Never in the conversation itself, where the person who asked would see what is being held back."""
+        """Ask the approvers. Never in the conversation itself, where the asker would see what is held back."""
         key, chat, approvers = request["id"], self.settings.get("approvalsTo"), self._people("approvers")
 
         async def ask(to: str) -> None:

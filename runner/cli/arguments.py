@@ -34,7 +34,7 @@ user_option = click.option(
 
 
 def queries_in(words: tuple[str, ...]) -> Iterable[str]:
-    """The one on the command line or, for -, each line of standard input."""
+    """The query on the command line or, for -, each line of standard input."""
     if words != ("-",):
         return [" ".join(words)]
     return (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer)

@@ -18,7 +18,7 @@ def print_json(value: object) -> None:
 
 
 def say(message: object) -> None:
-    """Everything but the answer goes to standard error."""
+    """Print to standard error, where everything but the answer goes."""
     print(message, file=sys.stderr, flush=True)
 
 

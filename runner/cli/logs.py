@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import threading
+from copy import copy
 from typing import Any
 
 import click
@@ -75,7 +76,8 @@ def log_to_stderr(log_format: str) -> None:
         handler.addFilter(lambda record: not hasattr(record, "status"))
     else:
         # Libraries that are kept quiet have a handler of their own, which one on the root logger would go past.
-        logging.lastResort, logging.raiseExceptions = handler, False
+        logging.lastResort, logging.raiseExceptions = copy(handler), False
+        logging.lastResort.setLevel(logging.WARNING)
         sys.stderr = io.TextIOWrapper(_StderrToLog(), "utf-8", "replace", line_buffering=True)
 
     def restore() -> None:

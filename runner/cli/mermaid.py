@@ -120,7 +120,7 @@ class _Chart:
             self.link(owner, self.member(name, delegate) if delegate else self.box(name, shape="[[]]"), arrow="-.-")
 
     def _id(self) -> str:
-        """Never a seat's name, which may be one of Mermaid's own words or recur in another agency."""
+        """A new node id. A seat's name will not do: it may be a Mermaid keyword, or recur in another agency."""
         self._ids += 1
         return f"n{self._ids}"
 

@@ -38,7 +38,7 @@ def read_message(words: tuple[str, ...]) -> str:
 
 
 def _input_is_coming() -> bool:
-    """A program that starts agentrun often leaves it a pipe that it never writes to or closes."""
+    """Whether piped input arrives soon. A parent program often leaves a pipe that it never writes to or closes."""
     # Windows cannot wait on a pipe, and there it is simply read.
     with suppress(OSError, io.UnsupportedOperation):
         if not select.select([sys.stdin], [], [], _SECONDS_FOR_PIPED_INPUT)[0]:

@@ -91,7 +91,7 @@ class _Commands(click.Group):
 
 
 def _readable(word: str) -> str:
-    """Under a locale that is not UTF-8, Python hands over undecoded bytes. The names of files must stay so."""
+    """Decode an argument that came as bytes under a locale that is not UTF-8, unless it names a file."""
     if word.isascii() or os.path.exists(word):
         return word
     return word.encode(errors="surrogateescape").decode(errors="replace")

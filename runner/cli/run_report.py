@@ -24,7 +24,7 @@ _ACTIONS = {"block": "blocked", "redact": "redacted", "warn": "warned about"}
 
 
 def usage_of(step: Json) -> Usage:
-    """Of a model call, at today's price if it had none then."""
+    """The usage of a model call, at today's price if it had none then."""
     stored = step["usage"]
     sent, got, read, kept = (stored[f"{name}Tokens"] for name in ("prompt", "completion", "cacheRead", "cacheWrite"))
     return priced(step["model"], Usage(sent, got, read, kept, stored.get("costUSD")))

@@ -34,7 +34,7 @@ def _with_progress(work: Callable[[Emit], Awaitable[T]]) -> T:
 
 
 def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
-    """Raises VoiceError when the listener fails."""
+    """Transcribe the recordings. Raises VoiceError."""
     try:
         listener = listener_for(settings_of(compiled))
         sounds = [read_recording(path) for path in paths]
@@ -54,7 +54,7 @@ def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
 
 class SpokenAnswer:
     def __init__(self, path: str, compiled: CompiledAgent, attached: Sequence[str]) -> None:
-        """Whatever can be found wrong is found before the model is asked."""
+        """Saves an answer as speech. Its settings are checked before the model is asked."""
         self._name, self._path = path, Path(path).expanduser()
         if self._path.suffix.lower() != ".wav":
             raise click.UsageError("--speak takes the name of a file that ends in .wav, as in  --speak answer.wav")
@@ -72,11 +72,11 @@ class SpokenAnswer:
             exits.say(f"The soul's voice is not used: {reason}.")
 
     def prepare(self) -> None:
-        """Raises VoiceError."""
+        """Make the speech engine ready. Raises VoiceError."""
         _with_progress(self._speaker.prepare)
 
     def save(self, result: Result | None) -> bool:
-        """The result's text is what the guardrails let through."""
+        """Speak the result's text, which is what the guardrails let through, into the file."""
         why = "there is no whole answer."
         if result and result.status == "completed":
             try:

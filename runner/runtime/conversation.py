@@ -18,7 +18,7 @@ Sent = str | Message | Mapping[str, Any]
 
 
 class Conversation:
-    """One with a `name` is kept in the store; one without lasts as long as this object."""
+    """A principal's turns with an agent. With a `name` it is stored; without, it lasts as long as this object."""
 
     def __init__(self, agent: LiveAgent, principal: Principal, name: str | None) -> None:
         self.agent, self.principal, self.name = agent, principal, name

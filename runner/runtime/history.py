@@ -9,7 +9,7 @@ from runner.store.conversations import Exchange
 
 
 def closed(exchange: Exchange) -> list[Message]:
-    """An exchange that was cut short, in a form that every provider accepts."""
+    """Complete an exchange that was cut short, so that every provider accepts it."""
     messages = close_open_calls(exchange, "Interrupted: this call was not finished.")
     if messages[-1].role == "tool":
         messages.append(Message("assistant", "(I was interrupted before I could answer.)"))
@@ -17,7 +17,7 @@ def closed(exchange: Exchange) -> list[Message]:
 
 
 def to_drop(older: Mapping[int, Exchange], newest: Exchange, limits: History) -> list[int]:
-    """Only whole exchanges go, and several at a time, so that a provider's cache of the rest lasts a while."""
+    """The positions of the exchanges to drop: several at a time, so that a provider's cache of the rest lasts."""
     positions = list(older)
     sizes = [sum(message.characters for message in exchange) for exchange in (*older.values(), newest)]
     droppable = len(sizes) - max(limits["minKeepSends"], 1)

@@ -22,7 +22,7 @@ class Reload(NamedTuple):
 
 class LiveAgent:
     def __init__(self, path: Path, overrides: Overrides, files: Files | None = None) -> None:
-        """Raises DefinitionError."""
+        """Build the agent. Raises DefinitionError."""
         self.path, self.overrides = path, overrides
         self._lock = threading.Lock()
         # What the last attempt to load looked at, whether or not it worked.

@@ -37,7 +37,7 @@ class ProjectHost(AgentHost):
         self._locks: weakref.WeakValueDictionary[tuple[object, ...], asyncio.Lock] = weakref.WeakValueDictionary()
 
     def conversation(self, agent: LiveAgent, principal: Principal, name: str | None = None) -> Conversation:
-        """Those of one name share a lock, so that their turns wait for each other without polling the store."""
+        """Open a conversation. Those of one name share a lock, so that turns queue without polling the store."""
         conversation = super().conversation(agent, principal, name)
         if name:
             key = agent.path, name, principal.channel, None if principal.channel else principal.id

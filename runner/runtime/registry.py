@@ -19,7 +19,7 @@ _POLL_SECONDS = 1.0
 
 
 class ServedAgent(LiveAgent):
-    """Building may start a program, so it is done in a thread and never in the middle of a turn."""
+    """An agent that the registry reloads in a thread, never in a turn, since building may start a program."""
 
     def refresh(self) -> None:
         return None
@@ -106,7 +106,7 @@ class AgentRegistry:
         return {name: agent for name, agent in self.agents.items() if name not in self._missed}
 
     async def get(self, name: str) -> ServedAgent | None:
-        """With any edit that was saved before this call."""
+        """The agent of that name, with any edit that was saved before this call."""
         agent = self.agents.get(name) or (await self.newest()).get(name)
         if agent and agent.files.changed():
             async with self._reloading:

@@ -17,7 +17,7 @@ FINAL_STATUSES = ("completed", "refused", "blocked", "toolCalls")
 
 
 async def find_run(store: Database, run_id: str) -> RunRecord:
-    """The start of an id is enough. Raises InputError, as everything here does, with a message for a person."""
+    """The run whose id starts with `run_id`. Raises InputError unless there is exactly one."""
     found = await Runs(store).find(run_id) if run_id else []
     if len(found) != 1:
         raise InputError(f"{'More than one' if found else 'No'} run of this project has the id '{run_id}'.")
@@ -54,7 +54,7 @@ def agent_of(record: RunRecord, root: Path, *, shows_cost: bool) -> LiveAgent:
 def decision_on(
     request: ApprovalRequest, approved: bool, reason: str = "", changes: Json | None = None, answer: str | None = None
 ) -> Decision:
-    """`changes` replace some of a tool's arguments, and `answer` replaces an answer or adds to a seat's task."""
+    """Build a decision. `changes` replace a tool's arguments; `answer` replaces an answer or adds to a task."""
     if (changes and request["type"] != "tool") or (answer is not None and request["type"] not in ("output", "agent")):
         raise InputError("Only a tool call has arguments to change, and only an answer can be given other words.")
     if not changes:

@@ -1,4 +1,4 @@
-"""Keep the account of one run, and pass it on to whatever the file says should hear it."""
+"""RunLog, which stores what one run does and publishes it to the agent's subscribers."""
 
 import asyncio
 import datetime
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class RunLog:
-    """With no audience, its rows ride along with the writes that the run makes anyway."""
+    """Records a run's events. Without subscribers, rows go in the journal's transactions, to save a commit."""
 
     def __init__(self, compiled: CompiledAgent, run_id: str, user: str, subscribers: "Subscribers | None") -> None:
         self._store, self._agent, self._run_id, self._user = compiled.store, compiled.definition.id, run_id, user
@@ -52,14 +52,14 @@ class RunLog:
         return await self._subscribers.finish(result)
 
     def leave(self) -> None:
-        """However the run ended."""
+        """Publish what is left and close the subscribers, however the run ended."""
         if self._subscribers:
             self._subscribers.publish(self._unpublished)
             self._unpublished = []
             self._subscribers.close()
 
     def _add(self, entry: RunLogEntry) -> None:
-        # The run's own record has its start and its end. Only an audience needs to know that they were told.
+        # The run's own record has its start and its end. Only subscribers need an entry for them.
         if entry.is_new and (self._subscribers or entry.path or not entry.kind.startswith("agent")):
             self._position += 1
             self._rows.append(run_log.insert_entry(self._run_id, self._position, entry))
@@ -77,7 +77,7 @@ class RunLog:
             await self._publish(subscribers)
 
     async def _publish(self, subscribers: "Subscribers") -> None:
-        """Written down before it is heard, so that a run which is killed and resumed never fires a hook twice."""
+        """Store entries and then publish them, so that a run which is killed and resumed fires no hook twice."""
         async with self._write_lock:
             while self._unpublished:
                 batch, rows = list(self._unpublished), list(self._rows)

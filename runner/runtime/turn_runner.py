@@ -121,7 +121,7 @@ class TurnRunner:
 
     @asynccontextmanager
     async def _locked_turn(self) -> AsyncIterator[None]:
-        """Turns of a stored session never interleave, in any process. Sets the claim under which the run is held."""
+        """Hold the conversation against other turns, in any process, and set the claim that the run is held under."""
         async with self._conversation.turn_lock:
             if name := self._conversation.name:
                 compiled = self._agent.compiled

@@ -1,4 +1,4 @@
-"""Put the routes behind one gate."""
+"""The ASGI application: routing, authentication, security headers and error responses."""
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
@@ -71,7 +71,7 @@ class Application:
                 await answer(scope, receive, send_with_headers)
 
     def _wrong_method(self, scope: Scope) -> HttpError:
-        """Starlette names the methods of only the first route with this path."""
+        """A 405 with every method of this path. Starlette's own names only those of the first route."""
         routes = [one for one in self._router.routes if isinstance(one, Route) and one.matches(scope)[0] != Match.NONE]
         # With no route, it is one of the page's files.
         methods = sorted({method for one in routes for method in one.methods or ()}) or ["GET", "HEAD"]
@@ -114,7 +114,7 @@ class Application:
         await VoiceSocket(socket, self._context, self._authenticator, self._refusal_for).run()
 
     async def _page(self, request: Request) -> Response:
-        """It holds no data, so even a refusal can carry it: the browser may have kept a token from an earlier visit."""
+        """Serve the page, even with a refusal: it holds no data, and the browser may have kept an earlier token."""
         try:
             await self._authenticator.authenticate(request.query_params.get("token") or _token_in(request))
         except HttpError as refusal:

@@ -24,7 +24,7 @@ class Authenticator:
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
 
     def check_address(self, host: str, origin: str | None) -> None:
-        """Another site can neither point its own name at this server nor have a visitor's browser call it."""
+        """Check Host and Origin, against DNS rebinding and calls from the pages of other sites."""
         name = _name_in(f"//{host}")
         if name not in self._hosts and not _is_number(name):
             message = "This server does not answer to that name. Start it with --url and the address that people use."

@@ -39,7 +39,7 @@ class RouteCall:
         return str(self.request.path_params[name])
 
     async def agent(self, name: str | None = None) -> ServedAgent:
-        """The one of that name, or else the one in the path."""
+        """The agent of that name, or else the one in the path."""
         return await agent_called(self.context.host.registry, self.part("agent") if name is None else name)
 
     async def body(self) -> bytes:
@@ -78,7 +78,7 @@ def read_json(body: bytes) -> Json:
 
 
 def _checked(value: Any, depth: int) -> Any:
-    """JSON can spell half a character, which nothing further on could store or send."""
+    """Limit the nesting, and replace lone surrogates, which JSON allows but nothing could store or send."""
     if depth < 0:
         raise ValueError
     if isinstance(value, dict):
@@ -93,7 +93,7 @@ def invalid(message: str) -> HttpError:
 
 
 def field(body: Any, name: str, kind: type, otherwise: Any = ...) -> Any:
-    """Without `otherwise`, it must be there."""
+    """A field of the body, checked for its type. Without `otherwise`, it is required."""
     value = body.get(name) if isinstance(body, dict) else None
     if value is None and otherwise is not ...:
         return otherwise
@@ -103,7 +103,7 @@ def field(body: Any, name: str, kind: type, otherwise: Any = ...) -> Any:
 
 
 def only(body: Any, *names: str) -> None:
-    """A misspelt field must not pass for one that was left out."""
+    """Refuse any other field, so that a misspelt one does not pass for one that was left out."""
     if isinstance(body, dict) and (unknown := [name for name in body if name not in names]):
         hint = "".join(f" Did you mean '{close}'?" for close in nearest(unknown[0], names)[:1])
         raise invalid(f"There is no field called '{shorten(unknown[0], 60)}'.{hint} The fields are {listing(names)}.")

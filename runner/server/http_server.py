@@ -18,7 +18,7 @@ _BACKLOG = 4096
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Raises OSError."""
+    """Open the listening socket. Raises OSError."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     # Connections inherit it. Otherwise each small event waits for the one before to be acknowledged.
@@ -32,7 +32,7 @@ async def serve(
     listener: socket.socket,
     background: Sequence[Callable[[], Coroutine[Any, Any, None]]] = (),
 ) -> None:
-    """`background` is work that lasts as long as the server does."""
+    """Serve until a signal comes. The `background` tasks run for as long as the server does."""
     config = uvicorn.Config(
         application,
         lifespan="off",
@@ -77,5 +77,5 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: Any) -> None:
-        """Uvicorn would raise the signal again once it has stopped, before our own runs are done."""
+        """Begin to stop. Uvicorn's own handler would raise the signal again before our runs are done."""
         self.force_exit, self.should_exit = self.should_exit, True

@@ -21,7 +21,7 @@ Work = Callable[[Write], Coroutine[Any, Any, Response | None]]
 
 
 class EventStreamResponse(Response):
-    """Nothing is sent before the first event, so that a failure until then still gets its own status."""
+    """Server-sent events. Headers wait for the first event, so that an earlier failure gets its own status."""
 
     def __init__(self, work: Work) -> None:
         super().__init__()

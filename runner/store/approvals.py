@@ -68,14 +68,14 @@ class Approvals:
         return await self._select("run_id = ?", run_id)
 
     async def decide_once(self, approval_id: str, decision: Decision) -> bool:
-        """False if it was decided already."""
+        """Store the decision. Returns False if there was one already."""
         sql = "UPDATE approvals SET decision = ?, decided_at = ? WHERE id = ? AND decision IS NULL"
         return bool(
             await self._database.write((sql, (encode(self.scrubbed(decision)), time.time(), approval_id)), durable=True)
         )
 
     async def decide(self, approval_id: str, decision: Decision) -> Decision:
-        """The decision that stands, which is the first."""
+        """Store the decision, and return the one that stands, which is the first."""
         await self.decide_once(approval_id, decision)
         stands = await self.find(approval_id)
         return (stands and stands.decision) or decision

@@ -72,7 +72,7 @@ class Batch:
         )
 
     async def open(self, settings: BatchSettings) -> None:
-        """Work from before stops. No row is part of it until it is added again."""
+        """Start the batch with these settings. Earlier work stops, and no row is part of it until it is added again."""
         sql = """INSERT INTO batches VALUES (?, '', ?, 0, -1, ?)
             ON CONFLICT (id) DO UPDATE SET round = '', settings = excluded.settings, used_at = excluded.used_at"""
         await self._database.write(
@@ -145,7 +145,7 @@ class Batch:
         return bool(await self._database.write(lock, (sql, (self.id, row.key, *[self.id] * 3, cap + 1e-12))))
 
     async def is_any_running(self) -> bool:
-        """It is known only under a cap."""
+        """Whether a row is being answered, which is tracked only under a cost cap."""
         return await self._has("state = 'running'")
 
     async def has_answers(self) -> bool:
@@ -160,20 +160,20 @@ class Batch:
         return int(rows[0][0] or 0)
 
     async def new_run_for(self, row: Row) -> str:
-        """Two processes that ask at once get the same."""
+        """Give the row a new run id. Two processes that ask at once get the same."""
         run_id = hashlib.sha256(row.run_id.encode()).hexdigest()[:16]
         sql = "UPDATE batch_rows SET run_id = ? WHERE batch = ? AND key = ? AND run_id = ?"
         await self._database.write((sql, (run_id, self.id, row.key, row.run_id)))
         return run_id
 
     async def cut_off(self, row: Row) -> None:
-        """Its run may be pruned before the next start, which must not then take it for a row that never began."""
+        """Mark an interrupted row that has acted, so that it is not taken for a new one once its run is pruned."""
         sql = f"""UPDATE batch_rows SET outcome = '{{"status": "aborted", "runId": "' || run_id || '"}}'
             WHERE batch = ? AND key = ? AND COALESCE(outcome, '') NOT LIKE '%' || run_id || '%' AND {_HAS_ACTED}"""
         await self._database.write((sql, (self.id, row.key)))
 
     async def finish(self, row: Row, state: str, outcome: RowOutcome, added_cost: float) -> None:
-        """Of two processes that both saw it through, one counts."""
+        """Store a row's outcome and add its cost. Of two processes that both finished it, one counts."""
         this = "batch = ? AND key = ? AND state IN ('pending', 'running')"
         dearest = outcome.get("costUSD") or (0 if outcome["status"] == "completed" else -1)
         count = f"""UPDATE batches SET spent = spent + ?, dearest = CASE WHEN dearest < ? THEN ? ELSE dearest END
@@ -185,7 +185,7 @@ class Batch:
 
 
 async def prune_batches(database: Database, before: float) -> None:
-    """One stays while it holds its lease, as it still does if it was killed, or while a run of it is unfinished."""
+    """Delete old batches, except those with an unfinished run or a lease, which a killed one still holds."""
     sql = """SELECT id FROM batches WHERE used_at < ? AND id NOT IN (SELECT name FROM leases) AND NOT EXISTS (
         SELECT 1 FROM batch_rows JOIN runs ON runs.id = batch_rows.run_id
         WHERE batch = batches.id AND runs.status IN ('running', 'waiting'))"""

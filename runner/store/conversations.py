@@ -15,12 +15,12 @@ Exchange = Sequence[Message]
 
 
 class Exchanges(Protocol):
-    """Each exchange has a position, which only grows."""
+    """A conversation's exchanges. Each has a position, which only grows."""
 
     async def read(self) -> dict[int, Exchange]: ...
 
     async def add(self, run_id: str, exchange: Exchange, dropping: Collection[int], secrets: Collection[str]) -> None:
-        """It replaces what an earlier attempt at the same run left."""
+        """Append an exchange in place of any from an earlier attempt at its run, and drop those positions."""
 
 
 class UnsavedExchanges:

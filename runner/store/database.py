@@ -15,7 +15,7 @@ class StoreError(AgentrunError):
 
 
 class Database(Protocol):
-    """Parameters are written `?`, and the SQL must suit both SQLite and PostgreSQL."""
+    """A SQL database. Parameters are written `?`, and the SQL must suit both SQLite and PostgreSQL."""
 
     # Other machines may use it too.
     is_shared: bool
@@ -23,10 +23,10 @@ class Database(Protocol):
     async def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]: ...
 
     async def write(self, *statements: Statement, durable: bool = False) -> int:
-        """All or nothing. Returns how many rows the last one changed. `durable` waits until it is on the disk."""
+        """Run one transaction, and return how many rows its last statement changed. `durable` waits for the disk."""
 
     async def scrub(self) -> None:
         """Leave no copy of deleted rows in the store's files."""
 
     async def is_alive(self, process: str) -> bool:
-        """`process` is what `this_process` gave in one that has used this store."""
+        """Whether a process still runs. `process` is what `this_process` gave in one that has used this store."""

@@ -1,4 +1,4 @@
-"""What channels must not forget over a restart: the events that they have heard, and the answers that they owe."""
+"""What channels keep over a restart: the events that they have seen, and the replies still to be sent."""
 
 import json
 import time
@@ -24,7 +24,7 @@ class Deliveries:
         self._database, self._channel = database, channel
 
     async def is_new(self, event: str) -> bool:
-        """True once, however many processes ask."""
+        """Record an event. Returns True the first time only, however many processes ask."""
         now = time.time()
         return bool(
             await self._database.write(

@@ -32,7 +32,7 @@ async def data_about(database: Database, user: str) -> UserData:
 
 
 async def forget(database: Database, user: str) -> None:
-    """With every agent that uses this store. Raises InputError while a run would write their words back."""
+    """Erase a user from every agent of this store. Raises InputError while a run would write their words back."""
     if any(run.user == user and run.is_being_worked_on for run in await Runs(database).newest(0)):
         raise InputError("This user is being answered right now, so nothing was removed. Try again in a moment.")
     await database.write(

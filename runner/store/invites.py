@@ -24,7 +24,7 @@ class Invites:
         self._database = database
 
     async def make(self, name: str, rights: Sequence[str]) -> str:
-        """The token, which takes the place of any that this name had."""
+        """Make and return a token, in place of any that this name had."""
         token = secrets.token_hex(24)
         sql = """INSERT INTO invites (name, token_hash, rights, made_at) VALUES (?, ?, ?, ?) ON CONFLICT (name)
             DO UPDATE SET token_hash = excluded.token_hash, rights = excluded.rights, made_at = excluded.made_at"""

@@ -15,7 +15,7 @@ async def _no_rows() -> list[Statement]:
 
 
 class StoredJournal:
-    """Values in `secrets` are hidden in everything that it writes."""
+    """A run's journal in the store. Values in `secrets` are redacted in everything that it writes."""
 
     def __init__(self, database: Database, run_id: str, secrets: Collection[str]) -> None:
         self._database, self._id, self._secrets = database, run_id, secrets

@@ -21,7 +21,7 @@ async def holder_of(database: Database, name: str) -> str | None:
 
 @asynccontextmanager
 async def lease(database: Database, name: str, waiting: Callable[[], None] = lambda: None) -> AsyncIterator[str]:
-    """`waiting` is called once, if it takes a while."""
+    """Hold the named lease, and yield its claim. `waiting` is called once if that takes a while."""
     claim, pause = processes.new_claim(), 0.01
     try:
         while not await database.write(("INSERT INTO leases VALUES (?, ?) ON CONFLICT DO NOTHING", (name, claim))):

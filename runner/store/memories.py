@@ -13,7 +13,7 @@ _AT_ONCE = 500
 
 
 class AgentKey(NamedTuple):
-    """The two ways to an agent's memories."""
+    """The two keys that lead to an agent's memories."""
 
     id: str
     file: str
@@ -93,7 +93,7 @@ class Memories:
         self._database, self._scope = database, scope
 
     async def add(self, entries: Sequence[tuple[Json, SearchKey]]) -> None:
-        """One whose origin is there already is left out. Numbers only grow, whatever is deleted."""
+        """Add memories, less any whose origin is there already. Numbers only grow, whatever is deleted."""
         memory = """INSERT INTO memories SELECT id, newest, ?, ?, ?, ?, ?, ?, ? FROM minds WHERE id = ?
             ON CONFLICT DO NOTHING"""
         search_key = """INSERT INTO cues SELECT mind, number, at, ?, ?, ? FROM memories WHERE mind = ? AND origin = ?
@@ -150,7 +150,7 @@ class Memories:
         await self._write([*((sql, (embedder, v, self._scope, n)) for n, v in vectors.items()), self._new_epoch()])
 
     async def claim_cycle(self, last: float, now: float) -> bool:
-        """Of several processes that find a consolidation due, one gets it."""
+        """Claim a consolidation that is due. Of several processes that try, one succeeds."""
         sql = "UPDATE minds SET consolidated_at = ? WHERE id = ? AND consolidated_at = ?"
         return bool(await self._database.write((sql, (now, self._scope, last))))
 

@@ -41,12 +41,12 @@ _NEW_RECEIPT, _LAST_RECEIPT = _SEEN.format("now()"), _SEEN.format("processes.see
 
 @cache
 def postgres_at(url: str) -> "PostgresDatabase":
-    """Every agent in a process shares the connections."""
+    """The database at that address. Every agent in a process shares its connections."""
     return PostgresDatabase(url)
 
 
 class PostgresDatabase:
-    """Its calls run in threads, so it serves any event loop. It waits out a restart of the database."""
+    """A PostgreSQL store. Calls run in threads, to serve any event loop, and wait out a restart of the database."""
 
     is_shared = True
 
@@ -63,7 +63,7 @@ class PostgresDatabase:
         return await self._run(lambda connection: connection.execute(_ours(sql), _storable(parameters)).fetchall())
 
     async def write(self, *statements: Statement, durable: bool = False) -> int:
-        """Every write is durable here: a process outlives a crash of the database, and goes on from what it wrote."""
+        """Write, always durably: a process outlives a crash of the database, and goes on from what it wrote."""
         committing: list[tuple[object, int]] = []
 
         def attempt(connection: Connection) -> int:
@@ -158,7 +158,7 @@ class PostgresDatabase:
                 self._persist(_beat)
 
     def close(self) -> None:
-        """It says that this process has gone, so that nobody waits to take its work over."""
+        """Disconnect and mark this process as gone, so that nobody waits to take its work over."""
         if self._closed.is_set() or not self._is_open:
             return
         self._closed.set()
@@ -176,7 +176,7 @@ def _ours(sql: str) -> str:
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:
-    """PostgreSQL's text cannot hold NUL."""
+    """Replace NUL, which PostgreSQL's text cannot hold."""
     return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]
 
 

@@ -24,7 +24,7 @@ def new_claim() -> str:
 
 
 def is_running_here(process: str) -> bool:
-    """Where there is no telling, the journal still keeps a write from happening twice."""
+    """Whether the process runs on this computer. In doubt, the journal still keeps a write from repeating."""
     host, number, _ = process.rsplit(" ", 2)
     if host != socket.gethostname() or int(number) == os.getpid():
         return process == this_process()
@@ -46,7 +46,7 @@ def is_running_here(process: str) -> bool:
 
 
 def _is_zombie(number: str) -> bool:
-    """One that was killed, and that its parent has not asked after yet."""
+    """Whether it is a zombie: killed, but not yet reaped by its parent."""
     try:
         with open(f"/proc/{number}/stat") as file:
             return file.read().rpartition(")")[2].split()[0] == "Z"

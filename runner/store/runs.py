@@ -62,7 +62,7 @@ class Runs:
         self._database, self._secrets = database, secrets
 
     async def begin(self, run: RunRecord, texts: Sequence[str], senders: Sequence[str] = ()) -> None:
-        """`senders` are those whose words the last texts are, in a thread that several people share."""
+        """Store a new run and its texts. In a shared thread, `senders` are the authors of the last texts."""
         hidden = [redact(text, self._secrets) for text in texts]
         owned = list(zip([*[run.user] * len(texts), *senders][-len(texts) :], hidden, strict=True))
         hashes = [hashlib.sha256(f"{user}\0{text}".encode()).hexdigest()[:32] for user, text in owned]
@@ -83,17 +83,17 @@ class Runs:
         await self._database.write(*((keep, (h, *one)) for h, one in zip(hashes, owned, strict=True)), (insert, row))
 
     async def texts_of(self, run: RunRecord) -> list[str]:
-        """Without those of anyone who has been forgotten since."""
+        """The run's texts, less those of anyone who has been forgotten since."""
         sql = "SELECT text FROM texts WHERE hash = ?"
         return [text for h in run.input["texts"] for (text,) in await self._database.query(sql, (h,))]
 
     async def claim(self, run: RunRecord, owner: str) -> bool:
-        """Of several processes that saw the run in the same state, one gets it."""
+        """Take a run over. Of several processes that saw it in the same state, one succeeds."""
         sql = "UPDATE runs SET status = 'running', owner = ? WHERE id = ? AND owner = ? AND status = ?"
         return bool(await self._database.write((sql, (owner, run.id, run.owner, run.status))))
 
     async def end(self, result: Result, owner: str, along: Sequence[Statement] = ()) -> None:
-        """A process that stalled for so long that another took the run over has no say in how it ended."""
+        """Store the result, unless `owner` stalled for so long that another process took the run over."""
         sql = "UPDATE runs SET status = ?, finished_at = ?, result = ? WHERE id = ? AND owner = ?"
         now = datetime.datetime.now().astimezone().isoformat()
         whole = result.to_json()
@@ -108,17 +108,17 @@ class Runs:
         return await self._select("WHERE id >= ? AND id < ? LIMIT 2", id_start, f"{id_start}~")
 
     async def newest(self, limit: int) -> list[RunRecord]:
-        """And every unfinished one, however old."""
+        """The newest `limit` runs, and every unfinished one, however old."""
         recent = "SELECT id FROM runs ORDER BY started_at DESC LIMIT ?"
         return await self._select(f"WHERE status IN {_UNFINISHED} OR id IN ({recent}) ORDER BY started_at DESC", limit)
 
     async def latest(self, limit: int, user: str | None) -> list[RunRecord]:
-        """With None, those of every user."""
+        """A user's newest runs or, with None, everyone's."""
         whose, named = ("", ()) if user is None else ("WHERE user_id = ?", (user,))
         return await self._select(f"{whose} ORDER BY started_at DESC LIMIT ?", *named, limit)
 
     async def prune(self, before: datetime.datetime, *, keep_audited: bool = False) -> int:
-        """Unfinished runs stay, and so do conversations."""
+        """Delete old finished runs, and return how many. Conversations stay."""
         old = f"SELECT id FROM runs WHERE started_at < ? AND status NOT IN {_UNFINISHED}"
         cutoff = [before.isoformat()]
         if keep_audited:

@@ -23,7 +23,7 @@ class DailySpend:
         return max(0.0, float((await self._database.query(sql, (*whose, *_ALL_RUNS, *whose, *apart_from)))[0][0]))
 
     async def record(self, run_id: str, path: str, day: datetime.date, cost_so_far: float) -> None:
-        """A resumed run counts its finished steps again, so this sets a total rather than adding to one."""
+        """Set what a run has spent. It is a total, since a resumed run counts its finished steps again."""
         whose = (self._agent, day.isoformat())
         add = f"""{_INSERT} SELECT ?, ?, ?, ?, ? - cost FROM ({_COST_OF}) AS known WHERE cost < ?
             {_OR_SET} spend.cost_usd + excluded.cost_usd"""

@@ -17,7 +17,7 @@ _BUSY_SECONDS = 30
 
 
 class SqliteDatabase:
-    """Opened on first use. A statement takes microseconds, so it runs on the caller's thread."""
+    """A SQLite store, opened on first use. A statement takes microseconds, so it runs on the caller's thread."""
 
     is_shared = False
 
@@ -55,7 +55,7 @@ class SqliteDatabase:
 
     @contextmanager
     def as_of_now(self) -> Iterator[sqlite3.Connection]:
-        """For reading much, with no write in between."""
+        """A connection in one read transaction, so that no write shows between its queries."""
         with self._connected() as connection, connection:
             connection.execute("BEGIN")
             yield connection

@@ -33,7 +33,7 @@ def canonical(value: Any) -> str:
 
 
 def payload_hash(event: Json) -> str:
-    """The salt is erased with the payload, so that what is left cannot confirm a guess at someone's words."""
+    """Hash a payload with a salt that is erased with it, so that what is left cannot confirm a guess."""
     return hashlib.sha256(canonical([event.get("salt"), event.get("payload")]).encode()).hexdigest()
 
 
@@ -46,12 +46,12 @@ class Trail:
         self._database = database
 
     async def tip(self) -> Tip | None:
-        """Kept apart from the events, so that the last ones cannot go unnoticed."""
+        """The end of the chain. It is stored apart from the events, so that removing the last ones shows."""
         rows = await self._database.query("SELECT position, chain_hash FROM trail_tip")
         return Tip(*rows[0]) if rows else None
 
     async def append(self, drafts: Sequence[Json], user: str | None = None) -> list[Json]:
-        """Each draft has runId, sequence, kind, timestamp, agent, definition and payload."""
+        """Append events. Each draft has runId, sequence, kind, timestamp, agent, definition and payload."""
         salted: list[Json] = [{"version": VERSION, **draft, "salt": os.urandom(16).hex()} for draft in drafts]
         salted = [draft | {"payloadHash": payload_hash(draft)} for draft in salted]
         insert = f"""INSERT INTO trail ({_COLUMNS}, user_id) SELECT {", ".join("?" * (len(_FIELDS) + 1))}
@@ -96,7 +96,7 @@ class Trail:
         return [(sql, (user, theirs[-1]["position"]))] if theirs else []
 
     async def prune(self, before_ms: int) -> None:
-        """Only the oldest end of a chain can go."""
+        """Remove old events, from the start of the chain only."""
         first_kept = "SELECT MIN(position) FROM trail WHERE at >= ?"
         sql = f"""SELECT position, chain_hash FROM trail WHERE position < COALESCE(({first_kept}), position + 1)
             ORDER BY position DESC LIMIT 1"""

@@ -18,7 +18,7 @@ _MOVED = [table for table in _TABLES if table not in _LEFT_BEHIND]
 
 
 async def move(source: SqliteDatabase, target: PostgresDatabase) -> dict[str, int]:
-    """How many rows each table has. The source stays as it is. Raises InputError."""
+    """Copy every table, and return their row counts. The source stays as it is. Raises InputError."""
     if any(run.is_being_worked_on for run in await Runs(source).newest(0)):
         raise InputError("An agent of this project is answering right now. Stop it first. Nothing was moved.")
     if any([await is_live(source, claim) for (claim,) in await source.query("SELECT claim FROM leases")]):

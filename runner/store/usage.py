@@ -26,7 +26,7 @@ class Sum(NamedTuple):
 
 
 def counted(day: str, agent: str, user: str, model: str, usage: Usage) -> Iterator[Statement]:
-    """One call. What the provider spent on the side goes under its own model."""
+    """The statements that add one call to the sums. What a provider spent on the side goes under its own model."""
     for other, part in usage.extra.items():
         yield from counted(day, agent, user, other, part)
         if usage.cost_usd is not None:

@@ -1,4 +1,4 @@
-"""Hold one test's conversation."""
+"""CaseRunner, which plays one test's conversation and checks what it expects."""
 
 import datetime
 import time
@@ -50,7 +50,7 @@ class Outcome:
 
 class CaseRunner:
     def __init__(self, suite: Suite, case: Case, replay: Replay, today: str, model: str | None, emit: Emit) -> None:
-        """Raises DefinitionError."""
+        """Build the agent with the test's doubles. Raises DefinitionError."""
         self._case, self._replay, self._emit = case, replay, emit
         self._noon = datetime.datetime.fromisoformat(case.get("today", today)).replace(hour=12, tzinfo=datetime.UTC)
         overrides = Overrides(model, case.get("vars", {}), clock=self._clock, doubles=replay)

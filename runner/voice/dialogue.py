@@ -21,7 +21,7 @@ SendMessage = Callable[[str, Emit], Awaitable[object]]
 
 
 class VoiceConnection(Protocol):
-    """The way to the person."""
+    """The connection to the person who is talking."""
 
     def send_json(self, message: Json) -> None: ...
 
@@ -48,7 +48,7 @@ class Dialogue:
 
     @classmethod
     async def open(cls, connection: VoiceConnection, compiled: CompiledAgent, max_seconds: int) -> "Dialogue":
-        """The models are made ready first, so that nobody talks into a download. Raises VoiceError."""
+        """Start a dialogue once its models are ready, so that nobody talks into a download. Raises VoiceError."""
         settings = settings_of(compiled)
         for engine in (listener_for(settings), speaker_for(settings)):
             await engine.prepare(connection.show)

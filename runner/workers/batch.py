@@ -32,7 +32,7 @@ async def add_rows(batch: Batch, rows: Iterator[tuple[int, Row]]) -> None:
 
 
 async def rows_that_would_act_again(batch: Batch, rows: Iterator[tuple[int, Row]]) -> int:
-    """An edited row cannot be told from one row removed and another added."""
+    """Count rows that used a tool and may have been edited, which looks like one row gone and another added."""
     return await batch.acted_and_replaced(iter(lambda: [row.key for _, row in islice(rows, _ADDED_AT_ONCE)], []))
 
 
@@ -43,7 +43,7 @@ class BatchRunner:
         self._queue, self._round = f"batch-{batch.id}", ""
 
     async def run(self, root: Path, env: Mapping[str, str]) -> str:
-        """Why it stopped early, if it did."""
+        """Work until no row is pending. Returns why it stopped early, if it did."""
         if not (await self._batch.tally()).get("pending"):
             return ""
         unattended = UnattendedRuns(AgentHost())
@@ -59,7 +59,7 @@ class BatchRunner:
                 await queues.clear(self._queue)
 
     async def _rounds(self, queues: Queues) -> str:
-        """A part that ends in an error leaves its rows pending, and another round takes them up."""
+        """Queue the pending rows in rounds, since a part that ends in an error leaves its rows pending."""
         idle, left = 0, None
         while idle < _MAX_IDLE_ROUNDS:
             self._round = os.urandom(8).hex()

@@ -22,7 +22,7 @@ _MAX_LINE_LENGTH = 20_000_000
 
 class Table:
     def __init__(self, path: Path, sheet: str | None, expected: Collection[str], warn: Callable[[str], None]) -> None:
-        """It is read through once, so that a fault anywhere in it is found before anything runs. Raises TableError."""
+        """A batch's input. It is read through once, so that a fault is found before anything runs."""
         self._path, self._sheet, self._expected = path, sheet, expected
         self.is_json = path.suffix.lower() in JSON_ENDINGS
         columns: dict[str, None] = {}
@@ -40,7 +40,7 @@ class Table:
         return _json_lines(self._path) if self.is_json else each_row(self._path, self._sheet, self._expected, warn)
 
     def column(self, name: str, option: str) -> str:
-        """Letter case and spaces count only when they tell two columns apart."""
+        """Find a column by name. Letter case and spaces count only when they tell two columns apart."""
         alike = [column for column in self.columns if squash(column) == squash(name)]
         if name in self.columns or len(alike) == 1:
             return name if name in self.columns else alike[0]

@@ -29,7 +29,7 @@ Write = Callable[[Sequence[Any]], object]
 
 
 async def write_results(batch: Batch, path: Path, columns: Sequence[str], fields: Sequence[str]) -> Counter[str]:
-    """`fields` are those of the structured answer. The file appears whole or not at all. Returns its statuses."""
+    """Write the results atomically, and count their statuses. `fields` are those of the structured answer."""
     names, statuses = list(columns), Counter[str]()
     for name in ("answer", *fields, "status", "costUSD", "error", "runId"):
         while name.lower() in map(str.lower, names):
@@ -55,7 +55,7 @@ def fingerprint(path: Path) -> str:
 
 
 def keep_if_edited(path: Path, written: str | None) -> Path | None:
-    """People make notes in the results. `written` is the fingerprint that the file had. Returns the copy."""
+    """Keep a copy of results that no longer have the fingerprint `written`, since people make notes in them."""
     if not path.is_file() or not path.stat().st_size or (now := fingerprint(path)) == written:
         return None
     names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))

@@ -28,7 +28,7 @@ _jobs: dict[str, tuple[asyncio.AbstractEventLoop, Job]] = {}
 
 
 class _LeftToOthers(BaseException):
-    """DBOS records no outcome for it, so the work is taken over once this process has gone."""
+    """Ends a workflow with no outcome in DBOS, so that the work is taken over once this process has gone."""
 
 
 def _do(job: str, *arguments: object) -> None:
@@ -59,7 +59,7 @@ class Queues:
         self._store = store
 
     async def put(self, queue: str, limits: tuple[int, int], parts: Iterable[tuple[str, str, int, int]]) -> None:
-        """`limits` are how many parts may be worked on at once: in all, and in one process."""
+        """Enqueue parts. `limits` are how many may be worked on at once: in all, and in one process."""
 
         def put() -> None:
             DBOS.register_queue(
@@ -85,7 +85,7 @@ class Queues:
         await _in_thread(clear)
 
     async def set_schedules(self, agent: str, entries: Mapping[str, tuple[str, str]]) -> None:
-        """Each has its cron line and its time zone. The agent's others are removed."""
+        """Replace the agent's schedules with `entries`, each a cron line and a time zone."""
 
         def apply() -> None:
             DBOS.register_queue(SCHEDULES)
@@ -109,7 +109,7 @@ class Queues:
         await _in_thread(lambda: _delete(queue_name=SCHEDULES, end_time=before.isoformat()))
 
     async def take_over_from_the_dead(self) -> None:
-        """DBOS puts a process's work back in its queue, but must be told that the process has gone."""
+        """Keep telling DBOS which processes have gone, so that it puts their work back in its queue."""
         while True:
             with suppress(StoreError):
                 pending = await _in_thread(lambda: _listed(status="PENDING"))
@@ -139,7 +139,7 @@ async def _in_thread(function: Callable[..., Any], *arguments: object) -> Any:
 async def open_queues(
     root: Path, env: Mapping[str, str], store: Database, jobs: Mapping[str, Job], only: Sequence[str] | None = None
 ) -> AsyncIterator[Queues]:
-    """This process takes on work from the queues in `only`, or from all."""
+    """Launch DBOS. This process takes on work from the queues in `only`, or from all."""
     config: DBOSConfig = {
         "name": "agentrun",
         "system_database_url": database_url(env) or f"sqlite:///{state_folder(root, env) / 'queues.sqlite'}",

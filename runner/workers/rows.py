@@ -31,7 +31,7 @@ _PAUSE_SECONDS = 0.05
 
 
 def variables_of(cells: Json, settings: BatchSettings) -> dict[str, Any]:
-    """What a cell's text means is decided as it is for --var. JSON has types of its own."""
+    """A row's variables. A cell's text is read as --var reads it; JSON has types of its own."""
     own = {name: cells.get(column, "") for name, column in settings["variables"].items()}
     own = own if settings["isJson"] else {name: untyped(text) for name, text in own.items()}
     return {name: untyped(text) for name, text in settings["given"].items()} | own
@@ -70,7 +70,7 @@ class Rows:
                 await batch.end_round(round_id, FAILING)
 
     async def _answer_one(self, batch: Batch, row: Row, settings: BatchSettings) -> bool:
-        """Whether it failed."""
+        """Answer a row and store its outcome. Returns whether it failed."""
         before = row.outcome or {}
         try:
             outcome = await self._outcome_of(batch, row, settings)
@@ -127,7 +127,7 @@ def _in_words(error: Exception) -> str:
 
 
 def _cost(result: Json) -> float | None:
-    """Second opinions are not part of a run's own usage, but are paid for all the same."""
+    """A run's cost with its second opinions, which are paid for but are not in its own usage."""
     usages = result["usage"], *result.get("consensus", {}).get("usageByModel", {}).values()
     return sum(usage.get("costUSD", 0) for usage in usages) if "costUSD" in usages[0] else None
 

@@ -38,7 +38,7 @@ def _digest(value: object) -> str:
 
 
 def _entries(agent: ServedAgent) -> dict[str, Json]:
-    """By what makes each the same one, so that rewording its message does not fire it again."""
+    """The agent's schedules, keyed by cron line and time zone so that rewording a message does not fire it again."""
     written: Any = agent.compiled.definition.options.get("schedule", [])
     entries: dict[str, Json] = {}
     for entry in written if isinstance(written, list) else [written]:
@@ -50,7 +50,7 @@ def _entries(agent: ServedAgent) -> dict[str, Json]:
 
 
 def is_due(entry: Json, due: datetime.datetime) -> bool:
-    """DBOS fires twice at a time of day that comes twice when the clocks go back, and reads 9-9 as every hour."""
+    """Whether the cron line means this time. DBOS fires twice when clocks go back, and reads 9-9 as every hour."""
     from cronsim import CronSim
 
     # cronsim follows the clocks only in a line without seconds.
@@ -65,7 +65,7 @@ class Scheduler:
         self._queues: Queues | None = None
 
     async def follow(self) -> None:
-        """For the server, which loads DBOS only once an agent has a schedule."""
+        """Run schedules inside the server, loading DBOS only once an agent has one."""
         host = self._host
         while not any(map(_entries, host.registry.agents.values())):
             await asyncio.sleep(_POLL_SECONDS)
@@ -105,7 +105,7 @@ class Scheduler:
                 claim.cancel()
 
     async def _hold_lease(self, name: str) -> None:
-        """DBOS keeps a schedule for good, so the lease is what shows that some process still serves its agent."""
+        """Hold the lease that shows that a process serves this agent, since DBOS keeps a schedule for good."""
         with suppress(StoreError):
             async with lease(self._host.store, f"schedule {name}"):
                 await asyncio.Event().wait()
@@ -159,7 +159,7 @@ class Scheduler:
         await self._queues.forget_old_ticks()
 
     async def _agent(self, name: str) -> ServedAgent | None:
-        """It may be one that another process serves."""
+        """The agent in that file, loaded here if only another process serves it."""
         path, served = self._host.root / name, await self._host.registry.get(Path(name).stem)
         if not path.is_file():
             return None

@@ -38,7 +38,7 @@ class UnattendedRuns:
         *,
         retry: bool = False,
     ) -> Json:
-        """Its result. With `retry`, one that failed or was cut short goes on too. Raises StoreError."""
+        """Start or resume the run, and return its result. `retry` also resumes one that failed or was stopped."""
         task, runs, tries = asyncio.current_task(), Runs(conversation.agent.compiled.store), 0
         assert task is not None
         reason = ""
@@ -80,7 +80,7 @@ class UnattendedRuns:
             del self._open_calls[task]
 
     async def stop(self) -> None:
-        """A model can be asked again, but a tool that is cut off leaves a person to find out what it did."""
+        """Cancel the runs once their tool calls end: a tool that is cut off leaves its outcome unknown."""
         self.is_stopping, cancelled = True, set()
         if busy := sum(max(0, calls) for calls in self._open_calls.values()):
             logger.info(

@@ -79,7 +79,7 @@ async def _line(label: str, default: str = "") -> str:
 
 
 def _forget_typed_keys() -> None:
-    """What was typed before the question appeared is no answer to it."""
+    """Discard type-ahead, which is no answer to a question that had not appeared yet."""
     from prompt_toolkit.input import create_input
     from prompt_toolkit.input.typeahead import clear_typeahead
 

@@ -43,7 +43,7 @@ Edit and save the agent's files at any time: the next reply uses them."""
 
 @contextmanager
 def _typing_hidden() -> Iterator[None]:
-    """Keys pressed during a reply wait for the next prompt. Echoed, they would tear the text that is being drawn."""
+    """Turn echo off during a reply, where typed keys would tear the text that is being drawn."""
     if sys.platform == "win32":
         yield  # Its console echoes only while a program reads.
         return
@@ -160,7 +160,7 @@ class Chat:
         say("")
 
     def _on_edit(self, line_editor: PromptSession[str]) -> None:
-        """Called from the watcher's thread. During a reply it does nothing: the news waits for the next prompt."""
+        """Report an edit, from the watcher's thread. During a reply, the report waits for the next prompt."""
 
         def report_above_prompt() -> None:
             if line_editor.app.is_running and (reload := self._agent.refresh()):

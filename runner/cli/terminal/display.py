@@ -66,7 +66,7 @@ class Display:
         self._answer_began = False
         self._seats, self._on_terminal = Seats(), sys.stderr.isatty()
         self._board: LiveLines | None = None
-        # Seats go on working while an answer streams or a question is asked. Their news must not tear either.
+        # Seats go on working while an answer streams or a question is asked. Their lines must not tear either.
         self._streaming = self._asking = False
         self._held: list[str] = []
 

@@ -18,7 +18,7 @@ class Downloads:
         self._reported = -1
 
     def show(self, task: str, done: int, total: int | None, unit: str | None = None, note: str = "") -> None:
-        """Without a `unit`, it counts bytes."""
+        """Show how far a task is. Without a `unit`, it counts bytes."""
         if task != self._task:
             self.close()
             self._task = task

@@ -14,7 +14,7 @@ routes = Routes()
 
 
 def avatar_for(name: str, definition: Definition) -> Json | None:
-    """None means initials."""
+    """The agent's avatar as the page needs it, or None to show initials."""
     # The address changes with the file, so that an open page fetches it again.
     addresses = {
         part: f"/api/agents/{quote(name)}/avatar/{quote(part)}?v={abs(hash(definition.files.stamps.get(path))):x}"

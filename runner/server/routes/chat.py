@@ -115,7 +115,7 @@ def check_session_name(name: str) -> None:
 
 
 def message_from(text: str, files: list[tuple[str, str]], agent: ServedAgent) -> Message:
-    """Each file is its name and its content in base64."""
+    """A message with attachments. Each of `files` is a name and its content in base64."""
     try:
         contents = [(shorten(name, 100), base64.b64decode(content, validate=True)) for name, content in files]
     except ValueError:

@@ -50,7 +50,7 @@ async def model(call: RouteCall) -> Json:
 
 @routes.add("POST", "/v1/responses", "chat")
 async def responses(call: RouteCall) -> Json:
-    """It is what OpenAI's own examples call first."""
+    """Point to Chat Completions, since OpenAI's own examples call this route first."""
     raise HttpError(
         404, "unknown_route", "This server has no Responses API. Use Chat Completions: /v1/chat/completions"
     )
@@ -120,7 +120,7 @@ async def complete(call: RouteCall) -> Response:
 
 
 async def _load_history(conversation: Conversation, messages: list[Message]) -> Sent:
-    """The caller keeps the history, so it is put in place first. Returns what is new."""
+    """Put the history that the caller sent into the conversation, and return the new message."""
     *earlier, last = messages
     past = exchanges([replace(one, is_unchecked=True) for one in earlier])
     limits = conversation.agent.compiled.definition.options["history"]
@@ -142,7 +142,7 @@ def _finish_reason(result: Result) -> str:
 
 
 def _remark(result: Result) -> str:
-    """For a person behind a client that shows nothing but the text."""
+    """Words for an outcome that has none, since many clients show nothing but the text."""
     if result.status == "waiting":
         return "This is waiting for a person's approval, and has not been done yet."
     if result.text or result.status in ("completed", "toolCalls"):

@@ -19,7 +19,7 @@ _DATA_URL = re.compile(r"data:[^,]{0,100};base64,")
 
 
 def unused_settings(body: Json, agent: ServedAgent) -> list[str]:
-    """The file decides these. Those that would change the form of the reply are refused instead."""
+    """The settings that the agent's file overrides. Those that would change the reply's form are refused."""
     options = agent.compiled.definition.options
     if body.get("n") not in (None, 1):
         raise invalid("'n' must be 1: an agent gives one answer.")
@@ -32,7 +32,7 @@ def unused_settings(body: Json, agent: ServedAgent) -> list[str]:
 
 
 def conversation_in(body: Json, agent: ServedAgent) -> list[Message]:
-    """It ends with what the person says, or with results for the calls that were handed to the caller."""
+    """The request's messages. The last is the person's, or holds results of calls handed to the caller."""
     given = field(body, "messages", list)
     if len(given) > _MAX_MESSAGES:
         raise invalid(f"There are more messages than the limit of {_MAX_MESSAGES:,}.")

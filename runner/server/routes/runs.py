@@ -70,7 +70,7 @@ def _summary(run: RunRecord) -> Json:
 
 @routes.add("GET", "/api/runs", "any")
 async def runs(call: RouteCall) -> list[Any]:
-    """The owner sees that others' runs took place, but not their words."""
+    """List the latest runs. The owner sees that others' runs took place, but not their words."""
     principal = call.principal
     found = await Runs(call.context.host.store).latest(_MAX_RUNS, None if principal.kind == "owner" else principal.id)
     own = {run.id: {"message": run.input["message"]} for run in found if run.principal.id == principal.id}
@@ -79,7 +79,7 @@ async def runs(call: RouteCall) -> list[Any]:
 
 @routes.add("GET", "/api/runs/{id}", "chat")
 async def one_run(call: RouteCall) -> Json:
-    """How a program learns the end of a run that waited for approval."""
+    """One run's result, which is how a program learns the end of a run that waited for approval."""
     principal = call.principal
     if principal.kind == "owner":
         principal = principal.named(call.request.query_params.get("user"))

@@ -98,7 +98,7 @@ class VoiceSocket:
             yield agent.compiled, partial(host.send, conversation, admission=admission)
 
     async def _admit(self) -> None:
-        """The token is in a message because proxies write addresses to their logs."""
+        """Read the token from the first message. In the address, proxies would write it to their logs."""
         with suppress(TimeoutError):
             first = await asyncio.wait_for(self._receive(), _SECONDS_FOR_THE_TOKEN)
             self._token = field(first, "token", str, "")
@@ -106,7 +106,7 @@ class VoiceSocket:
         check_session_name(self._socket.path_params["session"])
 
     async def _check(self) -> ServedAgent:
-        """A link can be revoked, and a file edited, while the socket is open."""
+        """Check the token and the agent again, since either can change while the socket is open."""
         self._principal = await self._authenticator.authenticate(self._token)
         self._context.host.authorize(self._principal, "chat")
         agent = await agent_called(self._context.host.registry, self._socket.path_params["agent"])
