@@ -120,3 +120,17 @@ def test_a_program_that_logs_gets_no_records_of_ours(project, provider, caplog, 
     provider.will(fails(400))
     assert runner.load(project.agent()).generate("Hi").status == "failed"
     assert not [one for one in caplog.records if one.name.startswith("runner")] and capsys.readouterr() == ("", "")
+
+
+def test_mcp_prints_bare_messages_and_no_line_for_a_run(project, provider):
+    project.agent()
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    process = project.start("mcp", stdin=subprocess.PIPE, text=True)
+    try:
+        for method, params in [("initialize", hello), ("tools/call", {"name": "a", "arguments": {"message": "Hi"}})]:
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+    finally:
+        process.kill()
+    assert "Hello." in answer and process.communicate()[1] == "Serving a on openai-compatible:test.\n"
