@@ -55,7 +55,7 @@ def append_lines(path: Path, lines: Sequence[Json]) -> None:
 
 def _write(line: str, level: int, kind: str, data: Json) -> None:
     """To the log of a command that keeps one, or else straight to standard error."""
-    if logging.getLogger("runner").handlers:
+    if any(handler.name == "agentrun" for handler in logging.getLogger("runner").handlers):
         logging.getLogger(__name__).log(level, kind, extra={"line": line, "data": data})
     else:
         sys.stderr.write(f"{line}\n")

@@ -69,7 +69,7 @@ def log_to_stderr(log_format: str) -> None:
     """Log until the command ends: as text, json, or plain, which is bare messages and no line at a run's end."""
     is_json, logger, last_resort = log_format == "json", logging.getLogger("runner"), logging.lastResort
     handler = logging.StreamHandler(_take_stderr() if is_json else sys.stderr)
-    handler.setFormatter(_Formatter(log_format))
+    handler.name, handler.formatter = "agentrun", _Formatter(log_format)
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
     if log_format == "plain":
@@ -81,7 +81,8 @@ def log_to_stderr(log_format: str) -> None:
         sys.stderr = io.TextIOWrapper(_StderrToLog(), "utf-8", "replace", line_buffering=True)
 
     def restore() -> None:
-        sys.stderr, logger.handlers, logging.lastResort = handler.stream, [], last_resort
+        sys.stderr, logging.lastResort = handler.stream, last_resort
+        logger.handlers, logger.propagate = [], True
 
     # JSON lasts as long as the process does, to cover the error that ends it.
     if not is_json:
