@@ -1,7 +1,7 @@
-"""An agency, which runs like a single agent."""
+"""Agency: a Runnable that works on each message with a team of seats, by one of the strategies."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.agencies import strategies
 from runner.agencies.model_pool import assign_models
@@ -23,41 +23,35 @@ STRATEGIES: dict[str, Callable[[Team], Awaitable[Result]]] = {
     "graph": strategies.graph,
     "panel": panel,
 }
-# The origin of what an agency keeps with its answer. No provider is ever sent it.
+# The `NativeReply.origin` of the state that an agency saves with its answer. No provider is ever sent it.
 STATE_ORIGIN = "agency"
 StrategyChooser = Callable[[Run, str], Awaitable[str]]
 
 
+@dataclass(eq=False)
 class Agency:
-    def __init__(
-        self,
-        spec: TeamSpec,
-        strategy: str,
-        model: str,
-        *,
-        output: Json | None = None,
-        choose_strategy: StrategyChooser | None = None,
-        layers: Sequence[Layer] = (),
-    ) -> None:
-        self._spec, self._strategy, self._model = spec, strategy, model
-        self._output, self._choose_strategy = output, choose_strategy
-        self._turn = wrap("turn", layers, self._work)
+    spec: TeamSpec
+    strategy: str
+    model: str
+    layers: Sequence[Layer]
+    output: Json | None = None
+    choose_strategy: StrategyChooser | None = None
 
     async def run(self, run: Run, messages: Sequence[Message]) -> Result:
-        run.state.messages, run.state.model = list(messages), self._model
-        return await self._turn(replace(run, output=run.output or self._output), messages)
+        run.state.messages, run.state.model = list(messages), self.model
+        return await wrap("turn", self.layers, self._work)(replace(run, output=run.output or self.output), messages)
 
     async def _work(self, run: Run, messages: Sequence[Message]) -> Result:
         run.state.messages = list(messages)
         task = _task_in(messages)
-        strategy = await self._choose_strategy(run, task) if self._choose_strategy else self._strategy
-        seated, seating = assign_models(self._spec, strategy, run)
-        team = Team(run, self._spec, task, messages[-1].attachments, messages, seated)
-        team.report = {"strategy": strategy, **({"seating": seating} if seating else {})}
+        strategy = await self.choose_strategy(run, task) if self.choose_strategy else self.strategy
+        seated, seating = assign_models(self.spec, strategy, run)
+        team = Team(run, self.spec, task, messages[-1].attachments, messages, seated)
+        team.report = {"strategy": strategy, "seating": seating} if seating else {"strategy": strategy}
         try:
             last = await STRATEGIES[strategy](team)
         except TeamFailed as failure:
-            last = _attributed(failure)
+            last = failure.result
         except BaseException:
             run.state.text = [team.partial_answer()]
             raise
@@ -80,21 +74,14 @@ class Agency:
 
 
 def _task_in(messages: Sequence[Message]) -> str:
-    """Seats keep no history, so earlier turns come along as a transcript."""
+    """The last message, after a transcript of the earlier ones, since seats keep no history."""
     *earlier, last = messages
     lines = [f"{'Person' if one.role == 'user' else 'You'}: {one.text}" for one in earlier if one.text]
     return "\n\n".join(["# The conversation so far", *lines, "# The new message", last.text]) if lines else last.text
 
 
-def _attributed(failure: TeamFailed) -> Result:
-    result = failure.result
-    if result.error is None or failure.agent is None:
-        return result
-    return replace(result, error=replace(result.error, message=f"{failure.agent}: {result.error.message}"))
-
-
 def _validated(last: Result, output: Json | None) -> Result:
-    """When the seat that should have shaped the answer was skipped, what is left may not fit."""
+    """Checks the answer against `output`, in case the seat that should have structured it was skipped."""
     if output is None or last.status != "completed" or last.parsed is not None:
         return last
     reading = read_answer(last.text, output)

@@ -1,10 +1,10 @@
-"""Put an agency together from its seats."""
+"""Builds an Agency from its definition."""
 
 from collections.abc import Sequence
 
 from runner.agencies.agency import Agency, StrategyChooser
-from runner.agencies.model_pool import vendor_of
-from runner.agencies.team import Candidate, Seat, TeamSpec
+from runner.agencies.model_pool import candidate
+from runner.agencies.team import MANAGER_STEPS, Seat, TeamSpec
 from runner.core.events import Event, notice
 from runner.core.text import shorten
 from runner.definitions.seats import strategy_of
@@ -15,8 +15,7 @@ from runner.plugin.node import Chain, Node
 from runner.safety.builder import root_broker
 from runner.safety.judge import NoVerdict, judge
 
-_MANAGER_STEPS = 10
-_SUITS = {
+_STRATEGY_DESCRIPTIONS = {
     "sequential": "each seat in turn builds on the one before",
     "parallel": "all seats answer on their own, and the answers are combined",
     "debate": "the seats argue for several rounds, and a judge decides",
@@ -32,21 +31,21 @@ def agency_of(builder: Builder, chain: Chain) -> Agency:
     assert node.models is not None
     strategy = strategy_of(options, {name: seat.options for name, seat in definition.seats.items()})
     seats = [_seat(builder, name, seat, chain) for name, seat in node.seats.items()]
-    steps = options["maxSteps"] if "maxSteps" in definition.written.entries else _MANAGER_STEPS
+    steps = options["maxSteps"] if "maxSteps" in definition.written.entries else MANAGER_STEPS
     may_manage = strategy == "hierarchical" or options.get("adaptive")
     tools = builder.tools(chain) if may_manage else []
     factory = None
     if options.get("emergent", {}).get("enabled"):
-        from runner.agencies.specialists import specialist_factory
+        from runner.agencies.emergent import SpecialistFactory
 
-        factory = specialist_factory(builder, chain, tools)
+        factory = SpecialistFactory(builder, chain, tools)
     spec = TeamSpec(
         seats,
         options,
         lead=builder.loop(chain, [], max_steps=options["maxSteps"]),
         manager=builder.loop(chain, tools, max_steps=steps, has_extra_tools=True) if may_manage else None,
         chair=builder.runnable(node.chair, chain) if node.chair else None,
-        add_manager_tools=factory.equip if factory else None,
+        add_manager_tools=factory.add_tools if factory else None,
     )
     return Agency(
         spec,
@@ -62,11 +61,10 @@ def _seat(builder: Builder, name: str, node: Node, chain: Chain) -> Seat:
     options, pool = node.definition.options, chain[-1].definition.options.get("modelPool", {})
     candidates = {}
     for pooled, models in (node.pooled or {"": node.models}).items():
-        assert models is not None
-        entry = pool.get(pooled)
-        extra, model = entry if isinstance(entry, dict) else {}, models.main.choice.id
-        runnable = builder.runnable(node._replace(models=models), chain)
-        candidates[pooled] = Candidate(runnable, model, extra.get("vendor") or vendor_of(model), extra.get("weight", 1))
+        entry, on_model = pool.get(pooled), node._replace(models=models)
+        extra = entry if isinstance(entry, dict) else {}
+        one = candidate(builder.runnable(on_model, chain), on_model)
+        candidates[pooled] = one._replace(vendor=extra.get("vendor") or one.vendor, weight=extra.get("weight", 1))
     about = options.get("description") or shorten(node.definition.rendered_instructions, 600)
     return Seat(name, about, candidates, list(dict.fromkeys(options.get("dependsOn", ()))))
 
@@ -77,7 +75,7 @@ def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) 
         "debate": len(seats) < 2,
         "graph": not any(seat.depends_on for seat in seats),
     }
-    choices = {name: what for name, what in _SUITS.items() if name == usual or not unfit.get(name)}
+    choices = {name: what for name, what in _STRATEGY_DESCRIPTIONS.items() if name == usual or not unfit.get(name)}
     fields = {"reason": {"type": "string"}, "strategy": {"type": "string", "enum": list(choices)}}
     node = chain[-1]
     model = builder.model_for(node, None)
@@ -103,15 +101,11 @@ def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) 
         change = {"from": usual, "to": chosen, "reason": verdict["reason"]}
         if chosen == usual:
             return usual
-        if (
-            asks
-            and not (
-                await builder.shared(root_broker).decide(
-                    run, "strategy", f"the strategy {chosen}", "", {"args": change}
-                )
-            )["approved"]
-        ):
-            return usual
+        if asks:
+            broker = builder.shared(root_broker)
+            decision = await broker.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change})
+            if not decision["approved"]:
+                return usual
         run.emit(Event("strategy-override", change))
         run.emit(notice(f"Working as {chosen} instead of {usual}. {verdict['reason']}"))
         return chosen

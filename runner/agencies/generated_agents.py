@@ -1,9 +1,9 @@
-"""Agents that no file describes. Each stands below the one that made it, so all its safety applies."""
+"""Agents that a model defines at run time. Each is a child of its maker, whose safety settings apply to it."""
 
 from dataclasses import replace
 from typing import Any, cast
 
-from runner.agencies.model_pool import vendor_of
+from runner.agencies.model_pool import candidate
 from runner.agencies.team import Candidate
 from runner.definitions.options import Agent
 from runner.plugin.builder import Builder
@@ -12,7 +12,7 @@ from runner.plugin.node import Chain, Node
 
 
 def child_node(maker: Node, role: str | None, **settings: Any) -> Node:
-    """On its maker's model. It has no limits of its own, since its maker's already count what it spends."""
+    """A node on its maker's model. It has no limits of its own, since its maker's already count what it spends."""
     definition, options = maker.definition, maker.definition.options
     assert maker.models is not None
     controls = {name: dict(options["controls"])[name] for name in ("maxRepeatedCalls", "maxValidationRetries")}
@@ -25,9 +25,7 @@ def child_node(maker: Node, role: str | None, **settings: Any) -> Node:
 def generated_agent(
     builder: Builder, above: Chain, role: str, instructions: str, offered: Offered, **settings: Any
 ) -> Candidate:
-    """`instructions` come from a model, so they are never read as a template."""
-    node = child_node(above[-1], role, **settings)
-    assert node.models is not None
-    chain, model = (*above, node), node.models.main.choice.id
+    """Builds an agent from `instructions`. A model wrote them, so they are never rendered as a template."""
+    chain = (*above, child_node(above[-1], role, **settings))
     loop = builder.loop(chain, offered, turn_layers=builder.turn_layers(chain), system=lambda run: instructions)
-    return Candidate(loop, model, vendor_of(model))
+    return candidate(loop, chain[-1])

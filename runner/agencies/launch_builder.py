@@ -1,16 +1,17 @@
-"""Put together the teams that an agent asks for with `launch_agency`."""
+"""Builds the teams that an agent asks for with `launch_agency`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from runner.agencies.agency import Agency
 from runner.agencies.generated_agents import child_node, generated_agent
-from runner.agencies.launch_request import LAUNCH, MEMBER, LaunchOptions
-from runner.agencies.launcher import Launcher
-from runner.agencies.model_pool import vendor_of
-from runner.agencies.team import Candidate, Seat, TeamSpec
-from runner.core.messages import Json, Message
+from runner.agencies.launch_request import LAUNCH, MEMBER, LaunchOptions, LaunchRequest, SeatRequest
+from runner.agencies.launcher import Grant, Launcher
+from runner.agencies.model_pool import candidate
+from runner.agencies.team import MANAGER_STEPS, Seat, TeamSpec
+from runner.core.messages import Message
 from runner.core.results import Result
 from runner.core.text import shorten
 from runner.core.usage import Usage
@@ -23,10 +24,8 @@ from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.node import Chain
 from runner.safety.approvals import AgentApproval
 from runner.safety.builder import asks_before_seat, root_broker
-from runner.safety.limits import Limits, remaining
+from runner.safety.limits import Limits
 from runner.tools.kinds import AGENT, declarations
-
-_ROUNDS, _MANAGER_STEPS = 2, 10
 
 
 class TeamLauncher:
@@ -43,7 +42,7 @@ class TeamLauncher:
         self._delegating = {tool.spec.name: tool for tool, one in builder.tools(self._chain) if one.kind is AGENT}
 
     def tool(self, offered: Offered, depth: int = 1) -> Tool:
-        """For an agent that has `offered`, whose teams are at `depth`."""
+        """The `launch_agency` tool of an agent that has the tools `offered`, and whose teams are at `depth`."""
         usable = [(self._delegating.get(tool.spec.name, tool), entry) for tool, entry in offered if tool.execute]
         withheld = [tool.spec.name for tool, _ in offered if not tool.execute]
         offer = LaunchOptions(
@@ -53,13 +52,7 @@ class TeamLauncher:
             {key: self._about(key) for key in self._nodes},
             may_nest=depth < self._bounds["maxDepth"],
         )
-        return Launcher(
-            self._bounds,
-            offer,
-            lambda args, limits: self._team(args, limits, usable, depth),
-            remaining,
-            self._is_priced,
-        ).tool()
+        return Launcher(self._bounds, offer, partial(self._team, usable, depth), self._is_priced).tool()
 
     def _about(self, key: str) -> str:
         definition = self._nodes[key].definition
@@ -69,38 +62,34 @@ class TeamLauncher:
         nodes = (node for node in self._parent.walk() if node.models)
         return all(self._builder.model_for(node, None).cost(Usage(1, 1)) is not None for node in nodes)
 
-    def _team(self, args: Json, limits: Json, offered: Offered, depth: int) -> Agency:
+    def _team(self, offered: Offered, depth: int, request: LaunchRequest, grant: Grant) -> Agency:
         builder, chain, node = self._builder, self._chain, self._chain[-1]
         assert node.models is not None
-        options = node.definition.options.copy()
-        options["maxRounds"] = args.get("maxRounds", _ROUNDS)
         spec = TeamSpec(
-            [self._seat(seat, offered, depth) for seat in args["seats"]],
-            options,
+            [self._seat(seat, offered, depth) for seat in request.seats],
+            node.definition.options | {"maxRounds": request.max_rounds},
             lead=builder.loop(chain, [], system=lambda run: ""),
-            manager=builder.loop(chain, [], max_steps=_MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
+            manager=builder.loop(chain, [], max_steps=MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
         )
-        layers = [Limits(cast(Controls, limits | {"onLimitReached": "stop"}), None), *builder.turn_layers(chain)]
-        return Agency(spec, args["strategy"], node.models.main.choice.id, layers=layers)
+        layers = [Limits(cast(Controls, {**grant, "onLimitReached": "stop"}), None), *builder.turn_layers(chain)]
+        return Agency(spec, request.strategy, node.models.main.choice.id, layers)
 
-    def _seat(self, seat: Json, offered: Offered, depth: int) -> Seat:
-        role, named = seat["role"], seat.get("tools", ())
-        if key := seat.get("agentKey"):
+    def _seat(self, seat: SeatRequest, offered: Offered, depth: int) -> Seat:
+        role, named = seat.role, seat.tools
+        if key := seat.agent_key:
             layers = [AgentApproval(self._builder.shared(root_broker))] if asks_before_seat(role, self._chain) else []
-            models, about = self._nodes[key].models, self._about(key)
-            assert models is not None
-            member = _Briefed(self._members[key], seat.get("brief", ""), layers)
-            candidate = Candidate(member, models.main.choice.id, vendor_of(models.main.choice.id))
+            about = self._about(key)
+            agent = candidate(_Briefed(self._members[key], seat.brief, layers), self._nodes[key])
         else:
             tools = [(tool, entry) for tool, entry in offered if tool.spec.name in named]
             tools += [(self.tool(tools, depth + 1), self._entry)] if LAUNCH in named else []
-            about = shorten(seat["instructions"], 600)
-            candidate = generated_agent(self._builder, self._chain, role, seat["instructions"], tools)
-        return Seat(role, about, {"": candidate}, list(dict.fromkeys(seat.get("dependsOn", ()))))
+            about = shorten(seat.instructions, 600)
+            agent = generated_agent(self._builder, self._chain, role, seat.instructions, tools)
+        return Seat(role, about, {"": agent}, list(dict.fromkeys(seat.depends_on)))
 
 
 class _Briefed:
-    """A member in a seat."""
+    """Wraps an existing agent for a seat, adding its brief to the task."""
 
     def __init__(self, member: Runnable, brief: str, layers: Sequence[Layer]) -> None:
         self._brief, self._turn = brief, wrap("turn", layers, member.run)

@@ -1,25 +1,57 @@
-"""What a model may ask of `launch_agency`."""
+"""The arguments of `launch_agency`: their schema, their typed form and their validation."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from runner.agencies.emergent import ROLE, ROLE_RULE
+from runner.agencies.team import ROLE_RULE
 from runner.core.messages import Json, ToolSpec
 from runner.core.text import listing
+from runner.definitions.seats import SEAT_NAME
 from runner.engine.tool import ToolError
 
 LAUNCH = "launch_agency"
 # Put before a member's key in `Node.delegates`. No tool's name can start like this.
 MEMBER = "member:"
 _STRATEGIES = ["sequential", "parallel", "debate", "review-loop", "hierarchical", "graph"]
-_MAX_GOAL, _MAX_ROUNDS = 8000, 3
+_MAX_GOAL, _DEFAULT_ROUNDS, _MAX_ROUNDS = 8000, 2, 3
 _TEXT, _NAMES = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 
 
 class LaunchRefused(ToolError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(f"{code}: {message}")
+
+
+class SeatRequest(NamedTuple):
+    role: str
+    instructions: str = ""
+    tools: Sequence[str] = ()
+    depends_on: Sequence[str] = ()
+    agent_key: str = ""
+    brief: str = ""
+
+
+class LaunchRequest(NamedTuple):
+    goal: str
+    strategy: str
+    seats: Sequence[SeatRequest]
+    max_rounds: int = _DEFAULT_ROUNDS
+    budget_usd: float | None = None
+    max_tokens: int | None = None
+    deadline_ms: int | None = None
+
+    @classmethod
+    def from_args(cls, args: Json) -> "LaunchRequest":
+        seats = [SeatRequest(**_known(seat, SeatRequest._fields)) for seat in args["seats"]]
+        return cls(**_known(args | {"seats": seats}, cls._fields))
+
+
+def _known(args: Json, fields: Sequence[str]) -> Json:
+    """The arguments that are among `fields`, renamed from camel case."""
+    names = {re.sub("_(.)", lambda match: match[1].upper(), field): field for field in fields}
+    return {names[name]: value for name, value in args.items() if name in names}
 
 
 class LaunchOptions(NamedTuple):
@@ -61,27 +93,27 @@ class LaunchOptions(NamedTuple):
         about = "Put a temporary team to work on a goal that is too large for you alone, and get its answer."
         return ToolSpec(LAUNCH, about, {"type": "object", "properties": fields, "required": ["goal", "seats"]})
 
-    def check(self, args: Json) -> None:
-        """Raises Refusal."""
-        seats = args["seats"]
+    def check(self, request: LaunchRequest) -> None:
+        """Raises LaunchRefused unless this agent can give all that is asked for."""
+        seats = request.seats
         if len(seats) > self.max_seats:
             raise LaunchRefused("too_many_seats", f"A team may have at most {self.max_seats}.")
-        if fault := _fault_in(args):
+        if fault := _broken_rule(request):
             raise LaunchRefused("invalid_arguments", fault)
         for seat in seats:
             self._check_seat(seat)
-        keys = [seat["agentKey"] for seat in seats if seat.get("agentKey")]
+        keys = [seat.agent_key for seat in seats if seat.agent_key]
         if len(set(keys)) < len(keys):
             raise LaunchRefused("duplicate_member", "An existing agent can take only one seat.")
 
-    def _check_seat(self, seat: Json) -> None:
-        key = seat.get("agentKey")
-        if bool(key) == bool(seat.get("instructions", "").strip()) or seat.get("tools" if key else "brief"):
+    def _check_seat(self, seat: SeatRequest) -> None:
+        key = seat.agent_key
+        if bool(key) == bool(seat.instructions.strip()) or (seat.tools if key else seat.brief):
             forms = "either instructions (and tools) or an agentKey (and a brief)"
-            raise LaunchRefused("seat_form_unsupported", f"{seat['role']} must have {forms}.")
+            raise LaunchRefused("seat_form_unsupported", f"{seat.role} must have {forms}.")
         if key and str(key) not in self.members:
             raise LaunchRefused("unknown_member", f"The members are {listing(list(self.members) or ['none'])}.")
-        for name in seat.get("tools", ()):
+        for name in seat.tools:
             if name == LAUNCH and not self.may_nest:
                 raise LaunchRefused("depth_exceeded", "This team may not launch teams of its own.")
             if name in self.withheld:
@@ -90,19 +122,19 @@ class LaunchOptions(NamedTuple):
                 raise LaunchRefused("unknown_tool", f"You have no tool called '{name}' to give.")
 
 
-def _fault_in(args: Json) -> str | None:
-    roles = [seat["role"] for seat in args["seats"]]
-    needs = {seat["role"]: seat.get("dependsOn", []) for seat in args["seats"]}
-    amounts = [args.get(name, 1) for name in ("budgetUsd", "maxTokens", "deadlineMs")]
+def _broken_rule(request: LaunchRequest) -> str | None:
+    roles, strategy = [seat.role for seat in request.seats], request.strategy
+    needs = {seat.role: seat.depends_on for seat in request.seats}
+    amounts = [one for one in (request.budget_usd, request.max_tokens, request.deadline_ms) if one is not None]
     rules = {
-        f"The goal has 1 to {_MAX_GOAL:,} characters.": 0 < len(args["goal"].strip()) <= _MAX_GOAL,
+        f"The goal has 1 to {_MAX_GOAL:,} characters.": 0 < len(request.goal.strip()) <= _MAX_GOAL,
         "A team needs a seat.": bool(roles),
-        ROLE_RULE: all(map(ROLE.fullmatch, roles)),
+        ROLE_RULE: all(map(SEAT_NAME.fullmatch, roles)),
         "Each role must be different.": len(needs) == len(roles),
-        f"maxRounds is 1 to {_MAX_ROUNDS}.": 1 <= args.get("maxRounds", 1) <= _MAX_ROUNDS,
+        f"maxRounds is 1 to {_MAX_ROUNDS}.": 1 <= request.max_rounds <= _MAX_ROUNDS,
         "budgetUsd, maxTokens and deadlineMs must be above zero.": all(amount > 0 for amount in amounts),
-        "A review-loop has two seats: a writer, then a reviewer.": args["strategy"] != "review-loop" or len(roles) == 2,
-        "dependsOn is for the strategy graph.": args["strategy"] == "graph" or not any(needs.values()),
+        "A review-loop has two seats: a writer, then a reviewer.": strategy != "review-loop" or len(roles) == 2,
+        "dependsOn is for the strategy graph.": strategy == "graph" or not any(needs.values()),
         "dependsOn must name roles of this team.": all(set(others) <= set(roles) for others in needs.values()),
     }
     try:

@@ -1,19 +1,26 @@
-"""Which model of the pool each seat gets."""
+"""Assigns each seat a model from `modelPool`."""
 
 import random
 
 from runner.agencies.team import Candidate, TeamSpec
 from runner.core.events import notice
-from runner.engine.run import Run
+from runner.engine.run import Run, Runnable
 from runner.models.families import lineage_of
+from runner.plugin.node import Node
 
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
 
 
 def vendor_of(model_id: str) -> str:
-    """Claude is Anthropic's whether it comes through Bedrock or a router."""
+    """Who made a model, whoever serves it: Claude is Anthropic's through Bedrock too."""
     provider, _, model = model_id.partition(":")
     return _MAKERS.get(lineage_of(model).family) or (model.partition("/")[0].lower() if "/" in model else provider)
+
+
+def candidate(runnable: Runnable, node: Node) -> Candidate:
+    """`runnable` as a seat on the main model of `node`."""
+    assert node.models is not None
+    return Candidate(runnable, node.models.main.choice.id, vendor_of(node.models.main.choice.id))
 
 
 def assign_models(spec: TeamSpec, strategy: str, run: Run) -> tuple[dict[str, Candidate], dict[str, str | None]]:
@@ -30,7 +37,7 @@ def assign_models(spec: TeamSpec, strategy: str, run: Run) -> tuple[dict[str, Ca
         if policy == "round-robin":
             names = names[turn % len(names) :] + names[: turn % len(names)]
         if isinstance(distinct, str):
-            taken = {getattr(candidate, distinct) for candidate in seated.values()}
+            taken = {getattr(one, distinct) for one in seated.values()}
             fresh = [name for name in names if getattr(seat.candidates[name], distinct) not in taken]
             if not fresh and strategy == "panel":
                 chosen[seat.name] = None

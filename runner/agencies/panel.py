@@ -8,9 +8,9 @@ from runner.agencies.model_pool import vendor_of
 from runner.agencies.strategies import combine
 from runner.agencies.team import Team, TeamFailed, labelled
 from runner.core.events import Event, notice
-from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Result
+from runner.definitions.options import Panel
 from runner.engine.halt import gather_or_halt
 
 _COUNTED = {"minAgents": "seats", "minProviders": "providers", "minVendors": "vendors"}
@@ -22,7 +22,7 @@ async def parallel(team: Team) -> Result:
 
 async def panel(team: Team) -> Result:
     options = team.spec.options
-    settings: Json = dict(options.get("panel", {}))
+    settings = options.get("panel", {})
     outputs = await _poll(team, settings, default_minimum=min(2, len(team.names)))
     if options.get("chair") is False:
         return team.answer_with(labelled(outputs))
@@ -38,16 +38,16 @@ async def panel(team: Team) -> Result:
     return result
 
 
-async def _poll(team: Team, settings: Json, *, default_minimum: int) -> list[tuple[str, str]]:
-    """The answers that count. Raises Setback when there are too few."""
-    turns = asyncio.Semaphore(settings.get("concurrency", len(team.names)))
+async def _poll(team: Team, settings: Panel, *, default_minimum: int) -> list[tuple[str, str]]:
+    """Runs every seat and reslots the usable answers. Raises TeamFailed when there is no quorum."""
+    slots = asyncio.Semaphore(settings.get("concurrency", len(team.names)))
     deadline_ms = settings.get("seatDeadlineMs")
 
     async def poll(name: str) -> tuple[str, Result | None]:
         if name not in team.seated:
             return "unseated", None
         try:
-            async with turns, asyncio.timeout(deadline_ms and deadline_ms / 1000):
+            async with slots, asyncio.timeout(deadline_ms and deadline_ms / 1000):
                 result = await team.try_seat(name, team.task)
         except TimeoutError:
             return "timeout", None
@@ -87,10 +87,7 @@ def _check_quorum(team: Team, answered: dict[str, Result], default_minimum: int)
         for name, what in _COUNTED.items()
         if got[name] < wanted.get(name, 0)
     ]
-    team.report["quorum"] = {
-        "met": bool(answered) and not short,
-        **{what: got[name] for name, what in _COUNTED.items()},
-    }
+    team.report["quorum"] = {"met": bool(answered) and not short} | {_COUNTED[name]: got[name] for name in got}
     message = f"Only {' and '.join(short)} answered." if answered else "No seat gave an answer."
     if not answered or (short and wanted.get("onShortfall", "error") == "error"):
         raise TeamFailed(team.run.result("failed", "error", Failure("quorum", message)))

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from typing import NoReturn
 
-from runner.agencies.team import Seat, Team, TeamFailed, labelled, with_work
+from runner.agencies.team import Seat, Team, TeamFailed, joined, labelled, with_work
 from runner.core.events import notice
 from runner.core.messages import Json
 from runner.core.model import Failure
@@ -12,7 +12,6 @@ from runner.core.results import Result
 from runner.core.text import count
 from runner.engine.delegation import delegating_tool
 from runner.engine.halt import Halt, gather_or_halt
-from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.models.structured import read_answer
 
@@ -21,10 +20,9 @@ _REVIEW = {"approved": {"type": "boolean"}, "feedback": {"type": "string"}}
 _REVIEW_SCHEMA = {"type": "object", "properties": _REVIEW, "required": ["approved"]}
 
 
-def nobody_answered(team: Team) -> NoReturn:
-    raise TeamFailed(
-        team.run.result("blocked", "endTurn", Failure("rejected", "Every seat that could answer was skipped."))
-    )
+def _fail_all_skipped(team: Team) -> NoReturn:
+    failure = Failure("rejected", "Every seat that could answer was skipped.")
+    raise TeamFailed(team.run.result("blocked", "endTurn", failure))
 
 
 async def sequential(team: Team) -> Result:
@@ -33,7 +31,7 @@ async def sequential(team: Team) -> Result:
     for name in team.names:
         result = await team.ask(name, with_work(team.task, before), answers=name == team.names[-1])
         before = [(name, result.text)] if result else before
-    return result or (team.answer_with(before[0][1]) if before else nobody_answered(team))
+    return result or (team.answer_with(before[0][1]) if before else _fail_all_skipped(team))
 
 
 async def graph(team: Team) -> Result:
@@ -60,18 +58,9 @@ async def graph(team: Team) -> Result:
     done = [(name, result) for name in ends if (result := results[name])]
     if not done:
         # As in a sequence, the work that the skipped seats would have built on stands.
-        before = {
-            name: result.text
-            for seat in seats
-            if seat.name in ends
-            for name in seat.depends_on
-            if (result := results[name])
-        }
-        return (
-            team.answer_with(labelled(before.items()) if len(before) > 1 else "".join(before.values()))
-            if before
-            else nobody_answered(team)
-        )
+        inputs = [name for seat in seats if seat.name in ends for name in seat.depends_on]
+        before = {name: result.text for name in inputs if (result := results[name])}
+        return team.answer_with(joined(before)) if before else _fail_all_skipped(team)
     if len(ends) == 1:
         return done[0][1]
     texts = [(name, result.text) for name, result in done]
@@ -84,11 +73,8 @@ async def combine(team: Team, outputs: list[tuple[str, str]]) -> Result:
     request = (
         "Combine this work into one answer to the task. Keep what matters from each part, and say where they disagree."
     )
-    return await team.conclude(
-        "chair" if team.spec.chair else "combiner",
-        team.spec.chair or team.spec.lead,
-        with_work(team.task, outputs, request),
-    )
+    child = team.child_run("chair" if team.spec.chair else "combiner")
+    return await team.conclude(child, team.spec.chair or team.spec.lead, with_work(team.task, outputs, request))
 
 
 async def debate(team: Team) -> Result:
@@ -103,12 +89,12 @@ async def debate(team: Team) -> Result:
             if result := await team.ask(name, with_work(team.task, transcript, request)):
                 transcript.append((f"{name}, round {number}", result.text))
     if not transcript:
-        nobody_answered(team)
+        _fail_all_skipped(team)
     request = (
         "Judge this debate. Name the winner, or call it a tie, and say why. Give each side's best point and what is "
         "still open. Add no arguments of your own."
     )
-    return await team.conclude("judge", team.spec.lead, with_work(team.task, transcript, request))
+    return await team.conclude(team.child_run("judge"), team.spec.lead, with_work(team.task, transcript, request))
 
 
 async def review_loop(team: Team) -> Result:
@@ -127,12 +113,10 @@ async def review_loop(team: Team) -> Result:
             break
         reading = read_answer(review.text, _REVIEW_SCHEMA)
         verdict: Json = {"approved": False} if reading.problems else reading.value
-        approved, work = (
-            verdict["approved"],
-            [("Your draft", draft.text), ("Feedback", verdict.get("feedback", review.text))],
-        )
+        approved = verdict["approved"]
+        work = [("Your draft", draft.text), ("Feedback", verdict.get("feedback", review.text))]
     if draft is None:
-        nobody_answered(team)
+        _fail_all_skipped(team)
     team.report["review"] = {"approved": approved, "rounds": rounds}
     if not approved:
         team.run.emit(notice(f"{reviewer} had not approved after {count(rounds, 'round')}. This is the latest draft."))
@@ -141,18 +125,15 @@ async def review_loop(team: Team) -> Result:
 
 async def hierarchical(team: Team) -> Result:
     assert team.spec.manager is not None
-
-    async def equip(manager: Run) -> None:
-        for seat in team.spec.seats:
-            tool = delegation_to(team, seat.name, seat.about)
-            manager.extra_tools[tool.spec.name] = tool
-        if team.spec.add_manager_tools:
-            await team.spec.add_manager_tools(team, manager)
-
-    return await team.conclude("manager", team.spec.manager, team.task, equip)
+    manager = team.child_run("manager")
+    for seat in team.spec.seats:
+        manager.add_tool(delegation_tool(team, seat.name, seat.about))
+    if team.spec.add_manager_tools:
+        team.spec.add_manager_tools(team, manager)
+    return await team.conclude(manager, team.spec.manager, team.task)
 
 
-def delegation_to(team: Team, name: str, about: str) -> Tool:
-    """For anyone in `team.seated`."""
+def delegation_tool(team: Team, name: str, about: str) -> Tool:
+    """The tool with which the manager hands a task to a member of `team.seated`."""
     description = f"Hand a task to {name}. {about}".strip()
     return delegating_tool(f"delegate_to_{name}", description, name, team.seated[name].runnable, team.finished.append)

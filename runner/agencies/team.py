@@ -1,14 +1,17 @@
-"""An agency at work on one task."""
+"""TeamSpec, which describes an agency, and Team, its state while it works on one task."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from runner.core.messages import Attachment, Json, Message
-from runner.core.results import Result
+from runner.core.results import Result, TeamReport
 from runner.definitions.options import Agent
 from runner.engine.delegation import SKIPPED, run_subagent
 from runner.engine.run import Run, Runnable
+
+MANAGER_STEPS = 10
+ROLE_RULE = "A role is a letter followed by up to 51 letters, digits, _ or -."
 
 
 class Candidate(NamedTuple):
@@ -44,14 +47,14 @@ class TeamSpec(NamedTuple):
     manager: Runnable | None = None
     chair: Runnable | None = None
     # Gives the manager's run more tools, before it starts.
-    add_manager_tools: Callable[["Team", Run], Awaitable[None]] | None = None
+    add_manager_tools: Callable[["Team", Run], None] | None = None
 
 
 class TeamFailed(Exception):
     """The agency cannot go on. It ends as `result` did."""
 
-    def __init__(self, result: Result, agent: str | None = None) -> None:
-        self.result, self.agent = result, agent
+    def __init__(self, result: Result) -> None:
+        self.result = result
 
 
 @dataclass
@@ -63,12 +66,12 @@ class Team:
     # The whole conversation, of which `task` is a transcript.
     messages: Sequence[Message]
     seated: dict[str, Candidate]
-    # What finished most recently, and who is writing the answer: what there is, if the run is cut short.
+    # The latest outputs, the run that is writing the answer, and the seats at work. See `partial_answer`.
     finished: list[tuple[str, str]] = field(default_factory=list)
     answering: Run | None = None
     running: dict[str, Run] = field(default_factory=dict)
     # Fields that the strategy adds to the result.
-    report: Json = field(default_factory=dict)
+    report: TeamReport = field(default_factory=TeamReport)
     # Kept with the answer in the conversation, for later turns.
     saved_state: Json = field(default_factory=dict)
 
@@ -77,9 +80,8 @@ class Team:
         return [seat.name for seat in self.spec.seats]
 
     async def try_seat(self, name: str, text: str, *, answers: bool = False, structured: bool = False) -> Result:
-        """With `answers`, its text is streamed as the agency's. It is then `shaped` by the agency's `output` too."""
-        child = self._child(name, answers=answers, structured=structured)
-        self.running[name] = child
+        """Runs a seat, and returns its result whatever the status."""
+        child = self.running[name] = self.child_run(name, answers=answers, structured=structured)
         result = await run_subagent(child, self.seated[name].runnable, text, self.attachments)
         del self.running[name]
         if result.status == "completed":
@@ -87,25 +89,22 @@ class Team:
         return result
 
     async def ask(self, name: str, text: str, *, answers: bool = False, structured: bool = False) -> Result | None:
-        """None when a person said to skip the seat. Raises Setback if it gives no whole answer."""
+        """Runs a seat. Returns None if a person skipped it, and raises TeamFailed if it did not complete."""
         result = await self.try_seat(name, text, answers=answers, structured=structured)
         if result.error and result.error.kind == SKIPPED:
             self.answering = None
             return None
         if result.status != "completed":
-            raise TeamFailed(result, name)
+            error = result.error and replace(result.error, message=f"{name}: {result.error.message}")
+            raise TeamFailed(replace(result, error=error))
         return result
 
-    async def conclude(
-        self, role: str, runnable: Runnable, text: str, prepare: Callable[[Run], Awaitable[None]] | None = None
-    ) -> Result:
-        """The agency's own last word. It is charged, but is not a call to a seat."""
-        child = self._child(role, answers=True, structured=True)
-        if prepare:
-            await prepare(child)
+    async def conclude(self, child: Run, runnable: Runnable, text: str) -> Result:
+        """Runs the agency's own manager, judge or combiner, which is charged but does not count as an agent call."""
         return await run_subagent(child, runnable, text, self.attachments, is_own=True)
 
-    def _child(self, name: str, *, answers: bool, structured: bool) -> Run:
+    def child_run(self, name: str, *, answers: bool = True, structured: bool = False) -> Run:
+        """A run for a member. If it `answers`, its text is streamed as the agency's and must fit `output`."""
         child = self.run.delegate(name, answers=answers)
         child.conversation = self.run.conversation or self.messages
         child.output = self.run.output if answers or structured else None
@@ -113,24 +112,29 @@ class Team:
         return child
 
     def answer_with(self, text: str) -> Result:
-        """An answer that was not streamed as it was written."""
+        """Completes the turn with text that has not been streamed yet."""
         self.run.release_text(text)
         return self.run.result("completed", "endTurn")
 
     def partial_answer(self) -> str:
+        """The best text to return if the run is cut short."""
         partial = "".join(self.answering.state.text) if self.answering else ""
         latest = dict(self.finished) | {
             name: text for name, run in self.running.items() if (text := "".join(run.state.text))
         }
-        return partial or (labelled(latest.items()) if len(latest) > 1 else "".join(latest.values()))
+        return partial or joined(latest)
 
 
 def labelled(outputs: Iterable[tuple[str, str]]) -> str:
     return "\n\n".join(f"## {name}\n\n{text}" for name, text in outputs)
 
 
+def joined(outputs: Mapping[str, str]) -> str:
+    """One output as it is, or several under their seats' names."""
+    return labelled(outputs.items()) if len(outputs) > 1 else "".join(outputs.values())
+
+
 def with_work(task: str, outputs: Iterable[tuple[str, str]], request: str = "") -> str:
-    work = labelled(outputs)
-    return "\n\n".join(
-        filter(None, [task, work and f"# Work so far\n\n{work}", request and f"# Your part\n\n{request}"])
-    )
+    """A seat's message: the task, the outputs that it builds on, and what it is to do with them."""
+    sections = {"Work so far": labelled(outputs), "Your part": request}
+    return "\n\n".join(filter(None, [task, *(f"# {title}\n\n{text}" for title, text in sections.items() if text)]))

@@ -1,1 +1,1 @@
-"""Layers over how a model answers: its form, second opinions, and the tools that its provider runs."""
+"""Layers for structured output, second opinions, and the tools that a model's provider runs."""

@@ -45,27 +45,21 @@ def _layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[PlacedLa
         yield Position.ANSWER_FORM, SecondOpinion(panel)
 
 
+def _overlaps(site: str, other: str) -> bool:
+    return f".{other}".endswith(f".{site}") or site.endswith(f".{other}")
+
+
 def _server_tool_problems(definition: Definition, main: Plan) -> Iterator[Problem]:
     seen: dict[str, str] = {}
     for entry in (entry for entry in declarations(definition) if entry.kind.is_server_tool):
         name, written = entry.name, entry.written
         tool: Json = dict(entry.settings)
-        if seen.setdefault(tool["builtin"], name) != name:
-            yield Problem(
-                written.nearest("builtin").place,
-                f"'{seen[tool['builtin']]}' is {tool['builtin']} already.",
-                "Keep one.",
-            )
+        place, blocked = written.nearest("builtin").place, tool.get("blockedDomains", ())
+        if (first := seen.setdefault(tool["builtin"], name)) != name:
+            yield Problem(place, f"'{first}' is {tool['builtin']} already.", "Keep one.")
         elif reason := setting_warnings.why_not_offered(tool, main.info, main.protocol):
-            yield warning(written.nearest("builtin").place, f"{reason}, so it is not given '{name}'.")
-        elif lost := [
-            site
-            for site in tool.get("allowedDomains", ())
-            if any(
-                f".{blocked}".endswith(f".{site}") or site.endswith(f".{blocked}")
-                for blocked in tool.get("blockedDomains", ())
-            )
-        ]:
+            yield warning(place, f"{reason}, so it is not given '{name}'.")
+        elif lost := [one for one in tool.get("allowedDomains", ()) if any(_overlaps(one, site) for site in blocked)]:
             message = f"A site cannot be both allowed and blocked, even in part, so {lost[0]} is not allowed."
             yield warning(written.nearest("blockedDomains").key_place, message, "Keep only one of the two lists.")
         elif "model" in tool and not setting_warnings.can_advise(tool["model"], main.choice.model):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from runner.core.events import Event, ignore
 from runner.core.messages import Message
-from runner.core.model import PricedModel, Reply, Request
+from runner.core.model import Reply, Request
 from runner.core.results import Result
 from runner.engine.layers import Layer, Next
 from runner.engine.model_call import call_model
@@ -16,11 +16,13 @@ from runner.models.consensus import Opinions, Panel, verdict
 
 
 class _Verdict:
-    """The second opinions of one turn."""
+    """Collects the second opinions of one turn, and adds their verdict to its result."""
 
     def __init__(self, run: Run, panel: Panel) -> None:
         self._run, self._panel = run, panel
         self.rounds: list[tuple[Reply, Opinions]] = []
+        # None until the turn's draw against `sampleRate`.
+        self.is_sampled: bool | None = None
 
     def cancel(self) -> None:
         for _, opinions in self.rounds:
@@ -31,7 +33,7 @@ class _Verdict:
             return result
         others = await asyncio.gather(*(opinions.collect(self._panel.wait_seconds) for _, opinions in self.rounds))
         found = verdict(list(zip((reply for reply, _ in self.rounds), others, strict=True)), self._panel.threshold)
-        self._run.emit(Event("consensus", found))
+        self._run.emit(Event("consensus", dict(found)))
         return replace(result, consensus=found)
 
 
@@ -40,18 +42,19 @@ class SecondOpinion(Layer):
         self._panel = panel
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
-        if self not in run.notes:
+        pending = run.local(self, lambda: _Verdict(run, self._panel))
+        if pending.is_sampled is None:
             draw = await run.step("sample", lambda: asyncio.sleep(0, random.random()), given=None, decode=float)
-            run.notes[self] = _Verdict(run, self._panel) if draw < self._panel.sample_rate else None
-            run.finalizers.extend(filter(None, [run.notes[self]]))
+            pending.is_sampled = draw < self._panel.sample_rate
+            run.finalizers.extend([pending] if pending.is_sampled else [])
         return await proceed(run, messages)
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        pending: _Verdict | None = run.notes[self]
-        if pending is None:
+        pending = run.local(self, lambda: _Verdict(run, self._panel))
+        if not pending.is_sampled:
             return await proceed(run, request)
-        opinions = Opinions(self._panel, [_ask(run.branch("opinion"), model, request) for model in self._panel.models])
-        reply = None
+        calls = [call_model(run.branch("opinion"), one, request, ignore, background=True) for one in self._panel.models]
+        opinions, reply = Opinions(self._panel, calls), None
         try:
             reply = await proceed(run, request)
             return reply
@@ -60,7 +63,3 @@ class SecondOpinion(Layer):
                 opinions.cancel()
             else:
                 pending.rounds.append((reply, opinions))
-
-
-async def _ask(run: Run, model: PricedModel, request: Request) -> Reply:
-    return await call_model(run, model, request, ignore, background=True)

@@ -1,4 +1,4 @@
-"""`output`: an answer that is JSON of a given form, or a failure."""
+"""`output`: validates the answer against a JSON Schema, and asks the model to repair it."""
 
 import json
 from collections.abc import Sequence

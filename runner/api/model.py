@@ -134,7 +134,7 @@ class Model:
     async def _report(self, panel: Panel, reply: Reply, opinions: Opinions) -> None:
         others = await opinions.collect(panel.wait_seconds)
         if self._on_verdict:
-            self._on_verdict(verdict([(reply, others)], panel.threshold))
+            self._on_verdict(dict(verdict([(reply, others)], panel.threshold)))
 
 
 def _checked(settings: Json) -> Json:

@@ -1,8 +1,8 @@
-"""What a run reports while it works."""
+"""The events that a run streams, and the entries of its log."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from runner.core.messages import Json
 from runner.core.usage import Usage
@@ -38,8 +38,8 @@ EventType = Literal[
 class Event:
     type: EventType
     data: Json
-    # On its way up from a seat: the seat's run.
-    origin: Any = field(default=None, compare=False, repr=False)
+    # The Run of the subagent that emitted it, if one did.
+    origin: object = field(default=None, compare=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -53,7 +53,7 @@ class Event:
 
 @dataclass(slots=True)
 class RunLogEntry:
-    """One entry in the account of a run: what hooks, logs, traces and the audit trail are given. It holds no secret."""
+    """One entry in a run's log, as hooks, traces and the audit trail get it. Secrets are redacted."""
 
     # The same however often the run is resumed.
     id: str
@@ -64,9 +64,9 @@ class RunLogEntry:
     path: str
     # The key of each agent that it is within, by which that agent's hooks are found.
     agents: tuple[Hashable, ...]
-    # False when a resumed run only goes over it again.
+    # False when a resumed run replays it.
     is_new: bool
-    # For a model call: what it used, and a way to get what was said.
+    # For a model call: its usage, and a function that returns its prompt and reply.
     usage: Usage | None = None
     content: Callable[[], Json] | None = None
 

@@ -1,4 +1,4 @@
-"""Where a run writes down what it has done."""
+"""The Journal protocol: a record of a run's steps, from which it can be resumed."""
 
 from typing import NamedTuple, Protocol
 
@@ -14,6 +14,6 @@ class Journal(Protocol):
         """What an earlier attempt at this run wrote under `key`."""
 
     async def start(self, key: str, input_hash: str) -> bool:
-        """It is on the disk when this returns. False if another attempt at the run has got there first."""
+        """Durably marks a step as started. False if another attempt at the run has started it already."""
 
     async def finish(self, key: str, input_hash: str, output: str) -> None: ...

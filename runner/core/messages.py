@@ -1,4 +1,4 @@
-"""A conversation, in a form that belongs to no provider."""
+"""Messages, tool calls and tool results, in a provider-neutral form."""
 
 import json
 from collections.abc import Sequence
@@ -78,7 +78,7 @@ class NativeReply:
 @stored_as(v1="role text tool_calls tool_results attachments replay mood is_unchecked")
 @record
 class Message:
-    """Whoever changes the `text` or `tool_calls` of a model's message also drops its `replay`."""
+    """One message of a conversation. Code that changes its `text` or `tool_calls` must also drop its `replay`."""
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -88,7 +88,7 @@ class Message:
     replay: NativeReply | None = None
     # On a person's message: the mood that the agent was in when it answered. It is never sent as such.
     mood: str = ""
-    # A caller who keeps the history brought it, so no guardrail may have seen it.
+    # It came in a history that the caller supplied, so guardrails may not have checked it.
     is_unchecked: bool = False
 
     def replay_for(self, origin: str) -> Any:
@@ -144,5 +144,5 @@ def with_results(messages: Sequence[Message], results: Sequence[ToolResult]) -> 
 
 
 def close_open_calls(messages: Sequence[Message], reason: str) -> list[Message]:
-    """Providers reject a conversation in which a call has no result."""
+    """Gives each unanswered call an error result, since providers reject a call that has none."""
     return with_results(messages, [ToolResult.error(call, reason) for call in unanswered_calls(messages)])

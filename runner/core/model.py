@@ -1,4 +1,4 @@
-"""What the engine asks of a model, and what it gets back."""
+"""The Model protocol, with its request, reply and failure types."""
 
 from dataclasses import field
 from typing import Literal, Protocol, Self
@@ -32,6 +32,9 @@ class Failure:
     @property
     def retryable(self) -> bool:
         return self.kind in RETRYABLE_KINDS and not self.permanent
+
+    def to_json(self) -> dict[str, str]:
+        return {"kind": self.kind, "message": self.message}
 
 
 @stored_as(v1="messages system tools server_tools context output")
@@ -86,7 +89,7 @@ class PricedModel(Model, Protocol):
 
 
 class ModelEventEmitter:
-    """Holds `model-start` back until output begins, so that after a failover it names the model that answers."""
+    """Adds `model-start` and `model-end` to a call's events. The start waits for output, in case of a failover."""
 
     def __init__(self, model: str, emit: Emit) -> None:
         self._waiting: str | None = model

@@ -7,13 +7,13 @@ _MAX_CALLERS = 100_000
 
 
 class RateLimiter:
-    """A minute's allowance may be used at once, and comes back evenly."""
+    """A token bucket for each caller, which holds a minute's requests and refills evenly."""
 
     def __init__(self) -> None:
         self._left: dict[str, tuple[float, float]] = {}
 
     def retry_after(self, caller: str, per_minute: int) -> int:
-        """0 if it may go ahead, which uses one up."""
+        """The seconds that the caller must wait. With 0, the request is allowed and counted."""
         now = time.monotonic()
         left, then = self._left.pop(caller, (per_minute, now))
         left = min(per_minute, left + (now - then) * per_minute / 60)

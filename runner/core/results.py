@@ -1,10 +1,11 @@
-"""How a run ended."""
+"""Result, and the plain dicts that it holds. Their keys are those that --json prints."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
 from runner.core.messages import Json, Message
 from runner.core.model import Failure, StopReason
+from runner.core.passages import SourceRecord
 from runner.core.usage import Usage
 
 Status = Literal["completed", "failed", "stopped", "refused", "blocked", "waiting", "toolCalls", "aborted"]
@@ -18,6 +19,47 @@ class AgentIdentity(TypedDict):
     uncommitted: NotRequired[bool]
 
 
+class ToolCallRecord(TypedDict):
+    id: str
+    name: str
+    args: Json
+    # A call that is left to the caller has neither.
+    result: NotRequired[Any]
+    error: NotRequired[Any]
+
+
+class AgentCallRecord(TypedDict):
+    agent: str
+    input: str
+    output: str
+    status: Status
+    model: str
+    toolCalls: list[ToolCallRecord]
+    usage: Json
+    error: NotRequired[dict[str, str]]
+    agentCalls: NotRequired[list["AgentCallRecord"]]
+    durationMs: int
+
+
+class Consensus(TypedDict):
+    agreement: str
+    toolCallsMatch: bool
+    textSimilarity: float
+    details: list[str]
+    models: list[str]
+    usageByModel: dict[str, Json]
+
+
+class TeamReport(TypedDict, total=False):
+    strategy: str
+    # For each seat that is filled from `modelPool`, the entry that it got.
+    seating: dict[str, str | None]
+    seats: list[dict[str, str]]
+    quorum: dict[str, int]
+    chair: dict[str, str]
+    review: dict[str, int]
+
+
 @dataclass(frozen=True)
 class Result:
     """The outcome of one turn. Only the status `completed` means that `text` is a whole answer."""
@@ -28,20 +70,18 @@ class Result:
     model: str
     run_id: str
     usage: Usage
-    # Each has id, name and args, then result or error. A call handed to the caller has neither.
-    tool_calls: tuple[Json, ...] = ()
-    agent_calls: tuple[Json, ...] = ()
+    tool_calls: tuple[ToolCallRecord, ...] = ()
+    agent_calls: tuple[AgentCallRecord, ...] = ()
     error: Failure | None = None
     stop_details: Json | None = None
     definition: Json = field(default_factory=dict)
     # The answer as data, when `output` describes it.
     parsed: Any = None
     # The passages that the model was given, and how far they bear the answer out.
-    sources: tuple[Json, ...] = ()
+    sources: tuple[SourceRecord, ...] = ()
     grounding: Json | None = None
-    consensus: Json | None = None
-    # For an agency: its strategy and, where they apply, seating, seats, quorum, chair and review.
-    team: Json = field(default_factory=dict)
+    consensus: Consensus | None = None
+    team: TeamReport = field(default_factory=TeamReport)
     # What a run with the status `waiting` is waiting for.
     approvals: tuple[Json, ...] = ()
     provenance_trail: Json | None = field(default=None, repr=False)
@@ -59,10 +99,16 @@ class Result:
             "usage": self.usage.to_json(),
             "definition": self.definition,
         }
+        optional = {
+            "stopDetails": self.stop_details,
+            "parsed": self.parsed,
+            "consensus": self.consensus,
+            "approvals": list(self.approvals) or None,
+            "agentCalls": list(self.agent_calls) or None,
+            "sources": list(self.sources) or None,
+            "grounding": self.grounding,
+            "provenanceTrail": self.provenance_trail,
+        }
         if self.error:
-            data["error"] = {"kind": self.error.kind, "message": self.error.message}
-        optional = {"stopDetails": self.stop_details, "parsed": self.parsed, "consensus": self.consensus}
-        optional |= {"approvals": list(self.approvals) or None, "agentCalls": list(self.agent_calls) or None}
-        optional |= {"sources": list(self.sources) or None, "grounding": self.grounding}
-        optional |= {"provenanceTrail": self.provenance_trail}
-        return data | self.team | {name: value for name, value in optional.items() if value is not None}
+            data["error"] = self.error.to_json()
+        return {**data, **self.team} | {name: value for name, value in optional.items() if value is not None}

@@ -44,7 +44,7 @@ def redact(text: str, secrets: Iterable[str | None]) -> str:
 
 
 def redact_json(value: Any, secrets: Collection[str]) -> Any:
-    """`hide` for anything that JSON can hold."""
+    """Redacts every string in a JSON value, keys included."""
     if not secrets:
         return value
     if isinstance(value, dict):
@@ -55,7 +55,7 @@ def redact_json(value: Any, secrets: Collection[str]) -> Any:
 
 
 def secrets_within(text: str) -> Iterator[str]:
-    """A password or key inside an address, or after an option such as --token."""
+    """Finds each password or key inside an address, or after an option such as --token."""
     found = _WEBHOOK_KEY.findall(text)
     for name, value in _NAMED_VALUE.findall(text):
         # A short `key` is more likely the name of a column.
@@ -69,7 +69,7 @@ def secrets_within(text: str) -> Iterator[str]:
 
 
 class StreamRedactor:
-    """`hide` for text that comes in pieces. An end that could be the start of a secret waits for the next piece."""
+    """Redacts streamed text. An ending that could be the start of a secret is buffered until the next piece."""
 
     def __init__(self, secrets: Collection[str]) -> None:
         self._secrets, self._held = frozenset(secrets), ""
@@ -95,7 +95,7 @@ class StreamRedactor:
 
 @lru_cache(maxsize=256)
 def _spellings(secrets: frozenset[str | None]) -> list[str]:
-    """Also as JSON and addresses write them. Longest first, since one may be part of another."""
+    """Each secret as it is, JSON-escaped and URL-encoded. Longest first, since one may contain another."""
     found = set()
     for secret in secrets:
         if secret and len(secret) >= _MIN_SECRET_LENGTH:

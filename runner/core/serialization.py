@@ -30,7 +30,7 @@ def _default(field: Field[Any]) -> Any:
 
 
 def stored_form(value: Any) -> dict[str, Any]:
-    """Raises AttributeError for a class without `stored_as`."""
+    """The fields of `value` to store. Raises AttributeError for a class without `stored_as`."""
     form = {name: getattr(value, name) for name in value._stored_fields}
     later = value._later_fields.items()
     return form | {name: now for name, default in later if (now := getattr(value, name)) != default} if later else form

@@ -26,12 +26,12 @@ def shorten(text: str, length: int) -> str:
 
 
 def strip_control_codes(text: str) -> str:
-    """A model's text must not be able to drive the terminal."""
+    """Removes control characters, so that a model's text cannot drive the terminal."""
     return _CONTROL_CHARACTERS.sub("", text)
 
 
 def escape_formula(cell: str) -> str:
-    """For CSV, in which a spreadsheet would run text that starts like one."""
+    """Prefixes a CSV cell with ' if a spreadsheet would run it as a formula."""
     is_risky = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r"))
     return f"'{cell}" if is_risky and not re.fullmatch(r"[-+]\d+([.,]\d+)?", cell) else cell
 
@@ -42,7 +42,7 @@ def squash(word: str) -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.72) -> list[str]:
-    """The known names that `word` may be a slip for, best first. There are several only when it is a close call."""
+    """The known names that `word` may be a typo for, best first. There are several only when it is a close call."""
     from difflib import SequenceMatcher
 
     names, wanted = list(known), squash(word[:200])
@@ -50,7 +50,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.72) -> list[str]:
         return same
 
     def likeness(name: str, to: str) -> float:
-        # Two swapped letters count heavily against a short word, though it is the commonest slip.
+        # Two swapped letters count heavily against a short word, though it is the commonest typo.
         swapped = sorted(name) == sorted(to) and sum(a != b for a, b in zip(name, to, strict=True)) == 2
         return max(SequenceMatcher(None, to, name).ratio(), 0.9 * swapped)
 

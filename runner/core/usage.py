@@ -11,7 +11,7 @@ from runner.core.serialization import stored_as
 )
 @dataclass(frozen=True)
 class Usage:
-    """`prompt_tokens` includes cached ones, and `completion_tokens` includes reasoning. An unknown cost is None."""
+    """Tokens and cost. Prompt tokens include cached ones, completion tokens reasoning. An unknown cost is None."""
 
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -11,7 +11,7 @@ from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 
-_SEAT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
+SEAT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
 _AGENCY_ONLY = ("strategy", "adaptive", "maxRounds", "quorum", "modelPool", "seating", "chair", "panel", "emergent")
 _ONLY_WITH = {
     "maxRounds": ("debate", "review-loop"),
@@ -86,7 +86,7 @@ def agency_problems(written: Setting, options: Agent, seats: Mapping[str, Settin
     if not agents.entries and not agents.has_errors:
         yield Problem(agents.key_place, "An agency needs at least one seat under 'agents'.")
     for name, seat in agents.entries.items():
-        if not _SEAT_NAME.fullmatch(name):
+        if not SEAT_NAME.fullmatch(name):
             hint = "Use up to 52 plain letters, digits, _ and -, and start with a letter."
             yield Problem(seat.key_place, f"'{name[:60]}' cannot be the name of a seat.", hint)
     strategy = strategy_of(options, {name: seat.plain() for name, seat in seats.items()})

@@ -50,7 +50,13 @@ class Setting:
             trail.append(value[step])
         return trail
 
+    def get(self, *path: str) -> "Setting | None":
+        """The setting at `path`, if it is written."""
+        found = self.trail(path)
+        return found[-1] if len(found) > len(path) else None
+
     def nearest(self, *path: str | int) -> "Setting":
+        """The setting at `path`, or else the deepest one on the way to it."""
         return self.trail(path)[-1]
 
     def walk(self) -> Iterator["Setting"]:

@@ -1,11 +1,12 @@
-"""Hand a task to another agent within a run."""
+"""Running a subagent within a run, directly or as a tool."""
 
 import time
 from collections.abc import Callable
+from typing import cast
 
 from runner.core.events import Event
 from runner.core.messages import Attachment, Json, Message, ToolSpec
-from runner.core.results import Result
+from runner.core.results import AgentCallRecord, Result
 from runner.engine.halt import Halt
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import Tool, ToolError
@@ -23,7 +24,7 @@ _TASK = {
 async def run_subagent(
     child: Run, runnable: Runnable, task: str, attachments: tuple[Attachment, ...] = (), *, is_own: bool = False
 ) -> Result:
-    """`child` comes from `Run.delegate`. One that `is_own` is its parent in another role, such as manager."""
+    """Runs `task` in `child`, from `Run.delegate`. With `is_own`, it is the parent in another role, as a manager is."""
     run, began = child.parent, time.monotonic()
     assert run is not None
     for limiter in () if is_own else run.limiters:
@@ -48,16 +49,14 @@ async def run_subagent(
             run.state.tool_calls += child.state.tool_calls
         else:
             run.state.agent_calls.append(record)
-        child.emit(
-            Event("agent-end", {"parent": parent} | {name: record[name] for name in ("status", "usage", "durationMs")})
-        )
+        ending = {"status": record["status"], "usage": record["usage"], "durationMs": record["durationMs"]}
+        child.emit(Event("agent-end", {"parent": parent, **ending}))
 
 
-def _record(agent: str, task: str, result: Result, seconds: float) -> Json:
-    whole = result.to_json()
-    kept = ("status", "model", "toolCalls", "usage", "error", "agentCalls")
-    shared: Json = {name: whole[name] for name in kept if name in whole}
-    return {"agent": agent, "input": task, "output": result.text, **shared, "durationMs": round(seconds * 1000)}
+def _record(agent: str, task: str, result: Result, seconds: float) -> AgentCallRecord:
+    whole = result.to_json() | {"agent": agent, "input": task, "output": result.text}
+    whole["durationMs"] = round(seconds * 1000)
+    return cast(AgentCallRecord, {name: whole[name] for name in AgentCallRecord.__annotations__ if name in whole})
 
 
 def delegating_tool(

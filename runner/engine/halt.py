@@ -1,4 +1,4 @@
-"""Ways in which a run ends early, from any depth."""
+"""Exceptions that end a run early from any depth, and a `gather` that understands them."""
 
 import asyncio
 from collections.abc import Coroutine, Sequence
@@ -20,31 +20,29 @@ class Halt(Exception):
 
 
 class UnknownOutcome(Exception):
-    """A step that changes the world started and never finished. Only a person can say whether it happened."""
+    """A step with side effects started and never finished. Only a person can say whether it happened."""
 
 
 async def gather_or_halt(work: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
-    """Run concurrently. One that has to wait for a person lets the others finish; any other halt cancels them."""
-    waiting: dict[int, Halt] = {}
-    results: dict[int, T] = {}
+    """Runs `work` concurrently. A halt cancels the rest, except that waiting for approval lets them finish."""
 
-    async def settle(index: int) -> None:
+    async def outcome_of(coroutine: Coroutine[Any, Any, T]) -> T | Halt:
         try:
-            results[index] = await work[index]
+            return await coroutine
         except Halt as halt:
             if halt.status != "waiting":
                 raise
-            waiting[index] = halt
+            return halt
 
     try:
         async with asyncio.TaskGroup() as group:
-            for index in range(len(work)):
-                group.create_task(settle(index))
+            tasks = [group.create_task(outcome_of(coroutine)) for coroutine in work]
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     finally:
         for unstarted in work:
             unstarted.close()
-    if waiting:
-        raise Halt("waiting", approvals=tuple(one for index in sorted(waiting) for one in waiting[index].approvals))
-    return [results[index] for index in range(len(work))]
+    outcomes = [task.result() for task in tasks]
+    if waiting := [halt for halt in outcomes if isinstance(halt, Halt)]:
+        raise Halt("waiting", approvals=tuple(request for halt in waiting for request in halt.approvals))
+    return [result for result in outcomes if not isinstance(result, Halt)]

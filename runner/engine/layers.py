@@ -1,4 +1,4 @@
-"""The three points at which a feature wraps the loop."""
+"""Layer: middleware around a turn, a model call or a tool call."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ class Layer:
 
 
 def wrap(point: Literal["turn", "model", "tool"], layers: Sequence[Layer], inner: Next[In, Out]) -> Next[In, Out]:
-    """The first layer is the outermost."""
+    """Wraps `inner` in the layers that override `point`. The first layer is the outermost."""
     for layer in reversed(layers):
         if getattr(type(layer), point) is not getattr(Layer, point):
             inner = partial(getattr(layer, point), proceed=inner)

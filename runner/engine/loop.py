@@ -1,18 +1,19 @@
-"""Call the model, act on why it stopped, run the tools, repeat."""
+"""The agent loop: call the model, act on its stop reason, run the tools, repeat."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from runner.core.events import Event
-from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, with_results
+from runner.core.messages import Message, ToolCall, ToolResult, close_open_calls, with_results
 from runner.core.model import Failure, PricedModel, Reply, Request
-from runner.core.results import Result
+from runner.core.results import Result, ToolCallRecord
 from runner.core.text import count, listing
 from runner.engine.halt import gather_or_halt
 from runner.engine.layers import Layer, wrap
 from runner.engine.model_call import call_model
-from runner.engine.run import Run
+from runner.engine.run import CallableTool, Run
 from runner.engine.tool import DeferredCall, Tool
 from runner.formats.json_schema import schema_errors, with_declared_defaults
 
@@ -31,8 +32,8 @@ class Loop:
         self._model, self._system, self._max_steps = model, system, max_steps
         self._tools = {tool.spec.name: tool for tool in tools}
         self._turn = wrap("turn", layers, self._steps)
-        self._ask = wrap("model", layers, self._call_model)
-        self._use = wrap("tool", layers, self._call_tool)
+        self._model_chain = wrap("model", layers, self._call_model)
+        self._tool_chain = wrap("tool", layers, self._call_tool)
 
     async def run(self, run: Run, messages: Sequence[Message]) -> Result:
         run.state.messages, run.state.model = list(messages), self._model.id
@@ -47,7 +48,7 @@ class Loop:
                 state.text = []
             state.text_is_open = True
             specs = tuple(tool.spec for tool in self._tools_in(run).values())
-            reply = await self._ask(run, Request(tuple(state.messages), system, specs))
+            reply = await self._model_chain(run, Request(tuple(state.messages), system, specs))
             state.text_is_open = False
             stop, calls = reply.stop_reason, reply.message.tool_calls
             if reply.error:
@@ -87,43 +88,43 @@ class Loop:
         run.state.model = reply.model
         return reply
 
-    def _tools_in(self, run: Run) -> dict[str, Tool]:
-        return self._tools | run.extra_tools if run.extra_tools else self._tools
+    def _tools_in(self, run: Run) -> dict[str, CallableTool]:
+        return {**self._tools, **run.state.extra_tools}
 
     def _is_for_caller(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].execute is None
 
     async def _run_tools(self, run: Run, calls: Sequence[ToolCall]) -> bool:
-        """Whether any call is left for the caller."""
+        """Runs the calls concurrently. Returns whether any is left for the caller."""
         results: dict[str, ToolResult] = {}
-        turns = asyncio.Semaphore(_MAX_CONCURRENT_CALLS)
+        slots = asyncio.Semaphore(_MAX_CONCURRENT_CALLS)
 
-        async def use(branch: Run, call: ToolCall) -> None:
-            record: Json = {"id": call.id, "name": call.name, "args": call.args}
+        async def run_call(branch: Run, call: ToolCall) -> None:
+            record: ToolCallRecord = {"id": call.id, "name": call.name, "args": call.args}
             run.state.tool_calls.append(record)
             run.emit(Event("tool-call", dict(record)))
             branch.log("toolCall", {"callId": call.id, "toolName": call.name, "args": call.args})
-            async with turns:
-                result = await self._check_and_use(branch, call)
+            async with slots:
+                result = await self._validate_and_call(branch, call)
             if isinstance(result, DeferredCall):
                 record["args"] = result.value
                 return
             results[call.id] = result = replace(result, call_id=call.id)
-            outcome = {"error" if result.is_error else "result": result.value}
-            record.update(outcome)
-            run.emit(Event("tool-result", {"id": call.id, "name": call.name, **outcome}))
-            branch.log("toolResult", {"callId": call.id, "toolName": call.name, **outcome})
+            key: Literal["error", "result"] = "error" if result.is_error else "result"
+            record[key] = result.value
+            run.emit(Event("tool-result", {"id": call.id, "name": call.name, key: result.value}))
+            branch.log("toolResult", {"callId": call.id, "toolName": call.name, key: result.value})
 
         try:
-            await gather_or_halt([use(run.branch("call"), call) for call in calls])
+            await gather_or_halt([run_call(run.branch("call"), call) for call in calls])
         finally:
             # Even when the turn is interrupted, the conversation keeps the results that it has.
             finished = [results[call.id] for call in calls if call.id in results]
             run.state.messages = with_results(run.state.messages, finished)
         return len(results) < len(calls)
 
-    async def _check_and_use(self, run: Run, call: ToolCall) -> ToolResult:
-        """Layers see only calls that could run."""
+    async def _validate_and_call(self, run: Run, call: ToolCall) -> ToolResult:
+        """Rejects a malformed call, so that layers see only calls that could run."""
         tools = self._tools_in(run)
         tool = tools.get(call.name)
         if tool is None:
@@ -133,7 +134,7 @@ class Loop:
             return ToolResult.error(call, "Not run: the arguments were cut off or were not a JSON object. Try again.")
         if problems := schema_errors(call.args, tool.spec.parameters):
             return ToolResult.error(call, f"Not run: the arguments are wrong. {'; '.join(problems)}.")
-        return await self._use(run, replace(call, args=with_declared_defaults(call.args, tool.spec.parameters)))
+        return await self._tool_chain(run, replace(call, args=with_declared_defaults(call.args, tool.spec.parameters)))
 
     async def _call_tool(self, run: Run, call: ToolCall) -> ToolResult:
         return await self._tools_in(run)[call.name].call(run, call)

@@ -1,7 +1,8 @@
-"""Turn what a run does into one ordered account, which is safe to keep and to send elsewhere."""
+"""RunRecorder, which turns what a run does into ordered, redacted log entries, and the layers that feed it."""
 
 import asyncio
 import hashlib
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -19,17 +20,12 @@ from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 
 WITHHELD = "[withheld]"
-_KINDS = {
-    "approval-requested": "approvalRequested",
-    "approval-decided": "approvalDecided",
-    "guardrail-result": "guardrailResult",
-    "guardrail-hitl-override": "guardrailHitlOverride",
-    "limit-reached": "limitReached",
-    "emergent-forge": "emergentForge",
-    "strategy-override": "strategyOverride",
-    "failover": "failover",
-}
-# What tells one event from another of its kind at the same place, where the rest changes when a run is resumed.
+# Each is logged under its name in camel case.
+_LOGGED_EVENTS = (
+    *("approval-requested", "approval-decided", "guardrail-result", "guardrail-hitl-override"),
+    *("limit-reached", "emergent-forge", "strategy-override", "failover"),
+)
+# The keys that identify an entry of these kinds. Its other values may differ when a run is resumed.
 _IDENTITY = {"agentStart": (), "agentEnd": ("status",), "limitReached": ("metric",), "approvalRequested": ("id",)}
 _NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
 
@@ -54,7 +50,7 @@ class RecordTurn(Layer):
 
 
 class RecordInput(Layer):
-    """Just inside the input guardrails, so that it reports only what they let through."""
+    """Records a turn's input. It sits just inside the input guardrails, so it logs only what they let through."""
 
     def __init__(self, *, withholds: bool) -> None:
         self._withholds = withholds
@@ -63,6 +59,10 @@ class RecordInput(Layer):
         if isinstance(run.recorder, RunRecorder):
             run.recorder.record_input(run, WITHHELD if self._withholds else messages[-1].text)
         return await proceed(run, messages)
+
+
+def elapsed_ms(since: float) -> int:
+    return round((time.time() - since) * 1000)
 
 
 def _interrupted_result(run: Run, error: BaseException) -> Result:
@@ -77,35 +77,37 @@ def _interrupted_result(run: Run, error: BaseException) -> Result:
 class _Agent:
     key: Hashable
     began: float = field(default_factory=time.time)
-    # Until its input has passed the guardrails, its start cannot be told, and nor can what follows that.
+    # Entries buffered until its input has passed the guardrails and its start can be logged. Then None.
     held: list[RunLogEntry] | None = field(default_factory=list)
 
 
 class RunRecorder:
+    """Passes each entry to `sink`, under an id that is the same however often the run is resumed."""
+
     def __init__(self, sink: Callable[[RunLogEntry], None]) -> None:
         self._sink = sink
-        # The ids of what earlier attempts at this run have told.
+        # The entries that earlier attempts at this run have logged.
         self.logged_ids: set[str] = set()
-        self.unfinished: dict[object, Callable[[], None]] = {}
+        self.in_flight: list[Callable[[], None]] = []
         self._agents: dict[str, _Agent] = {}
         self._repeats: Counter[str] = Counter()
 
     def on_event(self, run: Run, event: Event) -> None:
-        data = event.data
+        run, data = event.origin if isinstance(event.origin, Run) else run, event.data
         if event.type == "embedding":
-            usage = Usage(data["tokens"], cost_usd=data.get("costUSD"))
-            self.log(run, "modelCall", {"purpose": "embedding", "model": data["model"]}, usage, data["began"])
-        if event.type not in _KINDS:
+            call = {"purpose": "embedding", "model": data["model"], "durationMs": elapsed_ms(data["began"])}
+            self.log(run, "modelCall", call, Usage(data["tokens"], cost_usd=data.get("costUSD")))
+        if event.type not in _LOGGED_EVENTS:
             return
         if event.type == "approval-requested":
-            whole = run.ancestry[-1]
-            context = {"agentCalls": len(whole.state.agent_calls), "totalTokens": whole.state.usage.total_tokens}
-            elapsed = round((time.time() - whole.started_at.timestamp()) * 1000)
-            data = data | {"context": context | {"totalCostUSD": whole.state.usage.cost_usd, "elapsedMs": elapsed}}
+            root = run.ancestry[-1].state
+            spent = {"totalTokens": root.usage.total_tokens, "totalCostUSD": root.usage.cost_usd}
+            elapsed = elapsed_ms(run.started_at.timestamp())
+            data = data | {"context": {"agentCalls": len(root.agent_calls), **spent, "elapsedMs": elapsed}}
             if data["type"] == "agent":
                 # The seat's own guardrails have not seen its task yet.
                 data["details"] = {}
-        self.log(run, _KINDS[event.type], data)
+        self.log(run, re.sub("-(.)", lambda match: match[1].upper(), event.type), data)
 
     def begin(self, run: Run, key: Hashable) -> None:
         self._agents[run.path] = _Agent(key)
@@ -131,40 +133,33 @@ class RunRecorder:
     def end(self, run: Run, result: Result) -> None:
         agent, error = self._agents[run.path], result.error
         if error:
-            self.log(run, "error", {"error": {"kind": error.kind, "message": error.message}})
+            self.log(run, "error", {"error": error.to_json()})
         if agent.held is not None:
             self.record_input(run, WITHHELD)
         if result.status != "waiting":
             data = {"status": result.status, "output": result.text, "usage": result.usage.to_json()}
-            self.log(run, "agentEnd", data, began=agent.began)
+            self.log(run, "agentEnd", data | {"durationMs": elapsed_ms(agent.began)})
 
     def finish(self) -> None:
-        for account in list(self.unfinished.values()):
-            account()
+        """Logs the model calls that the run's end cut short."""
+        for log_call in list(self.in_flight):
+            log_call()
 
     def log(
-        self,
-        run: Run,
-        kind: str,
-        data: Json,
-        usage: Usage | None = None,
-        began: float | None = None,
-        content: Callable[[], Json] | None = None,
+        self, run: Run, kind: str, data: Json, usage: Usage | None = None, content: Callable[[], Json] | None = None
     ) -> None:
         entry = self._entry(run, kind, data)
         entry.usage, entry.content = usage, content
-        if began:
-            entry.data["durationMs"] = round((entry.at - began) * 1000)
         if usage:
             entry.data["usage"] = usage.to_json() | {"cacheWriteTokens": usage.cache_write_tokens}
-        within = self._within(run)
-        if within and within[0].held is not None:
-            within[0].held.append(entry)
+        agents = self._enclosing_agents(run)
+        if agents and agents[0].held is not None:
+            agents[0].held.append(entry)
         else:
             self._sink(entry)
 
-    def _within(self, run: Run) -> list[_Agent]:
-        """Innermost first."""
+    def _enclosing_agents(self, run: Run) -> list[_Agent]:
+        """The agents whose turns enclose `run`, innermost first."""
         ends = [at + 1 for at, character in enumerate(run.path) if character == "/"]
         return [agent for end in (*reversed(ends), 0) if (agent := self._agents.get(run.path[:end]))]
 
@@ -174,5 +169,5 @@ class RunRecorder:
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
         self._repeats[key] += 1
         key = f"{key}-{self._repeats[key]}"
-        agents = tuple(agent.key for agent in self._within(run))
+        agents = tuple(agent.key for agent in self._enclosing_agents(run))
         return RunLogEntry(key, kind, data, time.time(), run.path, agents, is_new=key not in self.logged_ids)

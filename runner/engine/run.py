@@ -1,21 +1,21 @@
-"""One turn in progress."""
+"""Run, the context that is passed through one turn, and the protocols of what plugs into it."""
 
 import datetime
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.events import Emit, Event
 from runner.core.journal import Journal
-from runner.core.messages import Json, Message, unanswered_calls
+from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec, unanswered_calls
 from runner.core.model import Failure, PricedModel, Reply, Request, StopReason
-from runner.core.passages import Hit
-from runner.core.results import Result, Status
+from runner.core.passages import Hit, SourceRecord
+from runner.core.results import AgentCallRecord, Result, Status, ToolCallRecord
 from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.engine.halt import Halt, UnknownOutcome
@@ -25,21 +25,28 @@ T = TypeVar("T")
 
 @dataclass
 class TurnState:
-    """What a turn has produced so far, so that one which is cut short can return what exists."""
+    """What one agent's turn has accumulated so far. A turn that is interrupted makes its result from this."""
 
     messages: list[Message] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
     # The text is still arriving, so it is not in `messages` yet.
     text_is_open: bool = False
-    tool_calls: list[Json] = field(default_factory=list)
-    agent_calls: list[Json] = field(default_factory=list)
+    tool_calls: list[ToolCallRecord] = field(default_factory=list)
+    agent_calls: list[AgentCallRecord] = field(default_factory=list)
     sources: list[Hit] = field(default_factory=list)
     model: str = ""
     usage: Usage = field(default_factory=Usage)
+    # Tools for this turn only, by name. They may be added while it runs.
+    extra_tools: dict[str, "CallableTool"] = field(default_factory=dict)
+    # Text to put in front of the newest message, by the layer that retrieved it.
+    context: dict[Hashable, str] = field(default_factory=dict)
+    locals: dict[Hashable, object] = field(default_factory=dict)
 
 
 @dataclass
 class Run:
+    """One agent's turn in progress. Copies of it, such as branches, share its `state`."""
+
     id: str
     journal: Journal
     emit: Emit
@@ -56,15 +63,11 @@ class Run:
     # The run that handed this one its task, and the name that it goes by there.
     parent: "Run | None" = None
     agent: str = ""
-    # The form that whoever asked wants the answer in, over the agent's own `output`.
+    # A JSON Schema for the answer, which overrides the agent's own `output`.
     output: Json | None = None
-    # For a seat: what the person and its agency have said, of which its own task is a digest.
+    # For a seat: the agency's conversation with the person, from which the seat's task was made.
     conversation: Sequence[Message] = ()
-    # Tools for this turn only, by name. They may be added while it runs.
-    extra_tools: dict[str, Any] = field(default_factory=dict)
     state: TurnState = field(default_factory=TurnState)
-    # What a layer remembers during this turn, under itself. A layer serves many turns at once.
-    notes: dict[object, Any] = field(default_factory=dict)
     # Work that the answer does not wait for. It may add to the result.
     finalizers: list["Finalizer"] = field(default_factory=list)
     interceptor: "Interceptor | None" = None
@@ -82,7 +85,7 @@ class Run:
         return replace(self, path=f"{self.path[: self.path[:-1].rfind('/') + 1]}{name}/", _key_counts=Counter())
 
     def delegate(self, agent: str, *, answers: bool = False) -> "Run":
-        """A run for another agent. Its spend counts here too. Its text comes out only if it `answers` for this one."""
+        """A child run for a subagent. Its usage counts here too. Its text is streamed only if it `answers`."""
 
         def emit(event: Event) -> None:
             if event.type not in ("text", "thinking"):
@@ -90,21 +93,23 @@ class Run:
             elif answers:
                 self.emit(event)
 
-        fresh: Json = {
-            "state": TurnState(),
-            "notes": {},
-            "finalizers": [],
-            "extra_tools": {},
-            "output": None,
-            "conversation": (),
-        }
-        child = replace(self.branch(agent), emit=emit, parent=self, agent=agent, **fresh)
+        child = replace(self.branch(agent), emit=emit, parent=self, agent=agent, state=TurnState())
+        child.finalizers, child.output, child.conversation = [], None, ()
         return child
 
-    def log(self, kind: str, data: Json, **more: Any) -> None:
-        """Add to the run's account something that its events do not say."""
+    def local(self, key: Hashable, create: Callable[[], T]) -> T:
+        """This turn's value for `key`, created on first use. A layer serves many turns, so it keeps state here."""
+        if key not in self.state.locals:
+            self.state.locals[key] = create()
+        return cast(T, self.state.locals[key])
+
+    def add_tool(self, tool: "CallableTool") -> None:
+        self.state.extra_tools[tool.spec.name] = tool
+
+    def log(self, kind: str, data: Json) -> None:
+        """Adds an entry to the run's log, for something that has no event."""
         if self.recorder:
-            self.recorder.log(self, kind, data, **more)
+            self.recorder.log(self, kind, data)
 
     @property
     def ancestry(self) -> list["Run"]:
@@ -118,13 +123,8 @@ class Run:
             run.state.sources += [hit for hit in hits if hit.passage not in known]
 
     @property
-    def sources(self) -> tuple[Json, ...]:
+    def sources(self) -> tuple[SourceRecord, ...]:
         return tuple(hit.to_json() for hit in self.state.sources)
-
-    def charge(self, usage: Usage) -> None:
-        self.state.usage += usage
-        if self.parent:
-            self.parent.charge(usage)
 
     @property
     def idempotency_key(self) -> str:
@@ -142,7 +142,7 @@ class Run:
             raise
 
     def release_text(self, text: str) -> None:
-        """Make `text` the answer, after `holding_text`."""
+        """Make `text` the answer, after `withhold_text`."""
         self.state.text = [text]
         if text:
             self.emit(Event("text", {"text": text}))
@@ -161,13 +161,13 @@ class Run:
         keep: Callable[[T], bool] = lambda output: True,
         changes_world: bool = False,
     ) -> T:
-        """Do `effect`, unless the journal says that it was done already with the same `given`."""
+        """Runs `effect` and journals its output, or replays the output that an earlier attempt had for `given`."""
         key = self.next_key(name)
         input_hash = hashlib.sha256(encode(given).encode()).hexdigest()
         entry = self.journal.entry(key)
         if entry and entry.output is None:
             raise UnknownOutcome(key)
-        if entry and entry.output is not None and entry.input_hash == input_hash:
+        if entry and entry.output and entry.input_hash == input_hash:
             return decode(json.loads(entry.output))
         if changes_world and not await self.journal.start(key, input_hash):
             raise UnknownOutcome(key)
@@ -198,10 +198,18 @@ class Run:
         )
 
     def halted(self, halt: Halt) -> Result:
+        """The result of a turn that `halt` ended."""
         stop: StopReason = "toolCalls" if unanswered_calls(self.state.messages) else "aborted"
         result = replace(self.result(halt.status, stop, halt.failure), approvals=halt.approvals)
         # What the model said on its way to a tool is not an answer.
         return replace(result, text="") if halt.status == "waiting" else result
+
+
+class CallableTool(Protocol):
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    async def call(self, run: Run, call: ToolCall) -> ToolResult: ...
 
 
 class UsageLimiter(Protocol):
@@ -227,28 +235,22 @@ class UsageLimiter(Protocol):
 
 
 class Interceptor(Protocol):
-    """Stands between a run and its effects, to record them or to play them back."""
+    """Intercepts a run's effects, so that a test can record or replay them."""
 
     async def perform(self, key: str, effect: Callable[[], Awaitable[Any]]) -> Any: ...
 
     async def answer(self, key: str, model: PricedModel, request: Request, emit: Emit) -> Reply:
-        """Within a model's step, so that limits act on a replay as they did on the real call."""
+        """Replaces a model call. It runs inside the step, so that limits apply to a replay too."""
 
 
 class Recorder(Protocol):
-    """Keeps the account of a run."""
+    """Writes a run's log."""
 
-    # For each model call in progress, what accounts for it if the run ends first.
-    unfinished: dict[object, Callable[[], None]]
+    # For each model call in progress, a function that logs it if the run ends first.
+    in_flight: list[Callable[[], None]]
 
     def log(
-        self,
-        run: Run,
-        kind: str,
-        data: Json,
-        usage: Usage | None = None,
-        began: float | None = None,
-        content: Callable[[], Json] | None = None,
+        self, run: Run, kind: str, data: Json, usage: Usage | None = None, content: Callable[[], Json] | None = None
     ) -> None: ...
 
 

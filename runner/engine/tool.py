@@ -1,8 +1,9 @@
-"""A tool, as the loop sees it."""
+"""Tool: a function that a model can call, with its timeout, redaction and journalling."""
 
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 from typing import Any
 
 from runner.core.errors import AgentrunError
@@ -38,12 +39,12 @@ class Tool:
     async def call(self, run: Run, call: ToolCall) -> ToolResult:
         if self.execute is None:
             return DeferredCall(call.id, call.name, call.args)
+        execute = partial(self._execute, self.execute, run, call)
         if self.delegates:
-            return await self._execute(self.execute, run, call)
-        execute = self.execute
+            return await execute()
         return await run.step(
             "tool",
-            lambda: self._execute(execute, run, call),
+            execute,
             given=(call.name, call.args),
             decode=lambda stored: ToolResult(**stored),
             changes_world=self.changes_world,
@@ -61,9 +62,9 @@ class Tool:
                 call, f"It did not finish in {count(self.timeout_seconds or 0, 'second')}.{doubt}"
             )
         whole = result.text
-        text, most = redact(whole, self.secrets), self.max_result_characters
-        if len(text) > most:
-            text = f"{text[:most]}\n[Cut off: this is the first {most:,} characters.]"
+        text, limit = redact(whole, self.secrets), self.max_result_characters
+        if len(text) > limit:
+            text = f"{text[:limit]}\n[Cut off: this is the first {limit:,} characters.]"
         # Through JSON, so that the value is the same now as when it is read back from the journal.
         value = json.loads(text) if text == whole and not isinstance(result.value, str) else text
         return ToolResult(call.id, call.name, value, result.is_error)

@@ -38,15 +38,18 @@ class DiscoveryLayer(Layer):
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question, before = question_in(run, messages)
-        run.notes[self] = set(await self._relevant(run, question, self._profile))
+        relevant = run.local(self, set[str])
+        relevant.clear()
+        relevant.update(await self._relevant(run, question, self._profile))
         if before:
             # A follow-up such as "yes, do it" names no tool by itself.
-            run.notes[self].update(await self._relevant(run, f"{before} {question}", "precision"))
-        run.extra_tools[_SEARCH.name] = Tool(_SEARCH, self._search, delegates=True)
+            relevant.update(await self._relevant(run, f"{before} {question}", "precision"))
+        run.add_tool(Tool(_SEARCH, self._search, delegates=True))
         return await proceed(run, messages)
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        wanted = run.notes[self] | {call.name for message in request.messages[-20:] for call in message.tool_calls}
+        used = {call.name for message in request.messages[-20:] for call in message.tool_calls}
+        wanted = run.local(self, set[str]) | used
         offered = tuple(spec for spec in request.tools if spec.name in wanted or spec.name not in self._descriptions)
         return await proceed(run, replace(request, tools=offered))
 
@@ -58,5 +61,5 @@ class DiscoveryLayer(Layer):
 
     async def _search(self, run: Run, args: Json) -> Json | str:
         names = await self._relevant(run, args["query"], "aggressive")
-        run.notes[self].update(names)
+        run.local(self, set[str]).update(names)
         return {name: shorten(self._descriptions[name], 120) for name in names} or "No tool fits that. Try other words."

@@ -42,8 +42,8 @@ class RetrievalLayer(Layer):
         if len(hits) < len(found):
             run.emit(notice(f"The model has room for only {len(hits)} of the {len(found)} passages that were found."))
         run.cite(hits)
-        run.notes[self] = format_passages(hits)
+        run.state.context[self] = format_passages(hits)
         return await proceed(run, messages)
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        return await proceed(run, replace(request, context=run.notes[self]))
+        return await proceed(run, replace(request, context=run.state.context[self]))

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import ChainMap
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -63,7 +64,7 @@ class MemoryLayer(Layer):
             before = " ".join(message.text for message in said[-2:-1])[-_QUERY_CHARACTERS:]
             recall = partial(self._recall, run, Question(said[-1].text[:_QUERY_CHARACTERS], before, known), mood)
             context = MemoryContext(*await paid_step(run, "recall", recall, given=said[-1].text))
-            run.notes[self] = context.text
+            run.state.context[self] = context.text
         later = run.branch("memory")
         result = await proceed(run, messages)
         is_the_person = run.parent is None or conversation is run.conversation
@@ -151,5 +152,6 @@ class ContextLayer(Layer):
         self._sources = sources
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
-        notes = [next((one.notes[by] for one in run.ancestry if by in one.notes), "") for by in self._sources]
+        contexts = ChainMap(*(one.state.context for one in run.ancestry))
+        notes = [contexts.get(layer, "") for layer in self._sources]
         return await proceed(run, replace(request, context="\n\n".join(filter(None, [*notes, request.context]))))

@@ -55,7 +55,7 @@ class MoodLayer(Layer):
         seems = f"The person seems {'pleased' if sentiment > 0 else 'unhappy'}." if abs(sentiment) >= _STRONG else ""
         feels = f"Your mood is now {mood.replace('_', ' ')}." if mood != self.default else ""
         note = " ".join(filter(None, [PRESETS[preset] if preset else seems, feels]))
-        run.notes[self] = note and f"({note})"
+        run.state.context[self] = note and f"({note})"
         return await proceed(run, (*messages[:at], replace(messages[at], mood=mood), *messages[at + 1 :]))
 
     def _preset(self, messages: Sequence[Message], sentiment: float) -> str | None:

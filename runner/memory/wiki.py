@@ -64,6 +64,6 @@ class WikiLayer(Layer):
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question = next(one.text for one in reversed(run.conversation or messages) if one.role == "user")
         if found := self.search(question):
-            hits, run.notes[self] = self._present(found)
+            hits, run.state.context[self] = self._present(found)
             run.cite(hits)
         return await proceed(run, messages)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from runner.core.messages import Json
 from runner.core.model import Failure, PricedModel, Reply
+from runner.core.results import Consensus
 from runner.core.usage import Usage, add_by_model
 
 _AGREEMENTS = ("full", "partial", "divergent")
@@ -41,7 +42,7 @@ class Opinions:
         return [task.result() if task in done else Reply.failed(model, late) for task, model in self._tasks.items()]
 
 
-def verdict(rounds: Sequence[tuple[Reply, Sequence[Reply]]], threshold: float) -> Json:
+def verdict(rounds: Sequence[tuple[Reply, Sequence[Reply]]], threshold: float) -> Consensus:
     """The `consensus` of a result. Each round is a reply and the second opinions on it; the worst counts."""
     agreement, calls_match = 0, True
     similarities: list[float] = []

@@ -29,7 +29,7 @@ class FallbackModel:
             )
             if reply.error is None or not (unfit or reply.error.kind in RETRYABLE_KINDS) or output.began:
                 break
-            error = {"kind": reply.error.kind, "message": reply.error.message}
+            error = reply.error.to_json()
             emit(Event("failover", {"from": reply.model, "to": model.id, "error": error}))
             reply = await model.call(request, output)
         return reply

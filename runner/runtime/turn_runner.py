@@ -155,7 +155,7 @@ class TurnRunner:
                 self._emit(event)
                 return
             if run_log:
-                run_log.recorder.on_event(event.origin or run, event)
+                run_log.recorder.on_event(run, event)
             if event.type != "embedding":
                 self._emit(Event(event.type, redact_json(event.data, compiled.secrets)))
 
@@ -210,7 +210,7 @@ class TurnRunner:
                 self._run_log.leave()
             if result := conversation.last_result:
                 if result.error:
-                    run.emit(Event("error", {"kind": result.error.kind, "message": result.error.message}))
+                    run.emit(Event("error", result.error.to_json()))
                 run.emit(Event("final-output", result.to_json()))
         assert result is not None
         return result

@@ -27,7 +27,7 @@ class RepeatLimit(Layer):
 
     async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
         reply = await proceed(run, request)
-        asked: Counter[str] = run.notes.setdefault(self, Counter())
+        asked = run.local(self, Counter[str])
         for call in reply.message.tool_calls if reply.stop_reason == "toolCalls" else ():
             asked[key := _identity(call)] += 1
             if (times := asked[key]) > self._limit:
@@ -50,21 +50,21 @@ class WriteOnce(Layer):
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         if call.name not in self._writes:
             return await proceed(run, call)
-        outcomes: dict[str, asyncio.Future[ToolResult | None]] = run.notes.setdefault(self, {})
-        key = _identity(call)
+        outcomes = run.local(self, dict[str, asyncio.Future[ToolResult | None]])
+        key, callers = _identity(call), run.local((self, "callers"), dict[str, str])
         earlier = outcomes.get(key)
         # After an unknown outcome, a person may send the same call through again.
-        if earlier and run.notes.get((self, key)) != call.id + run.path:
+        if earlier and callers.get(key) != call.id + run.path:
             first = await asyncio.shield(earlier)
             if first is None and not self._last:
                 raise Halt("waiting")
             outcome = "" if first is None or isinstance(first, DeferredCall) else f" Its outcome was: {first.text}"
             return ToolResult.error(call, f"Not run again: this very call was made already.{outcome}")
-        run.notes[self, key] = call.id + run.path
+        callers[key] = call.id + run.path
         if self._last:
             # Journalled by what it does, since on a resumed run another of the same calls may get here first.
             place = run.sibling(f"write-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
-            run = run.notes.setdefault((self, key, "place"), place)
+            run = run.local((self, key), lambda: place)
         outcomes[key], result = asyncio.get_running_loop().create_future(), None
         try:
             result = await proceed(run, call)

@@ -68,7 +68,7 @@ def recorded_reply(reply: Reply) -> Json:
         "calls": calls,
         "stop": reply.stop_reason,
         "stopDetails": reply.stop_details,
-        "error": reply.error and {"kind": reply.error.kind, "message": reply.error.message},
+        "error": reply.error and reply.error.to_json(),
     }
     return {name: value for name, value in step.items() if value} | recorded_usage(reply.usage)
 
