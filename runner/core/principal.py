@@ -1,7 +1,6 @@
 """Who a request comes from, and what they may do."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Right = Literal["chat", "approve", "edit"]
 RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
@@ -9,8 +8,7 @@ RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
 PrincipalKind = Literal["owner", "invited", "channel", "visitor", "schedule"]
 
 
-@dataclass(frozen=True)
-class Principal:
+class Principal(NamedTuple):
     kind: PrincipalKind
     rights: tuple[str, ...] = ()
     # The user whose conversations and memories apply, if one is named.
@@ -32,7 +30,7 @@ class Principal:
 
     def named(self, user: str | None) -> "Principal":
         """The same principal acting for `user`, a value in the form of `stored_user`."""
-        return replace(self, id=user or None)
+        return self._replace(id=user or None)
 
     @classmethod
     def from_stored(cls, user: str, is_anonymous: bool, channel: str | None) -> "Principal":
