@@ -22,7 +22,8 @@ def launches(definition: Definition) -> bool:
 
 
 def _check(context: CheckContext) -> Iterator[Problem]:
-    return unknown_prices(context.node, context.node.definition.written.trail(("agencies", "maxLaunchCostUSD"))[2:])
+    limit = context.node.definition.written.get("agencies", "maxLaunchCostUSD")
+    return unknown_prices(context.node, [limit] if limit else [])
 
 
 def _members(definition: Definition) -> Iterator[tuple[str, Setting]]:
@@ -36,14 +37,14 @@ def _agency(builder: Builder, chain: Chain) -> Runnable | None:
     return agency_of(builder, chain) if chain[-1].seats else None
 
 
-def _launch_tool(builder: Builder, chain: Chain, so_far: Offered) -> Offered:
+def _launch_tool(builder: Builder, chain: Chain, offered: Offered) -> Offered:
     if not launches(chain[-1].definition):
         return []
-    from runner.agencies.launch_builder import TeamLauncher
+    from runner.agencies.launch_builder import LaunchTool
 
     # Like a tool that hands work to an agent, it changes nothing itself.
     entry = Declaration(LAUNCH, AGENT, {}, chain[-1].definition)
-    return built_in_tool(builder, chain, entry, so_far, lambda: TeamLauncher(builder, chain, entry).tool(so_far))
+    return built_in_tool(builder, chain, entry, offered, lambda: LaunchTool(builder, chain, entry).build(offered))
 
 
 FEATURE = Feature(

@@ -28,7 +28,9 @@ from runner.safety.limits import Limits
 from runner.tools.kinds import AGENT, declarations
 
 
-class TeamLauncher:
+class LaunchTool:
+    """Makes an agent's `launch_agency` tool, and each team that a call of it asks for."""
+
     def __init__(self, builder: Builder, chain: Chain, entry: Declaration) -> None:
         parent = chain[-1]
         self._builder, self._entry, self._parent = builder, entry, parent
@@ -41,7 +43,7 @@ class TeamLauncher:
         # Built again, so that those approvals also hold inside an agent that a seat hands work to.
         self._delegating = {tool.spec.name: tool for tool, one in builder.tools(self._chain) if one.kind is AGENT}
 
-    def tool(self, offered: Offered, depth: int = 1) -> Tool:
+    def build(self, offered: Offered, depth: int = 1) -> Tool:
         """The `launch_agency` tool of an agent that has the tools `offered`, and whose teams are at `depth`."""
         usable = [(self._delegating.get(tool.spec.name, tool), entry) for tool, entry in offered if tool.execute]
         withheld = [tool.spec.name for tool, _ in offered if not tool.execute]
@@ -82,7 +84,7 @@ class TeamLauncher:
             agent = candidate(_Briefed(self._members[key], seat.brief, layers), self._nodes[key])
         else:
             tools = [(tool, entry) for tool, entry in offered if tool.spec.name in named]
-            tools += [(self.tool(tools, depth + 1), self._entry)] if LAUNCH in named else []
+            tools += [(self.build(tools, depth + 1), self._entry)] if LAUNCH in named else []
             about = shorten(seat.instructions, 600)
             agent = generated_agent(self._builder, self._chain, role, seat.instructions, tools)
         return Seat(role, about, {"": agent}, list(dict.fromkeys(seat.depends_on)))

@@ -90,7 +90,7 @@ def _collector_problems(definition: Definition, *, to_run: bool) -> Iterator[Pro
         users["traces"] = written.nearest("observability", "otel")
     if enabled_settings(definition.options.get("provenance")).get("export") == "otlp":
         users["logs"] = written.nearest("provenance", "export")
-    for endpoint in written.trail(("observability", "otel", "endpoint"))[3:]:
+    if endpoint := written.get("observability", "otel", "endpoint"):
         yield from _address_problems(endpoint)
     # Where it is checked may not be where it is going to run.
     problem = Problem if to_run else warning

@@ -58,8 +58,8 @@ class Observers:
         return Subscribers(self, run_id, user, identity, Notices(emit))
 
     def path_at(self, *keys: str) -> Any:
-        named = self.definition.written.trail(keys)[len(keys) :]
-        return path_from(named[0].place, named[0].value) if named else None
+        named = self.definition.written.get(*keys)
+        return path_from(named.place, named.value) if named else None
 
 
 class Subscribers:

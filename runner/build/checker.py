@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from runner.build.features import OWNED_SETTINGS, features_of
 from runner.build.model_plans import plan_seat
+from runner.definitions.agent_file import refuse_cycle
 from runner.definitions.files import Files
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, Definition, read_definition
 from runner.definitions.path_suggestions import read_named
-from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order
+from runner.definitions.problems import DefinitionError, Problem, collect_into, errors_in, in_order
 from runner.definitions.setting import Setting
-from runner.definitions.source import short_path
 from runner.models.connect import ModelPlans
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
@@ -49,10 +49,8 @@ class _Checker:
         models, pooled = plan_seat(chain, self._overrides.model, self.problems, to_run=self._to_run, agency=agency)
         delegates = {}
         for name, path in (named for feature in features for named in feature.delegates(definition)):
-            try:
+            with collect_into(self.problems):
                 delegates[name] = self.node(self._other_file(path, chain), chain)
-            except DefinitionError as error:
-                self.problems += error.problems
         seats = {name: self.node(seat, chain, models) for name, seat in definition.seats.items()}
         chair = self.node(definition.chair, chain, models) if definition.chair else None
         built_in_tools = tuple(name for feature in features for name in feature.tool_names(definition))
@@ -64,11 +62,7 @@ class _Checker:
     def _other_file(self, setting: Setting, chain: tuple[Definition, ...]) -> Definition:
         path, paths = read_named(setting, self._files).path, [definition.path for definition in chain]
         self._count += 1
-        if path in paths:
-            circle = " uses ".join(short_path(one) for one in [*paths[paths.index(path) :], path])
-            raise DefinitionError(
-                [Problem(setting.place, f"This goes round in a circle: {circle}.", "Remove one of them.")]
-            )
+        refuse_cycle(setting, path, paths)
         if len(chain) >= MAX_DEPTH or self._count > MAX_AGENTS:
             raise DefinitionError([Problem(setting.place, TOO_MANY_AGENTS)])
         return read_definition(

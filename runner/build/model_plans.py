@@ -16,7 +16,7 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import Fix, Problem, errors_in, warning
 from runner.definitions.seats import names_a_model
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, short_path
+from runner.definitions.source import Place, short_path
 from runner.models import setting_warnings
 from runner.models.choice import switch_model
 from runner.models.connect import ModelPlans, Plan, plan
@@ -141,7 +141,7 @@ class Planner:
         name, files = planned.choice.model, self._definition.files
         in_file = named_in is not None and planned.choice.reason is None
         path = path_from(
-            named_in.nearest("model").place if named_in and in_file else Place(Source(Path.cwd() / "_", "")), name
+            named_in.nearest("model").place if named_in and in_file else Place.of_file(Path.cwd() / "_"), name
         )
         if files.kind(path) == "file":
             return planned.with_model(str(path))
@@ -151,7 +151,7 @@ class Planner:
         raise MissingCredentials("model", f"There is no model file at {short_path(path)}.")
 
     def _at_its_line(self, error: SettingError, written: Setting | None) -> Problem:
-        nowhere = Place(Source(self._definition.path, ""))
+        nowhere = Place.of_file(self._definition.path)
         if written is None:
             return Problem(nowhere, f"The model that was asked for cannot be used. {error.message}", error.hint)
         names = [name for name in (error.setting, *_WHICH_MODEL) if name in written.entries]

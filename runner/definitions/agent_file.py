@@ -1,4 +1,4 @@
-"""An agent's own file, merged over the files that it extends."""
+"""Reads an agent's file and merges it over the files that it extends."""
 
 import re
 from pathlib import Path
@@ -32,7 +32,7 @@ def read_agent_file(
 def with_bases(
     written: Setting, chain: list[Path], files: Files, environment: Environment, problems: list[Problem]
 ) -> Setting:
-    """`chain` holds the files on the way here, and gets each base added."""
+    """Merges `written` over each file that it extends. `chain` holds the files so far, and gains each base."""
     while (base := written.entries.get("extends")) and isinstance(base.value, str):
         del written.value["extends"]
         problems += base.unfilled
@@ -40,7 +40,9 @@ def with_bases(
             break
         try:
             source = read_named(base, files)
-            _refuse_loop(base, source.path, chain)
+            refuse_cycle(base, source.path, chain)
+            if len(chain) >= MAX_DEPTH:
+                raise DefinitionError([Problem(base.place, f"More than {MAX_DEPTH} files use each other, the limit.")])
             inherited, _ = _read_one(source, environment, problems)
         except DefinitionError as error:
             problems += error.problems
@@ -64,25 +66,20 @@ def _read_one(source: Source, environment: Environment, problems: list[Problem])
     shape = Shape.of_file("agent.schema.json")
     node = syntax.parse(source, shape, problems)
     if not isinstance(node, Mapping):
-        message = (
-            "This file has no settings in it." if node is None else "This file holds a list or a text, not settings."
-        )
+        what = "has no settings in it" if node is None else "holds a list or a text, not settings"
         hint = "An agent needs at least one line, such as  instructions: Answer politely."
-        raise DefinitionError([Problem(node.place if node else Place(source), message, hint)])
+        raise DefinitionError([Problem(node.place if node else Place(source), f"This file {what}.", hint)])
     is_export = exports.is_export(node)
     if is_export:
         node = exports.settings_in(node, environment.values, problems)
     return Reader(shape, problems, environment).read(node), is_export
 
 
-def _refuse_loop(setting: Setting, path: Path, chain: list[Path]) -> None:
+def refuse_cycle(setting: Setting, path: Path, chain: list[Path]) -> None:
     if path in chain:
         circle = " uses ".join(short_path(link) for link in [*chain[chain.index(path) :], path])
-        raise DefinitionError(
-            [Problem(setting.place, f"This goes round in a circle: {circle}.", "Remove one of them.")]
-        )
-    if len(chain) >= MAX_DEPTH:
-        raise DefinitionError([Problem(setting.place, f"More than {MAX_DEPTH} files use each other, the limit.")])
+        message = f"This goes round in a circle: {circle}."
+        raise DefinitionError([Problem(setting.place, message, "Remove one of them.")])
 
 
 def _provider_of(written: Setting) -> str | None:
@@ -94,7 +91,7 @@ def _provider_of(written: Setting) -> str | None:
 
 
 def _stray_credentials(own: Setting, inherited: Setting) -> list[Problem]:
-    """A key meant for one company must not reach another because a file changed only the model."""
+    """Errors for an inherited key or address that would go to another provider than it was meant for."""
     before, now = _provider_of(inherited), _provider_of(own)
     if not before or not now or before == now or ("provider" in inherited.entries and "provider" not in own.entries):
         return []

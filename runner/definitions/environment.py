@@ -1,4 +1,4 @@
-"""`${NAME}` in YAML text, and the .env file."""
+"""Reads the .env file, and expands `${NAME}` in YAML text."""
 
 import io
 import os
@@ -13,7 +13,7 @@ from runner.core.text import nearest, shorten
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Fix, Problem, warning
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, short_path
+from runner.definitions.source import Place, short_path
 from runner.definitions.yaml.nodes import Scalar
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}|(?!\{)[^}\n]{0,60}\}?)", re.ASCII)
@@ -40,7 +40,7 @@ class Environment:
             for stray in (".env.txt", "env", "env.txt", "agents/.env"):
                 if files.kind(path := self._file.parent / stray) == "file":
                     hint = f"Keys and other variables are read only from {self._file}, so rename or move it."
-                    self._problems.append(warning(Place(Source(path, "")), "This file is not read.", hint))
+                    self._problems.append(warning(Place.of_file(path), "This file is not read.", hint))
             return {}
         from dotenv.parser import parse_stream
 
@@ -53,7 +53,7 @@ class Environment:
         for binding in parse_stream(io.StringIO(source.text)):
             written = binding.original.string
             line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
-            place = Place(Source(self._file, ""), line)
+            place = Place.of_file(self._file, line)
             if binding.key and binding.value is not None:
                 values[binding.key], self.places[binding.key] = binding.value, place
                 if binding.value.startswith(tuple("“”‘’")):
@@ -66,14 +66,14 @@ class Environment:
     def expand(self, node: Scalar, *, for_model: bool, escape: Callable[[str], str] = str) -> tuple[str, list[Problem]]:
         """The text with its references filled in, and a problem for each that could not be."""
         unfilled: dict[str, Problem] = {}
-        odd: set[str] = set()
+        malformed: set[str] = set()
 
         def fill(match: re.Match[str]) -> str:
             name, default = match[1], match[2]
             if match[0] == "$${":
                 return "${"
             if not name:
-                odd.add(match[0])
+                malformed.add(match[0])
             elif for_model and is_secret_name(name):
                 if name not in unfilled and len(unfilled) < _MAX_REPORTED:
                     unfilled[name] = _secret_for_model(name, node.find(match[0]))
@@ -86,7 +86,7 @@ class Environment:
             return match[0]
 
         text = _REFERENCE.sub(fill, node.text)
-        for written in sorted(odd)[:_MAX_REPORTED]:
+        for written in sorted(malformed)[:_MAX_REPORTED]:
             message = f"'{shorten(written, 40)}' looks like a variable but is not one, so it stays as it is."
             hint = "A variable is written ${NAME} or ${NAME:-default}. For a plain ${, write $${."
             self._problems.append(warning(node.find(written), message, hint))

@@ -45,7 +45,7 @@ def settings_in(export: Mapping, env: abc.Mapping[str, str], problems: list[Prob
 
 
 def _drop_provider_keys(settings: Mapping, env: abc.Mapping[str, str], provider: str) -> None:
-    """They come from the environment instead, for the seats too."""
+    """Removes redacted provider keys, the seats' too, so that they come from the environment instead."""
     written = as_text(settings)
     named = re.match(r"[\w-]+(?=[:/])", str(written.get("model", "")))
     provider = str(written.get("provider") or (named[0] if named else provider))
@@ -63,15 +63,13 @@ def _placeholders(node: Node, pointer: str) -> Iterator[Problem]:
     if isinstance(node, Scalar):
         if match := _REDACTED.search(node.text):
             place = node.find(match[0])
-            fix = Fix.replacing(place, "${MY_SECRET}", certain=False)
-            hint = "Put it in the file .env, as  MY_SECRET=...  and name it here."
-            problem = Problem(place, f"The export left out the secret at {pointer}.", hint, fix)
-            is_for_model = Shape.of_file("agent.schema.json").under(pointer.rpartition("/")[2])
-            yield (
-                Problem(place, problem.message, "Write the text again, without a secret.")
-                if is_for_model and is_for_model.get("x-forModel")
-                else problem
-            )
+            message = f"The export left out the secret at {pointer}."
+            shape = Shape.of_file("agent.schema.json").under(pointer.rpartition("/")[2])
+            if shape and shape.get("x-forModel"):
+                yield Problem(place, message, "Write the text again, without a secret.")
+            else:
+                hint = "Put it in the file .env, as  MY_SECRET=...  and name it here."
+                yield Problem(place, message, hint, Fix.replacing(place, "${MY_SECRET}", certain=False))
     elif isinstance(node, Sequence):
         for index, item in enumerate(node.items):
             yield from _placeholders(item, f"{pointer}/{index}")

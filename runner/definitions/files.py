@@ -1,4 +1,4 @@
-"""Every look at the disk that loading makes, remembered so that a change can be noticed."""
+"""Files: the loader's access to the disk. It records what it looked at, so that a change can be detected."""
 
 import codecs
 import hashlib
@@ -41,7 +41,7 @@ class Files:
 
     @property
     def is_replay(self) -> bool:
-        """Then nothing will be contacted, so no key is needed."""
+        """Whether the variables are stand-ins. Then nothing will be contacted, so no key is needed."""
         return self.variables is not None
 
     def kind(self, path: Path) -> Kind | None:
@@ -50,9 +50,6 @@ class Files:
             return None
         return "file" if stat.S_ISREG(stamp[0]) else "folder" if stat.S_ISDIR(stamp[0]) else "other"
 
-    def is_link(self, path: Path) -> bool:
-        return os.path.islink(path)
-
     def names_in(self, folder: Path) -> list[str]:
         if self.kind(folder) != "folder" or not os.access(folder, os.R_OK):
             return []
@@ -60,8 +57,8 @@ class Files:
         return self.listings[folder]
 
     def read(self, path: Path, named_at: Place | None = None, *, part_of_definition: bool = True) -> Source:
-        """Raises DefinitionError. `named_at` is the line that asks for the file."""
-        at = named_at or Place(Source(path, ""))
+        """Reads a UTF-8 file within the size limit, or raises DefinitionError at `named_at`, the line that names it."""
+        at = named_at or Place.of_file(path)
         if self.kind(path) != "file":
             what = "does not exist" if self.kind(path) is None else "is not an ordinary file"
             raise DefinitionError([Problem(at, f"{short_path(path)} {what}.")])
@@ -83,7 +80,7 @@ class Files:
         return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
 
     def hash(self, root: Path) -> str:
-        """The same on every machine, whatever the line endings."""
+        """A digest of the definition's files. It is the same on every machine, whatever the line endings."""
         digest = hashlib.sha256()
         for name, text in sorted((name_from(root, path), source.text) for path, source in self.sources.items()):
             digest.update(f"{name}\0{text}\0".encode(errors="replace"))
@@ -95,7 +92,7 @@ def name_from(root: Path, path: Path) -> str:
 
 
 def path_from(place: Place, written: str) -> Path:
-    """A path is relative to the file that names it. Backslashes work everywhere, so that a project can travel."""
+    """Resolves a path against the file that names it. Backslashes work everywhere, so that a project is portable."""
     return Path(os.path.normpath(place.source.path.parent / os.path.expanduser(written.strip().replace("\\", "/"))))
 
 
@@ -104,7 +101,7 @@ def _source(path: Path, text: str) -> Source:
 
 
 def _decode(path: Path, data: bytes) -> Source:
-    start = Place(Source(path, ""))
+    start = Place.of_file(path)
     if data.startswith((b"{\\rtf", b"PK\x03\x04")):
         raise DefinitionError([Problem(start, "This is a word processor's document, not plain text.", HOW_TO_SAVE)])
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:

@@ -1,4 +1,4 @@
-"""From a path to a Definition."""
+"""Definition, and the loader that reads one from an agent's file."""
 
 import datetime
 from collections.abc import Collection, Mapping
@@ -86,7 +86,10 @@ def read_definition(
     variables: Mapping[str, Any],
     is_delegate: bool = False,
 ) -> Definition:
-    """Raises DefinitionError only when the file cannot be read at all. `to_run` makes an unset variable an error."""
+    """Loads an agent and its seats, collecting their problems. `to_run` makes an unset variable an error.
+
+    Raises DefinitionError only when the file cannot be read at all.
+    """
     root = root_above(path.parent)
     problems: list[Problem] = []
     environment = Environment(root, files, problems, must_be_set=to_run)
@@ -114,15 +117,12 @@ class _Loader:
 
     def define(self, written: Setting, paths: list[Path], agency: Setting | None, seat: tuple[str, ...]) -> Definition:
         problems, files = self.problems, self.files
-        waiting = take_out_seats(written)
+        seat_settings = take_out_seats(written)
         problems += [problem for item in written.walk() for problem in item.unfilled]
         found: list[Problem] = []
         validate(written, _SCHEMA, found)
-        problems += (
-            [replace(one, message=f"In the seat '{seat[-1] or 'chair'}': {one.message}") for one in found]
-            if seat
-            else found
-        )
+        prefix = f"In the seat '{seat[-1] or 'chair'}': " if seat else ""
+        problems += [replace(one, message=prefix + one.message) for one in found]
         if tools := written.entries.get("tools"):
             check_tools(tools, problems)
         problems += dangling_references(written.entries.get("output"))
@@ -132,11 +132,10 @@ class _Loader:
         soul = load_soul(written.entries["soul"], self.root, files, problems) if "soul" in written.entries else Soul()
         prompt = checked_prompt(written, options, soul, files, self.variables, problems, is_export=self.is_export)
         problems += misplaced_settings(written, is_seat=bool(seat))
-        seats = {name: self._seat(name, one, paths, written, seat) for name, one in waiting.items()}
+        seats = {name: self._seat(name, one, paths, written, seat) for name, one in seat_settings.items()}
         chair = seats.pop("", None)
         if "agents" in written.entries:
             problems += agency_problems(written, options, {name: one.written for name, one in seats.items()})
-        environment = self.environment
         return Definition(
             path=self.path,
             root=self.root,
@@ -146,9 +145,9 @@ class _Loader:
             written=written,
             variables=self.variables,
             prompt=prompt,
-            env=environment.values,
-            env_places=environment.places,
-            secrets=environment.secrets,
+            env=self.environment.values,
+            env_places=self.environment.places,
+            secrets=self.environment.secrets,
             seat=seat,
             seats=seats,
             chair=chair,

@@ -1,4 +1,4 @@
-"""Suggestions for a path that leads nowhere."""
+"""Suggests the nearest name for a path or value that does not exist."""
 
 from pathlib import Path
 
@@ -18,11 +18,14 @@ def read_named(setting: Setting, files: Files) -> Source:
         message = f"There is no file {short_path(path)}."
         close = nearest_path(setting.place, setting.value, files)
         hint = "A path starts from the folder of the file in which it is written."
-        raise DefinitionError([suggest(setting, message, close) if close else Problem(setting.place, message, hint)])
+        raise DefinitionError([suggest(setting, message, close, hint)])
     return files.read(path, setting.place)
 
 
-def suggest(setting: Setting, message: str, close: list[str]) -> Problem:
+def suggest(setting: Setting, message: str, close: list[str], otherwise: str = "") -> Problem:
+    """A problem that offers the names in `close`, or has the hint `otherwise` if there are none."""
+    if not close:
+        return Problem(setting.place, message, otherwise)
     node = setting.node
     as_written = isinstance(node, Scalar) and node.on_one_line and node.text == setting.value
     fix = Fix.replacing(setting.place, as_yaml(close[0]), certain=len(close) == 1) if as_written else None

@@ -1,8 +1,9 @@
-"""What is wrong with a definition, and how a person is shown it."""
+"""Problem, Fix and DefinitionError: what is wrong with a definition, and how it is displayed."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 from runner.core.errors import EXIT_CODES, AgentrunError
@@ -93,7 +94,7 @@ def errors_in(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """File by file and line by line, each once: a shared soul or an alias may be met several times."""
+    """Sorts by file and line, and drops duplicates: a shared soul or an alias may be met several times."""
     unique = {(p.place.source.path, p.place.line, p.place.column, p.message): p for p in problems}
     # Anything more about a line that had to be guessed at would quote text that nobody wrote.
     guessed = {key[:2] for key, p in unique.items() if p.breaks_syntax and not (p.fix and p.fix.certain)}
@@ -115,6 +116,15 @@ class DefinitionError(AgentrunError):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.problems))
+
+
+@contextmanager
+def collect_into(problems: list[Problem]) -> Iterator[None]:
+    """Catches a DefinitionError and adds its problems to the list, so that checking can go on."""
+    try:
+        yield
+    except DefinitionError as error:
+        problems += error.problems
 
 
 def masked(line: str) -> str:

@@ -1,4 +1,4 @@
-"""The folder that an agent belongs to."""
+"""Finds the project root that an agent belongs to."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,6 @@ def root_above(folder: Path) -> Path:
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """With links resolved in its folders, but not in its own name."""
+    """An absolute path, with links resolved in its folders, but not in its own name."""
     path = Path(os.path.expanduser(path)).absolute()
     return Path(os.path.normpath(Path(os.path.realpath(path.parent)) / path.name))

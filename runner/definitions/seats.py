@@ -1,4 +1,4 @@
-"""An agency's roster: what its seats take from it, and what cannot work."""
+"""An agency's seats: the settings that they inherit, and the checks that span them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,9 +24,8 @@ _LEAD_ONLY = ("instructions", "soul", "personality", "promptTemplate", "consensu
 
 
 def take_out_seats(written: Setting) -> dict[str, Setting]:
-    """Each is validated on its own, once it has been merged with its base. The chair is under the name ""."""
-    agents = written.entries.get("agents")
-    seats = dict(agents.entries) if agents else {}
+    """Removes the seats' settings and returns them, to be validated one by one. The chair has the name ""."""
+    seats = dict(written.entries_at("agents"))
     if (chair := written.entries.get("chair")) and isinstance(chair.value, dict | str):
         seats[""] = chair
     taken = {}
@@ -39,29 +38,27 @@ def take_out_seats(written: Setting) -> dict[str, Setting]:
 
 
 def inherit(seat: Setting, agency: Setting) -> None:
-    """Model settings and safety settings are inherited later, where their meaning is known."""
+    """Gives a seat its agency's tools, vars and discovery. Model and safety settings are inherited when building."""
     if "discovery" in agency.entries:
         seat.value.setdefault("discovery", agency.entries["discovery"])
-    for name, own in seat.entries["tools"].entries.items() if "tools" in seat.entries else ():
-        _keep_asking(own, agency.trail(("tools", name, "askWhen"))[3:])
+    for name, own in seat.entries_at("tools").items():
+        _keep_asking(own, agency.get("tools", name, "askWhen"))
     for name in ("tools", "vars"):
         if shared := agency.entries.get(name):
-            its = seat.entries.get(name)
-            seat.value[name] = replace(its or shared, value=shared.entries | (its.entries if its else {}))
+            seat.value[name] = replace(seat.get(name) or shared, value=shared.entries | seat.entries_at(name))
 
 
-def _keep_asking(tool: Setting, agencys: list[Setting]) -> None:
+def _keep_asking(tool: Setting, ask_when: Setting | None) -> None:
     """A seat may replace one of the agency's tools, but not the approval that it needs."""
-    if agencys and agencys[0].value is not False and isinstance(tool.value, dict):
+    if ask_when and ask_when.value is not False and isinstance(tool.value, dict):
         own = tool.entries.get("askWhen")
-        differs = own is not None and own.value not in (False, agencys[0].value)
-        tool.value["askWhen"] = replace(agencys[0], value=True) if differs else agencys[0]
+        differs = own is not None and own.value not in (False, ask_when.value)
+        tool.value["askWhen"] = replace(ask_when, value=True) if differs else ask_when
 
 
 def strategy_of(options: Agent, seats: Mapping[str, Agent]) -> str:
-    return options.get("strategy") or (
-        "graph" if any(seat.get("dependsOn") for seat in seats.values()) else "sequential"
-    )
+    has_dependencies = any(seat.get("dependsOn") for seat in seats.values())
+    return options.get("strategy") or ("graph" if has_dependencies else "sequential")
 
 
 def misplaced_settings(written: Setting, *, is_seat: bool) -> Iterator[Problem]:
@@ -94,14 +91,14 @@ def agency_problems(written: Setting, options: Agent, seats: Mapping[str, Settin
     yield from _pool_problems(written, seats)
     yield from _emergent_problems(written, options, strategy)
     yield from _strategy_problems(written, options, seats, strategy)
-    asked = written.trail(("hitl", "approvals", "beforeAgent"))[3:]
+    asked = written.get("hitl", "approvals", "beforeAgent")
     # It may also name a seat of an agency within this one.
     # Specialists and launched teams get their names only while it runs.
     open_ended = "emergent" in written.entries or any(
         seat.entries.keys() & {"agents", "agencies"} for seat in seats.values()
     )
     if asked and not open_ended:
-        for item in asked[0].walk():
+        for item in asked.walk():
             if isinstance(item.value, str) and item.value not in (*agents.entries, "*"):
                 yield _unknown(item, f"There is no seat called '{item.value}'.", list(agents.entries))
 
@@ -121,12 +118,7 @@ def _emergent_problems(written: Setting, options: Agent, strategy: str) -> Itera
 
 
 def _unknown(item: Setting, message: str, known: list[str]) -> Problem:
-    close = nearest(item.value, known)
-    return (
-        suggest(item, message, close)
-        if close
-        else Problem(item.place, message, f"Choose from {listing(known[:30] or ['none'])}.")
-    )
+    return suggest(item, message, nearest(item.value, known), f"Choose from {listing(known[:30] or ['none'])}.")
 
 
 def _listed(seat: Setting, setting: str) -> list[Setting]:
@@ -134,22 +126,18 @@ def _listed(seat: Setting, setting: str) -> list[Setting]:
 
 
 def _dependency_problems(seats: Mapping[str, Setting], names: list[str], strategy: str) -> Iterator[Problem]:
-    known = set(names)
-    for name, seat in seats.items():
-        for other in _listed(seat, "dependsOn"):
+    known, needs = set(names), {name: _listed(seat, "dependsOn") for name, seat in seats.items()}
+    for name, others in needs.items():
+        for other in others:
             if other.value not in known:
-                yield _unknown(
-                    other, f"The seat '{name}' depends on '{other.value}', and there is no such seat.", names
-                )
-        if _listed(seat, "dependsOn") and strategy != "graph":
+                message = f"The seat '{name}' depends on '{other.value}', and there is no such seat."
+                yield _unknown(other, message, names)
+        if others and strategy != "graph":
             message = f"The seat '{name}' has 'dependsOn', which has no effect with the strategy {strategy}."
-            yield warning(
-                seat.entries["dependsOn"].key_place, message, "Write  strategy: graph  or leave the strategy out."
-            )
+            hint = "Write  strategy: graph  or leave the strategy out."
+            yield warning(seats[name].entries["dependsOn"].key_place, message, hint)
     try:
-        TopologicalSorter(
-            {name: [other.value for other in _listed(seat, "dependsOn")] for name, seat in seats.items()}
-        ).prepare()
+        TopologicalSorter({name: [other.value for other in others] for name, others in needs.items()}).prepare()
     except CycleError as error:
         circle = error.args[1][::-1]
         message = f"These seats wait for each other, so none can start: {' needs '.join(circle)}."
@@ -161,7 +149,7 @@ def names_a_model(seat: Setting) -> bool:
 
 
 def _pool_problems(written: Setting, seats: Mapping[str, Setting]) -> Iterator[Problem]:
-    pool = list(written.entries["modelPool"].entries) if "modelPool" in written.entries else []
+    pool = list(written.entries_at("modelPool"))
     if "seating" in written.entries and not pool:
         yield Problem(written.entries["seating"].key_place, "'seating' chooses from 'modelPool', and there is none.")
     for name, seat in seats.items():
@@ -181,9 +169,8 @@ def _strategy_problems(
     if strategy == "review-loop" and count != 2:
         yield Problem(place, f"A review loop has two seats, a writer and then a reviewer, and this has {count}.")
     if strategy == "panel" and adaptive:
-        yield Problem(
-            settings["adaptive"].key_place, "A panel cannot be adaptive: another strategy would skip its quorum."
-        )
+        message = "A panel cannot be adaptive: another strategy would skip its quorum."
+        yield Problem(settings["adaptive"].key_place, message)
     if strategy == "panel" and "chair" in seats:
         yield Problem(seats["chair"].key_place, "A panel's seat cannot be called 'chair'.", "Use the setting 'chair'.")
     if options.get("chair") is False and "output" in settings:
@@ -192,31 +179,20 @@ def _strategy_problems(
         yield Problem(written.nearest("quorum", "minAgents").place, f"There are only {count} seats.")
     for name, suited in _ONLY_WITH.items():
         if name in settings and strategy not in suited and not (adaptive and suited != ("panel",)):
-            yield warning(
-                settings[name].key_place,
-                f"'{name}' has no effect with the strategy {strategy}.",
-                f"It is for {listing(suited)}.",
-            )
-    ends = len(seats.keys() - {other.value for seat in seats.values() for other in _listed(seat, "dependsOn")})
-    combines = strategy == "graph" and ends > 1 and bool(settings.keys() & {"instructions", "soul", "output"})
-    has_lead = (
-        adaptive
-        or combines
-        or strategy in ("parallel", "debate", "hierarchical")
-        or (strategy == "panel" and "chair" not in settings)
-    )
-    for name in () if has_lead else _LEAD_ONLY:
-        if name in settings:
-            message = (
-                f"An agency's '{name}' is for its manager, judge or combiner, and the strategy {strategy} has none."
-            )
-            yield warning(settings[name].key_place, message, "Move it to a seat.")
-    if (
-        has_lead
-        and not names_a_model(written)
-        and seats
-        and all(map(names_a_model, seats.values()))
-        and written.key is None
-    ):
+            message = f"'{name}' has no effect with the strategy {strategy}."
+            yield warning(settings[name].key_place, message, f"It is for {listing(suited)}.")
+    if not (adaptive or _has_lead(strategy, settings, seats)):
+        for name in (name for name in _LEAD_ONLY if name in settings):
+            reason = f"is for its manager, judge or combiner, and the strategy {strategy} has none"
+            yield warning(settings[name].key_place, f"An agency's '{name}' {reason}.", "Move it to a seat.")
+    elif written.key is None and not names_a_model(written) and seats and all(map(names_a_model, seats.values())):
         message = f"The strategy {strategy} needs a model for the agency itself, and only its seats name one."
         yield Problem(place, message, "Add a line such as  model: openai:gpt-4o  at the top level.")
+
+
+def _has_lead(strategy: str, settings: Mapping[str, Setting], seats: Mapping[str, Setting]) -> bool:
+    """Whether the agency's own model acts, as manager, judge or combiner."""
+    if strategy == "graph":
+        ends = seats.keys() - {other.value for seat in seats.values() for other in _listed(seat, "dependsOn")}
+        return len(ends) > 1 and bool(settings.keys() & {"instructions", "soul", "output"})
+    return strategy in ("parallel", "debate", "hierarchical") or (strategy == "panel" and "chair" not in settings)

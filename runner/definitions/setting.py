@@ -1,4 +1,4 @@
-"""A value together with the place where it was written."""
+"""Setting: a value together with the place where it was written."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,16 +11,16 @@ from runner.definitions.yaml.nodes import Node, Scalar
 
 @dataclass(slots=True)
 class Setting:
-    """`value` is a scalar, a list of Written, or a dict of them."""
+    """A node in the tree of settings. `value` is a scalar, or a list or dict of Setting."""
 
     value: Any
     node: Node
     key: Scalar | None = None
-    # What is wrong with it is known already, so nothing more should be said about it.
+    # It has a problem that is reported already, so later checks skip it.
     unresolved: bool = False
     # Variables that could not be filled in. They matter only if no other file replaces this value.
     unfilled: tuple[Problem, ...] = ()
-    # A wrong value was taken out of it, so what it now lacks may not be missing.
+    # Validation removed a wrong value from it, so a key that it lacks may have been written.
     has_errors: bool = False
 
     @property
@@ -40,24 +40,28 @@ class Setting:
             return {key: item.plain() for key, item in self.value.items()}
         return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
 
-    def trail(self, path: Iterable[str | int]) -> list["Setting"]:
+    def descend(self, path: Iterable[str | int]) -> list["Setting"]:
         """This value and each one on the way down `path`, as far as they exist."""
-        trail = [self]
+        found = [self]
         for step in path:
-            value = trail[-1].value
+            value = found[-1].value
             if not (step in value if isinstance(value, dict) else isinstance(value, list) and isinstance(step, int)):
                 break
-            trail.append(value[step])
-        return trail
+            found.append(value[step])
+        return found
 
     def get(self, *path: str) -> "Setting | None":
         """The setting at `path`, if it is written."""
-        found = self.trail(path)
+        found = self.descend(path)
         return found[-1] if len(found) > len(path) else None
+
+    def entries_at(self, *path: str) -> dict[str, "Setting"]:
+        """The entries of the map at `path`. Empty if there is none."""
+        return found.entries if (found := self.get(*path)) else {}
 
     def nearest(self, *path: str | int) -> "Setting":
         """The setting at `path`, or else the deepest one on the way to it."""
-        return self.trail(path)[-1]
+        return self.descend(path)[-1]
 
     def walk(self) -> Iterator["Setting"]:
         yield self
@@ -65,7 +69,7 @@ class Setting:
             yield from item.walk()
 
     def over(self, base: "Setting") -> "Setting":
-        """Maps merge; anything else replaces."""
+        """This setting merged over `base`. Maps merge; anything else replaces."""
         if not (isinstance(self.value, dict) and isinstance(base.value, dict)):
             return self
         own = {key: item.over(base.value[key]) if key in base.value else item for key, item in self.value.items()}

@@ -16,7 +16,7 @@ def _marker(secret: str) -> str:
 
 
 def snapshot_of(files: Files, root: Path, secrets: Collection[str]) -> Json:
-    """A secret that was written in a file is replaced by a mark, by which it can be found again in today's files."""
+    """The files' texts, for storing. Each secret is replaced by a marker, which SnapshotFiles turns back into it."""
 
     def marked(text: str) -> str:
         for secret in sorted(secrets, key=len, reverse=True):
@@ -30,7 +30,7 @@ def snapshot_of(files: Files, root: Path, secrets: Collection[str]) -> Json:
 
 
 class SnapshotFiles(Files):
-    """What the snapshot does not hold, such as .env and tables, comes from the disk."""
+    """Reads from a snapshot, and from the disk for what that does not hold, such as .env and tables."""
 
     def __init__(self, snapshot: Json, root: Path, secrets: Collection[str]) -> None:
         super().__init__()

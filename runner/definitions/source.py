@@ -9,7 +9,7 @@ from runner.core.records import record
 
 @record
 class Source:
-    """`text` has no byte-order mark, and its lines end in a plain line feed."""
+    """A file and its text, which has no byte-order mark, and its lines end in a plain line feed."""
 
     path: Path
     text: str = field(repr=False)
@@ -31,12 +31,17 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """Lines and columns count from 1. `width` is how many characters of the line are meant."""
+    """A span of `width` characters within one line of a file. Lines and columns count from 1."""
 
     source: Source
     line: int = 1
     column: int = 1
     width: int = 1
+
+    @classmethod
+    def of_file(cls, path: Path, line: int = 1) -> "Place":
+        """A place that quotes no text."""
+        return cls(Source(path, ""), line)
 
     @property
     def line_text(self) -> str:
@@ -56,6 +61,11 @@ class Place:
 
 def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def has_content(line: str) -> bool:
+    """Whether a line of YAML is neither blank nor a comment."""
+    return line.strip()[:1] not in ("", "#")
 
 
 def short_path(path: Path) -> str:

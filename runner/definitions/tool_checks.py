@@ -37,9 +37,8 @@ def dangling_references(fields: Setting | None) -> Iterator[Problem]:
     for item in fields.walk() if fields else ():
         reference = item.entries.get("$ref")
         if fields and reference and resolve_ref(str(reference.value), fields.plain()) is None:
-            yield Problem(
-                reference.place, "This $ref leads nowhere.", "It can point only within this schema, as #/$defs/name."
-            )
+            hint = "It can point only within this schema, as #/$defs/name."
+            yield Problem(reference.place, "This $ref leads nowhere.", hint)
 
 
 def _by_name(tools: list[Setting], problems: list[Problem]) -> dict[str, Setting]:
@@ -47,8 +46,7 @@ def _by_name(tools: list[Setting], problems: list[Problem]) -> dict[str, Setting
     for tool in tools:
         name = tool.entries.get("name")
         if name and named.setdefault(name.value, tool) is not tool:
-            lines = f"{named[name.value].nearest('name').place.line} and {name.place.line}"
-            problems.append(
-                Problem(name.place, f"Two tools are called '{name.value}', on lines {lines}.", "Rename one.")
-            )
+            first = named[name.value].nearest("name").place.line
+            message = f"Two tools are called '{name.value}', on lines {first} and {name.place.line}."
+            problems.append(Problem(name.place, message, "Rename one."))
     return named

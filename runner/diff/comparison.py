@@ -180,7 +180,7 @@ class _Pair:
             for key in (one.key for one in self.differences if one.key[: len(cause)] == cause[: len(one.key)]):
                 sides = [one for one in (self.new, self.old) if one]
                 # The side that spells it out knows the file; the other has only what is around it.
-                sides.sort(key=lambda one: -len(one.definition.written.trail(key)))
+                sides.sort(key=lambda one: -len(one.definition.written.descend(key)))
                 yield from (one.file_of(key) for one in sides)
         if self.above:
             yield from self.above._files_of([cause for cause in causes if cause[0] != "personality"])

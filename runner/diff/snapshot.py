@@ -72,7 +72,7 @@ def load(path: Path, root: Path, fetch: Callable[[Path], None] = lambda _: None)
         named = {("delegate", name): ("tools", name, "agent") for name in definition.tools}
         named |= {("member", name): ("agencies", "members", name) for name in _members(definition)}
         for role, key in named.items():
-            for setting in written.trail(key)[3:]:
+            for setting in written.descend(key)[3:]:
                 with suppress(DefinitionError):
                     other, count = read_named(setting, files).path, count + 1
                     used = [one.definition.path for one in made.chain]

@@ -36,7 +36,7 @@ def _named(avatar: Setting) -> dict[str, Setting]:
     """The settings that name a file, by the part that it plays."""
     if isinstance(avatar.value, str):
         return {"video" if avatar.value.lower().endswith((".mp4", ".webm")) else "portrait": avatar}
-    named = {part: found for part, keys in _PLACES.items() for found in avatar.trail(keys)[len(keys) :]}
+    named = {part: found for part, keys in _PLACES.items() if (found := avatar.get(*keys))}
     if expressions := avatar.entries.get("expressions"):
         named |= {MOOD_PREFIX + mood.lower(): setting for mood, setting in expressions.entries.items()}
     return {part: setting for part, setting in named.items() if isinstance(setting.value, str)}
@@ -110,7 +110,7 @@ def _file_problems(setting: Setting, part: str, definition: Definition) -> Itera
             nearest_path(setting.place, setting.value, definition.files),
         )
         hint = "A path starts from the folder of the file in which it is written."
-        yield suggest(setting, message, close) if close else Problem(setting.place, message, hint)
+        yield suggest(setting, message, close, hint)
     # The files of an older commit need not be on the disk.
     elif path.exists() and (fault := fault_of(path, part, definition.root)):
         yield Problem(setting.place, fault)
@@ -144,7 +144,7 @@ def _mood_problems(avatar: Setting, definition: Definition) -> Iterator[Problem]
     cognition = cognition_of(definition)
     can_change = cognition.sentiment and (cognition.presets is None or bool(cognition.presets))
     for keys, others in ((("expressions",), ()), (("spriteProfile", "animations"), _ACTIVITIES)):
-        for name, setting in (one for found in avatar.trail(keys)[len(keys) :] for one in found.entries.items()):
+        for name, setting in avatar.entries_at(*keys).items():
             if name.lower() not in (known := [*others, *moods]):
                 hint = f"Choose from {listing(known, 'or')}."
                 yield Problem(setting.key_place, f"This agent has no mood called '{name}'.", hint)

@@ -54,4 +54,4 @@ def _zone_problems(setting: Setting) -> Iterator[Problem]:
         by_city = {zone.rpartition("/")[2]: zone for zone in zones}
         close = [by_city[city] for city in nearest(setting.value.rpartition("/")[2], by_city, cutoff=0.8)]
         hint = "Name a region and a city, as in America/New_York."
-        yield suggest(setting, message, close) if close else Problem(setting.place, message, hint)
+        yield suggest(setting, message, close, hint)

@@ -62,7 +62,7 @@ class VoiceSettings:
         self._shape = Shape.of_file("agent.schema.json").properties["voice"]
         self._options: Json = with_defaults(definition.options.get("voice") or True, self._shape)
         self._soul = definition.prompt.soul.voice
-        self._own = definition.written.entries["voice"].entries if "voice" in definition.written.entries else {}
+        self._own = definition.written.entries_at("voice")
 
     def written(self, setting: str) -> Setting | None:
         """The agent's own, or else what its soul has in its place."""

@@ -30,8 +30,8 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 def _documents(definition: Definition) -> list[tuple[Setting, Setting | None]]:
     """Each entry, and the setting in it that says where it is."""
-    listed = definition.written.trail(("rag", "documents"))[2:]
-    entries = (listed[0].value if isinstance(listed[0].value, list) else listed) if listed else []
+    listed = definition.written.get("rag", "documents")
+    entries = (listed.value if isinstance(listed.value, list) else [listed]) if listed else []
     return [
         (one, one if isinstance(one.value, str) else one.entries.get("path", one.entries.get("url"))) for one in entries
     ]
@@ -81,20 +81,21 @@ def document_problems(context: CheckContext) -> Iterator[Problem]:
             yield from _source_problems(definition, entry, where)
     yield from _access_problems(definition)
     yield from _citation_problems(context.chain)
-    setting = definition.written.trail(("rag", "vectorStore", "embeddingModel"))[3:]
+    if not (setting := definition.written.get("rag", "vectorStore", "embeddingModel")):
+        return
     try:
-        if models and setting and not setting[0].unresolved:
+        if models and not setting.unresolved:
             _embedder(definition, models)
     except SettingError as error:
-        if setting[0].value.strip().lower() in _OFF:
-            message = f"'{setting[0].value}' is not the name of an embedding model."
-            yield Problem(setting[0].place, message, _WORDS_ALONE)
+        if setting.value.strip().lower() in _OFF:
+            message = f"'{setting.value}' is not the name of an embedding model."
+            yield Problem(setting.place, message, _WORDS_ALONE)
         elif not isinstance(error, MissingCredentials):
-            yield Problem(setting[0].place, error.message, f"{error.hint}\n{_WORDS_ALONE}".strip())
+            yield Problem(setting.place, error.message, f"{error.hint}\n{_WORDS_ALONE}".strip())
         elif context.to_run:
-            yield Problem(setting[0].place, error.message, error.hint)
-    if (floor := definition.written.trail(("rag", "minScore"))[2:]) and setting and setting[0].value.lower() == "none":
-        yield warning(floor[0].key_place, "'minScore' has no effect without an embedding model.")
+            yield Problem(setting.place, error.message, error.hint)
+    if (floor := definition.written.get("rag", "minScore")) and setting.value.lower() == "none":
+        yield warning(floor.key_place, "'minScore' has no effect without an embedding model.")
 
 
 def _source_problems(definition: Definition, entry: Setting, where: Setting) -> Iterator[Problem]:
@@ -125,7 +126,7 @@ def _source_problems(definition: Definition, entry: Setting, where: Setting) -> 
         close = nearest_path(where.place, where.value, definition.files)
         close = close or nearest_path(where.place, f"../{where.value}", definition.files)
         hint = "A path starts from the folder of the file in which it is written."
-        yield suggest(where, message, close) if close else Problem(where.place, message, hint)
+        yield suggest(where, message, close, hint)
     elif not source.loader:
         from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 
@@ -149,9 +150,9 @@ def _typo_hint(path: str) -> str:
 
 
 def _access_problems(definition: Definition) -> Iterator[Problem]:
-    access = definition.written.trail(("rag", "agentAccess"))[2:]
+    access = definition.written.get("rag", "agentAccess")
     collections = list(dict.fromkeys(source.collection for source in sources_of(definition))) if access else []
-    for name, seat in access[0].entries.items() if access else ():
+    for name, seat in access.entries.items() if access else ():
         if name not in definition.seats:
             close = nearest(name, definition.seats)
             yield Problem(

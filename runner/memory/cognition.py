@@ -121,7 +121,7 @@ def _problems_within(
     for own in _unused_memories(definition) if memory["shared"] else ():
         message = "This has no effect: with  shared: true  the seat uses the agency's memory."
         yield warning(own.key_place, message, "Remove one of the two.")
-    for interval in written.trail(("consolidation", "interval"))[2:]:
+    if interval := written.get("consolidation", "interval"):
         try:
             if not interval.unresolved:
                 next_after(interval.value)

@@ -10,7 +10,7 @@ from runner.build.project_files import files_to_check
 from runner.definitions.files import Files
 from runner.definitions.loader import read_definition
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.source import Place, Source, short_path
+from runner.definitions.source import Place, short_path
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent, Reload
 
@@ -83,7 +83,7 @@ class AgentRegistry:
             if other := agents.get(path.stem):
                 files.kind(other.path)
                 message = f"{short_path(other.path)} has the same name, and the name is how an agent is asked for."
-                raise DefinitionError([Problem(Place(Source(path, "")), message, "Rename one of them.")])
+                raise DefinitionError([Problem(Place.of_file(path), message, "Rename one of them.")])
             agent = agents[path.stem] = ServedAgent(path, self._overrides, files)
         except DefinitionError as error:
             broken[path] = files, error

@@ -37,7 +37,7 @@ def safety_problems(context: CheckContext) -> Iterator[Problem]:
         ):
             yield Problem(url.place, "This is not a web address.", "It should look like  https://approvals.example/ask")
     own = definition.options["hitl"]["handler"]
-    if definition.written.trail(("hitl", "handler"))[2:] and own != (
+    if definition.written.get("hitl", "handler") and own != (
         stricter_handler(chain) or chain[0].options["hitl"]["handler"]
     ):
         yield warning(
@@ -54,7 +54,7 @@ def stricter_handler(chain: Sequence[Definition]) -> str | None:
     """The handler of an agent below the first, if it leaves less to be decided without a person."""
     order = ["terminal", "stored", "reject"]
     first = chain[0].options["hitl"]["handler"]
-    written = [one.options["hitl"].get("handler") for one in chain[1:] if one.written.trail(("hitl", "handler"))[2:]]
+    written = [one.options["hitl"].get("handler") for one in chain[1:] if one.written.get("hitl", "handler")]
     strictest = max((handler for handler in (first, *written) if handler in order), key=order.index, default=first)
     return str(strictest) if strictest != first else None
 

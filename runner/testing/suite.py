@@ -180,7 +180,7 @@ def _blank_checks(turn: Setting) -> list[Scalar]:
 
 def _idle_variables(case: Case, agent: Node) -> Iterator[Problem]:
     """Finds variables that the agent does not use: with a misspelt one, the agent's own value would be tested."""
-    given = case.written.entries["vars"].entries if "vars" in case.written.entries else {}
+    given = case.written.entries_at("vars")
     for name, item in given.items():
         for problem in unused_variables(agent.definition.written, agent.definition.prompt, {name: item.plain()}):
             yield replace(problem, place=item.key_place)
@@ -199,7 +199,7 @@ def unknown_names(case: Case, agent: Node, offered: Collection[str]) -> Iterator
     approvals = tools | seats | set(_OTHER_APPROVALS)
     yield from _unknown(_names(case.written.entries.get("tools")), declared, "tool")
     for turn in case.turns:
-        expect = turn.entries["expect"].entries if "expect" in turn.entries else {}
+        expect = turn.entries_at("expect")
         yield from _unknown([*_names(expect.get("calls")), *_names(expect.get("notCalls"))], tools, "tool")
         yield from _unknown(_names(expect.get("guardrail")), guardrails, "guardrail")
         for named in (expect.get("asksApproval"), turn.entries.get("approve"), turn.entries.get("reject")):
@@ -224,4 +224,4 @@ def _unknown(names: list[Setting], known: Collection[str], what: str) -> Iterato
         if name.value not in known:
             message, close = f"The agent has no {what} called '{name.value}'.", nearest(name.value, known)
             hint = f"Choose from {listing(sorted(known)[:20], 'or')}." if known else ""
-            yield suggest(name, message, close) if close else Problem(name.place, message, hint)
+            yield suggest(name, message, close, hint)

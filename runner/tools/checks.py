@@ -43,7 +43,7 @@ def unknown_tool_names(written: Setting, known: Collection[str]) -> Iterator[Pro
             message = f"There is no tool called '{item.value}'."
             close = nearest(item.value, known)
             hint = f"The tools are {listing(sorted(known))}." if known else "This agent has no tools."
-            yield suggest(item, message, close) if close else Problem(item.place, message, hint)
+            yield suggest(item, message, close, hint)
 
 
 def _kind_problems(tool: Declaration, agency: Setting | None) -> Iterator[Problem]:

@@ -36,7 +36,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
     message = f"There is no folder {short_path(folder)}."
     close = nearest_path(setting.place, setting.value, tool.definition.files)
     hint = "Create it, or correct the path, which starts from the folder of the file in which it is written."
-    yield suggest(setting, message, close) if close else Problem(setting.place, message, hint)
+    yield suggest(setting, message, close, hint)
 
 
 def build(tool: Declaration) -> list[Tool]:

@@ -121,7 +121,7 @@ def _allowed(tool: Declaration, named: "dict[str, types.Tool]") -> "dict[str, ty
         if item.value not in ours:
             message, close = f"'{tool.name}' has no tool called '{item.value}'.", nearest(item.value, theirs)
             hint = f"It has {listing(theirs)}."
-            problems.append(suggest(item, message, close) if close else Problem(item.place, message, hint))
+            problems.append(suggest(item, message, close, hint))
     if problems:
         raise DefinitionError(problems)
     return {ours[name]: named[ours[name]] for name in written.entries["allow"].plain()}

@@ -47,7 +47,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
         if everything and not any(name in (one.id, one.name) for one in everything):
             message, ids = f"{file.value} has no operation called '{name}'.", [one.id for one in everything]
             close, hint = nearest(name, ids), shorten(f"It has {listing(ids)}.", 400)
-            yield suggest(item, message, close) if close else Problem(item.place, message, hint)
+            yield suggest(item, message, close, hint)
     names: list[str] = []
     for one in _allowed(tool):
         try:

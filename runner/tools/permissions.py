@@ -75,11 +75,8 @@ class Policy(NamedTuple):
 def listed_names(written: Setting) -> Iterator[Setting]:
     """Each tool's name in a safety setting."""
     for path in _NAME_LISTS:
-        trail = written.trail(path)
-        if len(trail) > len(path):
-            yield from (
-                item for item in trail[-1].walk() if isinstance(item.value, str) and item.value not in ("*", "all")
-            )
+        if names := written.get(*path):
+            yield from (item for item in names.walk() if isinstance(item.value, str) and item.value not in ("*", "all"))
 
 
 def policy_of(chain: Sequence[Node | AgentSnapshot]) -> Policy:

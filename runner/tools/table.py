@@ -105,7 +105,7 @@ def _column_problems(tool: Declaration, lookup: _Lookup, table: Table) -> Iterat
     for column in [*match.values(), *(settings["columns"].value if "columns" in settings else ())]:
         if len(table.columns_called(column.value)) != 1:
             message, close = f"{file} has no column called '{column.value}'.", nearest(column.value, table.columns)
-            yield suggest(column, message, close) if close else Problem(column.place, message, has)
+            yield suggest(column, message, close, has)
     parameters = tool.written.nearest("parameters")
     parameters = parameters.nearest("properties") if parameters.nearest("type").value == "object" else parameters
     taken: dict[int, str] = {}

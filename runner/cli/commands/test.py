@@ -20,7 +20,7 @@ from runner.core.events import Event
 from runner.core.text import count, listing, strip_control_codes
 from runner.core.usage import Usage
 from runner.definitions.agent_file import is_test_file
-from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.problems import DefinitionError, Problem, collect_into
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.testing import suite_runner
@@ -125,10 +125,8 @@ def _suites(paths: Sequence[str]) -> list[Suite]:
     suites: list[Suite] = []
     problems: list[Problem] = []
     for file in dict.fromkeys(files):
-        try:
+        with collect_into(problems):
             suites.append(read_suite(file))
-        except DefinitionError as error:
-            problems += error.problems
     if problems:
         raise DefinitionError(problems)
     for problem in (problem for suite in suites for problem in suite.warnings):

@@ -1,4 +1,4 @@
-"""Build an agent's prompt, and find now what would go wrong with it later."""
+"""Builds an agent's prompt, and finds at load time what would fail when it is rendered."""
 
 import datetime
 import re
@@ -9,13 +9,13 @@ from runner.core.text import listing, nearest, squash
 from runner.definitions.files import Files
 from runner.definitions.options import Agent
 from runner.definitions.path_suggestions import read_named
-from runner.definitions.problems import DefinitionError, Fix, Problem, warning
+from runner.definitions.problems import Fix, Problem, collect_into, warning
 from runner.definitions.prompts.prompt import BUILT_IN_VARIABLES, Prompt
 from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.schema.shape import Shape
 from runner.definitions.setting import Setting
 from runner.definitions.souls.soul import Soul
-from runner.definitions.source import Place, Source
+from runner.definitions.source import Place
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.pitfalls import PLACEHOLDER
 
@@ -38,35 +38,29 @@ def checked_prompt(
         setting = written.entries.get(name)
         if setting is None or not isinstance(setting.node, Scalar):
             continue
-        try:
+        with collect_into(found):
             if name == "promptTemplate" and not re.search(r"\{[{%]|\n", setting.value):
                 source = read_named(setting, files)
-                templates[name] = TextTemplate(
-                    source.text, Scalar(Place(source, 0), source.text, "|", len(source.lines))
-                )
+                node = Scalar(Place(source, 0), source.text, "|", len(source.lines))
+                templates[name] = TextTemplate(source.text, node)
             else:
                 # AgentOS has no templates, so braces in its exports are text.
                 literal = is_export and name == "instructions" and "vars" not in options
                 templates[name] = TextTemplate(setting.value, setting.node, literal=literal)
-        except DefinitionError as error:
-            found += error.problems
     prompt = Prompt(options, soul, templates.get("instructions"), templates.get("promptTemplate"))
     values = prompt.values(variables, "", datetime.date.today())
     found += [problem for template in prompt.templates for problem in template.undefined_names(values)]
     if not found:
-        try:
+        with collect_into(found):
             parts = prompt.parts(values)
             found += _layout_problems(prompt, written, values, parts)
-        except DefinitionError as error:
-            found += error.problems
-        used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
+        used = prompt.variable_names
         if "vars" not in used:
             found += _unused_declared_variables(written, used)
         if prompt.name and "name" in options.get("vars", {}) and "name" in used:
             message = f"This hides the agent's own name, {prompt.name}, in {{{{ name }}}}."
-            found.append(
-                warning(written.nearest("vars", "name").key_place, message, "Call the variable something else.")
-            )
+            place = written.nearest("vars", "name").key_place
+            found.append(warning(place, message, "Call the variable something else."))
         found += _unfilled(prompt, values["vars"].keys())
     problems += found
     return prompt
@@ -88,32 +82,31 @@ def _layout_problems(prompt: Prompt, written: Setting, values: dict[str, Any], p
 
 
 def _unused_declared_variables(written: Setting, used: set[str]) -> Iterator[Problem]:
-    declared = written.entries["vars"].entries if "vars" in written.entries else {}
+    declared = written.entries_at("vars")
     for name in declared.keys() - used:
+        place = declared[name].key_place
         if name in Shape.of_file("agent.schema.json").properties:
             message = f"'{name}' is indented under 'vars', so it is a variable that nothing uses, and not the setting."
-            yield warning(declared[name].key_place, message, "If it is the setting, remove the spaces in front.")
+            yield warning(place, message, "If it is the setting, remove the spaces in front.")
         elif meant := [other for other in used if squash(other) == squash(name) and other in declared]:
-            fix = Fix.replacing(declared[name].key_place, meant[0], certain=False)
-            yield warning(
-                declared[name].key_place, f"Nothing uses the variable '{name}'.", f"Did you mean '{meant[0]}'?", fix
-            )
+            fix = Fix.replacing(place, meant[0], certain=False)
+            yield warning(place, f"Nothing uses the variable '{name}'.", f"Did you mean '{meant[0]}'?", fix)
 
 
 def unused_variables(written: Setting, prompt: Prompt, given: Mapping[str, Any]) -> Iterator[Problem]:
-    """Of those given from outside. Tools and other agents may use one in ways that are not looked into."""
-    used = {name for template in (*prompt.templates, prompt.layout) if template for name in template.names}
+    """Warns of each variable given from outside that nothing uses, unless a tool or another agent might."""
+    used = prompt.variable_names
     elsewhere = str(written.nearest("tools").plain()) if "tools" in written.entries else ""
     if "vars" in used or "'agent':" in elsewhere or "agents" in written.entries:
         return
     for name in sorted(name for name in given.keys() - used if name not in elsewhere):
         close = nearest(name, used - set(BUILT_IN_VARIABLES))
         hint = f"Did you mean '{close[0]}'?" if close else f"Write {{{{ {name} }}}} in the instructions to use it."
-        yield warning(Place(Source(written.place.source.path, "")), f"Nothing uses the variable '{name}'.", hint)
+        yield warning(Place.of_file(written.place.source.path), f"Nothing uses the variable '{name}'.", hint)
 
 
 def _unfilled(prompt: Prompt, variables: Collection[str]) -> Iterator[Problem]:
-    """A variable's name in braces that will reach the model as it is."""
+    """Warns of a variable's name in braces that will reach the model as it is."""
     body, instructions = prompt.soul.body, prompt.instructions
     if body and body.literal:
         for text in list(dict.fromkeys(m[0] for m in PLACEHOLDER.finditer(body.text) if m[1] in variables))[:10]:

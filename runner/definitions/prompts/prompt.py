@@ -1,4 +1,4 @@
-"""The system prompt, put together from a soul and an agent's settings."""
+"""Prompt, which renders the system prompt from a soul and an agent's settings."""
 
 import datetime
 from collections.abc import Iterable, Mapping
@@ -45,7 +45,7 @@ class Prompt:
 
     @property
     def traits(self) -> dict[str, float]:
-        """Only those that are given."""
+        """The traits that are set, with `personality` over the soul's."""
         traits: dict[str, Any] = self.soul.traits | dict(self.options.get("personality", {}))
         return traits
 
@@ -54,12 +54,17 @@ class Prompt:
         """The writer's texts that may use variables."""
         return [text for text in (self.soul.body, self.instructions) if text]
 
+    @property
+    def variable_names(self) -> set[str]:
+        """The variables that its templates and its layout use."""
+        return {name for template in (*self.templates, self.layout) if template for name in template.names}
+
     def values(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> dict[str, Any]:
         merged = self.options.get("vars", {}) | dict(variables)
         return {"user": user, "name": self.name, "today": today} | merged | {"vars": merged}
 
     def parts(self, values: dict[str, Any]) -> dict[str, str]:
-        """What a layout can place."""
+        """The rendered sections that a layout can place, by name."""
         soul, advice = self.soul, self.options.get("chainOfThought", True)
         examples = {name: text for name, text in soul.companions.items() if name.startswith("examples/")}
         bad = [name for name in examples if name.startswith("examples/bad")]
@@ -87,24 +92,21 @@ class Prompt:
         return {name: text.strip() for name, text in parts.items()}
 
     def render(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> str:
-        """Raises DefinitionError."""
+        """The whole system prompt. Raises DefinitionError if a template fails."""
         values = self.values(variables, user, today)
         parts = self.parts(values)
         if self.layout is None:
-            text = _own_layout().render(parts | {"name": self.name, "sections": _sections(parts)})
+            sections = [(heading, parts[name]) for name, heading in _HEADINGS.items() if parts[name]]
+            text = _own_layout().render(parts | {"name": self.name, "sections": sections})
         else:
             text = self.layout.render(values | parts)
         # They close the prompt unless the layout really placed them.
         return f"{text.strip()}\n\n{'' if parts['hardLimits'] in text and self.layout else parts['hardLimits']}".strip()
 
 
-def _sections(parts: Mapping[str, str]) -> list[tuple[str, str]]:
-    return [(heading, parts[name]) for name, heading in _HEADINGS.items() if parts[name]]
-
-
 @cache
 def _own_layout() -> "jinja2.Template":
-    """Ours needs no sandbox, which takes several times as long to compile."""
+    """The default layout. It skips the sandbox, which takes several times as long to compile."""
     import jinja2
 
     text = Path(__file__).with_name("layout.md.j2").read_text(encoding="utf-8")

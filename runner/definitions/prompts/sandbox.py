@@ -60,7 +60,7 @@ class _Budget:
             raise TemplateLimitExceeded(f"takes more than {MAX_STEPS:,} steps, the limit")
         if isinstance(value, str):
             self.characters -= len(value)
-            _expect(len(value) if self.characters >= 0 else MAX_CHARACTERS + 1)
+            _check_size(len(value) if self.characters >= 0 else MAX_CHARACTERS + 1)
         elif isinstance(value, int) and value.bit_length() > _MAX_NUMBER_BITS:
             raise TemplateLimitExceeded("makes a number that is too large")
         elif isinstance(value, list | tuple | dict | range):
@@ -71,7 +71,7 @@ class _Budget:
 _budget: ContextVar[_Budget] = ContextVar("budget")
 
 
-def _expect(characters: float) -> None:
+def _check_size(characters: float) -> None:
     if characters > MAX_CHARACTERS:
         raise TemplateLimitExceeded(f"makes more than {MAX_CHARACTERS:,} characters, the limit")
 
@@ -89,23 +89,24 @@ def _each_charged(values: Iterable[Any]) -> Iterator[Any]:
         yield value
 
 
-def _expect_widths(pattern: str) -> None:
-    _expect(MAX_CHARACTERS + 1 if re.search(r"%(\(\w*\))?[-+ #0_^]*(\d*\.)?(\d{3}|\*)", pattern) else 0)
+def _check_widths(pattern: str) -> None:
+    _check_size(MAX_CHARACTERS + 1 if re.search(r"%(\(\w*\))?[-+ #0_^]*(\d*\.)?(\d{3}|\*)", pattern) else 0)
 
 
 def _check_filter(name: str, value: Any, args: tuple[Any, ...]) -> None:
     widest = max((arg if isinstance(arg, int) else len(str(arg)) for arg in args), default=0)
+    longest = max((len(str(arg)) for arg in args), default=0)
     if name == "replace" and args:
-        _expect(min(str(value).count(str(old)) for old in args[:1]) * max(len(str(arg)) for arg in args))
+        _check_size(str(value).count(str(args[0])) * longest)
     elif name == "join":
-        _expect(len(value) * max((len(str(arg)) for arg in args), default=0))
+        _check_size(len(value) * longest)
     elif name in ("indent", "tojson"):
-        _expect(widest * (len(str(value).splitlines()) if name == "indent" else 50 * len(str(value))))
+        _check_size(widest * (len(str(value).splitlines()) if name == "indent" else 50 * len(str(value))))
     elif name == "format":
-        _expect_widths(str(value))
-        _expect(str(value).count("%") * max((len(str(arg)) for arg in args), default=0))
+        _check_widths(str(value))
+        _check_size(str(value).count("%") * longest)
     elif name == "round":
-        _expect(max((abs(arg) for arg in args if isinstance(arg, int)), default=0) * 100_000)
+        _check_size(max((abs(arg) for arg in args if isinstance(arg, int)), default=0) * 100_000)
 
 
 def _checked_filter(name: str) -> Callable[..., Any]:
@@ -130,7 +131,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return any(isinstance(obj, kind) and attr in names.split() for kind, names in _METHODS.items())
 
     def wrap_str_format(self, value: Any) -> None:
-        """Jinja would offer `"...".format` without asking whether it is safe."""
+        """Disables `"...".format`, which Jinja would offer without asking whether it is safe."""
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A variable called items or values is the writer's, not the method of that name.
@@ -141,7 +142,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(__self, __context: Context, __obj: Any, *args: Any, **kwargs: Any) -> Any:
         if getattr(__obj, "__name__", "") == "strftime":
-            _expect_widths(str(args) + str(kwargs))
+            _check_widths(str(args) + str(kwargs))
         return super().call(__context, __obj, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -152,7 +153,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if operator == "*":
             for repeated, times in ((left, right), (right, left)):
                 if isinstance(repeated, str | list | tuple) and isinstance(times, int):
-                    _expect(len(repeated) * times)
+                    _check_size(len(repeated) * times)
         return super().call_binop(context, operator, left, right)
 
 
@@ -170,10 +171,11 @@ def _as_text(value: Any) -> Any:
 
 class _Metering(NodeTransformer):
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
-        if isinstance(node, _UNAVAILABLE) or (isinstance(node, nodes.For) and node.recursive):
-            raise TemplateSyntaxError("only if, for and set are available", node.lineno)
-        if (isinstance(node, nodes.AssignBlock) and node.filter) or (
-            isinstance(node, nodes.Name) and node.name == "self"
+        if (
+            isinstance(node, _UNAVAILABLE)
+            or (isinstance(node, nodes.For) and node.recursive)
+            or (isinstance(node, nodes.AssignBlock) and node.filter)
+            or (isinstance(node, nodes.Name) and node.name == "self")
         ):
             raise TemplateSyntaxError("only if, for and set are available", node.lineno)
         node = super().generic_visit(node)
@@ -217,7 +219,7 @@ def parse(text: str) -> nodes.Template:
 
 
 def compile_metered(tree: nodes.Template) -> Template:
-    """It changes `tree`."""
+    """Compiles `tree`, first rewriting it in place so that its work is charged to the budget."""
     return environment.from_string(_Metering().visit(tree).set_environment(environment))
 
 
@@ -227,5 +229,5 @@ def render(template: Template, values: dict[str, Any]) -> str:
         text = template.render(values)
     finally:
         _budget.reset(token)
-    _expect(len(text))
+    _check_size(len(text))
     return text

@@ -1,4 +1,4 @@
-"""Text with `{{ placeholders }}`, and what to say when it cannot be filled in."""
+"""TextTemplate: a sandboxed Jinja template whose errors point at their place in the file."""
 
 import re
 import traceback
@@ -25,7 +25,7 @@ def escape(text: str) -> str:
 
 
 class TextTemplate:
-    """`node` is where `text` was written. Creating and rendering both raise DefinitionError."""
+    """The template `text`, written at `node`. Compiling and rendering both raise DefinitionError."""
 
     def __init__(self, text: str, node: Scalar, *, literal: bool = False) -> None:
         self.text, self._node, self.literal = text, node, literal
@@ -40,7 +40,7 @@ class TextTemplate:
                 raise DefinitionError([self._explain(error)]) from None
 
     def undefined_names(self, known: Collection[str]) -> list[Problem]:
-        """Those in branches that are not taken today count too."""
+        """A problem for each required variable that is not `known`, even in a branch that is not taken."""
         missing = [(name, line) for name, line in self._required.items() if name not in known]
         return [self._undefined(name, line, known) for name, line in missing[:_MAX_REPORTED]]
 
@@ -101,9 +101,8 @@ class TextTemplate:
             hint = f"Rename it to {'_'.join(place.text.strip('{} ').split())}, here and under 'vars'."
             return Problem(place, "A variable's name cannot have a dash or a space in it.", hint)
         if isinstance(error, TemplateSyntaxError | RecursionError | SyntaxError):
-            return Problem(
-                place, _syntax_message(str(error), quoted), f"A placeholder looks like {{{{ shop }}}}.\n{_KEEP_AS_TEXT}"
-            )
+            hint = f"A placeholder looks like {{{{ shop }}}}.\n{_KEEP_AS_TEXT}"
+            return Problem(place, _syntax_message(str(error), quoted), hint)
         if isinstance(error, OverflowError):
             return Problem(place, "This template asks for a number or a range that is past the limit.")
         reason = "it divides by zero" if isinstance(error, ZeroDivisionError) else "a value is of the wrong kind for it"
@@ -115,9 +114,8 @@ def _syntax_message(message: str, quoted: list[str]) -> str:
         return f"A template has nothing called '{quoted[0]}'."
     if message.startswith("only if"):
         return f"This cannot be used in a template: {message}."
-    if "end of template" in message and (
-        ends := [f"{{% {word} %}}" for word in quoted if re.fullmatch(r"end\w+", word)]
-    ):
+    ends = [f"{{% {word} %}}" for word in quoted if re.fullmatch(r"end\w+", word)]
+    if "end of template" in message and ends:
         return f"A block is opened and never closed with {listing(ends, 'or')}."
     return "The braces here start a placeholder, and it cannot be read."
 

@@ -44,7 +44,7 @@ _DIRECTIONS = {
 
 
 def directions_for(traits: Mapping[str, float]) -> list[str]:
-    """One for each trait outside the middle band, which runs from 0.35 to 0.65."""
+    """A direction for each trait outside the middle band, which runs from 0.35 to 0.65."""
     directions = []
     for trait, (very_low, low, high, very_high) in _DIRECTIONS.items():
         level = traits.get(trait, 0.5)

@@ -1,4 +1,4 @@
-"""From nodes to values, with the schema saying what each piece of text is."""
+"""Reader, which turns YAML nodes into settings. The schema decides the type of each scalar."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _MAX_EXPLAINED = 200
 
 
 class Reader:
-    """Unknown keys are reported and left out. Without an `environment`, `${NAME}` is plain text."""
+    """Reads one file, reporting unknown keys and leaving them out. With an `environment`, it expands `${NAME}`."""
 
     def __init__(self, root: Shape, problems: list[Problem], environment: Environment | None = None) -> None:
         self._root, self._problems, self._environment = root, problems, environment
@@ -82,11 +82,10 @@ class Reader:
                 continue
             if name in self._root.properties and name not in shape.get("x-alsoTheirs", self._root.properties):
                 message = f"'{name}' is indented under '{above[-1][0]}', so it is not agentrun's setting of that name."
-                self._problems.append(
-                    warning(key.place, message, "If you mean that setting, remove the spaces in front.")
-                )
+                hint = "If you mean that setting, remove the spaces in front."
+                self._problems.append(warning(key.place, message, hint))
             if inner is None or (shape.get("x-warnOfSlips") and name not in shape.properties):
-                meant = self._meant(key, node, shape, above, entries) if expected else None
+                meant = self._unknown(key, node, shape, above, entries) if expected else None
                 if meant is None or inner is not None:
                     continue
                 # Reading on as the key that was meant finds the problems inside it too.
@@ -97,19 +96,19 @@ class Reader:
         for name, item in entries.items():
             if name in shape.properties and (kind := entries.get(shape.properties[name].get("x-typedBy", ""))):
                 self._retype(item, kind.value)
-        return self._one_spelling(entries, shape)
+        return self._merge_aliases(entries, shape)
 
     def _retype(self, written: Setting, kind: object) -> None:
-        """Such as a parameter's default, which is of the parameter's type."""
+        """Rereads a value whose type a sibling key gives, such as a parameter's default."""
         for item in written.walk() if kind in ("string", "boolean", "integer", "number") else ():
             if isinstance(item.node, Scalar) and item.value is not None and not item.unresolved:
-                item.value = scalars.typed(
-                    item.node.text if "${" not in item.node.text else str(item.value), (str(kind),)
-                )
+                text = str(item.value) if "${" in item.node.text else item.node.text
+                item.value = scalars.typed(text, (str(kind),))
                 if not Shape({"type": kind}, "").quick_verdict(item.value):
                     self._problems.append(Problem(item.place, f"This must be {KIND_NAMES[str(kind)]}, as 'type' says."))
 
-    def _meant(self, key: Scalar, node: Mapping, shape: Shape, above: Above, taken: dict[str, Setting]) -> str | None:
+    def _unknown(self, key: Scalar, node: Mapping, shape: Shape, above: Above, taken: dict[str, Setting]) -> str | None:
+        """Reports an unknown key, and returns the one that was meant if that is clear."""
         lenient = shape.get("x-warnOfSlips")
         self._unknown_keys += 1
         if self._unknown_keys > _MAX_EXPLAINED:
@@ -127,7 +126,7 @@ class Reader:
         self._problems.append(problem)
         return meant
 
-    def _one_spelling(self, entries: dict[str, Setting], shape: Shape) -> dict[str, Setting]:
+    def _merge_aliases(self, entries: dict[str, Setting], shape: Shape) -> dict[str, Setting]:
         for name, inner in shape.properties.items():
             canonical = inner.get("x-sameAs")
             if canonical and name in entries:

@@ -21,19 +21,13 @@ def explain_key(key: Scalar, within: Mapping, shape: Shape, above: Above, root: 
         return Problem(key.place, f"'{name}' is not supported: {reason}", "Remove it."), None
     same = [known for known in shape.properties if squash(known) == squash(key.text)]
     same = same or [known for known, inner in shape.properties.items() if _also_called(inner, key.text)]
-    if not same and (
-        problem := _belongs_further_out(key, within, above) or _belongs_elsewhere(key, within, shape, root)
-    ):
-        return problem, None
-
-    if not same and (problem := _belongs_in_soul(key, shape)):
-        return problem, None
-
-    if not same and (opposite := _opposite_of(key.text, shape)):
-        return Problem(
-            key.place, unknown, f"There is '{opposite}', which means the opposite, so turn the value round."
-        ), None
-
+    if not same:
+        misplaced = _belongs_further_out(key, within, above) or _belongs_elsewhere(key, within, shape, root)
+        if problem := misplaced or _belongs_in_soul(key, shape):
+            return problem, None
+        if opposite := _opposite_of(key.text, shape):
+            hint = f"There is '{opposite}', which means the opposite, so turn the value round."
+            return Problem(key.place, unknown, hint), None
     close = same or nearest(key.text, shape.properties)
     if len({shape.properties[known].get("x-sameAs", known) for known in close}) == 1:
         close = close[:1]
@@ -148,7 +142,7 @@ def _belongs_elsewhere(key: Scalar, within: Mapping, shape: Shape, root: Shape) 
 
 
 def _in_one_line(node: Node, depth: int = 0) -> str:
-    """Only its start, since aliases can make a short file hold a great deal."""
+    """The start of a node in flow style. It is cut short, since aliases can make a small file expand hugely."""
     if isinstance(node, Scalar):
         return quoted(node.text) if node.style else node.text
     if depth > 2:

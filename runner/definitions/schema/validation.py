@@ -34,37 +34,33 @@ def _validator(schema_name: str) -> "Validator":
 
 
 def validate(written: Setting, schema_name: str, problems: list[Problem]) -> None:
-    """Report each wrong value and take it out, so that later checks can trust what is left."""
+    """Reports each wrong value and removes it, so that later checks can trust what is left."""
     root = Shape.of_file(schema_name)
     _drop_nulls(written, root)
     if root.quick_verdict(written.plain()):
         return
-    reported: set[int] = set()
-    wrong: list[list[Setting]] = []
+    # The map or list that holds each wrong value, by the value's path.
+    wrong: dict[tuple[str | int, ...], Setting] = {}
     for error in _validator(schema_name).iter_errors(written.plain()):
-        trail = written.trail(error.absolute_path)
-        path = list(error.absolute_path)
+        path = tuple(error.absolute_path)
+        trail = written.descend(path)
         item, shape = trail[-1], _shape_along(root, trail, path)
         if error.validator == "required":
             required: Any = error.validator_value
-            missing = [name for name in required if name not in item.entries]
             item.has_errors = True
-            problems += [_missing(item, shape, name, _label(trail)) for name in missing]
-        elif id(item) not in reported:
-            reported.add(id(item))
+            problems += [_missing(item, shape, name, _label(trail)) for name in required if name not in item.entries]
+        elif path not in wrong:
+            wrong[path] = written.nearest(*path[:-1])
             if not item.unresolved:
                 problems.append(_misindented(root, trail, path) or _explain(error, item, shape, _label(trail)))
-            wrong.append(trail)
-    for parent in {id(trail[-2]): trail[-2] for trail in wrong if len(trail) > 1}.values():
-        parent.has_errors = True
-        if isinstance(parent.value, list):
-            parent.value = [item for item in parent.value if id(item) not in reported]
-        else:
-            parent.value = {name: item for name, item in parent.value.items() if id(item) not in reported}
+    # The last first, so that removing an item of a list does not move those still to be removed.
+    for path in sorted(filter(None, wrong), reverse=True):
+        wrong[path].has_errors = True
+        del wrong[path].value[path[-1]]
 
 
 def with_defaults(value: Any, shape: Shape) -> Any:
-    """Where a setting is a switch or a group, true stands for the group with its defaults."""
+    """Fills in the schema's defaults. Where a setting is a switch or a group, true stands for the default group."""
     if value is True and shape.properties:
         value = {}
     if isinstance(value, list):
@@ -91,34 +87,27 @@ def _drop_nulls(written: Setting, shape: Shape) -> None:
             _drop_nulls(item, inner)
 
 
-def _shape_along(shape: Shape, trail: list[Setting], path: list[str | int]) -> Shape:
+def _shape_along(shape: Shape, trail: list[Setting], path: tuple[str | int, ...]) -> Shape:
     for step, item in zip(path, trail[1:], strict=True):
         shape = (shape.items if isinstance(step, int) else shape.under(step) or shape.others).branch_for(item.plain)
     return shape
 
 
-def _misindented(root: Shape, trail: list[Setting], path: list[str | int]) -> Problem | None:
-    """Where the writer picks the names, a setting at the wrong depth passes for one more name."""
+def _misindented(root: Shape, trail: list[Setting], path: tuple[str | int, ...]) -> Problem | None:
+    """Detects a setting at the wrong depth in a map whose keys the writer picks, where it passes for one more key."""
     item = trail[-1]
-    if (
-        len(trail) < 3
-        or item.key is None
-        or item.entries
-        or path[-1] in _shape_along(root, trail[:-1], path[:-1]).properties
-    ):
+    if len(trail) < 3 or item.key is None or item.entries:
         return None
-    name, names = str(path[-1]), list(trail[-2].entries)
+    if path[-1] in _shape_along(root, trail[:-1], path[:-1]).properties:
+        return None
+    name, parent, names, place = str(path[-1]), path[-2], list(trail[-2].entries), item.key_place
     own, outer = _shape_along(root, trail, path), _shape_along(root, trail[:-2], path[:-2])
     before = [other for other in names[: names.index(name)] if other not in own.properties]
     if name in own.properties and before:
-        fix = Fix.of_line(item.key_place, f"  {item.key_place.line_text}", certain=False)
-        return Problem(
-            item.key_place, f"'{name}' must be indented further than '{before[-1]}', to belong to it.", fix=fix
-        )
+        fix = Fix.of_line(place, f"  {place.line_text}", certain=False)
+        return Problem(place, f"'{name}' must be indented further than '{before[-1]}', to belong to it.", fix=fix)
     if name in outer.properties and not _collection_meant(item, own):
-        return Problem(
-            item.key_place, f"'{name}' does not belong under '{path[-2]}'.", f"Line it up with '{path[-2]}'."
-        )
+        return Problem(place, f"'{name}' does not belong under '{parent}'.", f"Line it up with '{parent}'.")
     return None
 
 
@@ -154,18 +143,15 @@ def _explain(error: "ValidationError", item: Setting, shape: Shape, label: str) 
     hint = _example(name, shape)
     is_scalar = isinstance(item.node, Scalar)
     place = item.place if is_scalar or item.place.line == item.key_place.line else item.key_place
-    found = f"'{shorten(item.node.text, 40)}'" if isinstance(item.node, Scalar) else _kind_of(item.value)
+    collection = KIND_NAMES["array" if isinstance(item.value, list) else "object"]
+    found = f"'{shorten(item.node.text, 40)}'" if isinstance(item.node, Scalar) else collection
     found = "empty" if found == "''" else found
     fix = None
     if reason := shape.get("x-refusedValues", {}).get(str(item.value).lower()):
         return Problem(place, f"{found} is not supported: {reason}", f"Write {listing(shape.get('enum'), 'or')}.")
     if "enum" in shape.schema:
-        wanted = listing(
-            [*["true", "false"] * ("boolean" in shape.types), *map(as_yaml, shape.get("enum"))][
-                2 * (False in shape.get("enum")) :
-            ],
-            "or",
-        )
+        words = [*["true", "false"] * ("boolean" in shape.types), *map(as_yaml, shape.get("enum"))]
+        wanted = listing(words[2:] if False in shape.get("enum") else words, "or")
         if meant := _meant_word(str(item.value), shape):
             hint, fix = f"Did you mean '{meant}'?", _rewrite(item, meant, certain=True)
     elif error.validator == "minItems":
@@ -188,10 +174,6 @@ def _explain(error: "ValidationError", item: Setting, shape: Shape, label: str) 
     else:
         return Problem(place, f"{label} cannot be {found}.", f"{shape.get('description', '')}\n{hint}".strip())
     return Problem(place, f"{label} must be {wanted}, but it is {found}.", hint, fix)
-
-
-def _kind_of(value: Any) -> str:
-    return KIND_NAMES["array" if isinstance(value, list) else "object"]
 
 
 def _wanted(kind: str, shape: Shape) -> str:
@@ -253,9 +235,8 @@ def _text_meant(item: Setting, shape: Shape) -> Fix | None:
         return Fix.of_line(key.place, text, certain=False) if indented and shape.get("x-prose") else None
     whole_line = isinstance(item.value, dict) and all(v.place.line == node.place.line for v in item.walk())
     if node.inline or whole_line:
-        return Fix.replacing(
-            node.place, quoted(node.place.text.rstrip()), certain=not node.inline and " #" not in node.place.text
-        )
+        certain = not node.inline and " #" not in node.place.text
+        return Fix.replacing(node.place, quoted(node.place.text.rstrip()), certain=certain)
     return None
 
 

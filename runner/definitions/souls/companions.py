@@ -1,5 +1,6 @@
 """Find a soul's file and its companions."""
 
+import os
 from pathlib import Path
 
 from runner.core.text import listing, nearest, shorten
@@ -7,7 +8,7 @@ from runner.definitions.files import Files, path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
-from runner.definitions.source import Place, Source, short_path
+from runner.definitions.source import Place, short_path
 
 COMPANIONS = ("STYLE.md", "IDENTITY.md", "AGENTS.md", "RULES.md", "MEMORY.md")
 _FOR_PEOPLE = ("readme", "license", "licence", "changelog", "contributing", "notice")
@@ -26,11 +27,9 @@ def find_soul(written: Setting, root: Path, files: Files) -> Path:
         kind = files.kind(candidate)
         main = _named(files, candidate, "SOUL.md", place) if kind == "folder" else candidate if kind else None
         if main:
-            link = next((path for path in (main, main.parent) if files.is_link(path)), None)
-            if link:
-                raise DefinitionError(
-                    [Problem(place, f"{short_path(link)} is a link, which a soul cannot be.", _LINK_HINT)]
-                )
+            if link := next(filter(os.path.islink, (main, main.parent)), None):
+                message = f"{short_path(link)} is a link, which a soul cannot be."
+                raise DefinitionError([Problem(place, message, _LINK_HINT)])
             return main
         if kind == "folder":
             folders.append(candidate)
@@ -45,16 +44,14 @@ def _not_found(written: Setting, root: Path, files: Files) -> Problem:
     name, place = written.value.strip(), written.place
     message = f"There is no soul called '{shorten(name, 60)}'."
     if len(name.split()) > 3:
-        return Problem(
-            place, message, "To describe the character right here, write:\n  soul:\n    content: You are ..."
-        )
+        hint = "To describe the character right here, write:\n  soul:\n    content: You are ..."
+        return Problem(place, message, hint)
     known = [entry.removesuffix(".md") for entry in files.names_in(root / "souls") if entry not in COMPANIONS]
     parts = [part.removesuffix(".md") for part in Path(name.replace("\\", "/")).parts if part.lower() != "soul.md"]
     close = nearest_path(place, name, files) or nearest(parts[-1] if parts else "", known, cutoff=0.6)
-    if close:
-        return suggest(written, message, close)
-    there = f"The souls in {short_path(root / 'souls')} are {listing(known[:20])}." if known else ""
-    return Problem(place, message, there or f"Create the file {short_path(root / 'souls')}/{name or 'NAME'}/SOUL.md.")
+    souls = short_path(root / "souls")
+    create = f"Create the file {souls}/{name or 'NAME'}/SOUL.md."
+    return suggest(written, message, close, f"The souls in {souls} are {listing(known[:20])}." if known else create)
 
 
 def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
@@ -66,30 +63,27 @@ def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
 
 
 def find_companions(main: Path, place: Place, files: Files, problems: list[Problem]) -> dict[str, Path]:
-    """By their usual names. Examples are named `examples/FILE`."""
+    """The files that accompany a soul, by their canonical names. Examples are named `examples/FILE`."""
     folder = main.parent
     found = {name: path for name in (*COMPANIONS, "examples") if (path := _named(files, folder, name, place))}
     examples = found.get("examples")
-    if examples and not files.is_link(examples):
+    if examples and not os.path.islink(examples):
         del found["examples"]
         texts = [name for name in files.names_in(examples) if name.lower().endswith((".md", ".txt"))]
         found |= {f"examples/{name.lower()}": examples / name for name in texts if not _for_people(name)}
     usable = {}
     for name, path in found.items():
-        if files.is_link(path) or files.kind(path) != "file":
-            problems.append(
-                warning(Place(Source(path, "")), "This is skipped: it is not an ordinary file.", _LINK_HINT)
-            )
+        if os.path.islink(path) or files.kind(path) != "file":
+            problems.append(warning(Place.of_file(path), "This is skipped: it is not an ordinary file.", _LINK_HINT))
         elif path != main:
             usable[name] = path
     if main.name.lower() == "soul.md":
         for name in files.names_in(folder):
-            if ".md" in name.lower() and folder / name not in (main, *found.values()) and _seems_meant(name):
+            if folder / name not in (main, *found.values()) and _seems_meant(name):
                 close = nearest(name, COMPANIONS)
                 hint = f"Did you mean to call it {close[0]}?" if close else f"A soul reads {listing(COMPANIONS)}."
-                problems.append(
-                    warning(Place(Source(folder / name, "")), "This file is not read as part of the soul.", hint)
-                )
+                message = "This file is not read as part of the soul."
+                problems.append(warning(Place.of_file(folder / name), message, hint))
     return usable
 
 
@@ -98,5 +92,5 @@ def _for_people(name: str) -> bool:
 
 
 def _seems_meant(name: str) -> bool:
-    """Editors keep backups beside a file, under names such as SOUL.md~."""
+    """Whether a file looks meant for the soul, unlike a README or an editor's backup such as SOUL.md~."""
     return name.lower().endswith((".md", ".md.txt")) and not _for_people(name)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.source import Source
+from runner.definitions.source import Source, has_content
 
 _BEFORE = re.compile(r"(?:\s|<!--.*?-->)*+", re.DOTALL)
 _FENCE = re.compile(r"(?:-{3,}|[—–]-*)[ \t]*")
@@ -26,7 +26,7 @@ def split(source: Source) -> Markdown:
     below = range(opening + 1, len(lines))
     closing = next((n for n in below if _FENCE.fullmatch(lines[n]) or lines[n].rstrip() == "..."), None)
     inside = lines[opening + 1 : closing]
-    first = next((line for line in inside if line.strip()[:1] not in ("", "#")), "")
+    first = next((line for line in inside if has_content(line)), "")
     has_settings = _SETTING.match(first) or any(re.match(r"[a-z]\w*:", line) for line in inside)
     # A line of dashes above prose is a rule, not front matter.
     if not _FENCE.fullmatch(lines[opening].lstrip()) or (not has_settings and any(map(str.strip, inside))):

@@ -1,4 +1,4 @@
-"""A soul: who an agent is."""
+"""Soul: an agent's character, loaded from a SOUL.md and the files beside it."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.core.records import record
 from runner.definitions.files import Files
-from runner.definitions.problems import DefinitionError, Problem, errors_in, warning
+from runner.definitions.problems import DefinitionError, Problem, collect_into, errors_in, warning
 from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.schema.reader import Reader
 from runner.definitions.schema.shape import Shape
@@ -22,6 +22,7 @@ from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
 
 _SCHEMA = "soul.schema.json"
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
 @record
@@ -46,18 +47,15 @@ class Soul:
 
 
 def load_soul(setting: Setting, root: Path, files: Files, problems: list[Problem]) -> Soul:
-    """An empty soul stands in for one that cannot be loaded."""
+    """Loads the soul that a setting names. An empty soul stands in for one that cannot be loaded."""
     found: list[Problem] = []
-    try:
+    soul = Soul()
+    with collect_into(found):
         soul = _load(setting, root, files, found)
-    except DefinitionError as error:
-        soul = Soul()
-        found += error.problems
     optional = setting.entries.get("optional")
     if optional and optional.value and (errors := errors_in(found)):
-        problems.append(
-            warning(errors[0].place, f"{errors[0].message} The soul is optional, so it is left out.", errors[0].hint)
-        )
+        message = f"{errors[0].message} The soul is optional, so it is left out."
+        problems.append(warning(errors[0].place, message, errors[0].hint))
         return Soul()
     problems += found
     return soul
@@ -82,20 +80,16 @@ def _load(setting: Setting, root: Path, files: Files, problems: list[Problem]) -
 def check_soul(main: Path, files: Files) -> list[Problem]:
     """The problems of a soul on its own, whether or not an agent uses it."""
     problems: list[Problem] = []
-    try:
-        _from_files(main, Place(Source(main, "")), files, problems)
-    except DefinitionError as error:
-        problems += error.problems
+    with collect_into(problems):
+        _from_files(main, Place.of_file(main), files, problems)
     return problems
 
 
 def _from_files(main: Path, named_at: Place, files: Files, problems: list[Problem]) -> Soul:
     companions = {}
     for name, companion in find_companions(main, named_at, files, problems).items():
-        try:
+        with collect_into(problems):
             companions[name] = files.read(companion, named_at).text.strip()
-        except DefinitionError as error:
-            problems += error.problems
     source = files.read(main, named_at)
     if not source.text.strip():
         problems.append(warning(Place(source), "This soul is empty.", "Describe the agent's character in it."))
@@ -138,23 +132,20 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem]) -> Soul
         body=body,
         name=settings.get("name", "").strip(),
         traits=traits,
-        character={
-            key: settings[key] for key in settings if key in described and settings[key] not in (None, "", [], {})
-        },
+        character={key: value for key, value in settings.items() if key in described and value not in _EMPTY},
         hard_limits=tuple(limit.strip() for limit in settings.get("hardLimits", ()) if limit.strip()),
     )
 
 
 def _stray_settings(source: Source, body_line: int) -> Iterator[Problem]:
-    """Settings that open the text, because their dashes are missing or something stands above them."""
+    """Warns of settings at the start of the body, whose dashes are missing or have something above them."""
     for number in range(body_line, body_line + 10):
         line = source.line(number).strip()
         if line and not re.fullmatch(r"#.*|```\w*|[-_=]+", line):
             if ":" in line and line.partition(":")[0] in Shape.of_file(_SCHEMA).properties:
                 hint = "Settings stand between two lines of --- at the very top of the file, with nothing above them."
-                yield warning(
-                    source.place_of_line(number), "This is read as a part of the text, not as a setting.", hint
-                )
+                message = "This is read as a part of the text, not as a setting."
+                yield warning(source.place_of_line(number), message, hint)
             return
 
 
@@ -163,15 +154,14 @@ def _read_settings(source: Source, problems: list[Problem]) -> dict[str, Any]:
     if node is None:
         return {}
     if not isinstance(node, Mapping):
-        raise DefinitionError(
-            [Problem(node.place, "The lines between the dashes must be settings, such as  name: Aria")]
-        )
+        message = "The lines between the dashes must be settings, such as  name: Aria"
+        raise DefinitionError([Problem(node.place, message)])
     written = Reader(Shape.of_file(_SCHEMA), problems).read(node)
     validate(written, _SCHEMA, problems)
     settings: dict[str, Any] = written.plain()
-    named = written.trail(("avatar", "sourceUrl"))[2:]
-    settings["avatar"] = next((one for one in named if one.value and isinstance(one.value, str)), None)
-    voice = written.entries["voice"].entries if "voice" in written.entries else {}
+    portrait = written.get("avatar", "sourceUrl")
+    settings["avatar"] = portrait if portrait and portrait.value and isinstance(portrait.value, str) else None
+    voice = written.entries_at("voice")
     settings["voice"] = {name: one for name, one in voice.items() if isinstance(one.value, str) and one.value.strip()}
     allowed = [mood.strip().lower() for mood in settings.get("allowedMoods", ())]
     if allowed and (mood := settings.get("defaultMood", "").strip().lower()) and mood not in allowed:

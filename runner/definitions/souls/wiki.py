@@ -1,5 +1,6 @@
 """A soul's wiki: the Markdown pages that people keep in its `memory` folder."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import field
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from runner.core.records import record
 from runner.core.text import shorten
 from runner.definitions.files import Files
-from runner.definitions.problems import DefinitionError, Problem, warning
+from runner.definitions.problems import DefinitionError, Problem, collect_into, warning
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Place, Source
 from runner.formats.documents.registry import FORMATS
@@ -51,12 +52,10 @@ def read_wiki(soul_folder: Path, files: Files, problems: list[Problem]) -> Wiki:
         paths = list(islice(_markdown_in(folder, files, problems, _MAX_DEPTH), MAX_PAGES + 1))
         if len(paths) > MAX_PAGES:
             message = f"This wiki has more than the limit of {MAX_PAGES:,} pages."
-            raise DefinitionError([Problem(Place(Source(folder, "")), message, "Move some to rag.documents.")])
+            raise DefinitionError([Problem(Place.of_file(folder), message, "Move some to rag.documents.")])
         for path in paths:
-            try:
+            with collect_into(problems):
                 pages[path.relative_to(folder).as_posix()[:-3]] = _page(files.read(path))
-            except DefinitionError as error:
-                problems += error.problems
     prefaces = [pages.pop(name).body for name in list(pages) if name.lower() == "index"]
     preface = re.sub(r"\A# .*", "", "".join(prefaces)).strip()
     return Wiki({name: page for name, page in sorted(pages.items()) if page.body}, preface)
@@ -64,9 +63,9 @@ def read_wiki(soul_folder: Path, files: Files, problems: list[Problem]) -> Wiki:
 
 def _markdown_in(path: Path, files: Files, problems: list[Problem], depth: int) -> Iterator[Path]:
     kind = files.kind(path)
-    if files.is_link(path) or depth < 0:
+    if os.path.islink(path) or depth < 0:
         why = f"it is more than {_MAX_DEPTH} folders deep" if depth < 0 else "it is a link"
-        problems.append(warning(Place(Source(path, "")), f"This is left out of the wiki: {why}."))
+        problems.append(warning(Place.of_file(path), f"This is left out of the wiki: {why}."))
     elif kind == "folder":
         for name in files.names_in(path):
             yield from _markdown_in(path / name, files, problems, depth - 1)
@@ -74,7 +73,7 @@ def _markdown_in(path: Path, files: Files, problems: list[Problem], depth: int) 
         yield path
     elif path.suffix.lower() in (".markdown", *(one.endings[0] for one in FORMATS.values())):
         hint = "Save it as a .md file, or name it under rag.documents."
-        problems.append(warning(Place(Source(path, "")), "This is left out of the wiki, which reads Markdown.", hint))
+        problems.append(warning(Place.of_file(path), "This is left out of the wiki, which reads Markdown.", hint))
 
 
 def _page(source: Source) -> Page:

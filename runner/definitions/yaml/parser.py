@@ -1,4 +1,4 @@
-"""From YAML text to nodes, within the limits of nesting and size."""
+"""Parses YAML text into nodes, within the limits of nesting and size."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class ParseFailure(NamedTuple):
 
 
 def try_to_parse(source: Source) -> Parsed | ParseFailure:
-    """Raises DefinitionError past a limit."""
+    """The file's root node, or where the parser gave up. Raises DefinitionError past a limit."""
     try:
         builder = _Builder(source)
         node = builder.document()
@@ -100,7 +100,7 @@ class _Builder:
         last_column = end.column if end.line == start.line else len(self._source.line(start.line + 1))
         return Place(self._source, start.line + 1, start.column + 1, last_column - start.column)
 
-    def _spend(self, place: Place, nodes: int, depth: int) -> None:
+    def _count_nodes(self, place: Place, nodes: int, depth: int) -> None:
         self._count += nodes
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
@@ -116,7 +116,7 @@ class _Builder:
             if anchor is None:
                 raise _Unexpected(place)
             anchor.used = True
-            self._spend(place, anchor.size, depth + anchor.height)
+            self._count_nodes(place, anchor.size, depth + anchor.height)
             return anchor.node
         tag = str(event.tag or "").removeprefix("tag:yaml.org,2002:")
         if tag not in ("", "str", "int", "float", "bool", "null", "map", "seq"):
@@ -125,13 +125,13 @@ class _Builder:
         node: Node
         if isinstance(event, events.ScalarEvent):
             # A long text counts for more, or a few labels could stand for gigabytes.
-            self._spend(place, 1 + len(event.value) // 100, depth)
+            self._count_nodes(place, 1 + len(event.value) // 100, depth)
             last_line = event.end_mark.line + (event.end_mark.column > 0)
             # JSON writes an emoji as two escapes, which the parser leaves apart.
             text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             node = Scalar(place, text, event.style or ("'" if tag == "str" else ""), last_line)
         else:
-            self._spend(place, 1, depth + 1)
+            self._count_nodes(place, 1, depth + 1)
             node = self._collection(event, place, depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = _Anchor(node, place, self._count - count_before, self._deepest - depth)
@@ -143,10 +143,8 @@ class _Builder:
         while not isinstance(event := next(self._events), events.CollectionEndEvent):
             children.append(self._node(event, depth))
         inline = bool(start.flow_style) and event.end_mark.line + 1 == place.line
-        if inline:
-            place = Place(place.source, place.line, place.column, event.end_mark.column + 1 - place.column)
-        else:
-            place = Place(place.source, place.line, place.column, len(place.line_text) + 1 - place.column)
+        end = event.end_mark.column if inline else len(place.line_text)
+        place = Place(place.source, place.line, place.column, end + 1 - place.column)
         if isinstance(start, events.SequenceStartEvent):
             return Sequence(place, inline, children)
         mapping = Mapping(place, inline)

@@ -1,4 +1,4 @@
-"""YAML that is valid, and probably not what the writer meant."""
+"""Checks for YAML that is valid, and probably not what the writer meant."""
 
 import re
 from dataclasses import replace
@@ -136,20 +136,15 @@ def _lost_from_text(node: Scalar, shape: Shape) -> Problem | None:
         return warning(node.find(comment[0]), "Everything from {# to #} is a comment, and is lost.", hint)
     if node.style == '"' and node.on_one_line and re.search(r"\b[A-Z]:\\[a-z]", node.place.text):
         fix = Fix.replacing(node.place, quoted(node.place.text[1:-1]), certain=False)
-        return warning(
-            node.place, "Inside double quotes, a backslash starts a special code, such as a new line.", fix=fix
-        )
+        message = "Inside double quotes, a backslash starts a special code, such as a new line."
+        return warning(node.place, message, fix=fix)
     return None
 
 
 def in_list(node: Sequence, shape: Shape) -> Problem | None:
     bare = [item for item in node.items if isinstance(item, Scalar) and not item.style and item.text]
-    if (
-        not node.inline
-        or not shape.get("x-prose")
-        or not bare
-        or not (bare[0].text[0].isupper() and " " in bare[0].text)
-    ):
+    starts_as_sentence = bare and bare[0].text[0].isupper() and " " in bare[0].text
+    if not (node.inline and shape.get("x-prose") and starts_as_sentence):
         return None
     tail = next((item for item in bare if item.text[0].islower()), None)
     message = "Inside brackets a comma starts a new item, so this is cut off from the words before it."

@@ -1,4 +1,4 @@
-"""What a piece of text means, given the kind of value that is expected there."""
+"""Converts a scalar's text to the kind of value that is expected there."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Parse a file, going on past each slip that can be repaired so that the rest of its problems are found too."""
+"""Parse a file, going on past each typo that can be repaired so that the rest of its problems are found too."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The slips that people make in a line of YAML, each with its repair."""
+"""The typos that people make in a line of YAML, each with its repair."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from runner.core.text import count
 from runner.definitions.problems import Fix, Problem
 from runner.definitions.schema.shape import SCHEMA_FILES, Shape
-from runner.definitions.source import Place, Source, indent_of
+from runner.definitions.source import Place, Source, has_content, indent_of
 from runner.definitions.yaml.nodes import quoted
 
 _SETTING = re.compile(r"(?P<lead> *(?:- +)?)(?P<key>[\w.$-]+|\"[^\"]*\"): +(?P<value>\S.*)")
@@ -42,7 +42,7 @@ def typos_in_line(source: Source, number: int) -> Iterator[Problem]:
         place = source.place_of_line(number)
         fix = Fix.replacing(place, f"- {place.text}", certain=False)
         yield Problem(place, "Each item of a list starts with a plain dash and a space.", fix=fix)
-    if not _SETTING.fullmatch(line) and not _OPENS_GROUP.fullmatch(line):
+    if not _is_setting(line):
         yield from _missing_colon(source, number)
     yield from _text_without_bar(source, number)
 
@@ -78,15 +78,10 @@ def unclosed_quote(source: Source, number: int) -> Problem | None:
 
 
 def wrong_separator(source: Source, number: int) -> Problem | None:
-    """Only after the name of a real setting."""
+    """A separator other than a colon and a space, after the name of a real setting."""
     line = source.line(number)
     name = re.match(r"\w+", line)
-    if (
-        not name
-        or _SETTING.fullmatch(line)
-        or _OPENS_GROUP.fullmatch(line)
-        or not _could_be_a_name(name[0], alone=True)
-    ):
+    if not name or _is_setting(line) or not _could_be_a_name(name[0], alone=True):
         return None
     return next((typo for typo in _missing_colon(source, number) if typo.fix and typo.fix.certain), None)
 
@@ -119,11 +114,8 @@ def _typos_in_value(place: Place) -> Iterator[Problem]:
     if first in _CLOSERS and (bare := re.search(r"(?<=[:,\[] )(\{\{[^{}]*\}\}|\$\{[^{}]*\})(?= *[,}\]])", value)):
         message = "Inside brackets or braces, a placeholder needs quotes."
         yield rewritten(message, value.replace(f" {bare[0]}", f" {quoted(bare[0])}"), certain=True)
-    if (
-        first == "["
-        and value.endswith("]")
-        and (listed := _MARKED_ITEM.sub(lambda item: quoted(item[0]), value)) != value
-    ):
+    listed = _MARKED_ITEM.sub(lambda item: quoted(item[0]), value) if first == "[" and value.endswith("]") else value
+    if listed != value:
         yield rewritten("An item that starts with @ or % needs quotes around it.", listed, certain=False)
         return
     if first in "|>" and re.fullmatch(r"[|>][-+\d]* *(#.*)?", value):
@@ -161,19 +153,20 @@ def _missing_colon(source: Source, number: int) -> Iterator[Problem]:
         yield Problem(place, "A setting needs a colon after its name.", fix=fix)
 
 
+def _is_setting(line: str) -> bool:
+    return bool(_SETTING.fullmatch(line) or _OPENS_GROUP.fullmatch(line))
+
+
 def _could_be_a_name(word: str, *, alone: bool) -> bool:
-    """Unless it has to stand `alone`, any word in lower case could; a sentence starts with a capital."""
+    """Whether `word` is a known setting or, unless it stands `alone`, is in lower case and so starts no sentence."""
     known = (path[-1] for name in SCHEMA_FILES for path, _ in Shape.of_file(name).settings_inside())
     return (word[0].islower() and not alone) or word in known
 
 
 def _parent_line(source: Source, number: int) -> int | None:
     indent = indent_of(source.line(number))
-    for above in range(number - 1, 0, -1):
-        text = source.line(above)
-        if text.strip()[:1] not in ("", "#") and indent_of(text) < indent:
-            return above
-    return None
+    earlier = ((n, source.line(n)) for n in range(number - 1, 0, -1))
+    return next((n for n, text in earlier if has_content(text) and indent_of(text) < indent), None)
 
 
 def _inside_text(source: Source, number: int) -> bool:
@@ -187,16 +180,15 @@ def _text_without_bar(source: Source, number: int) -> Iterator[Problem]:
     if parent and reads_as_prose and source.line(parent).rstrip().endswith(":"):
         place = source.place_of_line(parent)
         fix = Fix.of_line(place, f"{place.line_text.rstrip()} |", certain=False)
-        yield Problem(
-            place, "The lines below look like one text. A text of several lines needs | after the colon.", fix=fix
-        )
+        message = "The lines below look like one text. A text of several lines needs | after the colon."
+        yield Problem(place, message, fix=fix)
 
 
 def _open_indents(source: Source, number: int) -> list[int]:
     """The indents that a line here could line up with, deepest first."""
     indents: list[int] = []
     for text in reversed(source.lines[: number - 1]):
-        if text.strip()[:1] in ("", "#") or (indents and indent_of(text) >= indents[-1]):
+        if not has_content(text) or (indents and indent_of(text) >= indents[-1]):
             continue
         if not indents and re.search(r": *([|>][-+]?)? *(#.*)?$", text):
             indents.append(indent_of(text) + 2)
@@ -214,12 +206,12 @@ def indentation_typos(source: Source, number: int) -> Iterator[Problem]:
     now, indents = indent_of(line), set(_open_indents(source, number))
     message = f"This line does not line up with the lines around it: it is indented by {count(now, 'space')}."
     hint = "Lines that belong together start in the same column, further right than the setting they are under."
-    is_setting = _SETTING.fullmatch(line) or _OPENS_GROUP.fullmatch(line) or _ITEM.fullmatch(line)
+    is_setting = _is_setting(line) or _ITEM.fullmatch(line)
     if not is_setting and not _inside_text(source, number):
         message = "This line is not a setting. If it belongs to the text above, it must be indented under it."
         hint = "If it is a note for people, start it with #."
         indents.add(max(indents) + 2)
-    if any(text.strip()[:1] not in ("", "#") for text in source.lines[: number - 1]):
+    if any(has_content(text) for text in source.lines[: number - 1]):
         indents.add(next((indent_of(text) for text in source.lines[number:] if text.strip()), 0))
     for indent in sorted(indents - {now}, key=lambda indent: (abs(indent - now), -indent)):
         fix = Fix.of_line(place, " " * indent + line.lstrip(), certain=bool(is_setting or now))

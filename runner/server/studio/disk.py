@@ -48,7 +48,7 @@ class DraftFiles(Files):
         self._root, self._texts, self._known = root, texts, known
 
     def read(self, path: Path, named_at: Place | None = None, *, part_of_definition: bool = True) -> Source:
-        at = named_at or Place(Source(path, ""))
+        at = named_at or Place.of_file(path)
         if path in self._texts:
             if len(self._texts[path].encode()) > MAX_FILE_BYTES:
                 raise DefinitionError([Problem(at, f"{path.name} would be over the limit of 1 MB.", "Shorten it.")])

@@ -87,7 +87,7 @@ class Draft:
         while values is not None and path not in self.layers:
             self.layers[path] = values
             if isinstance(base := values.get("extends"), str):
-                path = path_from(Place(Source(path, "")), self._filled(base))
+                path = path_from(Place.of_file(path), self._filled(base))
                 values = plain(tree_of(self.text_of(path) or ""))
         self.soul_file = self._find_soul()
 
@@ -95,7 +95,7 @@ class Draft:
         if "${" not in text:
             return text
         environment = Environment(self.root, Files(), [], must_be_set=False)
-        return environment.expand(Scalar(Place(Source(self.path, "")), text), for_model=False)[0]
+        return environment.expand(Scalar(Place.of_file(self.path), text), for_model=False)[0]
 
     def _find_soul(self) -> Path | None:
         for path, values in self.layers.items():
@@ -105,7 +105,7 @@ class Draft:
             name = soul.get("path") if isinstance(soul, dict) else soul
             if name is None:
                 return None
-            node = Scalar(Place(Source(path, "")), str(name))
+            node = Scalar(Place.of_file(path), str(name))
             try:
                 found = find_soul(Setting(self._filled(node.text), node), self.root, Files())
             except DefinitionError:
