@@ -39,7 +39,7 @@ async def panel(team: Team) -> Result:
 
 
 async def _poll(team: Team, settings: Panel, *, default_minimum: int) -> list[tuple[str, str]]:
-    """Runs every seat and reslots the usable answers. Raises TeamFailed when there is no quorum."""
+    """Runs every seat and returns the usable answers. Raises TeamFailed when there is no quorum."""
     slots = asyncio.Semaphore(settings.get("concurrency", len(team.names)))
     deadline_ms = settings.get("seatDeadlineMs")
 

@@ -25,7 +25,7 @@ def _layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[PlacedLa
     if shaping := [one.definition.options for one in chain if "output" in one.definition.options]:
         from runner.answers.structured_output import StructuredOutput
 
-        # An agency's is handed to whoever gives its answer.
+        # An agency's own `output` reaches the member that answers through `Run.output`.
         own = full_schema(options["output"]) if "output" in options and not node.seats else None
         yield Position.ANSWER_FORM, StructuredOutput(own, shaping[-1]["controls"]["maxValidationRetries"])
     server_tools = tuple(

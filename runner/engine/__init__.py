@@ -1,1 +1,1 @@
-"""The loop that runs an agent, and the journal of its steps."""
+"""The loop that runs an agent, and the Run through which its steps are journalled and logged."""

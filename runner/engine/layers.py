@@ -15,7 +15,7 @@ Next = Callable[[Run, In], Awaitable[Out]]
 
 
 class Layer:
-    """Override any of the three. A layer may change what goes in, change what comes out, or not proceed at all."""
+    """Middleware. Override any of the three methods to change its input or its output, or not to proceed at all."""
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         return await proceed(run, messages)

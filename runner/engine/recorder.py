@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -20,11 +19,17 @@ from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 
 WITHHELD = "[withheld]"
-# Each is logged under its name in camel case.
-_LOGGED_EVENTS = (
-    *("approval-requested", "approval-decided", "guardrail-result", "guardrail-hitl-override"),
-    *("limit-reached", "emergent-forge", "strategy-override", "failover"),
-)
+# The events that are logged, and the kind of entry that each becomes.
+_KINDS = {
+    "approval-requested": "approvalRequested",
+    "approval-decided": "approvalDecided",
+    "guardrail-result": "guardrailResult",
+    "guardrail-hitl-override": "guardrailHitlOverride",
+    "limit-reached": "limitReached",
+    "emergent-forge": "emergentForge",
+    "strategy-override": "strategyOverride",
+    "failover": "failover",
+}
 # The keys that identify an entry of these kinds. Its other values may differ when a run is resumed.
 _IDENTITY = {"agentStart": (), "agentEnd": ("status",), "limitReached": ("metric",), "approvalRequested": ("id",)}
 _NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
@@ -97,7 +102,7 @@ class RunRecorder:
         if event.type == "embedding":
             call = {"purpose": "embedding", "model": data["model"], "durationMs": elapsed_ms(data["began"])}
             self.log(run, "modelCall", call, Usage(data["tokens"], cost_usd=data.get("costUSD")))
-        if event.type not in _LOGGED_EVENTS:
+        if event.type not in _KINDS:
             return
         if event.type == "approval-requested":
             root = run.ancestry[-1].state
@@ -107,7 +112,7 @@ class RunRecorder:
             if data["type"] == "agent":
                 # The seat's own guardrails have not seen its task yet.
                 data["details"] = {}
-        self.log(run, re.sub("-(.)", lambda match: match[1].upper(), event.type), data)
+        self.log(run, _KINDS[event.type], data)
 
     def begin(self, run: Run, key: Hashable) -> None:
         self._agents[run.path] = _Agent(key)

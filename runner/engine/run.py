@@ -128,7 +128,7 @@ class Run:
 
     @property
     def idempotency_key(self) -> str:
-        """The same for one tool call however often the run is resumed, and different for every other."""
+        """A key that is unique to one tool call, and stays the same when the run is resumed."""
         return hashlib.sha256(f"{self.id}/{self.path}".encode()).hexdigest()[:32]
 
     @contextmanager
@@ -216,22 +216,22 @@ class UsageLimiter(Protocol):
     """A limit on spend or time. Its methods raise Halt when it is reached."""
 
     async def reserve(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
-        """Before a model call."""
+        """Reserves the estimate before a model call."""
 
     def update(self, run: Run, call: object, estimate: Usage) -> None:
-        """As the reply grows."""
+        """Updates the reservation as the reply streams in."""
 
     async def settle(self, run: Run, call: object, usage: Usage, *, background: bool) -> None:
-        """After the call, however it ended. It never raises Halt."""
+        """Replaces the reservation with the real usage, however the call ended. It never raises Halt."""
 
     def check(self, run: Run) -> None:
-        """Before a tool call."""
+        """Checks the limit before a tool call."""
 
     def count(self, run: Run, metric: str) -> None:
-        """Before one more of something that a limit counts, such as maxAgentCalls."""
+        """Counts one more toward `metric`, such as maxAgentCalls, before it happens."""
 
     def pause_clock(self) -> AbstractContextManager[None]:
-        """While a person is being asked."""
+        """Suspends the time limit while a person is being asked."""
 
 
 class Interceptor(Protocol):

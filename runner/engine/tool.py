@@ -19,7 +19,7 @@ class ToolError(AgentrunError):
 
 
 class DeferredCall(ToolResult):
-    """In place of a result, for a call that the caller carries out. `value` holds its arguments."""
+    """Stands in for the result of a call that the caller carries out. `value` holds its arguments."""
 
 
 @record
