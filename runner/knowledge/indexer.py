@@ -52,11 +52,8 @@ class Indexer:
     """Indexes new and changed documents. It owns the index, and removes whatever no document source names."""
 
     def __init__(self, document_sources: Sequence[DocumentSource], root: Path, index: "Index") -> None:
-        self._document_sources, self._root, self._index = (
-            document_sources,
-            os.path.join(os.path.abspath(root), ""),
-            index,
-        )
+        self._document_sources, self._index = document_sources, index
+        self._root = os.path.join(os.path.abspath(root), "")
         self._inventory: _Inventory | None = None
         self._digests: dict[str, tuple[str, str]] = {}
         self._warned: set[str] = set()
@@ -97,12 +94,8 @@ class Indexer:
         # Other settings give another index, and nothing else would clear away the text in the one before.
         await self._index.renew()
         versions = dict(await self._index.versions())
-        if (
-            gone := versions.keys()
-            - inventory.files.keys()
-            - inventory.urls.keys()
-            - set(map(visit_key, inventory.urls))
-        ):
+        wanted = {*inventory.files, *inventory.urls, *map(visit_key, inventory.urls)}
+        if gone := versions.keys() - wanted:
             await self._index.remove(sorted(gone))
         usage = await self._read_changed(inventory, versions, emit) + await self._fetch_due(inventory, versions, emit)
         self._inventory = inventory
@@ -197,10 +190,8 @@ class Indexer:
 
     def _warn(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> None:
         stored = (warning_in(versions.get(source, "")) for source in (*inventory.files, *inventory.urls))
-        warnings, unsupported = (
-            [*inventory.warnings, *filter(None, stored)],
-            inventory.unsupported - inventory.files.keys(),
-        )
+        warnings = [*inventory.warnings, *filter(None, stored)]
+        unsupported = inventory.unsupported - inventory.files.keys()
         for warning in dict.fromkeys(warnings):
             if warning not in self._warned:
                 emit(notice(warning))

@@ -103,22 +103,20 @@ class ToolMenu:
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
         options = [
-            option(
-                tool={"const": name}, arguments=_rebase_refs(tool.parameters, f"#/anyOf/{index}/properties/arguments")
-            )
+            option(tool={"const": name}, arguments=_rebased(tool.parameters, f"#/anyOf/{index}/properties/arguments"))
             for index, (name, tool) in enumerate(self.tools.items())
         ]
         return {"type": "object", "anyOf": [*options, option(tool={"const": self.no_tool})]}
 
 
-def _rebase_refs(schema: Any, place: str) -> Any:
+def _rebased(schema: Any, place: str) -> Any:
     """A schema that refers to its own parts, for use at `place` within another."""
     if isinstance(schema, list):
-        return [_rebase_refs(part, place) for part in schema]
+        return [_rebased(part, place) for part in schema]
     if not isinstance(schema, dict):
         return schema
     return {
-        key: place + part[1:] if key == "$ref" and str(part).startswith("#") else _rebase_refs(part, place)
+        key: place + part[1:] if key == "$ref" and str(part).startswith("#") else _rebased(part, place)
         for key, part in schema.items()
     }
 

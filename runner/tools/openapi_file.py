@@ -90,10 +90,8 @@ class Operation:
 
     def _inputs(self, given: set[str]) -> Inputs:
         schemas = SchemaResolver(self.document)
-        listed = map(
-            schemas.dereference, [*(self.shared.get("parameters") or []), *(self.written.get("parameters") or [])]
-        )
-        found, body = [], schemas.dereference(self.written.get("requestBody") or {})
+        listed = map(schemas.resolve, [*(self.shared.get("parameters") or []), *(self.written.get("parameters") or [])])
+        found, body = [], schemas.resolve(self.written.get("requestBody") or {})
         media_type = ""
         for (where, name), one in {(one["in"], str(one["name"])): one for one in listed}.items():
             if where == "body":
@@ -159,7 +157,7 @@ def operations_in(source: Source) -> list[Operation]:
         if not str(path).startswith("/"):
             continue
         try:
-            shared = SchemaResolver(document).dereference(item or {})
+            shared = SchemaResolver(document).resolve(item or {})
         except UnusableOperation as reason:
             line = source.text.count("\n", 0, max(0, source.text.find(path))) + 1
             raise DefinitionError([Problem(source.place_of_line(line), f"{path} cannot be read: {reason}.")]) from None

@@ -26,7 +26,7 @@ class SchemaResolver:
     def __init__(self, document: Json) -> None:
         self._document, self._parts = document, 0
 
-    def dereference(self, part: Any) -> Json:
+    def resolve(self, part: Any) -> Json:
         for _ in range(_MAX_DEPTH):
             if not isinstance(part, dict):
                 raise UnusableOperation("a part of it is not written as OpenAPI describes")
@@ -43,7 +43,7 @@ class SchemaResolver:
         if (reference and reference in within) or len(within) > _MAX_DEPTH:
             # A schema that holds itself is spelled out once. The service checks the rest.
             return {}
-        part, within = self.dereference(part), (*within, reference)
+        part, within = self.resolve(part), (*within, reference)
         schema = {key: self._copied(part[key]) for key in _KEPT if key in part}
         for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
@@ -60,9 +60,7 @@ class SchemaResolver:
                 # Choices that are told apart by a discriminator often overlap.
                 schema["anyOf"] = [self.inline(one, within, closed=False) for one in part[key]]
         fields = {str(name): field for name, field in part.get("properties", {}).items()}
-        served = {
-            name for name, one in fields.items() if isinstance(one, dict) and self.dereference(one).get("readOnly")
-        }
+        served = {name for name, one in fields.items() if isinstance(one, dict) and self.resolve(one).get("readOnly")}
         properties = {name: self.inline(field, within) for name, field in fields.items() if name not in served}
         required = list(map(str, part["required"])) if isinstance(part.get("required"), list) else []
         for one in part.get("allOf", []):

@@ -43,7 +43,7 @@ _NON_ASSERTIONS = {
     *("$schema", "$comment", "$defs", "title", "description", "examples", "default"),
     *("properties", "patternProperties", "additionalProperties", "items"),
 }
-_PYTHON_TYPES: dict[str, Any] = {
+_TYPES: dict[str, Any] = {
     "string": str,
     "object": dict,
     "array": list,
@@ -55,9 +55,7 @@ _PYTHON_TYPES: dict[str, Any] = {
 
 def _is_of(value: Any, kinds: str | list[str]) -> bool:
     kinds = [kinds] if isinstance(kinds, str) else kinds
-    return (
-        "boolean" in kinds if isinstance(value, bool) else any(isinstance(value, _PYTHON_TYPES[kind]) for kind in kinds)
-    )
+    return "boolean" in kinds if isinstance(value, bool) else any(isinstance(value, _TYPES[kind]) for kind in kinds)
 
 
 # For each keyword, the values it applies to, and whether it holds.
