@@ -22,5 +22,12 @@ def main() -> None:
     # Importing httpx loads its own command line, and with it rich and pygments. This marks that part as absent.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # Being told to end is handled like Ctrl-C, so that a run is stored as aborted and its programs are ended.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     cli(prog_name="agentrun")
+
+
+def _interrupt(*_: object) -> None:
+    # A script's background job ignores Ctrl-C, and must still end when it is told to.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)

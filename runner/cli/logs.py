@@ -5,15 +5,17 @@ import io
 import json
 import logging
 import os
+import select
 import sys
 import threading
+from contextlib import suppress
 from copy import copy
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
 from runner.core.errors import AgentrunError, user_message
-from runner.core.text import strip_control_codes
+from runner.core.text import count, strip_control_codes
 from runner.runtime.host import current_run
 
 log_format_option = click.option(
@@ -50,6 +52,24 @@ class _Formatter(logging.Formatter):
         return strip_control_codes("\n    ".join(lines))
 
 
+class _Handler(logging.StreamHandler[TextIO]):
+    """Drops records while nobody reads the pipe that it writes to, because waiting would stall every answer."""
+
+    _dropped = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # Windows cannot ask a pipe, and a test's stream has no descriptor.
+        with suppress(OSError, ValueError):
+            if not select.select([], [self.stream], [], 0 if self._dropped else 1)[1]:
+                self._dropped += 1
+                return
+        if self._dropped:
+            message = f"Nothing was reading this log, so it lacks {count(self._dropped, 'line')}."
+            super().emit(logging.LogRecord("runner", logging.WARNING, "", 0, message, None, None))
+            self._dropped = 0
+        super().emit(record)
+
+
 class _StderrToLog(io.RawIOBase):
     """Logs what is printed to standard error: a hook's notice, a warning, a library's own log, a tool's output."""
 
@@ -68,7 +88,7 @@ class _StderrToLog(io.RawIOBase):
 def log_to_stderr(log_format: str) -> None:
     """Log until the command ends: as text, json, or plain, which is bare messages and no line at a run's end."""
     is_json, logger, last_resort = log_format == "json", logging.getLogger("runner"), logging.lastResort
-    handler = logging.StreamHandler(_take_stderr() if is_json else sys.stderr)
+    handler = _Handler(_take_stderr() if is_json else sys.stderr)
     handler.name, handler.formatter = "agentrun", _Formatter(log_format)
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)

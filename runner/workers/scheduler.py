@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 from runner.core.messages import Json
 from runner.core.principal import Principal
 from runner.core.serialization import encode
-from runner.core.text import strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.plugin.overrides import Overrides
 from runner.runtime.project_host import ProjectHost
@@ -152,10 +151,9 @@ class Scheduler:
         result = await self.unattended.run_to_end(conversation, run_id, entry["message"], {})
         for kind, chat in entry.get("deliverTo", {}).items():
             await Deliveries(host.store, f"{name} {kind}").add_pending(run_id, (chat, ""))
-        logger.info(f"{name} ran on its schedule: {result['status']} (run {run_id}).", extra={"agent": agent.path.stem})
-        if "deliverTo" not in entry and result["text"].strip():
-            # An answer is no log record, and is indented so that it cannot pass for one.
-            print(strip_control_codes("\n".join(f"    {line}" for line in result["text"].splitlines())), flush=True)
+        answer = "" if "deliverTo" in entry else f"\n{result['text']}".rstrip()
+        message = f"{name} ran on its schedule: {result['status']} (run {run_id}).{answer}"
+        logger.info(message, extra={"agent": agent.path.stem})
         await self._queues.forget_old_ticks()
 
     async def _agent(self, name: str) -> ServedAgent | None:

@@ -1,12 +1,14 @@
 """The log of `serve` and `worker`."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 import threading
 
+import httpx
 import pytest
 
 from tests.support.provider import calls, fails, says
@@ -86,7 +88,8 @@ def test_in_json_every_line_is_an_object(project, provider, command):
     steps = [record["message"] for record in records if record.get("runId") == ended["runId"] and "data" in record]
     assert ended["agent"] == "a" and steps.count("modelCall") == 4
     assert not [word for word in ("hunter2", "Traceback", "token=") if word in str(records)]
-    assert "    Done.\n" in printed and ("/?token=" in printed) == (command[0] == "serve")
+    assert any(record["message"].endswith("\nDone.") for record in records)
+    assert ("/?token=" in printed) == (command[0] == "serve")
 
 
 def test_in_json_so_is_the_reason_for_not_starting(project):
@@ -134,3 +137,37 @@ def test_mcp_prints_bare_messages_and_no_line_for_a_run(project, provider):
     finally:
         process.kill()
     assert "Hello." in answer and process.communicate()[1] == "Serving a on openai-compatible:test.\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sets the size of a pipe")
+def test_a_log_that_nobody_reads_stalls_no_answer(project):
+    import fcntl
+
+    project.agent()
+    process = project.start("serve", "--port", "0", text=True)
+    try:
+        url, token = next(
+            filter(None, (re.search(r"Open (\S+)/\?token=(\w+)", line) for line in process.stderr))
+        ).groups()
+        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 8192)
+        body = {"model": "a", "messages": [{"role": "user", "content": "Hi"}]}
+        with httpx.Client(base_url=url, headers={"authorization": f"Bearer {token}"}, timeout=20) as client:
+            assert all(client.post("/v1/chat/completions", json=body).is_success for _ in range(150))
+            os.read(process.stderr.fileno(), 8192)
+            client.post("/v1/chat/completions", json=body)
+        assert any("Nothing was reading this log" in line for line in process.stderr)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_worker_that_ignores_ctrl_c_ends_when_it_is_told_to(project):
+    project.agent("schedule: {cron: '* * * * * *', message: Go, timezone: UTC}")
+    process = project.start("worker", text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    try:
+        assert any("ran on its schedule: completed" in line for line in process.stderr)
+        assert process.stderr.readline() == "    Hello.\n"
+        process.terminate()
+        assert "Traceback" not in process.communicate(timeout=30)[1] and process.returncode == 130
+    finally:
+        process.kill()
