@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from runner.build.features import BASE_SETTINGS, FEATURES
 from runner.core.text import listing
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import KIND_NAMES, as_yaml
+from runner.definitions.shape import Shape
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 _PYTHON_TYPES = {"string": "str", "number": "float", "integer": "int", "boolean": "bool"}

@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from runner.build.features import FEATURES, FeatureEntry
-from runner.definitions.schema.shape import SCHEMA_FILES, Shape, schema_file, validator_for
+from runner.definitions.shape import SCHEMA_FILES, Shape, schema_file, validator_for
 from tests.support.project import CHECKOUT
 
 generated = runpy.run_path(str(CHECKOUT / "docs/generate.py"))["generated"]

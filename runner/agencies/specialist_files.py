@@ -5,8 +5,8 @@ from pathlib import Path
 
 from runner.core.events import notice
 from runner.definitions.loader import Definition
-from runner.definitions.prompts.templates import escape
 from runner.definitions.source import short_path
+from runner.definitions.templates import escape
 from runner.engine.run import Run
 
 

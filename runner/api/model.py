@@ -14,8 +14,8 @@ from runner.core.events import Emit, Event, ignore
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec, unanswered_calls, with_results
 from runner.core.model import Failure, ModelEventEmitter, Reply, Request
 from runner.core.records import record
-from runner.definitions.schema.shape import Shape, validator_for
 from runner.definitions.schema.validation import with_defaults
+from runner.definitions.shape import Shape, validator_for
 from runner.formats.json_schema import full_schema, with_declared_defaults
 from runner.models.attachments import message_with
 from runner.models.connect import ModelPlans, plan

@@ -9,8 +9,8 @@ from runner.definitions.files import Files
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.schema.reader import Reader
-from runner.definitions.schema.shape import Shape
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.definitions.source import Place, Source, short_path
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping

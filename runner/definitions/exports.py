@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from runner.definitions.problems import DefinitionError, Fix, Problem
 from runner.definitions.schema.reader import Reader
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
+from runner.definitions.shape import Shape
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 
 _SCHEMA = "export.schema.json"

@@ -15,10 +15,10 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.project import root_above
 from runner.definitions.prompts.checks import checked_prompt, unused_variables
 from runner.definitions.prompts.prompt import Prompt
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate, with_defaults
 from runner.definitions.seats import agency_problems, inherit, misplaced_settings, take_out_seats
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.definitions.souls.soul import Soul, load_soul
 from runner.definitions.source import Place
 from runner.definitions.tool_checks import check_tools, dangling_references

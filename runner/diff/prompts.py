@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from runner.definitions.problems import DefinitionError
 from runner.definitions.prompts.prompt import Prompt
-from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.prompts.traits import directions_for
 from runner.definitions.souls.soul import Soul
+from runner.definitions.templates import TextTemplate
 from runner.diff.sentences import list_change, text_change
 from runner.plugin.changes import Change, quote
 from runner.plugin.snapshot import AgentSnapshot

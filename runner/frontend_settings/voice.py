@@ -9,9 +9,9 @@ from runner.core.messages import Json
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.frontend_settings.voice_languages import (
     is_language_code,
     is_whisper_language,

@@ -8,9 +8,9 @@ from runner.core.passages import Embedder
 from runner.core.text import listing
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.models.connect import ModelPlans
 from runner.models.settings import MissingCredentials, SettingError
 from runner.plugin.feature import CheckContext

@@ -7,10 +7,9 @@ from functools import cached_property
 from urllib.parse import quote, urlsplit
 
 from runner.core.records import record
-from runner.models import reasoning
+from runner.models import cloud_endpoints, reasoning
 from runner.models.catalog import ModelInfo, describe
 from runner.models.choice import Choice
-from runner.models.clouds import endpoints
 from runner.models.families import lineage_of
 from runner.models.providers import Provider, key_set_in
 from runner.models.settings import MissingCredentials, SettingError, Settings
@@ -79,12 +78,14 @@ def route_to(choice: Choice, settings: Settings, env: Mapping[str, str]) -> Rout
     elif variable_url:
         _check_url(variable_url, provider.url_variable or "")
     given = written_url or variable_url
-    url = (endpoints.address(provider, env, given) if provider.cloud else given or _own_url(provider, env)).rstrip("/")
+    url = (
+        cloud_endpoints.address(provider, env, given) if provider.cloud else given or _own_url(provider, env)
+    ).rstrip("/")
     _check_url(url, "baseUrl")
     if "url_ends_in_v1" in provider.quirks and not urlsplit(url).path:
         url += "/v1"
     trusted = is_loopback(url) or origin(url) in {origin(provider.base_url or ""), origin(variable_url)}
-    key, source = _key_for(provider, settings, env, url, trusted or bool(endpoints.own_host(provider, url)))
+    key, source = _key_for(provider, settings, env, url, trusted or bool(cloud_endpoints.own_host(provider, url)))
     if key and not (key.isascii() and key.isprintable()):
         message = f"The key in {source} has a character that no key has."
         raise MissingCredentials("apiKey", message, "Copy it again, without quotes.")
@@ -130,9 +131,9 @@ def _key_for(
     variable = key_set_in(provider, env)
     if trusted and variable:
         return env[variable].strip(), variable
-    if provider.key_optional or is_loopback(url) or (trusted and endpoints.signs_in(provider)):
+    if provider.key_optional or is_loopback(url) or (trusted and cloud_endpoints.signs_in(provider)):
         return None, None
-    if endpoints.signs_in(provider):
+    if cloud_endpoints.signs_in(provider):
         raise SettingError(
             "baseUrl",
             f"This address is not {provider.name}'s own, so your cloud credentials are not sent to it.",

@@ -10,9 +10,9 @@ from runner.definitions import options
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.engine.tool import Tool
 from runner.formats.json_schema import full_schema
 from runner.plugin.tool_kind import Access, ToolAction, ToolKind

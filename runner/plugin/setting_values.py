@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from runner.core.secrets import HIDDEN, is_secret_name
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
+from runner.definitions.shape import Shape
 from runner.plugin.changes import Key, quote
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from runner.core.messages import Json
 from runner.definitions.files import name_from
 from runner.definitions.loader import Definition
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
+from runner.definitions.shape import Shape
 from runner.plugin.changes import Key
 
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:(\w+)")

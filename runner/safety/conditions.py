@@ -7,8 +7,8 @@ from typing import Any
 
 from runner.core.text import listing, nearest
 from runner.definitions.problems import DefinitionError, Fix, Problem
-from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.setting import Setting
+from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
 

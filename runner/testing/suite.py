@@ -15,9 +15,9 @@ from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order
 from runner.definitions.prompts.checks import unused_variables
 from runner.definitions.schema.reader import Reader
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.definitions.source import Place, short_path
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar

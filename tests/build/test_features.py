@@ -3,7 +3,7 @@
 from collections import Counter
 
 from runner.build.features import BASE_SETTINGS, FEATURES, all_features
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.plugin.feature import Feature
 
 

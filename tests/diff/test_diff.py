@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.definitions.schema.shape import Shape, schema_file
+from runner.definitions.shape import Shape, schema_file
 
 AGENT = "agents/a.yaml"
 REFUND = "tools: {refund: {description: Refund., parameters: {amount: {type: number}}, %s}}\n"

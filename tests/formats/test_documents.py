@@ -10,7 +10,7 @@ import pypdf
 import pytest
 from docx.oxml import OxmlElement
 
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.formats.documents.content import Section, UnreadableDocument
 from runner.formats.documents.reader import read_bytes
 from runner.formats.documents.registry import FORMATS, loader_for

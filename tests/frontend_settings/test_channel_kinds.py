@@ -11,7 +11,7 @@ import pytest
 import runner
 from runner.channels.platform import Platform
 from runner.core.errors import AgentrunError
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from tests.support.project import CHECKOUT
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 
 # In place of a value: the key is not written at all.
 ABSENT = object()

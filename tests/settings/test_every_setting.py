@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 
 import tests.settings
-from runner.definitions.schema.shape import SCHEMA_FILES, Shape
+from runner.definitions.shape import SCHEMA_FILES, Shape
 
 MODULES = [one.name for one in pkgutil.iter_modules(tests.settings.__path__) if one.name.startswith("of_")]
 CHANGES = [change for name in MODULES for change in importlib.import_module(f"tests.settings.{name}").CHANGES]

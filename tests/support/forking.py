@@ -23,7 +23,7 @@ _PRELOADED = (
     *(
         "runner.safety.approvals",
         "runner.safety.limits",
-        "runner.definitions.prompts.sandbox",
+        "runner.definitions.sandbox",
         "runner.engine.delegation",
     ),
     *("httpcore", "anyio._backends._asyncio", "jsonschema", "uvicorn.protocols.http.auto", "watchfiles"),

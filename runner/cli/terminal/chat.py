@@ -19,8 +19,8 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 from rich.text import Text
 
-from runner.cli.commands.prompt import prompts_of
 from runner.cli.exits import say
+from runner.cli.prompt_text import prompts_of
 from runner.cli.terminal.approval_prompt import ApprovalPrompt, is_interactive
 from runner.cli.terminal.display import Display, PlainAnswer, display_on_terminal
 from runner.cli.terminal.markdown import console_for

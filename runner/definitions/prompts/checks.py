@@ -11,11 +11,11 @@ from runner.definitions.options import Agent
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import Fix, Problem, collect_into, warning
 from runner.definitions.prompts.prompt import BUILT_IN_VARIABLES, Prompt
-from runner.definitions.prompts.templates import TextTemplate
-from runner.definitions.schema.shape import Shape
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.definitions.souls.soul import Soul
 from runner.definitions.source import Place
+from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.pitfalls import PLACEHOLDER
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from runner.core.records import record
 from runner.definitions.options import Agent
-from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.prompts.traits import directions_for
 from runner.definitions.souls.soul import Soul
+from runner.definitions.templates import TextTemplate
 
 if TYPE_CHECKING:
     import jinja2

@@ -6,11 +6,11 @@ from runner.core.secrets import is_secret_name, secrets_within
 from runner.core.text import nearest
 from runner.definitions.environment import Environment
 from runner.definitions.problems import ISSUED_KEY, Problem, errors_in, warning
-from runner.definitions.prompts.templates import escape
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.unknown_keys import Above, explain_key, split_by_comma
 from runner.definitions.schema.validation import KIND_NAMES
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
+from runner.definitions.templates import escape
 from runner.definitions.yaml import pitfalls, scalars
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 

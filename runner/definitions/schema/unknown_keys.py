@@ -4,7 +4,7 @@ import re
 
 from runner.core.text import listing, nearest, shorten, squash
 from runner.definitions.problems import Fix, Problem
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.definitions.source import Place, indent_of
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, quoted
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from runner.core.text import count, listing, nearest, shorten
 from runner.definitions.problems import Fix, Problem
-from runner.definitions.schema.shape import Shape, validator_for
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape, validator_for
 from runner.definitions.source import indent_of
 from runner.definitions.yaml.nodes import Scalar, quoted
 from runner.definitions.yaml.scalars import Switch, number_in, untyped

@@ -9,15 +9,15 @@ from typing import Any
 from runner.core.records import record
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem, collect_into, errors_in, warning
-from runner.definitions.prompts.templates import TextTemplate
 from runner.definitions.schema.reader import Reader
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import validate
 from runner.definitions.setting import Setting
+from runner.definitions.shape import Shape
 from runner.definitions.souls import front_matter
 from runner.definitions.souls.companions import find_companions, find_soul
 from runner.definitions.souls.wiki import Wiki, read_wiki
 from runner.definitions.source import Place, Source, indent_of
+from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
 

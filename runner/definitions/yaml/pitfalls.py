@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from runner.core.secrets import is_secret_name
 from runner.definitions.problems import ISSUED_KEY, Fix, Problem, warning
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.definitions.source import Place
 from runner.definitions.yaml.nodes import Scalar, Sequence, quoted
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from runner.definitions.problems import Fix, Problem
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.definitions.source import Source, has_content, indent_of
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar, Sequence, as_text
 from runner.definitions.yaml.parser import Parsed, ParseFailure, try_to_parse

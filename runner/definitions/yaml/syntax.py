@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from runner.definitions.problems import DefinitionError, Problem
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.definitions.source import Source
 from runner.definitions.yaml.nodes import Node
 from runner.definitions.yaml.parser import ParseFailure, try_to_parse

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runner.core.text import count
 from runner.definitions.problems import Fix, Problem
-from runner.definitions.schema.shape import SCHEMA_FILES, Shape
+from runner.definitions.shape import SCHEMA_FILES, Shape
 from runner.definitions.source import Place, Source, has_content, indent_of
 from runner.definitions.yaml.nodes import quoted
 

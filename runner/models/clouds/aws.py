@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from runner.models.cloud_endpoints import aws_region
 from runner.models.clouds.auth import CloudAuth, RequestAuth
-from runner.models.clouds.endpoints import aws_region
 
 _KEY_PAIR = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 # botocore reads only the process's variables, so those from .env are handed to it under its own names.

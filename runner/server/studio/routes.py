@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.definitions.schema.shape import schema_file
+from runner.definitions.shape import schema_file
 from runner.plugin.overrides import Overrides
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid

@@ -9,7 +9,7 @@ from typing import Any
 from runner.core.secrets import HIDDEN, is_secret_name, redact, secrets_within
 from runner.core.text import nearest
 from runner.definitions.problems import ISSUED_KEY, masked
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.server.studio.yaml_editor import CannotEdit, KeyPath
 
 # Without it, a short password could be found by trying each against its mark.

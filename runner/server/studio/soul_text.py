@@ -5,7 +5,7 @@ from typing import Any
 from runner.core.messages import Json
 from runner.definitions.problems import DefinitionError
 from runner.definitions.prompts.traits import directions_for
-from runner.definitions.schema.shape import Shape
+from runner.definitions.shape import Shape
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Source
 from runner.server.studio.yaml_editor import KeyPath, edited, tree_of, value_at

@@ -47,7 +47,7 @@ class TextTemplate:
     def render(self, values: dict[str, Any]) -> str:
         if self._compiled is None:
             return self.text
-        from runner.definitions.prompts import sandbox
+        from runner.definitions import sandbox
 
         try:
             return sandbox.render(self._compiled, values)
@@ -81,7 +81,7 @@ class TextTemplate:
     def _explain(self, error: Exception) -> Problem:
         from jinja2.exceptions import SecurityError, TemplateSyntaxError, UndefinedError
 
-        from runner.definitions.prompts.sandbox import TemplateLimitExceeded
+        from runner.definitions.sandbox import TemplateLimitExceeded
 
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
         line = error.lineno if isinstance(error, TemplateSyntaxError) else (frames[-1].lineno or 1) if frames else 1
@@ -124,7 +124,7 @@ def _syntax_message(message: str, quoted: list[str]) -> str:
 def _compile(text: str) -> tuple["jinja2.Template", dict[str, int], dict[str, int]]:
     from jinja2 import meta, nodes
 
-    from runner.definitions.prompts import sandbox
+    from runner.definitions import sandbox
 
     tree = sandbox.parse(text)
     free = meta.find_undeclared_variables(tree)
