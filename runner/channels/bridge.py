@@ -40,6 +40,7 @@ class ChannelBridge:
         self._name = f"{agent.compiled.definition.id} {kind}"
         self._deliveries = Deliveries(host.store, self._name)
         self._refusals = RateLimiter()
+        host.reset_rate(agent, kind)
         self._sending = asyncio.Lock()
         self._last_logged = ""
         self.is_connected = False

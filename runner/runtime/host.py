@@ -114,6 +114,10 @@ class AgentHost:
         self.authorize(principal, right)
         return Admission()
 
+    def reset_rate(self, agent: LiveAgent, channel: str) -> None:
+        """Forget what a channel's users have sent, as it is being connected anew."""
+        self._limiters.pop((agent.path, channel), None)
+
     @contextmanager
     def run_slot(self, admission: Admission) -> Iterator[None]:
         """Hold one of `max_runs`. A run takes its own, unless its request holds one already for work around the run."""
