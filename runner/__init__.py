@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from runner.core.events import Event
     from runner.core.results import Result
     from runner.definitions.problems import DefinitionError
-    from runner.models.choice import set_default_provider
+    from runner.models.name_resolution import set_default_provider
 
 __all__ = ["Agent", "DefinitionError", "Event", "Model", "Result", "Session", "catalog", "load", "set_default_provider"]
 
@@ -20,7 +20,7 @@ _HOMES = {
     "Event": "core.events",
     "Model": "api.model",
     "Result": "core.results",
-    "set_default_provider": "models.choice",
+    "set_default_provider": "models.name_resolution",
 }
 
 

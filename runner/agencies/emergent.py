@@ -16,8 +16,8 @@ from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.plugin.builder import Builder
-from runner.plugin.declaration import Offered
 from runner.plugin.node import Chain
+from runner.plugin.tool_declaration import Offered
 from runner.safety.builder import root_broker
 from runner.safety.judge import NoVerdict, judge
 

@@ -8,10 +8,10 @@ from runner.definitions.problems import Problem
 from runner.definitions.setting import Setting
 from runner.engine.run import Runnable
 from runner.plugin.builder import Builder
-from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.feature import CheckContext, Feature
 from runner.plugin.node import Chain
 from runner.plugin.rules import LIMIT, Rule, lowered, turned_off
+from runner.plugin.tool_declaration import Declaration, Offered
 from runner.safety.checks import unknown_prices
 from runner.tools.kinds import AGENT
 from runner.tools.toolbox import built_in_tool

@@ -7,8 +7,8 @@ from runner.agencies.model_pool import candidate
 from runner.agencies.team import Candidate
 from runner.definitions.options import Agent
 from runner.plugin.builder import Builder
-from runner.plugin.declaration import Offered
 from runner.plugin.node import Chain, Node
+from runner.plugin.tool_declaration import Offered
 
 
 def child_node(maker: Node, role: str | None, **settings: Any) -> Node:

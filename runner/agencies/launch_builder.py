@@ -20,8 +20,8 @@ from runner.engine.layers import Layer, wrap
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import Tool
 from runner.plugin.builder import Builder
-from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.node import Chain
+from runner.plugin.tool_declaration import Declaration, Offered
 from runner.safety.approvals import AgentApproval
 from runner.safety.builder import asks_before_seat, root_broker
 from runner.safety.limits import Limits

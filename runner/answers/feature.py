@@ -36,7 +36,7 @@ def _layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[PlacedLa
         and not policy.ask_when(tool, [tool.name], changes_world=False)
     )
     if server_tools and (loop.tools or loop.has_extra_tools or not node.seats):
-        from runner.answers.server_tools import ServerTools
+        from runner.answers.provider_tools import ServerTools
 
         yield Position.ANSWER_FORM, ServerTools(server_tools)
     if node.models and (panel := node.models.panel(options, connected=not node.definition.files.is_replay)):

@@ -14,7 +14,7 @@ from runner.definitions.problems import Problem
 from runner.definitions.project import absolute
 from runner.models.attachments import message_with
 from runner.plugin.overrides import Overrides
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
@@ -62,8 +62,8 @@ async def _decide(
     args: Json | None = None,
     answer: str | None = None,
 ) -> Result:
-    approval = await resumption.find_undecided(current.agent.compiled.store, approval_id)
-    decided = resumption.decision_on(approval.request, approved, reason, args, answer)
+    approval = await run_lookup.find_undecided(current.agent.compiled.store, approval_id)
+    decided = run_lookup.decision_on(approval.request, approved, reason, args, answer)
     record, its_own = await _stored(host, current.agent, approval.request["runId"])
     # A session with no name holds its history itself.
     is_current = (current.name, current.principal.id) == (record.session, record.principal.id)
@@ -71,7 +71,7 @@ async def _decide(
 
 
 async def _stored(host: AgentHost, agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
-    record = await resumption.find_run(agent.compiled.store, run_id)
+    record = await run_lookup.find_run(agent.compiled.store, run_id)
     if record.agent != agent.compiled.definition.id:
         raise InputError(f"The run {record.id} belongs to {record.agent}.")
     return record, host.conversation(agent, record.principal, record.session)
@@ -113,7 +113,7 @@ class Agent:
 
     async def aresume(self, run_id: str) -> Result:
         record, conversation = await _stored(self._host, self._live, run_id)
-        if record.status in resumption.FINAL_STATUSES:
+        if record.status in run_lookup.FINAL_STATUSES:
             raise InputError(f"The run {record.id} has ended already.")
         return await self._host.resume(LOCAL_OWNER, conversation, record, ignore)
 

@@ -12,10 +12,10 @@ from runner.engine.loop import Loop
 from runner.engine.recorder import RecordTurn
 from runner.engine.run import Run, Runnable
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
-from runner.plugin.declaration import Offered
 from runner.plugin.feature import Feature
 from runner.plugin.node import Chain, Node
 from runner.plugin.overrides import Overrides
+from runner.plugin.tool_declaration import Offered
 from runner.store.database import Database
 from runner.tools.checks import unknown_tool_names
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.build.features import OWNED_SETTINGS, features_of
-from runner.build.model_plans import plan_seat
+from runner.build.model_selection import plan_seat
 from runner.definitions.agent_file import refuse_cycle
 from runner.definitions.files import Files
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, Definition, read_definition

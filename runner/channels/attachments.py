@@ -7,8 +7,8 @@ import httpx
 
 from runner.core.errors import InputError
 from runner.models.attachments import MAX_BYTES
+from runner.net.capped_read import DOWNLOAD_HEADERS, read_capped
 from runner.net.client import client_for
-from runner.net.download import DOWNLOAD_HEADERS, read_capped
 
 UNREADABLE = "I can read text, images, PDFs and text files, but not this kind of message. Please write it out."
 _SECONDS = 60

@@ -19,7 +19,7 @@ from runner.core.secrets import redact
 from runner.core.text import describe_approval
 from runner.frontend_settings.channels import EVERYONE
 from runner.models.attachments import message_with_contents
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
@@ -164,7 +164,7 @@ class ChannelBridge:
                 return "This is no longer waiting."
             if found.decision is not None:
                 return f"This has been decided already. {outcome_of(found.decision)}"
-            decided = resumption.decision_on(found.request, approved)
+            decided = run_lookup.decision_on(found.request, approved)
 
             async def carry_on() -> None:
                 await self._host.decide(principal, await self._host.conversation_of(found), found, decided, ignore)

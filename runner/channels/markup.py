@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from runner.channels.spans import Span
+from runner.channels.styled_text import Span
 from runner.core.messages import Json
 
 _ADDRESS = re.compile(

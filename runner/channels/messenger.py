@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 from runner.channels.markup import Measure
 from runner.channels.platform import ChannelError, Destination
-from runner.channels.spans import Span, literal, spans_of
 from runner.channels.splitter import split
+from runner.channels.styled_text import Span, literal, spans_of
 from runner.core.messages import Json
 from runner.frontend_settings.channel_kinds import ChannelKind
 from runner.net.retry import Retry

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from runner.channels.spans import Span
+from runner.channels.styled_text import Span
 
 
 def split(spans: list[Span], limit: int, size: Callable[[list[Span]], int]) -> Iterator[list[Span]]:

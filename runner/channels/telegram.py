@@ -22,7 +22,7 @@ from runner.channels import markup
 from runner.channels.attachments import UNREADABLE, RemoteAttachment, check, fetch
 from runner.channels.messenger import GREETING, QUESTION, Messenger, TransientError, buttons, parse_button
 from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
-from runner.channels.spans import Span, literal
+from runner.channels.styled_text import Span, literal
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS

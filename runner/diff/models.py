@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from runner.build.model_plans import plan_models
+from runner.build.model_selection import plan_models
 from runner.core.usage import Usage
-from runner.models.choice import choose
 from runner.models.connect import ModelPlans
+from runner.models.name_resolution import choose
 from runner.models.pricing import cost_of
 from runner.models.settings import SettingError, Settings
 from runner.plugin.changes import Change, Key, quote

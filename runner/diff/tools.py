@@ -8,9 +8,9 @@ from runner.agencies.feature import launches
 from runner.agencies.launch_request import LAUNCH
 from runner.core.messages import Json
 from runner.plugin.changes import Change, Key, quote
-from runner.plugin.declaration import Declaration
 from runner.plugin.setting_values import UNSET, quoted_value
 from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.factory import module_of
 from runner.tools.kinds import AGENT, declarations
@@ -36,7 +36,7 @@ def abilities(agent: AgentSnapshot, also_named: Collection[str] = ()) -> dict[st
         for tool in declarations(agent.definition)
     ]
     if launches(agent.definition):
-        launch = ToolAction(LAUNCH, "put a team of its own to work", is_power=True, writes=False)
+        launch = ToolAction(LAUNCH, "put a team of its own to work", is_risky=True, writes=False)
         entries.append((("agencies", "launch"), Declaration(LAUNCH, AGENT, {}, agent.definition), [launch]))
     for key, tool, actions in entries:
         for action in actions:
@@ -56,7 +56,7 @@ def _actions(tool: Declaration, written: Json, also_named: Collection[str]) -> I
     value, folder = (quoted_value(written.get(key, UNSET), ("tools", tool.name, key)) for key in (kind.name, "folder"))
     identity = written.get(kind.name) if "{value}" in kind.action else None
     action = kind.action.format(value=value, folder=folder)
-    return [ToolAction(tool.name, action, kind.is_power, bool(tool.writes), identity=identity)]
+    return [ToolAction(tool.name, action, kind.is_risky, bool(tool.writes), identity=identity)]
 
 
 def tool_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
@@ -81,7 +81,7 @@ def tool_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Chan
             and not now.action.server
         ):
             text = f"The tool {label} was ruled out, and can now {now.action.words}. It {_asking(now.asks)}."
-        elif not is_same and now.action.is_power:
+        elif not is_same and now.action.is_risky:
             subject = f"The tool {label} can now" if was else f"A new tool, {label}, can"
             effect = ", which may change something" * now.action.writes
             text = f"{subject} {now.action.words}{effect}. It {_asking(now.asks)}."
@@ -89,7 +89,7 @@ def tool_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Chan
             text = f"The tool {label} now {_asking(now.asks)}. Before, it {_asking(was.asks, 'asked')}."
             yield Change("power", text, ((*now.key, "askWhen"), *causes), is_whole=True)
             continue
-        elif was and was.action.writes and not now.action.writes and now.action.is_power:
+        elif was and was.action.writes and not now.action.writes and now.action.is_risky:
             text = f"The tool {label} is now taken to change nothing, though it can {now.action.words}."
         else:
             continue

@@ -19,8 +19,8 @@ from runner.frontend_settings.voice_languages import (
     local_voices,
     voices_for,
 )
-from runner.models.choice import choose, switch_model, with_process_default
 from runner.models.connect import ModelPlans
+from runner.models.name_resolution import choose, switch_model, with_process_default
 from runner.models.routes import Route, protocol_for, route_to
 from runner.models.settings import MissingCredentials, SettingError, Settings
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import httpx
 
 from runner.formats.documents.registry import MAX_DOCUMENT_BYTES, loader_for
+from runner.net.capped_read import DOWNLOAD_HEADERS, MAX_REDIRECTS, media_type_of, read_capped
 from runner.net.client import client_for
-from runner.net.download import DOWNLOAD_HEADERS, MAX_REDIRECTS, media_type_of, read_capped
 
 _SECONDS = 60
 _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}

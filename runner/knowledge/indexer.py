@@ -20,7 +20,7 @@ from runner.formats.documents.reader import read_file
 from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
 from runner.knowledge.sources import DocumentSource, scan
-from runner.knowledge.websites import last_visit, revisit, visit_key
+from runner.knowledge.web_refresh import last_visit, revisit, visit_key
 
 if TYPE_CHECKING:
     from runner.search.index import Index

@@ -7,10 +7,10 @@ from runner.definitions.souls import wiki
 from runner.memory.cognition import cognition_of, memory_problems
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
 from runner.plugin.changes import Power
-from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.feature import Feature
 from runner.plugin.node import Chain
 from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.tool_declaration import Declaration, Offered
 from runner.tools.kinds import TOOL_KINDS
 from runner.tools.toolbox import built_in_tool
 

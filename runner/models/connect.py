@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from runner.core.events import Emit
 from runner.core.model import Failure, Model, PricedModel, Reply, Request
 from runner.models.catalog import ModelInfo, describe
-from runner.models.choice import Choice, choose, with_process_default
 from runner.models.failover import FallbackModel
+from runner.models.name_resolution import Choice, choose, with_process_default
 from runner.models.pricing import CostModel
 from runner.models.retry import RetryModel
 from runner.models.routes import Route, protocol_for, route_to

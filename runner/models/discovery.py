@@ -13,8 +13,8 @@ from runner.core.text import count
 from runner.formats.atomic import write_atomic
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
-from runner.models.choice import Choice
 from runner.models.local.cache import cache_root
+from runner.models.name_resolution import Choice
 from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.routes import Route, route_to
 from runner.models.settings import SettingError, Settings
@@ -124,8 +124,8 @@ def _first_request(route: Route) -> tuple[str, dict[str, str], dict[str, str]]:
 
 
 async def _get(route: Route, url: str, headers: dict[str, str], query: dict[str, str]) -> Json:
+    from runner.net.capped_read import DOWNLOAD_HEADERS, read_capped
     from runner.net.client import client_for
-    from runner.net.download import DOWNLOAD_HEADERS, read_capped
 
     async with (
         client_for(route.base_url) as client,

@@ -41,7 +41,7 @@ def lineage_of(model: str) -> Lineage:
     return Lineage()
 
 
-def reasons_anyway(model: str) -> bool:
+def probably_reasons(model: str) -> bool:
     """Whether a model of no known family probably reasons. Only the output cap depends on this guess."""
     return bool(_OTHER_REASONER.search(model.lower()))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from runner.models.choice import choose, switch_model
+from runner.models.name_resolution import choose, switch_model
 from runner.models.providers import Provider
 from runner.models.settings import RetryPolicy, Settings
 

@@ -2,7 +2,7 @@
 
 from runner.core.messages import Json
 from runner.models.catalog import ModelInfo
-from runner.models.families import LEVELS, reasons_anyway
+from runner.models.families import LEVELS, probably_reasons
 from runner.models.settings import Settings
 
 _BUDGETS = dict(zip(LEVELS, (4_096, 16_384, 32_768, 49_152, 65_536), strict=True))
@@ -38,7 +38,7 @@ def takes_effort(info: ModelInfo) -> bool:
 
 def will_think(info: ModelInfo, settings: Settings) -> bool:
     if not info.thinking:
-        return reasons_anyway(info.model)
+        return probably_reasons(info.model)
     if settings.thinking == "off":
         return info.thinking_off in ("lowEffort", "betweenTools")
     family, _, version = info.lineage

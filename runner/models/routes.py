@@ -9,8 +9,8 @@ from urllib.parse import quote, urlsplit
 from runner.core.records import record
 from runner.models import cloud_endpoints, reasoning
 from runner.models.catalog import ModelInfo, describe
-from runner.models.choice import Choice
 from runner.models.families import lineage_of
+from runner.models.name_resolution import Choice
 from runner.models.providers import Provider, key_set_in
 from runner.models.settings import MissingCredentials, SettingError, Settings
 from runner.net.urls import is_loopback, origin

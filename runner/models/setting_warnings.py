@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from runner.core.messages import Json
 from runner.models import catalog, reasoning
 from runner.models.catalog import ModelInfo
-from runner.models.choice import Choice
 from runner.models.families import LEVELS, lineage_of
+from runner.models.name_resolution import Choice
 from runner.models.settings import SettingError, Settings
 
 _CLAUDE_TIERS = ("haiku", "sonnet", "opus", "fable", "mythos")

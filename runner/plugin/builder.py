@@ -9,9 +9,9 @@ from runner.definitions.setting import Setting
 from runner.engine.layers import Layer
 from runner.engine.loop import Loop
 from runner.engine.run import Run, Runnable
-from runner.plugin.declaration import Offered
 from runner.plugin.node import Chain, Node
 from runner.plugin.overrides import Overrides
+from runner.plugin.tool_declaration import Offered
 from runner.store.database import Database
 
 T = TypeVar("T")

@@ -10,11 +10,11 @@ from runner.definitions.setting import Setting
 from runner.engine.run import Runnable
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer
 from runner.plugin.changes import Change, Power
-from runner.plugin.declaration import Offered
 from runner.plugin.node import Chain, Node
 from runner.plugin.overrides import Overrides
 from runner.plugin.rules import Rule
 from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.tool_declaration import Offered
 
 
 class CheckContext(NamedTuple):

@@ -9,7 +9,7 @@ from runner.core.records import record
 from runner.definitions.files import Files
 from runner.engine.run import Interceptor
 from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.store.database import Database
 
 

@@ -29,7 +29,7 @@ class ToolKind:
     # For `diff`, the words after "can", in which {value} and {folder} are filled in. None if `module` has `actions`.
     action: str | None
     # Whether `diff` lists a new one among the things that the agent can now do.
-    is_power: bool
+    is_risky: bool
     is_builtin: bool = False
     # The settings beside its own key that have an effect, and the one that it cannot do without.
     accepts: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class ToolAction(NamedTuple):
     tool: str
     # Follows "can".
     words: str
-    is_power: bool
+    is_risky: bool
     writes: bool
     # An address that is in an API's description, and so in no setting.
     server: str = ""

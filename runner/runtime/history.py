@@ -8,7 +8,7 @@ from runner.definitions.options import History
 from runner.store.conversations import Exchange
 
 
-def closed(exchange: Exchange) -> list[Message]:
+def completed(exchange: Exchange) -> list[Message]:
     """Complete an exchange that was cut short, so that every provider accepts it."""
     messages = close_open_calls(exchange, "Interrupted: this call was not finished.")
     if messages[-1].role == "tool":

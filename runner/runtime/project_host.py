@@ -11,7 +11,7 @@ from pathlib import Path
 from runner.core.errors import InputError, user_message
 from runner.core.events import Emit, Event, ignore
 from runner.core.principal import Principal
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.conversation import Conversation
 from runner.runtime.host import AgentHost, TooManyRuns
 from runner.runtime.live_agent import LiveAgent
@@ -46,13 +46,13 @@ class ProjectHost(AgentHost):
 
     async def conversation_of(self, approval: Approval) -> Conversation:
         """The conversation whose run waits for it. Raises InputError or DefinitionError."""
-        record = await resumption.find_run(self.store, approval.request["runId"])
+        record = await run_lookup.find_run(self.store, approval.request["runId"])
         if not (self.root / record.agent).is_file() and not await asyncio.to_thread(Path(record.input["path"]).is_file):
             raise InputError(f"{record.agent} has been renamed or removed. To decide this, put the file back.")
         agent: LiveAgent | None = await self.registry.get(Path(record.agent).stem)
         if not agent or agent.compiled.definition.id != record.agent or record.input["model"]:
             # It began elsewhere, such as on the command line.
-            agent = await asyncio.to_thread(resumption.agent_of, record, self.root, shows_cost=False)
+            agent = await asyncio.to_thread(run_lookup.agent_of, record, self.root, shows_cost=False)
         return self.conversation(agent, record.principal, record.session)
 
     @contextmanager

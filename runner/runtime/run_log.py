@@ -65,7 +65,7 @@ class RunLog:
             self._rows.append(run_log.insert_entry(self._run_id, self._position, entry))
         if entry.usage and self._counts:
             day = datetime.date.fromtimestamp(entry.at).isoformat()
-            self._rows += usage.counted(day, self._agent, self._user, entry.data["model"], entry.usage)
+            self._rows += usage.add_call(day, self._agent, self._user, entry.data["model"], entry.usage)
         if self._subscribers:
             self._unpublished.append(entry)
             if self._writer is None or self._writer.done():

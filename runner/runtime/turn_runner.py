@@ -25,8 +25,8 @@ from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.runtime import history
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
-from runner.runtime.resumption import find_run
 from runner.runtime.run_log import RunLog
+from runner.runtime.run_lookup import find_run
 from runner.runtime.turn import Turn
 from runner.store import processes
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
@@ -190,7 +190,9 @@ class TurnRunner:
             continues = list(older)[-1:]
             opening = _with_callers_results(older.pop(continues[0]) if continues else [], sent)
         past = (
-            [history.closed(exchange) for exchange in older.values()] if compiled.definition.options["history"] else []
+            [history.completed(exchange) for exchange in older.values()]
+            if compiled.definition.options["history"]
+            else []
         )
         return Turn(past, opening, variables, continues)
 

@@ -8,9 +8,9 @@ from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
 from runner.models.pricing import cost_of
-from runner.plugin.declaration import Declaration
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
+from runner.plugin.tool_declaration import Declaration
 from runner.safety.conditions import Condition
 from runner.tools.kinds import HANDLED_BY_CALLER, declarations
 

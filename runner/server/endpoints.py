@@ -102,7 +102,7 @@ def field(body: Any, name: str, kind: type, otherwise: Any = ...) -> Any:
     return value
 
 
-def only(body: Any, *names: str) -> None:
+def refuse_unknown_fields(body: Any, *names: str) -> None:
     """Refuse any other field, so that a misspelt one does not pass for one that was left out."""
     if isinstance(body, dict) and (unknown := [name for name in body if name not in names]):
         hint = "".join(f" Did you mean '{close}'?" for close in nearest(unknown[0], names)[:1])

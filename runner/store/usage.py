@@ -25,10 +25,10 @@ class Sum(NamedTuple):
     usage: Usage
 
 
-def counted(day: str, agent: str, user: str, model: str, usage: Usage) -> Iterator[Statement]:
+def add_call(day: str, agent: str, user: str, model: str, usage: Usage) -> Iterator[Statement]:
     """The statements that add one call to the sums. What a provider spent on the side goes under its own model."""
     for other, part in usage.extra.items():
-        yield from counted(day, agent, user, other, part)
+        yield from add_call(day, agent, user, other, part)
         if usage.cost_usd is not None:
             usage = replace(usage, cost_usd=usage.cost_usd - (part.cost_usd or 0))
     is_priced = usage.cost_usd is not None

@@ -20,11 +20,11 @@ from runner.definitions.setting import Setting
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.models.attachments import message_with
-from runner.models.choice import switch_model
 from runner.models.connect import plan
+from runner.models.name_resolution import switch_model
 from runner.models.settings import SettingError
 from runner.plugin.overrides import Overrides
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
 from runner.safety.judge import NoVerdict, judge
@@ -137,8 +137,8 @@ class CaseRunner:
                 f"What is waiting for approval is {listing(map(name_of, result.approvals))}, not {wanted}."
             )
         for request in requests:
-            approval = await resumption.find_undecided(self._replay.store, request["id"])
-            decided = resumption.decision_on(
+            approval = await run_lookup.find_undecided(self._replay.store, request["id"])
+            decided = run_lookup.decision_on(
                 approval.request, approves, settings.get("reason", ""), settings.get("with")
             )
             result = await self._host.decide(self._principal, self._conversation, approval, decided, emit)

@@ -16,7 +16,7 @@ from runner.core.usage import Usage
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 from runner.testing import replies

@@ -11,7 +11,7 @@ from runner.core.messages import Json
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 
 _LONGEST = 1000
 _DIGITS = 50

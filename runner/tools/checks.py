@@ -6,9 +6,9 @@ from runner.core.text import listing, nearest
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
-from runner.plugin.declaration import Declaration, tool_shape
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
+from runner.plugin.tool_declaration import Declaration, tool_shape
 from runner.tools.factory import module_of
 from runner.tools.kinds import COMMON_SETTINGS, HANDLED_BY_CALLER, TOOL_KINDS, declarations, kind_keys
 from runner.tools.permissions import Policy, listed_names

@@ -8,7 +8,7 @@ from runner.core.text import nearest
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 
 _ZONE = {"type": "string", "description": "Such as Europe/Paris. Leave it empty for local time.", "default": ""}
 

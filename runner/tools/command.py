@@ -16,7 +16,7 @@ from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.plugin.declaration import Declaration, ToolStartError
+from runner.plugin.tool_declaration import Declaration, ToolStartError
 from runner.tools.command_checks import misplaced_values
 from runner.tools.placeholders import PLACEHOLDER, check_placeholders, fill, names_in, unused_parameters, values_for
 from runner.tools.programs import Tail, environment, find_program, folder_of, missing_program, variable_problems

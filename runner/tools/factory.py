@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import cast
 
 from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration, ToolModule
+from runner.plugin.tool_declaration import Declaration, ToolModule
 from runner.plugin.tool_kind import ToolKind
 
 _TIMEOUT_MS = 30_000

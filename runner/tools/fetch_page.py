@@ -15,7 +15,7 @@ from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.tools.request_parts import is_known
 
 if TYPE_CHECKING:
@@ -42,8 +42,8 @@ def build(tool: Declaration) -> list[Tool]:
     async def fetch(run: Run, args: Json) -> Any:
         import httpx
 
+        from runner.net.capped_read import MAX_REDIRECTS
         from runner.net.client import direct_transport
-        from runner.net.download import MAX_REDIRECTS
         from runner.tools.http_request import as_tool_errors, result_of
 
         with as_tool_errors():
@@ -87,7 +87,7 @@ async def _get(transport: "httpx.AsyncHTTPTransport", url: "httpx.URL") -> "http
     """GET from a public address. The name is looked up once, so it cannot change between check and connection."""
     import httpx
 
-    from runner.net.download import DOWNLOAD_HEADERS
+    from runner.net.capped_read import DOWNLOAD_HEADERS
 
     host = url.raw_host.decode()
     try:

@@ -17,7 +17,7 @@ from runner.engine.tool import Tool, ToolError
 from runner.formats.atomic import atomic_path
 from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 
 _MOST_BYTES = 2_000_000
 _MOST_LISTED = 500
@@ -48,7 +48,7 @@ def build(tool: Declaration) -> list[Tool]:
 
     def act(args: Json) -> Any:
         try:
-            return action(tool, _within(_root(tool), args.get("path", "")), args)
+            return action(tool, path_within(_root(tool), args.get("path", "")), args)
         except OSError as error:
             raise ToolError(f"'{args.get('path', '')}' cannot be used: {error.strerror}.") from None
         except ValueError:
@@ -64,7 +64,7 @@ def _root(tool: Declaration) -> Path:
     return Path(os.path.realpath(tool.path("folder"), strict=True))
 
 
-def _within(root: Path, name: str) -> Path:
+def path_within(root: Path, name: str) -> Path:
     # By Windows' rules everywhere: they know both slashes, and drives.
     written = PureWindowsPath(name)
     if written.anchor or ".." in written.parts or (os.name == "nt" and ":" in name):
@@ -82,7 +82,7 @@ def _names(root: Path, folder: Path) -> Iterator[str]:
     for name in sorted(os.listdir(folder)):
         relative = (folder / name).relative_to(root).as_posix()
         try:
-            yield relative + "/" * _within(root, relative).is_dir()
+            yield relative + "/" * path_within(root, relative).is_dir()
         except (ToolError, OSError):
             continue
 

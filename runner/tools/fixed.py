@@ -6,7 +6,7 @@ from typing import Any
 from runner.core.messages import Json
 from runner.engine.run import Run
 from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolAction
 
 

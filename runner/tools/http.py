@@ -8,8 +8,8 @@ from runner.definitions.problems import Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.plugin.changes import quote
-from runner.plugin.declaration import Declaration
 from runner.plugin.setting_values import quoted_value
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.kinds import READ_METHODS
 from runner.tools.placeholders import check_placeholders, fill_json, names_in, unused_parameters, values_for
@@ -31,7 +31,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
 
 
 def build(tool: Declaration) -> list[Tool]:
-    http = tool.group("url")
+    http = tool.kind_settings("url")
 
     async def call(run: Run, args: Json) -> Any:
         from runner.tools.http_request import form_body, json_body, send

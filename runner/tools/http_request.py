@@ -14,9 +14,9 @@ from runner.engine.run import Run
 from runner.engine.tool import ToolError
 from runner.formats.json_schema import refuse_constant
 from runner.formats.plain_text import decoded, page_text
+from runner.net.capped_read import DOWNLOAD_HEADERS, MAX_REDIRECTS, media_type_of, read_capped
 from runner.net.client import client_for
-from runner.net.download import DOWNLOAD_HEADERS, MAX_REDIRECTS, media_type_of, read_capped
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.tools.kinds import READ_METHODS
 from runner.tools.request_parts import as_form
 

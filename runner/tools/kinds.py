@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.definitions import options
 from runner.definitions.loader import Definition
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolKind
 
 READ_METHODS = ("GET", "HEAD")
@@ -21,74 +21,74 @@ def _http_writes(tool: options.Tool) -> bool:
 # fmt: off
 _KINDS = (
     ToolKind(
-        "returns", module="fixed", access="none", writes=False, in_tests="run", action="be used", is_power=False,
+        "returns", module="fixed", access="none", writes=False, in_tests="run", action="be used", is_risky=False,
         accepts=("parameters",), is_described_in_file=True,
     ),
     ToolKind(
-        "http", module="http", access="network", writes=_http_writes, in_tests="record", action=None, is_power=True,
+        "http", module="http", access="network", writes=_http_writes, in_tests="record", action=None, is_risky=True,
         accepts=("parameters", "readOnly"), is_described_in_file=True,
     ),
     ToolKind(
-        "table", module="table", access="none", writes=False, in_tests="run", action="be used", is_power=False,
+        "table", module="table", access="none", writes=False, in_tests="run", action="be used", is_risky=False,
         accepts=("parameters",), is_described_in_file=True, file_label="table",
     ),
     ToolKind(
         "command", module="command", access="programs", writes="unknown", in_tests="record",
-        action="run the program {value}", is_power=True,
+        action="run the program {value}", is_risky=True,
         accepts=("parameters", "readOnly", "env"), is_described_in_file=True, file_label="code",
     ),
     ToolKind(
         "python", module="python", access="programs", writes="unknown", in_tests="record",
-        action="run the Python function {value}", is_power=True, accepts=("parameters", "readOnly"),
+        action="run the Python function {value}", is_risky=True, accepts=("parameters", "readOnly"),
     ),
     ToolKind(
         "mcp", module="mcp", access=lambda tool: "programs" if "command" in tool["mcp"] else "network",
-        writes="unknown", in_tests="recordList", action=None, is_power=True, accepts=("readOnly",), is_toolset=True,
+        writes="unknown", in_tests="recordList", action=None, is_risky=True, accepts=("readOnly",), is_toolset=True,
     ),
     ToolKind(
-        "openapi", module="openapi", access="network", writes=False, in_tests="record", action=None, is_power=True,
+        "openapi", module="openapi", access="network", writes=False, in_tests="record", action=None, is_risky=True,
         accepts=("readOnly",), is_toolset=True, file_label="API description",
     ),
-    ToolKind("agent", module=None, access="none", writes=False, in_tests="run", action="be used", is_power=False),
+    ToolKind("agent", module=None, access="none", writes=False, in_tests="run", action="be used", is_risky=False),
     # Also the kind of a tool that has only a description.
     ToolKind(
-        "handledByCaller", module="fixed", access="none", writes=False, in_tests="record", action=None, is_power=True,
+        "handledByCaller", module="fixed", access="none", writes=False, in_tests="record", action=None, is_risky=True,
         accepts=("parameters", "readOnly"), is_described_in_file=True,
     ),
     ToolKind(
-        "clock", module="clock", access="none", writes=False, in_tests="record", action="be used", is_power=False,
+        "clock", module="clock", access="none", writes=False, in_tests="record", action="be used", is_risky=False,
         is_builtin=True,
     ),
     ToolKind(
         "calculator", module="calculator", access="none", writes=False, in_tests="run", action="be used",
-        is_power=False, is_builtin=True,
+        is_risky=False, is_builtin=True,
     ),
     ToolKind(
         "readFile", module="files", access="files", writes=False, in_tests="run", action="read files in {folder}",
-        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+        is_risky=True, is_builtin=True, accepts=("folder",), requires="folder",
     ),
     ToolKind(
         "listFiles", module="files", access="files", writes=False, in_tests="run", action="list files in {folder}",
-        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+        is_risky=True, is_builtin=True, accepts=("folder",), requires="folder",
     ),
     ToolKind(
         "writeFile", module="files", access="files", writes=True, in_tests="record", action="write files in {folder}",
-        is_power=True, is_builtin=True, accepts=("folder",), requires="folder",
+        is_risky=True, is_builtin=True, accepts=("folder",), requires="folder",
     ),
     ToolKind(
         "fetchPage", module="fetch_page", access="openWeb", writes=False, in_tests="record", action="open web pages",
-        is_power=True, is_builtin=True, accepts=_DOMAINS,
+        is_risky=True, is_builtin=True, accepts=_DOMAINS,
     ),
     ToolKind(
         "webSearch", module=None, access="openWeb", writes=False, in_tests="record", action="search the web",
-        is_power=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
+        is_risky=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
     ),
     ToolKind(
         "webFetch", module=None, access="openWeb", writes=False, in_tests="record", action="open web pages",
-        is_power=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
+        is_risky=True, is_builtin=True, accepts=("maxUses", *_DOMAINS),
     ),
     ToolKind(
-        "advisor", module=None, access="none", writes=False, in_tests="record", action="be used", is_power=False,
+        "advisor", module=None, access="none", writes=False, in_tests="record", action="be used", is_risky=False,
         is_builtin=True, accepts=("maxUses", "model"), requires="model",
     ),
 )
@@ -110,7 +110,7 @@ def kind_of(settings: Mapping[str, Any]) -> ToolKind:
     key = next(iter(kind_keys(settings)), HANDLED_BY_CALLER.name)
     name = str(settings[key]) if key == "builtin" else key
     return TOOL_KINDS.get(name) or ToolKind(
-        name, module=None, access="programs", writes=True, in_tests="record", action="do anything", is_power=True
+        name, module=None, access="programs", writes=True, in_tests="record", action="do anything", is_risky=True
     )
 
 

@@ -12,8 +12,8 @@ from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.plugin.declaration import Declaration, ToolStartError
 from runner.plugin.setting_values import quoted_value
+from runner.plugin.tool_declaration import Declaration, ToolStartError
 from runner.plugin.tool_kind import ToolAction
 from runner.tools.placeholders import PLACEHOLDER
 from runner.tools.programs import environment, find_program, folder_of, missing_program, variable_problems
@@ -152,4 +152,4 @@ def actions(tool: Declaration, written: Json, also_named: Collection[str]) -> It
     where = quoted_value(server, ("tools", tool.name, "command"))
     for name in settings.get("allow") or [tool.name, *also_named]:
         action = f"use {'any tool of ' * (name == tool.name)}the MCP server {where}"
-        yield ToolAction(name, action, is_power=True, writes=True, identity=server)
+        yield ToolAction(name, action, is_risky=True, writes=True, identity=server)

@@ -13,7 +13,7 @@ from runner.definitions.setting import Setting
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.plugin.changes import quote
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolAction
 from runner.tools import request_parts as parts
 from runner.tools.kinds import READ_METHODS
@@ -51,7 +51,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
     names: list[str] = []
     for one in _allowed(tool):
         try:
-            one.inputs(tool.group("path").get("headers", {}))
+            one.inputs(tool.kind_settings("path").get("headers", {}))
         except UnusableOperation as reason:
             if asked := allowed.get(one.id) or allowed.get(one.name):
                 yield Problem(asked.place, f"'{one.id}' cannot be a tool: {reason}.", "Remove it from 'allow'.")
@@ -83,12 +83,12 @@ def _all(tool: Declaration) -> list[Operation]:
 
 
 def _allowed(tool: Declaration) -> list[Operation]:
-    allow = tool.group("path").get("allow")
+    allow = tool.kind_settings("path").get("allow")
     return [one for one in _all(tool) if allow is None or one.id in allow or one.name in allow]
 
 
 def _usable(tool: Declaration) -> Iterator[tuple[Operation, Inputs]]:
-    headers = tool.group("path").get("headers", {})
+    headers = tool.kind_settings("path").get("headers", {})
     for operation in _allowed(tool):
         try:
             yield operation, operation.inputs(headers)
@@ -97,7 +97,7 @@ def _usable(tool: Declaration) -> Iterator[tuple[Operation, Inputs]]:
 
 
 def _tool_for(tool: Declaration, operation: Operation, inputs: Inputs) -> Tool:
-    settings, arguments = tool.group("path"), inputs.arguments
+    settings, arguments = tool.kind_settings("path"), inputs.arguments
     base, mark, base_query = settings.get("baseUrl", operation.server).strip().partition("?")
     # A name in the file need not be one that a placeholder can have.
     slots = {one.sent_as: f"_{name}" for name, one in arguments.items() if one.goes_in == "path"}

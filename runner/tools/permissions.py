@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from runner.definitions.options import Agent
 from runner.definitions.setting import Setting
-from runner.plugin.declaration import Declaration
 from runner.plugin.node import Node
 from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import Access
 from runner.tools.kinds import HANDLED_BY_CALLER
 

@@ -13,7 +13,7 @@ from runner.definitions.source import Place
 from runner.definitions.yaml.nodes import Scalar
 from runner.engine.run import Run
 from runner.engine.tool import ToolError
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w-]*)\s*\}\}")
 _IN_BRACES = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{\{", re.DOTALL)

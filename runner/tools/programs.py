@@ -11,7 +11,7 @@ from runner.definitions.files import path_from
 from runner.definitions.path_suggestions import nearest_path
 from runner.definitions.problems import Problem
 from runner.definitions.setting import Setting
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 
 _BASE = ("PATH", "HOME", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT")
 _TAIL_BYTES = 16_384

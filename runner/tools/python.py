@@ -23,7 +23,7 @@ from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source
 from runner.engine.run import Run
 from runner.engine.tool import Tool
-from runner.plugin.declaration import Declaration, ToolStartError
+from runner.plugin.tool_declaration import Declaration, ToolStartError
 from runner.tools.stdout import prints_to_standard_error
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef

@@ -15,7 +15,7 @@ from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.tables import Table, TableError, read_table
-from runner.plugin.declaration import Declaration
+from runner.plugin.tool_declaration import Declaration
 from runner.tools.table_index import Index, folded
 
 
@@ -27,7 +27,7 @@ def _read(path: Path, stamp: Stamp, sheet: str | None, expected: tuple[str, ...]
 
 class _Lookup:
     def __init__(self, tool: Declaration) -> None:
-        self.path, self.settings = tool.path("table", "path"), tool.group("path")
+        self.path, self.settings = tool.path("table", "path"), tool.kind_settings("path")
         match = self.settings.get("match", {})
         self.column_of: dict[str, str] = {name: match.get(name, name) for name in tool.parameters.get("properties", {})}
         self._required = tool.parameters.get("required", [])

@@ -10,8 +10,8 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.plugin.builder import Builder
-from runner.plugin.declaration import Declaration, Offered
 from runner.plugin.node import Chain
+from runner.plugin.tool_declaration import Declaration, Offered
 from runner.tools.factory import build_tools, with_limits
 from runner.tools.kinds import AGENT, TOOL_KINDS, declarations
 from runner.tools.permissions import policy_of

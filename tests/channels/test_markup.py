@@ -7,8 +7,8 @@ import time
 import pytest
 
 from runner.channels import markup
-from runner.channels.spans import literal, spans_of
 from runner.channels.splitter import split
+from runner.channels.styled_text import literal, spans_of
 
 FORMS = [
     *(

@@ -7,7 +7,7 @@ import random
 import httpx
 import pytest
 
-from runner.net.download import read_capped
+from runner.net.capped_read import read_capped
 
 
 def read(body, cap, encoding="", piece=1000):

@@ -14,7 +14,7 @@ import runner
 from runner.core.events import ignore
 from runner.core.principal import LOCAL_OWNER, VISITOR, Principal
 from runner.plugin.overrides import Overrides
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost, PermissionDenied, RateLimited
 from runner.runtime.live_agent import LiveAgent
 from tests.channels.test_webhook import PAY, SECRET, post
@@ -140,9 +140,9 @@ def test_a_missing_right_is_refused_even_with_an_admission(project, provider):
     async def attempt():
         conversation = host.conversation(agent, VISITOR.named("ann"))
         waiting = await host.send(conversation, "Pay.", ignore)
-        record = await resumption.find_run(agent.compiled.store, waiting.run_id)
-        approval = await resumption.find_undecided(agent.compiled.store, waiting.approvals[0]["id"])
-        yes, admission = resumption.decision_on(approval.request, True), host.admit(LOCAL_OWNER)
+        record = await run_lookup.find_run(agent.compiled.store, waiting.run_id)
+        approval = await run_lookup.find_undecided(agent.compiled.store, waiting.approvals[0]["id"])
+        yes, admission = run_lookup.decision_on(approval.request, True), host.admit(LOCAL_OWNER)
         for refused in (
             host.send(host.conversation(agent, Principal("owner")), "Hi", ignore),
             host.send(host.conversation(agent, record.principal), "Hi", ignore, admission=admission),
@@ -151,7 +151,7 @@ def test_a_missing_right_is_refused_even_with_an_admission(project, provider):
         ):
             with pytest.raises(PermissionDenied):
                 await refused
-        assert (await resumption.find_undecided(agent.compiled.store, approval.request["id"])).decision is None
+        assert (await run_lookup.find_undecided(agent.compiled.store, approval.request["id"])).decision is None
 
     asyncio.run(attempt())
     assert len(provider.requests) == 1 and host.running == 0

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from runner.engine.run import Run
-from runner.plugin.declaration import tool_shape
+from runner.plugin.tool_declaration import tool_shape
 from runner.plugin.tool_kind import ToolKind
 from runner.tools.factory import module_of
 from runner.tools.kinds import COMMON_SETTINGS, TOOL_KINDS
@@ -27,9 +27,9 @@ def test_each_kinds_module_has_what_its_row_promises(kind):
     assert callable(module.build) and (kind.action or callable(module.actions))
 
 
-@pytest.mark.parametrize("left_out", ["access", "writes", "in_tests", "action", "is_power"])
+@pytest.mark.parametrize("left_out", ["access", "writes", "in_tests", "action", "is_risky"])
 def test_a_question_of_safety_cannot_be_left_unanswered(left_out):
-    answers = {"access": "none", "writes": False, "in_tests": "run", "action": "be used", "is_power": False}
+    answers = {"access": "none", "writes": False, "in_tests": "run", "action": "be used", "is_risky": False}
     del answers[left_out]
     with pytest.raises(TypeError, match=left_out):
         ToolKind("new", module="new", **answers)

@@ -11,7 +11,7 @@ from runner.cli.project_store import json_option, project_here
 from runner.cli.terminal.approval_prompt import typed_value
 from runner.core.principal import LOCAL_OWNER
 from runner.core.text import describe_approval, strip_control_codes
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 from runner.store.approvals import Approvals
 
@@ -72,12 +72,12 @@ def _decide(
     approval_id: str, approved: bool, reason: str, typed: dict[str, str], answer: str | None, as_json: bool
 ) -> int:
     root, store = project_here()
-    approval = asyncio.run(resumption.find_undecided(store, approval_id))
+    approval = asyncio.run(run_lookup.find_undecided(store, approval_id))
     request = approval.request
-    record = asyncio.run(resumption.find_run(store, request["runId"]))
+    record = asyncio.run(run_lookup.find_run(store, request["runId"]))
     changes = {name: typed_value(text, name, request) for name, text in typed.items()}
-    decided = resumption.decision_on(request, approved, reason, changes, answer)
-    host, agent = AgentHost(), resumption.agent_of(record, root, shows_cost=as_json)
+    decided = run_lookup.decision_on(request, approved, reason, changes, answer)
+    host, agent = AgentHost(), run_lookup.agent_of(record, root, shows_cost=as_json)
     conversation = host.conversation(agent, record.principal, record.session)
     return answer_once(
         conversation, partial(host.decide, LOCAL_OWNER, conversation, approval, decided), as_json=as_json

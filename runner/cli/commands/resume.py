@@ -10,7 +10,7 @@ from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
 from runner.core.errors import EXIT_CODES
 from runner.core.principal import LOCAL_OWNER
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 
 
@@ -20,14 +20,14 @@ from runner.runtime.host import AgentHost
 def command(run_id: str, as_json: bool) -> int:
     """Carry on a run that was interrupted, failed or is waiting. Nothing that it finished is done again."""
     root, store = project_here()
-    record = asyncio.run(resumption.find_run(store, run_id))
-    if record.status in resumption.FINAL_STATUSES and record.result:
+    record = asyncio.run(run_lookup.find_run(store, run_id))
+    if record.status in run_lookup.FINAL_STATUSES and record.result:
         exits.say("This run has ended already. This was its result.")
         if as_json:
             exits.print_json(record.result)
         else:
             print(record.result["text"])
         return EXIT_CODES[record.status]
-    host, agent = AgentHost(), resumption.agent_of(record, root, shows_cost=as_json)
+    host, agent = AgentHost(), run_lookup.agent_of(record, root, shows_cost=as_json)
     conversation = host.conversation(agent, record.principal, record.session)
     return answer_once(conversation, partial(host.resume, LOCAL_OWNER, conversation, record), as_json=as_json)

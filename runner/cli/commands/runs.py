@@ -12,7 +12,7 @@ from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, vers
 from runner.core.messages import Json
 from runner.core.text import count, shorten, strip_control_codes
 from runner.core.usage import Usage
-from runner.runtime.resumption import find_run
+from runner.runtime.run_lookup import find_run
 from runner.store.approvals import Approvals
 from runner.store.batches import prune_batches
 from runner.store.run_log import entries_of

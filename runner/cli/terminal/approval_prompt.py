@@ -50,7 +50,7 @@ class ApprovalPrompt:
                 raise Halt("aborted") from None
 
     async def _decide(self, request: ApprovalRequest) -> Decision:
-        from runner.runtime.resumption import decision_on
+        from runner.runtime.run_lookup import decision_on
 
         can_edit = request["type"] == "output" or (request["type"] == "tool" and request["details"]["args"])
         while True:

@@ -21,7 +21,7 @@ def parse(source: Source, shape: Shape, problems: list[Problem]) -> Node | None:
     found: list[Problem] = []
     outcome = try_to_parse(source)
     if isinstance(outcome, ParseFailure):
-        from runner.definitions.yaml.repairs import Repairer
+        from runner.definitions.yaml.diagnosis import Repairer
 
         repairer = Repairer(shape)
         while isinstance(outcome, ParseFailure):

@@ -114,7 +114,7 @@ class Outline:
         self._texts = []
 
 
-def labelled(header: list[str], row: list[str]) -> list[str]:
+def labelled_cells(header: list[str], row: list[str]) -> list[str]:
     """Each cell with its column's name, so that a row can be understood far from the header."""
     pairs = zip_longest(header[: len(row)], row, fillvalue="")
     return [f"{' '.join(column.split())}: {value}" if column else value for column, value in pairs if value]

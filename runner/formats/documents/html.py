@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from runner.core.text import shorten
-from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
+from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled_cells
 from runner.formats.plain_text import PageReader
 
 _CHARSET = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORECASE)
@@ -132,7 +132,7 @@ class _Page(PageReader):
         spans = zip(starts, [*starts[1:], len(self.pieces)], strict=True)
         row = [" ".join("".join(self.pieces[start + 1 : end]).split()) for start, end in spans]
         if table.header and table.is_regular and len(row) == len(table.header):
-            line = "; ".join(labelled(table.header, row))
+            line = "; ".join(labelled_cells(table.header, row))
         else:
             line = " | ".join(row)
         if not table.rows and set(kinds) == {"th"}:

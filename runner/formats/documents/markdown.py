@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from runner.core.text import shorten
-from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
+from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled_cells
 from runner.formats.documents.embedded_html import without_html
 from runner.formats.documents.html import MAX_LABEL
 from runner.formats.documents.splitter import TARGET_LENGTH
@@ -54,4 +54,4 @@ def _labelled_rows(blocks: list[Token], at: int) -> str:
         elif block.type == "inline":
             rows[-1].append(block.content)
     header = [shorten(cell, MAX_LABEL) for cell in rows[0]]
-    return "\n\n".join([" | ".join(rows[0]), *("; ".join(labelled(header, row)) for row in rows[1:])])
+    return "\n\n".join([" | ".join(rows[0]), *("; ".join(labelled_cells(header, row)) for row in rows[1:])])

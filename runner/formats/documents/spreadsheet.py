@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from runner.formats.documents.content import Content, RawDocument, Section, UnreadableDocument, labelled
+from runner.formats.documents.content import Content, RawDocument, Section, UnreadableDocument, labelled_cells
 from runner.formats.tables import Sheet, TableError, read_sheets
 
 
@@ -26,4 +26,4 @@ def _sections(sheets: list[Sheet]) -> Iterator[Section]:
             if index < sheet.header or index == sheet.header == len(sheet.rows) - 1:
                 yield Section(f"{within}row {number}", " | ".join(filter(None, row)))
             elif row != header:
-                yield Section(f"{within}row {number}", "\n".join(labelled(header, row)))
+                yield Section(f"{within}row {number}", "\n".join(labelled_cells(header, row)))

@@ -8,7 +8,7 @@ from typing import Any
 import docx
 from docx.oxml.parser import parse_xml
 
-from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled
+from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled_cells
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MARKS = {f"{_W}tab": "\t", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
@@ -92,6 +92,6 @@ def _table_text(table: Any) -> str:
         rows.append(cells)
     # Two columns are as often a list of labels and values, which has no header.
     if len(rows) > 1 and len(rows[0]) > 2 and all(rows[0][1:]) and max(map(len, rows[0])) <= _MAX_LABEL:
-        body = ["; ".join(labelled(rows[0], row)) for row in rows[1:]]
+        body = ["; ".join(labelled_cells(rows[0], row)) for row in rows[1:]]
         return "\n\n".join([" | ".join(rows[0]), *body])
     return "\n\n".join(" | ".join(filter(None, row)) for row in rows)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from runner.core.passages import Embedder
-from runner.models.choice import choose, switch_model, with_process_default
 from runner.models.embeddings.local import REPOSITORY, LocalEmbedder
+from runner.models.name_resolution import choose, switch_model, with_process_default
 from runner.models.routes import protocol_for, route_to
 from runner.models.settings import SettingError, Settings
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from runner.core.events import Emit
 from runner.core.model import Reply, Request
-from runner.models.choice import Choice
 from runner.models.local.errors import LocalModelError, no_engine
 from runner.models.local.sources import source_named
+from runner.models.name_resolution import Choice
 from runner.models.retry import RetryModel
 from runner.models.settings import Settings
 

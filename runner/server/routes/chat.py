@@ -11,7 +11,7 @@ from runner.core.text import shorten
 from runner.models.attachments import message_with_contents
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import HttpError
-from runner.server.endpoints import RouteCall, Routes, field, invalid, only
+from runner.server.endpoints import RouteCall, Routes, field, invalid, refuse_unknown_fields
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.avatars import avatar_for
 from runner.server.serializers import event_for, result_for
@@ -95,7 +95,7 @@ async def delete(call: RouteCall) -> Json:
 async def send(call: RouteCall) -> Response:
     agent, host, body = await call.agent(), call.context.host, await call.json()
     check_session_name(session := call.part("session"))
-    only(body, "text", "attachments")
+    refuse_unknown_fields(body, "text", "attachments")
     files = [(field(one, "name", str), field(one, "base64", str)) for one in field(body, "attachments", list, [])]
     message = message_from(field(body, "text", str), files, agent)
 

@@ -8,9 +8,9 @@ from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
 from runner.models.costs import priced
-from runner.runtime import resumption
+from runner.runtime import run_lookup
 from runner.server.auth import HttpError
-from runner.server.endpoints import RouteCall, Routes, field, only
+from runner.server.endpoints import RouteCall, Routes, field, refuse_unknown_fields
 from runner.server.serializers import result_for
 from runner.store.approvals import TIMED_OUT, Approvals
 from runner.store.runs import RunRecord, Runs
@@ -33,15 +33,15 @@ async def waiting(call: RouteCall) -> list[Any]:
 @routes.add("POST", "/api/approvals/{id}", "approve")
 async def decide(call: RouteCall) -> Json:
     host, body = call.context.host, await call.json()
-    only(body, "approved", "reason", "args", "answer")
+    refuse_unknown_fields(body, "approved", "reason", "args", "answer")
     approved, reason = field(body, "approved", bool), field(body, "reason", str, "")
     try:
-        approval = await resumption.find_undecided(host.store, call.part("id"))
+        approval = await run_lookup.find_undecided(host.store, call.part("id"))
     except InputError as error:
         is_known = await Approvals(host.store).find(call.part("id"))
         raise HttpError(409 if is_known else 404, "already_decided" if is_known else "not_found", str(error)) from None
     changes, answer = field(body, "args", dict, None), field(body, "answer", str, None)
-    decided = resumption.decision_on(approval.request, approved, reason, changes, answer)
+    decided = run_lookup.decision_on(approval.request, approved, reason, changes, answer)
     conversation = await host.conversation_of(approval)
     # The decision stands once it is made, so the run goes on even if the approver leaves.
     result = await asyncio.shield(host.decide(call.principal, conversation, approval, decided, ignore, call.admission))

@@ -16,7 +16,7 @@ from runner.core.messages import Json
 from runner.core.principal import Principal
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import Authenticator, HttpError
-from runner.server.endpoints import ServerContext, agent_called, field, invalid, only, read_json
+from runner.server.endpoints import ServerContext, agent_called, field, invalid, read_json, refuse_unknown_fields
 from runner.server.routes.chat import check_session_name, has_voice
 from runner.server.serializers import event_for
 from runner.voice.dialogue import Dialogue, SendMessage
@@ -150,7 +150,7 @@ class VoiceSocket:
                     raise HttpError(429, "rate_limit_exceeded", "The sound is arriving faster than anyone can speak.")
                 await dialogue.feed(message)
                 continue
-            only(message, "type")
+            refuse_unknown_fields(message, "type")
             if field(message, "type", str) != "stop":
                 raise invalid("After the token, a message is either sound or has the type 'stop'.")
             await dialogue.stop()

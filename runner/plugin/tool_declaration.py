@@ -62,7 +62,7 @@ class Declaration(NamedTuple):
         setting = self.written.nearest(*keys)
         return path_from(setting.place, setting.value)
 
-    def group(self, shorthand_for: str) -> dict[str, Any]:
+    def kind_settings(self, shorthand_for: str) -> dict[str, Any]:
         """The settings of a kind that may also be written as a single text, with their defaults."""
         value, shape = dict(self.settings)[self.kind.name], tool_shape().properties[self.kind.name]
         settings: dict[str, Any] = with_defaults({shorthand_for: value} if isinstance(value, str) else value, shape)

@@ -18,8 +18,8 @@ from runner.definitions.seats import names_a_model
 from runner.definitions.setting import Setting
 from runner.definitions.source import Place, short_path
 from runner.models import setting_warnings
-from runner.models.choice import switch_model
 from runner.models.connect import ModelPlans, Plan, plan
+from runner.models.name_resolution import switch_model
 from runner.models.options import another_model, settings_from
 from runner.models.providers import known_providers
 from runner.models.settings import MissingCredentials, SettingError, Settings, UnclearProvider
