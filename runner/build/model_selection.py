@@ -35,7 +35,7 @@ def plan_seat(
     to_run: bool,
     agency: ModelPlans | None,
 ) -> tuple[ModelPlans | None, dict[str, ModelPlans | None]]:
-    """The models of the last in the chain and, for a seat that is filled from the pool, those for each entry."""
+    """Picks the models of `chain[-1]`. A seat that draws on `modelPool` also gets one plan for each pool entry."""
     definition = chain[-1]
     if definition.seat and not agency:
         return None, {}

@@ -27,6 +27,7 @@ class Tool:
     spec: ToolSpec
     # Takes valid arguments, and returns text or anything JSON can hold. None when the caller carries the tool out.
     execute: Callable[[Run, Json], Awaitable[Any]] | None = None
+    # For a tool under `tools`, its kind's `writes` sets this too.
     changes_world: bool = False
     # The entry under `tools` that it comes from. A server or an API gives many tools from one.
     source: str = ""

@@ -1,4 +1,4 @@
-"""Reading a response whose size somebody else decides."""
+"""Reads an HTTP response's body up to a limit on its size."""
 
 import zlib
 

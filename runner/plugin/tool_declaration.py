@@ -58,7 +58,7 @@ class Declaration(NamedTuple):
         return ToolSpec(self.name, self.settings.get("description", description), schema)
 
     def path(self, *keys: str) -> Path:
-        """The path under these keys, or under as many of them as are written."""
+        """Resolves the path setting at `keys`, from its file's folder. A shorthand, as in `table: a.csv`, counts."""
         setting = self.written.nearest(*keys)
         return path_from(setting.place, setting.value)
 

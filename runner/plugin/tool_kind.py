@@ -25,6 +25,7 @@ class ToolKind:
     # `unknown` counts as true unless the file says `readOnly`. `build` may find that more of its tools write.
     writes: bool | Literal["unknown"] | Callable[[options.Tool], bool]
     # In `agentrun test`: it runs every time, its results are recorded, or its list of tools is recorded as well.
+    # Whatever this says, a tool that writes never runs in a test.
     in_tests: Literal["run", "record", "recordList"]
     # For `diff`, the words after "can", in which {value} and {folder} are filled in. None if `module` has `actions`.
     action: str | None

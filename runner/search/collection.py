@@ -20,7 +20,7 @@ def _hash(term: str) -> int:
 
 
 def packed_words(text: str, marks: Sequence[str] = ()) -> bytes:
-    """Four bytes for each term, and for each mark, which is kept as it is given. This is a stored format."""
+    """The text's terms and the unstemmed `marks`, each as a four-byte hash. This is a stored format."""
     return b"".join(_hash(term).to_bytes(4, "little") for term in (*index_terms(text), *marks))
 
 

@@ -21,7 +21,7 @@ async def holder_of(database: Database, name: str) -> str | None:
 
 @asynccontextmanager
 async def lease(database: Database, name: str, waiting: Callable[[], None] = lambda: None) -> AsyncIterator[str]:
-    """Hold the named lease, and yield its claim. `waiting` is called once if that takes a while."""
+    """Holds the named lease, and yields the token that proves it. `waiting` is called if another holds it."""
     claim, pause = processes.new_claim(), 0.01
     try:
         while not await database.write(("INSERT INTO leases VALUES (?, ?) ON CONFLICT DO NOTHING", (name, claim))):

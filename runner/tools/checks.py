@@ -90,7 +90,11 @@ def _kind_problems(tool: Declaration, agency: Setting | None) -> Iterator[Proble
 
 def _not_offered(tool: Declaration, policy: Policy) -> Iterator[Problem]:
     reason, place = policy.denial(tool, None, changes_world=tool.writes is True), tool.written.key_place
-    if reason and ("tier" in reason or tool.kind.writes == "unknown") and "spawn" not in reason:
+    if (
+        reason
+        and (reason.startswith("security.tier") or tool.kind.writes == "unknown")
+        and not reason.startswith("permissions.spawn")
+    ):
         yield warning(place, f"'{tool.name}' is not given to the model, because of {reason}.")
     if tool.kind.is_server_tool and not reason and policy.ask_when(tool, [tool.name], changes_world=False):
         message = f"Nobody can be asked before the provider runs '{tool.name}', so it is not given to the model."

@@ -3,12 +3,11 @@
 import asyncio
 import os
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from runner.core.messages import Json
 from runner.core.text import count, nearest
-from runner.definitions.files import path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import Problem
 from runner.definitions.source import short_path
@@ -18,6 +17,7 @@ from runner.formats.atomic import atomic_path
 from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
 from runner.plugin.tool_declaration import Declaration
+from runner.tools.path_guards import path_within, refuse_own_file
 
 _MOST_BYTES = 2_000_000
 _MOST_LISTED = 500
@@ -64,20 +64,6 @@ def _root(tool: Declaration) -> Path:
     return Path(os.path.realpath(tool.path("folder"), strict=True))
 
 
-def path_within(root: Path, name: str) -> Path:
-    # By Windows' rules everywhere: they know both slashes, and drives.
-    written = PureWindowsPath(name)
-    if written.anchor or ".." in written.parts or (os.name == "nt" and ":" in name):
-        raise ToolError("A path must stay within the folder: it cannot start with / or a drive, or have .. in it.")
-    path = Path(os.path.realpath(root.joinpath(*written.parts)))
-    # Where links loop, realpath gives up and leaves the rest unresolved.
-    if not path.is_relative_to(root) or any(map(os.path.islink, (path, *path.parents))):
-        raise ToolError(f"'{name}' is a link that leads out of the folder.")
-    if any(part.startswith(".") for part in (*written.parts, *path.relative_to(root).parts)):
-        raise ToolError("Hidden files and folders, whose names start with a dot, cannot be used.")
-    return path
-
-
 def _names(root: Path, folder: Path) -> Iterator[str]:
     for name in sorted(os.listdir(folder)):
         relative = (folder / name).relative_to(root).as_posix()
@@ -112,27 +98,10 @@ def _write(tool: Declaration, path: Path, args: Json) -> str:
     data = args["content"].encode()
     if len(data) > _MOST_BYTES:
         raise ToolError(f"That is too much to write: the limit is {_MOST_BYTES:,} bytes.")
-    # Some disks ignore the case of letters.
-    if str(path).casefold() in {os.path.realpath(own).casefold() for own in _own_files(tool)}:
-        raise ToolError(f"'{args['path']}' is one of the files that define this agent, so it cannot be written.")
+    refuse_own_file(tool, path, args["path"])
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise ToolError(f"'{args['path']}' is a folder, or is protected from being written.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_path(path) as draft:
         draft.write_bytes(data)
     return f"Wrote {count(len(args['content']), 'character')} to {args['path']}."
-
-
-def _own_files(tool: Declaration) -> Iterator[Path]:
-    """The files that define the agent or that its tools run, and those that loading would read if they existed."""
-    files = tool.definition.files
-    yield from files.sources
-    yield from (path for path, stamp in files.stamps.items() if stamp is None)
-    for other in tool.definition.written.nearest("tools").entries.values():
-        if agent := other.entries.get("agent"):
-            yield path_from(agent.place, agent.value)
-        if python := other.entries.get("python"):
-            yield path_from(python.place, python.value.rpartition(":")[0])
-        for command in other.entries.get("command"), other.nearest("mcp").entries.get("command"):
-            words = [path_from(word.place, word.value) for word in command.value] if command else []
-            yield from (path for path in words[:2] if os.path.isfile(path))

@@ -1,0 +1,46 @@
+"""Guards for any tool that touches files: it stays in its folder, and never rewrites the agent."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+from runner.definitions.files import path_from
+from runner.engine.tool import ToolError
+from runner.plugin.tool_declaration import Declaration
+
+
+def path_within(root: Path, name: str) -> Path:
+    """The real path of a name that the model chose. Raises ToolError if it is hidden or outside `root`."""
+    # By Windows' rules everywhere: they know both slashes, and drives.
+    written = PureWindowsPath(name)
+    if written.anchor or ".." in written.parts or (os.name == "nt" and ":" in name):
+        raise ToolError("A path must stay within the folder: it cannot start with / or a drive, or have .. in it.")
+    path = Path(os.path.realpath(root.joinpath(*written.parts)))
+    # Where links loop, realpath gives up and leaves the rest unresolved.
+    if not path.is_relative_to(root) or any(map(os.path.islink, (path, *path.parents))):
+        raise ToolError(f"'{name}' is a link that leads out of the folder.")
+    if any(part.startswith(".") for part in (*written.parts, *path.relative_to(root).parts)):
+        raise ToolError("Hidden files and folders, whose names start with a dot, cannot be used.")
+    return path
+
+
+def refuse_own_file(tool: Declaration, path: Path, name: str) -> None:
+    """Raises ToolError if writing `path`, which the model knows as `name`, would change the agent or its tools."""
+    # Some disks ignore the case of letters.
+    if os.path.realpath(path).casefold() in {os.path.realpath(own).casefold() for own in _own_files(tool)}:
+        raise ToolError(f"'{name}' is one of the files that define this agent, so it cannot be written.")
+
+
+def _own_files(tool: Declaration) -> Iterator[Path]:
+    """The files that define the agent or that its tools run, and those that loading would read if they existed."""
+    files = tool.definition.files
+    yield from files.sources
+    yield from (path for path, stamp in files.stamps.items() if stamp is None)
+    for other in tool.definition.written.nearest("tools").entries.values():
+        if agent := other.entries.get("agent"):
+            yield path_from(agent.place, agent.value)
+        if python := other.entries.get("python"):
+            yield path_from(python.place, python.value.rpartition(":")[0])
+        for command in other.entries.get("command"), other.nearest("mcp").entries.get("command"):
+            words = [path_from(word.place, word.value) for word in command.value] if command else []
+            yield from (path for path in words[:2] if os.path.isfile(path))
