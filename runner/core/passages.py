@@ -39,6 +39,10 @@ class EmbeddingsUnavailable(AgentrunError):
     """The embedding model cannot be loaded or reached."""
 
 
+class EmbeddingsSuspended(EmbeddingsUnavailable):
+    """It failed, and will not be tried again for a while."""
+
+
 class Embedder(Protocol):
     @property
     def id(self) -> str:

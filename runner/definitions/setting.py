@@ -1,12 +1,14 @@
 """Setting: a value together with the place where it was written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from runner.definitions.problems import Problem
 from runner.definitions.source import Place
 from runner.definitions.yaml.nodes import Node, Scalar
+
+Group = TypeVar("Group", bound=Mapping[str, object])
 
 
 @dataclass(slots=True)
@@ -59,6 +61,10 @@ class Setting:
         """The entries of the map at `path`. Empty if there is none."""
         return found.entries if (found := self.get(*path)) else {}
 
+    def find(self, *path: str | int) -> "Setting | None":
+        """The setting at `path`, if it is written."""
+        return trail[-1] if len(trail := self.trail(path)) > len(path) else None
+
     def nearest(self, *path: str | int) -> "Setting":
         """The setting at `path`, or else the deepest one on the way to it."""
         return self.descend(path)[-1]
@@ -74,3 +80,8 @@ class Setting:
             return self
         own = {key: item.over(base.value[key]) if key in base.value else item for key, item in self.value.items()}
         return replace(self, value=base.value | own)
+
+
+def if_enabled(group: Group | bool | None) -> Group | None:
+    """A group of options that has its defaults filled in, unless it is absent or switched off."""
+    return None if group is None or isinstance(group, bool) or not group.get("enabled", True) else group

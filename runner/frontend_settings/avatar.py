@@ -136,8 +136,8 @@ def _unused_settings(avatar: Setting, named: dict[str, Setting]) -> Iterator[Pro
 
 
 def _mood_problems(avatar: Setting, definition: Definition) -> Iterator[Problem]:
-    from runner.memory.cognition import cognition_of
     from runner.memory.emotions import MOODS
+    from runner.memory.settings import cognition_of
 
     soul = definition.prompt.soul
     moods = list(dict.fromkeys([soul.default_mood, *(soul.allowed_moods or MOODS)]))

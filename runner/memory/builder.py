@@ -1,22 +1,19 @@
 """Builds the layers for an agent's memory, its moods and its wiki."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from runner.core.events import notice
 from runner.core.messages import Json
-from runner.core.passages import Hit, Passage
-from runner.definitions.files import name_from
 from runner.definitions.loader import Definition
 from runner.engine.layers import Layer
 from runner.engine.run import Run
-from runner.memory.cognition import cognition_of, embedder_for_memory, guards_input
 from runner.memory.layers import AskModel, ContextLayer, MemoryLayer
 from runner.memory.manager import AgentMemory
 from runner.memory.mechanisms import scaled
 from runner.memory.moods import PRESETS, MoodLayer
-from runner.memory.settings import MemorySettings, Traits
+from runner.memory.settings import MemorySettings, Traits, cognition_of, embedder_for_memory, has_input_guardrails
 from runner.memory.wiki import WikiLayer
 from runner.plugin.builder import Builder
 from runner.plugin.node import Chain, Node
@@ -29,7 +26,7 @@ _MAX_TOKENS = 2000
 _SHARE_OF_WINDOW = 8
 
 
-def key_of(definition: Definition) -> AgentKey:
+def _key_of(definition: Definition) -> AgentKey:
     soul = definition.prompt.soul
     name = re.sub(r"[\W_]+", "-", (soul.name or definition.options.get("name", "")).casefold()).strip("-")
     return AgentKey(soul.agent_id or name or f"./{definition.id}", definition.id, bool(soul.agent_id))
@@ -39,18 +36,17 @@ def memory_of(node: Node, store: Database, *, embeds: bool = True) -> AgentMemor
     definition, cognition = node.definition, cognition_of(node.definition)
     if cognition.memory is None:
         return None
-    assert node.models is not None
     traits = Traits(definition.prompt.traits)
     settings = MemorySettings(cognition.memory, traits, scaled(cognition.mechanisms or {}, traits))
-    embedder = embedder_for_memory(definition, cognition.memory, node.models) if embeds else None
-    return AgentMemory(store, key_of(definition), settings, embedder)
+    embedder = embedder_for_memory(node, cognition.memory) if embeds else None
+    return AgentMemory(store, _key_of(definition), settings, embedder)
 
 
 class MemoryLayers:
-    """One for each build, since a seat's layers must know its agency's."""
+    """Makes each agent's memory and mood layers, once a build, since a seat's layers must know its agency's."""
 
     def __init__(self, builder: Builder) -> None:
-        self._builder, self._secrets = builder, builder.secrets
+        self._builder = builder
         self._built: dict[Definition, tuple[MoodLayer | None, MemoryLayer | None]] = {}
 
     def around_turn(self, chain: Chain) -> Iterator[Layer]:
@@ -58,18 +54,19 @@ class MemoryLayers:
         yield from filter(None, [moods, layer])
         shared = None if layer else self._inherited(chain)
         if shared and shared.memory.settings.options["shared"] and _answers_are_checked(chain):
-            yield MemoryLayer(shared.memory, shared.default_mood, 0, self._secrets, None, recalls=False)
+            yield MemoryLayer(shared.memory, shared.default_mood, 0, self._builder.secrets, None, recalls=False)
 
     def in_loop(self, chain: Chain, *, with_wiki: bool) -> Iterator[Layer]:
         moods, layer = self._of(chain)
-        wiki = wiki_of(chain[-1]) if with_wiki else None
+        node, pages = chain[-1], chain[-1].definition.prompt.soul.wiki.pages
+        wiki = WikiLayer(pages, node.definition.root, node.window) if with_wiki and pages else None
         if sources := list(filter(None, [moods, layer or self._inherited(chain), wiki])):
             yield from filter(None, [wiki, ContextLayer(sources)])
 
     def _inherited(self, chain: Chain) -> MemoryLayer | None:
-        """Recalled text would get past a seat's own guardrails on what it is told, so such a seat gets none."""
+        """The memory layer of the nearest agency above. None for a seat whose input guardrails recall would bypass."""
         definition = chain[-1].definition
-        if not definition.seat or definition.options.get("memory") is False or guards_input(definition):
+        if not definition.seat or definition.options.get("memory") is False or has_input_guardrails(definition):
             return None
         return self._of(chain[:-1])[1] or self._inherited(chain[:-1])
 
@@ -88,20 +85,19 @@ class MemoryLayers:
 
     def _memory_layer(self, chain: Chain) -> MemoryLayer | None:
         node, shared = chain[-1], self._inherited(chain)
-        if (shared and shared.memory.settings.options["shared"]) or not (
-            memory := memory_of(node, self._builder.store)
-        ):
+        is_shared = shared and shared.memory.settings.options["shared"]
+        if is_shared or not (memory := memory_of(node, self._builder.store)):
             return None
         assert node.models is not None
         return MemoryLayer(
             memory,
             node.definition.prompt.soul.default_mood,
             min(_MAX_TOKENS, (node.window or _MAX_TOKENS * _SHARE_OF_WINDOW) // _SHARE_OF_WINDOW),
-            self._secrets,
+            self._builder.secrets,
             # The trial model makes things up, and here nobody would notice.
             None if node.models.main.choice.id == "local" else self._ask(node),
             keeps_answers=_answers_are_checked(chain),
-            uses_original_message=not guards_input(node.definition),
+            uses_original_message=not has_input_guardrails(node.definition),
         )
 
     def _ask(self, node: Node) -> AskModel:
@@ -118,30 +114,9 @@ class MemoryLayers:
 
 
 def _answers_are_checked(chain: Chain) -> bool:
-    """An agency's judges, and a person who approves its answer, see only the final one and not each seat's."""
+    """False if a check further out would miss this seat's answer: judges and approvers see only the final one."""
     return not any(
         one.definition.options["hitl"].get("approvals", {}).get("beforeReturn")
         or any(e.on == "output" and (e.needs_model or e.id == "grounding-guard") for e in entries_of(one.definition))
         for one in chain[:-1]
     )
-
-
-def wiki_of(node: Node) -> WikiLayer | None:
-    if not (pages := node.definition.prompt.soul.wiki.pages):
-        return None
-    from runner.core.passages import fit_to_window, format_passages
-
-    def read() -> list[Passage]:
-        from runner.formats.documents.markdown import markdown_sections
-        from runner.formats.documents.splitter import split
-
-        root = node.definition.root
-        return [
-            one for page in pages.values() for one in split(name_from(root, page.path), markdown_sections(page.body))
-        ]
-
-    def present(found: Sequence[Hit]) -> tuple[list[Hit], str]:
-        hits = fit_to_window(found, min(_MAX_TOKENS * 4, (node.window or _MAX_TOKENS * 8) // 2))
-        return hits, format_passages(hits)
-
-    return WikiLayer(read, present)

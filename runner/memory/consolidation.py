@@ -1,4 +1,4 @@
-"""Tidy a mind: let weak memories fade, sum up subjects, and settle contradictions."""
+"""The periodic clean-up of one user's memories: fades weak ones, summarises clusters, resolves contradictions."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -21,11 +21,8 @@ _CHARACTERS_SHOWN = 1000
 
 
 async def consolidate(manager: MemoryManager, ask: Ask) -> None:
-    traces, now, on = (
-        manager.traces(await manager.stored.least_recently_consolidated(_TRACES_PER_CYCLE)),
-        manager.now,
-        manager.settings.mechanisms,
-    )
+    traces = manager.unexpired(await manager.stored.least_recently_consolidated(_TRACES_PER_CYCLE))
+    now, on = manager.now, manager.settings.mechanisms
     index = await manager.index()
     said = [one for one in traces if one.source == "user_statement" and index.position_of(one.number) is not None]
     await _resolve_contradictions(manager, index, said, ask)
@@ -46,15 +43,15 @@ async def consolidate(manager: MemoryManager, ask: Ask) -> None:
         mechanisms.decay_by_source(traces, now, on["sourceConfidenceDecay"])
     if "emotionRegulation" in on:
         mechanisms.regulate(traces, on["emotionRegulation"])
-    await manager.save(traces)
+    await manager.stored.save(traces)
 
 
-def _shown(trace: Trace) -> str:
+def _clipped(trace: Trace) -> str:
     return trace.current_text[:_CHARACTERS_SHOWN]
 
 
 async def _resolve_contradictions(manager: MemoryManager, index: MemoryIndex, said: Sequence[Trace], ask: Ask) -> None:
-    """Those that no pattern caught, in any language. Each new statement is set beside the likest older one."""
+    """Asks the model about those that no pattern caught, pairing each new statement with the most similar older one."""
     vectors = index.vectors(trace.number for trace in said)
     scored = [
         max((float(vectors[at] @ vectors[other]), other, at) for other in earlier)
@@ -76,7 +73,7 @@ async def _resolve_contradictions(manager: MemoryManager, index: MemoryIndex, sa
     )
     found = {"pair": {"type": "integer"}, "words": {"type": "string"}}
     item = {"type": "object", "properties": found, "required": list(found), "additionalProperties": False}
-    subject = [{"pair": at, "older": _shown(old), "newer": _shown(new)} for at, (old, new) in enumerate(pairs)]
+    subject = [{"pair": at, "older": _clipped(old), "newer": _clipped(new)} for at, (old, new) in enumerate(pairs)]
     answer = await ask(task, subject, {"outdated": {"type": "array", "items": item}})
     for one in answer["outdated"] if answer else ():
         if 0 <= one["pair"] < len(pairs):
@@ -110,7 +107,7 @@ async def _summarise_clusters(manager: MemoryManager, index: MemoryIndex, said: 
 
 async def _summarise(manager: MemoryManager, cluster: Sequence[Trace], ask: Ask) -> None:
     task = "One person said these things. In under 50 words, say what they show about the person. Add nothing."
-    answer = await ask(task, [_shown(trace) for trace in cluster], {"summary": {"type": "string"}})
+    answer = await ask(task, [_clipped(trace) for trace in cluster], {"summary": {"type": "string"}})
     if answer and (text := answer["summary"].strip()[:_CHARACTERS_SHOWN]):
         numbers = [trace.number for trace in cluster]
         # Dated by its oldest part, so that `keepDays` deletes it with that.
@@ -124,9 +121,8 @@ async def _gists(due: Sequence[Trace], ask: Ask) -> dict[int, str | None]:
     gists: dict[int, str | None] = dict.fromkeys(trace.number for trace in due)
     if long := [trace for trace in due if mechanisms.is_long(trace)]:
         task = "Shorten each of these texts to under 50 words, in order. Keep its point, and add nothing."
-        answer = await ask(
-            task, [_shown(one) for one in long], {"gists": {"type": "array", "items": {"type": "string"}}}
-        )
+        fields = {"gists": {"type": "array", "items": {"type": "string"}}}
+        answer = await ask(task, [_clipped(one) for one in long], fields)
         if answer and len(answer["gists"]) == len(long):
             gists.update(zip((trace.number for trace in long), answer["gists"], strict=True))
     return gists

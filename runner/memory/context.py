@@ -1,13 +1,15 @@
-"""What the model is told of its memories, and what being recalled does to them."""
+"""Builds the text that tells the model of its memories, and applies the effects of being recalled."""
 
 import bisect
+import copy
 import random
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from runner.core.messages import Json
 from runner.core.text import listing
+from runner.definitions.options import WorkingMemory
+from runner.definitions.setting import if_enabled
 from runner.memory import mechanisms
 from runner.memory.emotions import Emotion
 from runner.memory.encoder import entities_in
@@ -34,7 +36,7 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 class MemoryContext(NamedTuple):
-    """It is journalled, so it holds plain values."""
+    """The outcome of a recall. It is journalled, so it holds plain values."""
 
     text: str = ""
     # The numbers of the memories that fit best, and of those that lost out to them.
@@ -55,7 +57,7 @@ async def build_context(
     top = manager.settings.options["topK"]
     ranking = await rank(manager, question.text, top, mood, before=question.before, known=question.known)
     winners, room = [one.trace for one in ranking.winners], tokens * _CHARACTERS_PER_TOKEN - len(_OPENING)
-    working = manager.settings.part("working")
+    working = if_enabled(manager.settings.options["working"])
     # The best matches go first, so that no share of the room can crowd them out. What a part leaves goes to the rest.
     parts: list[tuple[Sequence[Trace], float]] = [
         (winners[:BEST], 0.5 * room),
@@ -94,23 +96,23 @@ async def after_recall(manager: MemoryManager, context: MemoryContext, mood: Emo
         competitors = mechanisms.suppress_competitors(
             list(zip(losers, similarity, strict=True)), on["retrievalInducedForgetting"]
         )
-    await manager.save([*best, *competitors])
+    await manager.stored.save([*best, *competitors])
 
 
 async def _always_relevant(manager: MemoryManager, *kinds: str) -> list[Trace]:
-    """Reminders, boundaries and ways of doing things apply whatever is asked."""
+    """The newest reminders, boundaries or procedures, which apply whatever is asked."""
     kept = [kind for kind in kinds if kind in manager.settings.types]
     return [
         trace
         for kind in kept
-        for trace in manager.traces(await manager.stored.newest_of_type(kind, _ALWAYS_RELEVANT_PER_TYPE))
+        for trace in manager.unexpired(await manager.stored.newest_of_type(kind, _ALWAYS_RELEVANT_PER_TYPE))
     ]
 
 
-async def _working_memory(manager: MemoryManager, working: Json | None) -> list[Trace]:
+async def _working_memory(manager: MemoryManager, working: WorkingMemory | None) -> list[Trace]:
     if working is None:
         return []
-    traces = manager.traces(await manager.stored.newest(100, manager.now - DAY))
+    traces = manager.unexpired(await manager.stored.newest(100, manager.now - DAY))
     traces = [trace for trace in traces if trace.source == "user_statement"]
     if working["strategy"] == "strongest":
         traces.sort(key=lambda trace: -trace.strength_at(manager.now))
@@ -123,6 +125,9 @@ async def _involuntary(manager: MemoryManager, recalled: Sequence[Trace], rng: r
     index, latest = await manager.index(), manager.now - settings["minAgeDays"] * DAY
     old = [number for number, at in zip(index.numbers, index.times, strict=False) if at < latest]
     drawn = set(rng.sample(old, min(len(old), _INVOLUNTARY_SAMPLE_SIZE))) - {trace.number for trace in recalled}
+    # Most turns lose the draw, so look ahead at it before reading any memory.
+    if copy.copy(rng).random() >= settings["probability"]:
+        return []
     trace = mechanisms.involuntary(list((await manager.numbered(sorted(drawn))).values()), manager.now, rng, settings)
     return [trace] if trace else []
 
@@ -133,15 +138,15 @@ def _hints(manager: MemoryManager, ranking: Ranking, question: str) -> Iterator[
     for trace, similarity, score in ranking.losers:
         cutoff, entities = ranking.winners[-1].score, [name for name in trace.entities if name in trace.current_text]
         feeling = mechanisms.feeling_of_knowing(score, cutoff, similarity, entities, entities_in(question), settings)
-        if feeling and (feeling.kind == "high_confidence" or settings["surfaceTipOfTongue"]):
+        if feeling is not None and (feeling > mechanisms.HIGH_CONFIDENCE or settings["surfaceTipOfTongue"]):
             about = f" about {listing(entities[:3])}" if entities else ""
-            how = "surely" if feeling.kind == "high_confidence" else "perhaps"
+            how = "surely" if feeling > mechanisms.HIGH_CONFIDENCE else "perhaps"
             what = f"something {trace.emotion.word}{about}, {round((manager.now - trace.at) / DAY)} days ago"
             yield f"(There is {how} more that you cannot quite recall: {what}.)"
 
 
 def _line(trace: Trace, asked: set[str], *, in_full: bool) -> str:
-    """On one line, so that a memory cannot pose as anything else."""
+    """Formats a memory on one line, so that it cannot pose as anything else."""
     text = " ".join((trace.current_text if in_full or trace.gist is None else trace.gist).split())
     return f"- {trace.when.astimezone():%Y-%m-%d}, {_WHO[trace.source]}: {_excerpt(text, asked)}"
 

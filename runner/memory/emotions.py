@@ -1,4 +1,4 @@
-"""Moods, and the feeling in a text."""
+"""Emotions as valence, arousal and dominance, the built-in moods, and the sentiment of a text."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ MOODS = tuple(_MOODS)
 
 
 def emotion_of(mood: str) -> Emotion:
-    """A mood of the author's own invention feels neutral."""
+    """The emotion of a mood. One of the author's own invention is neutral."""
     valence, arousal, dominance = _MOODS.get(mood, _MOODS["neutral"])
     return Emotion(valence, (arousal + 1) / 2, dominance)
 

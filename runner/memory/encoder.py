@@ -1,4 +1,4 @@
-"""From something that was said to a trace."""
+"""Turns a message into a Trace: its type, emotion, strength and facts."""
 
 import re
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def entities_in(text: str) -> list[str]:
 
 
 def encode(text: str, at: float, origin: str, source: str, mood: Emotion, settings: MemorySettings) -> Trace | None:
-    """None if the agent keeps no memories of its type."""
+    """Makes the trace of a text. None if the agent keeps no memories of its type."""
     text, traits = text.strip()[:MAX_CHARACTERS].encode(errors="replace").decode(), settings.traits
     facts = facts_in(text) if source == "user_statement" else []
     kind = _type_of(text, source, any(fact.replaces for fact in facts), settings.types)

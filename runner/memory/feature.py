@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from runner.definitions.loader import Definition
 from runner.definitions.souls import wiki
-from runner.memory.cognition import cognition_of, memory_problems
+from runner.memory.checks import memory_problems
+from runner.memory.settings import cognition_of
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
 from runner.plugin.changes import Power
 from runner.plugin.feature import Feature

@@ -1,4 +1,4 @@
-"""When the next consolidation is due."""
+"""Parses `consolidation.interval`: plain words, an ISO duration or a cron line."""
 
 import datetime
 import re

@@ -1,4 +1,4 @@
-"""Where memory meets a turn: recall before it, and remembering once the whole run has completed."""
+"""The layers that recall before a turn, and store the exchange once the whole run has completed."""
 
 import asyncio
 import random
@@ -16,13 +16,14 @@ from runner.core.model import Reply, Request
 from runner.core.results import Result
 from runner.core.secrets import redact
 from runner.core.usage import Usage
+from runner.definitions.setting import if_enabled
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.memory.consolidation import consolidate
 from runner.memory.context import MemoryContext, Question, after_recall, build_context
-from runner.memory.emotions import emotion_of
+from runner.memory.emotions import Emotion, emotion_of
 from runner.memory.encoder import MAX_CHARACTERS, encode
 from runner.memory.intervals import next_after
 from runner.memory.manager import AgentMemory, MemoryManager
@@ -37,7 +38,7 @@ _BACKFILL_PER_TURN = 256
 
 @dataclass(eq=False)
 class MemoryLayer(Layer):
-    """It stands inside the guardrails on the message and outside those on the answer, so it sees only what passed."""
+    """Recalls and remembers. It is inside the input guardrails and outside the output ones, so sees what passed."""
 
     memory: AgentMemory
     default_mood: str
@@ -57,7 +58,7 @@ class MemoryLayer(Layer):
             return await proceed(run, messages)
         conversation = (run.conversation if self.uses_original_message else ()) or messages
         said = [message for message in conversation if message.role == "user"]
-        mood = said[-1].mood or self.default_mood
+        mood = emotion_of(said[-1].mood or self.default_mood)
         context = MemoryContext()
         if self.recalls:
             known = {message.text.strip()[:MAX_CHARACTERS] for message in conversation[:-1]}
@@ -74,32 +75,29 @@ class MemoryLayer(Layer):
             run.finalizers.append(_MemoryFinalizer(later, partial(self._remember, later, texts, mood, context)))
         return result
 
-    async def _recall(self, run: Run, question: Question, mood: str) -> tuple[MemoryContext, Usage]:
+    async def _recall(self, run: Run, question: Question, mood: Emotion) -> tuple[MemoryContext, Usage]:
         try:
             async with asyncio.timeout(RECALL_SECONDS):
                 if manager := await self.memory.find(run.user, run.started_at.timestamp(), run.emit):
-                    return await build_context(
-                        manager, question, emotion_of(mood), self.tokens, random.Random(run.id)
-                    ), manager.usage
+                    context = await build_context(manager, question, mood, self.tokens, random.Random(run.id))
+                    return context, manager.usage
         except TimeoutError:
             run.emit(notice(f"Recall took more than {RECALL_SECONDS:g} seconds, so this answer goes without memories."))
         except Exception as error:  # Whatever is wrong with a memory, the person still gets an answer.
             run.emit(notice(f"Recall failed, so this answer goes without memories. {user_message(error)}"))
         return MemoryContext(), Usage()
 
-    async def _remember(self, run: Run, texts: dict[str, str], mood: str, context: MemoryContext) -> None:
-        now, settings, felt = run.started_at.timestamp(), self.memory.settings, emotion_of(mood)
+    async def _remember(self, run: Run, texts: dict[str, str], mood: Emotion, context: MemoryContext) -> None:
+        now, settings = run.started_at.timestamp(), self.memory.settings
         manager = await self.memory.open(run.user, now, run.emit)
 
         async def store() -> tuple[None, Usage]:
-            await after_recall(manager, context, felt)
-            # Several seats may hear the person, who has still said it only once.
-            origins = {
-                source: f"{run.id}/{'' if source == 'user_statement' else run.path + source}" for source in texts
-            }
-            traces = [
-                encode(redact(text, self.secrets), now, origins[s], s, felt, settings) for s, text in texts.items()
-            ]
+            await after_recall(manager, context, mood)
+            traces = []
+            for source, text in texts.items():
+                # Several seats may get the person's message, which was still said only once.
+                origin = f"{run.id}/{'' if source == 'user_statement' else run.path + source}"
+                traces.append(encode(redact(text, self.secrets), now, origin, source, mood, settings))
             added = await remember(manager, [trace for trace in traces if trace])
             await reconcile_facts(manager, {subject for trace in added for subject in trace.facts})
             if self.recalls:
@@ -112,12 +110,9 @@ class MemoryLayer(Layer):
         await manager.backfill_embeddings(_BACKFILL_PER_TURN)
         if "keepDays" in manager.settings.options:
             await self.memory.scopes.expire(manager.kept_since)
-        cycle, last = manager.settings.part("consolidation"), manager.record.consolidated_at
-        if (
-            cycle
-            and next_after(cycle["interval"])(last) <= manager.now
-            and await manager.stored.claim_cycle(last, manager.now)
-        ):
+        cycle, last = if_enabled(manager.settings.options["consolidation"]), manager.record.consolidated_at
+        is_due = cycle and next_after(cycle["interval"])(last) <= manager.now
+        if is_due and await manager.stored.claim_cycle(last, manager.now):
             await consolidate(manager, partial(self._ask, run))
 
     async def _ask(self, run: Run, task: str, subject: Any, fields: Json) -> Json | None:

@@ -1,4 +1,4 @@
-"""One agent's memories of one user."""
+"""Reads and writes an agent's memories, and keeps their search index loaded."""
 
 import asyncio
 import bisect
@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runner.core.events import Emit, notice
-from runner.core.messages import Json
-from runner.core.passages import Embedder, EmbeddingsUnavailable
-from runner.core.serialization import stored_form
+from runner.core.passages import Embedder, EmbeddingsSuspended, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.memory.settings import MemorySettings
 from runner.memory.traces import DAY, Trace
@@ -25,7 +23,7 @@ _PAGE_SIZE = 2000
 _MAX_CACHED_SCOPES, _MAX_CACHED_MEMORIES = 200, 200_000
 # How a line of a transcript opens: "Ann: ", or "[10:42] Ann Lee: ".
 _SPEAKER = re.compile(r"(?:\[[^\]]{1,40}\]\s*)?(\w{1,20}(?: \w{1,20})?): ")
-# Marks stand among a memory's words. They hold punctuation, so no keyword matches one.
+# Markers are indexed with a memory's words. They hold punctuation, so no keyword matches one.
 QUESTION_MARKER = "?"
 
 
@@ -35,7 +33,7 @@ def speaker_marker(name: str) -> str:
 
 @dataclass
 class MemoryIndex:
-    """What a mind's memories are found by, in the order of their numbers."""
+    """The search keys of one scope's memories, in the order of their numbers."""
 
     epoch: str
     collection: Collection = field(default_factory=Collection)
@@ -43,17 +41,38 @@ class MemoryIndex:
     times: list[float] = field(default_factory=list)
     # Turns in several threads may share it.
     lock: threading.Lock = field(default_factory=threading.Lock)
+    # The clusters last asked about and their centroids, which seldom change from one turn to the next.
+    _cached: tuple[object, Any] = (None, None)
 
     def position_of(self, number: int) -> int | None:
         at = bisect.bisect_left(self.numbers, number)
         return at if self.numbers[at : at + 1] == [number] else None
 
+    def positions_of(self, numbers: Iterable[int]) -> list[int]:
+        return [at for number in numbers if (at := self.position_of(number)) is not None]
+
     def vectors(self, numbers: Iterable[int]) -> Any:
-        return self.collection.vectors([at for number in numbers if (at := self.position_of(number)) is not None])
+        return self.collection.vectors(self.positions_of(numbers))
+
+    def similarity_to_clusters(self, numbers: Iterable[int], clusters: Iterable[Sequence[int]]) -> list[float]:
+        """For each memory, its cosine with the nearest centroid. Empty if no cluster has a member left."""
+        import numpy as np
+
+        own, groups = self.positions_of(numbers), list(filter(None, map(self.positions_of, clusters)))
+        if not groups:
+            return []
+        # All must be the same kind of vector.
+        by_words = not all(map(self.collection.are_embedded, [own, *groups]))
+        key, centroids = self._cached
+        if key != (groups, by_words):
+            totals = (self.collection.vectors(group, by_words=by_words).sum(axis=0) for group in groups)
+            centroids = np.array([total / (np.linalg.norm(total) or 1) for total in totals])
+            self._cached = (groups, by_words), centroids
+        return [float(one) for one in (self.collection.vectors(own, by_words=by_words) @ centroids.T).max(axis=1)]
 
 
 class AgentMemory:
-    """An agent's minds."""
+    """An agent's memories of all its users. It caches the indexes of the most recent ones."""
 
     def __init__(self, database: Database, key: AgentKey, settings: MemorySettings, embedder: Embedder | None) -> None:
         self.database, self.settings, self.embedder = database, settings, embedder
@@ -88,71 +107,67 @@ class AgentMemory:
 
 
 class MemoryManager:
-    """At one moment, for one piece of work. `usage` is what its embeddings have cost."""
+    """One user's memories, for one piece of work at the time `now`. `usage` is what its embeddings have cost."""
 
     def __init__(self, memory: AgentMemory, record: ScopeRecord, now: float, emit: Emit) -> None:
         self._memory, self._emit = memory, emit
         self.record, self.now, self.settings = record, now, memory.settings
-        self.stored = Memories(memory.database, record.id)
+        self.stored = Memories(memory.database, record.id, Trace.from_json)
         self.embedder_id = memory.embedder.id if memory.embedder else ""
-        self.usage = Usage()
+        self.usage, self._is_suspended = Usage(), False
         self.kept_since = now - self.settings.options.get("keepDays", float("inf")) * DAY
 
-    def traces(self, rows: Iterable[Json]) -> list[Trace]:
-        """One that is past `keepDays` is never seen, even before it is deleted."""
-        return [Trace.from_json(row) for row in rows if row["at"] >= self.kept_since]
+    def unexpired(self, traces: Iterable[Trace]) -> list[Trace]:
+        """Leaves out those past `keepDays`, which may not have been deleted yet."""
+        return [trace for trace in traces if trace.at >= self.kept_since]
 
     async def numbered(self, numbers: Iterable[int]) -> dict[int, Trace]:
-        return {trace.number: trace for trace in self.traces(await self.stored.numbered(list(numbers)))}
+        return {trace.number: trace for trace in self.unexpired(await self.stored.numbered(list(numbers)))}
 
     async def everything(self) -> AsyncIterator[Trace]:
         last = 0
         while rows := await self.stored.after(last, _PAGE_SIZE):
-            last = rows[-1]["number"]
-            for trace in self.traces(rows):
+            last = rows[-1].number
+            for trace in self.unexpired(rows):
                 yield trace
 
-    async def save(self, traces: Iterable[Trace]) -> None:
-        await self.stored.save([stored_form(trace) for trace in traces])
-
     async def embed(self, texts: Sequence[str]) -> Sequence[Any]:
-        """None for each text when there is no embedding model."""
+        """A vector for each text, or None for each when there is no embedding model."""
         if self._memory.embedder and texts:
             try:
                 vectors, usage = await self._memory.embedder.embed(texts, self._emit)
-                self.usage += usage
+                self.usage, self._is_suspended = self.usage + usage, False
                 return list(vectors)
             except EmbeddingsUnavailable as error:
+                self._is_suspended = isinstance(error, EmbeddingsSuspended)
                 self._memory.notify_once(f"Memories are searched by keywords alone for now. {error}", self._emit)
         return [None] * len(texts)
 
     async def add(self, traces: Sequence[Trace]) -> list[Trace]:
-        """Returns those that were not there already, with their numbers."""
-        known = {row["origin"] for row in await self.stored.from_origins([trace.origin for trace in traces])}
+        """Stores those that are new, and returns them with their numbers."""
+        known = {row.origin for row in await self.stored.from_origins([trace.origin for trace in traces])}
         fresh = list({trace.origin: trace for trace in traces if trace.origin not in known}.values())
         vectors = await self.embed([trace.text for trace in fresh])
-        await self.stored.add(
-            [
-                (
-                    stored_form(trace),
-                    SearchKey(_words_of(trace), "" if vector is None else self.embedder_id, packed_vector(vector)),
-                )
-                for trace, vector in zip(fresh, vectors, strict=True)
-            ]
-        )
-        return self.traces(await self.stored.from_origins([trace.origin for trace in fresh]))
+        keys = [
+            SearchKey(_words_of(trace), "" if vector is None else self.embedder_id, packed_vector(vector))
+            for trace, vector in zip(fresh, vectors, strict=True)
+        ]
+        await self.stored.add(list(zip(fresh, keys, strict=True)))
+        return self.unexpired(await self.stored.from_origins([trace.origin for trace in fresh]))
 
     async def backfill_embeddings(self, limit: int) -> int:
-        """Those from before the embedding model could be had, or was changed. Returns how many."""
-        rows = await self.stored.lacking_vectors(self.embedder_id, limit) if self.embedder_id else []
-        vectors = await self.embed([row["text"] for row in rows])
+        """Embeds memories from before the model could be had, or was changed. Returns how many."""
+        can_embed = self.embedder_id and not self._is_suspended
+        rows = await self.stored.lacking_vectors(self.embedder_id, limit) if can_embed else []
+        vectors = await self.embed([row.text for row in rows])
         if not rows or vectors[0] is None:
             return 0
-        packed = {row["number"]: packed_vector(vector) for row, vector in zip(rows, vectors, strict=True)}
+        packed = {row.number: packed_vector(vector) for row, vector in zip(rows, vectors, strict=True)}
         await self.stored.set_vectors(self.embedder_id, packed)
         return len(rows)
 
     async def index(self) -> MemoryIndex:
+        """The cached index, brought up to date."""
         index = self._memory.index_for(self.record)
         while rows := await self.stored.keys_after(max(index.numbers[-1:], default=0), _PAGE_SIZE):
             with index.lock:
@@ -170,7 +185,7 @@ _MONTHS = "January February March April May June July August September October N
 
 
 def _words_of(trace: Trace) -> bytes:
-    """With its date, for questions such as "what did I order in March?"."""
+    """The indexed terms of a memory. They include its date, for "what did I order in March?"."""
     speaker = _SPEAKER.match(trace.text)
     marks = [speaker_marker(name) for name in speaker[1].split()] if speaker else []
     if re.search("[?？؟]", trace.text):

@@ -1,16 +1,28 @@
 """The eight `cognitiveMechanisms`. Each takes its own settings, and those that change traces do so in place."""
 
+import copy
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, cast
 
-from runner.core.messages import Json
+from runner.definitions.options import (
+    EmotionRegulation,
+    FeelingOfKnowing,
+    InducedForgetting,
+    InvoluntaryRecall,
+    Reconsolidation,
+    SchemaEncoding,
+    SourceDecay,
+    TemporalGist,
+)
 from runner.memory.emotions import Emotion
-from runner.memory.settings import Traits, switched_on
+from runner.memory.settings import EnabledMechanisms, Traits
 from runner.memory.traces import DAY, HOUR, Trace
 
 _MAX_GISTS = 20
 _GIST_WORDS = 30
+# A feeling of knowing above this is a sure one, and any other is on the tip of the tongue.
+HIGH_CONFIDENCE = 0.6
 # For each mechanism: the setting that a trait scales, and the factor at a trait of 0 and its slope.
 _SCALING = {
     "reconsolidation": ("driftRate", "emotionality", 0.5, 1.0),
@@ -23,9 +35,9 @@ _SCALING = {
 _DOUBTED_SOURCES = {"agent_inference": 0.5, "reflection": 0.4}
 
 
-def scaled(options: Json, traits: Traits) -> dict[str, Json]:
-    """Those that are on. With no traits given, their settings stay as written."""
-    on = {name: dict(settings) for name, group in options.items() if (settings := switched_on(group))}
+def scaled(mechanisms: EnabledMechanisms, traits: Traits) -> EnabledMechanisms:
+    """A copy that is adjusted to the personality. With no traits given, the settings stay as written."""
+    on: Any = copy.deepcopy(mechanisms)
     for name, settings in on.items() if traits else ():
         if name in _SCALING:
             setting, trait, base, slope = _SCALING[name]
@@ -37,10 +49,11 @@ def scaled(options: Json, traits: Traits) -> dict[str, Json]:
                 source: max(min(floor, given[source]), given[source] - 0.15 * traits["honesty"])
                 for source, floor in _DOUBTED_SOURCES.items()
             }
-    return on
+    return cast(EnabledMechanisms, on)
 
 
-def reconsolidate(trace: Trace, mood: Emotion, settings: Json) -> None:
+def reconsolidate(trace: Trace, mood: Emotion, settings: Reconsolidation) -> None:
+    """Moves a recalled memory's emotion toward the present mood."""
     immune = settings["immuneAboveImportance"]
     if trace.is_correction or trace.strength >= (immune / 10 if immune > 1 else immune):
         return
@@ -53,8 +66,8 @@ def reconsolidate(trace: Trace, mood: Emotion, settings: Json) -> None:
         trace.drift += allowed
 
 
-def suppress_competitors(losers: Sequence[tuple[Trace, float]], settings: Json) -> list[Trace]:
-    """Each loser comes with its likeness to the nearest winner. Returns those that were weakened."""
+def suppress_competitors(losers: Sequence[tuple[Trace, float]], settings: InducedForgetting) -> list[Trace]:
+    """Weakens the losers that are most like a winner, and returns them. Each comes with that similarity."""
     competitors = [
         trace
         for trace, similarity in losers
@@ -65,7 +78,9 @@ def suppress_competitors(losers: Sequence[tuple[Trace, float]], settings: Json) 
     return competitors
 
 
-def involuntary(unretrieved: Sequence[Trace], now: float, rng: random.Random, settings: Json) -> Trace | None:
+def involuntary(
+    unretrieved: Sequence[Trace], now: float, rng: random.Random, settings: InvoluntaryRecall
+) -> Trace | None:
     fit = [
         trace
         for trace in unretrieved
@@ -78,26 +93,23 @@ def involuntary(unretrieved: Sequence[Trace], now: float, rng: random.Random, se
     return rng.choices(fit, [max(0.01, trace.emotion.intensity) for trace in fit])[0]
 
 
-class Feeling(NamedTuple):
-    value: float
-
-    @property
-    def kind(self) -> str:
-        return "high_confidence" if self.value > 0.6 else "tip_of_tongue"
-
-
 def feeling_of_knowing(
-    score: float, cutoff: float, similarity: float, entities: Sequence[str], asked: Sequence[str], settings: Json
-) -> Feeling | None:
-    """`cutoff` is the lowest score that was recalled, and `asked` the entities of the question."""
+    score: float,
+    cutoff: float,
+    similarity: float,
+    entities: Sequence[str],
+    asked: Sequence[str],
+    settings: FeelingOfKnowing,
+) -> float | None:
+    """How near a memory came to being recalled. `cutoff` is the lowest score that was; `asked` are entities."""
     threshold = settings["partialActivationThreshold"]
     if not threshold <= score < cutoff:
         return None
     overlap = len(set(entities) & set(asked)) / max(len(entities), len(asked), 1)
-    return Feeling(0.4 * (score - threshold) / (cutoff - threshold) + 0.3 * similarity + 0.3 * overlap)
+    return 0.4 * (score - threshold) / (cutoff - threshold) + 0.3 * similarity + 0.3 * overlap
 
 
-def due_for_gist(traces: Sequence[Trace], now: float, settings: Json) -> list[Trace]:
+def due_for_gist(traces: Sequence[Trace], now: float, settings: TemporalGist) -> list[Trace]:
     return [
         trace
         for trace in traces
@@ -113,8 +125,8 @@ def is_long(trace: Trace) -> bool:
     return len(trace.current_text.split()) > _GIST_WORDS
 
 
-def shorten_to_gist(trace: Trace, written: str | None, settings: Json) -> None:
-    """`written` is a model's short form, if there is one."""
+def shorten_to_gist(trace: Trace, written: str | None, settings: TemporalGist) -> None:
+    """Gives a trace its gist. `written` is a model's short form, if there is one."""
     gist = trace.current_text
     if is_long(trace):
         usable = written and len(written.split()) < 50
@@ -125,21 +137,21 @@ def shorten_to_gist(trace: Trace, written: str | None, settings: Json) -> None:
     trace.gist, trace.strength = gist, trace.strength * 0.8
 
 
-def fit_to_schema(trace: Trace, nearest_centre: float | None, settings: Json) -> None:
+def fit_to_schema(trace: Trace, nearest_centre: float | None, settings: SchemaEncoding) -> None:
     if nearest_centre is not None:
         is_familiar = nearest_centre >= settings["clusterSimilarityThreshold"]
         trace.strength = min(1.0, trace.strength * settings["congruencyDiscount" if is_familiar else "noveltyBoost"])
 
 
-def decay_by_source(traces: Sequence[Trace], now: float, settings: Json) -> None:
+def decay_by_source(traces: Sequence[Trace], now: float, settings: SourceDecay) -> None:
     for trace in traces:
         if now - trace.source_decayed_at >= HOUR:
-            factor = settings["decayMultipliers"].get(trace.source, 1)
+            factor = cast(float, settings["decayMultipliers"].get(trace.source, 1))
             trace.stability *= max(factor, 0.9) if trace.strength >= 0.8 else factor
             trace.source_decayed_at = now
 
 
-def regulate(traces: Sequence[Trace], settings: Json) -> None:
+def regulate(traces: Sequence[Trace], settings: EmotionRegulation) -> None:
     def is_heated(trace: Trace) -> bool:
         return abs(trace.emotion.valence) > settings["suppressionThreshold"] and trace.emotion.arousal > 0.6
 

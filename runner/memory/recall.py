@@ -1,4 +1,4 @@
-"""Find the memories that bear on a message. Nothing here changes one."""
+"""Ranks memories by how they bear on a message. Nothing here changes one."""
 
 import math
 import re
@@ -11,13 +11,13 @@ from runner.memory.traces import DAY, Trace
 from runner.search.keywords import query_terms
 from runner.search.words import terms
 
-# Fit decides. All the rest together only settles close calls, so that age never hides an answer.
+# Relevance decides. All the rest together only settles close calls, so that age never hides an answer.
 _RELEVANCE_WEIGHT = 0.9
 _ADJACENT_SECONDS = 5 * 60
 # An answer such as "It is 4411" makes sense only with the line before it, and a question points to the line after.
 # Other neighbours lend little, since they take places from memories that fit by themselves.
 _FROM_A_QUESTION, _FROM_BEFORE, _FROM_AFTER = 0.45, 0.2, 0.12
-# Against documents. A remark has few words, so a shared one is more often chance.
+# Meaning counts for more than with documents. A remark has few words, so a shared one is more often chance.
 _SEMANTIC_BOOST = 1.5
 # A name that opens this many of the memories is one side of a dialogue.
 _SHARE_OF_A_SPEAKER, _FEWEST_LINES_OF_A_SPEAKER = 0.15, 10
@@ -46,7 +46,7 @@ class Ranking(NamedTuple):
 async def rank(
     manager: MemoryManager, query: str, top: int, mood: Emotion, *, before: str = "", known: Collection[str] = ()
 ) -> Ranking:
-    """`before` is the conversation just before the query. Memories whose text is `known` are passed over."""
+    """The `top` best memories and the runners-up. `before` is the preceding conversation; `known` texts are skipped."""
     import numpy as np
 
     index = await manager.index()
@@ -93,7 +93,7 @@ def _speakers(index: MemoryIndex, query: str) -> list[str]:
 
 
 def _in_first_person(query: str, speakers: Sequence[str]) -> str:
-    """People call themselves "I". Their name would draw every greeting, by keyword and by meaning alike."""
+    """Rewrites the speakers' names as "I". A name would match every greeting, by keyword and by meaning alike."""
     if not speakers:
         return query
     name = "|".join(speakers)
@@ -128,7 +128,7 @@ def _relevance(
 
 
 async def _follow_replacements(manager: MemoryManager, similarities: dict[int, float]) -> list[tuple[Trace, float]]:
-    """Best first. What replaced a memory answers the same questions, whatever its own words."""
+    """Loads the matches, best first. What replaced a memory gets its score, since it answers the same questions."""
     traces = await manager.numbered(similarities)
     waiting = [trace for trace in traces.values() if trace.replaced_by]
     for _ in range(_LONGEST_CHAIN):
@@ -142,7 +142,7 @@ async def _follow_replacements(manager: MemoryManager, similarities: dict[int, f
 
 
 def _activation(trace: Trace, best: Sequence[tuple[Trace, float]]) -> float:
-    """It spreads from the best few along links. A second hop would fall below 0.1, where spreading stops."""
+    """Spreading activation from the best few. One hop only: a second would fall below 0.1, where spreading stops."""
 
     def link(other: Trace) -> float:
         apart = abs(other.at - trace.at)

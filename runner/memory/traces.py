@@ -1,22 +1,20 @@
-"""One memory, and how it fades and is refreshed."""
+"""Trace: one memory, with how it decays and is reinforced."""
 
 import datetime
 import math
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Self
 
 from runner.core.messages import Json
 from runner.core.serialization import stored_as
 from runner.memory.emotions import Emotion
+from runner.store.memories import Status
 
 HOUR = 3600.0
 DAY = 24 * HOUR
 # The unit of stability. An ordinary remark lasts 2.7 of these, and so stays active for about five months.
 MONTH = 30 * DAY
 _LONGEST_STABILITY = 1200 * MONTH
-
-# A faded memory no longer comes to mind by itself, but a question still finds it. A retired one is no longer true.
-Status = Literal["active", "faded", "retired"]
 
 
 @stored_as(
@@ -30,7 +28,7 @@ class Trace:
 
     text: str
     at: float
-    # What made it, such as a run. A mind keeps one trace for each.
+    # What made it, such as a run. A scope keeps one trace for each.
     origin: str = ""
     type: str = "episodic"
     source: str = "user_statement"

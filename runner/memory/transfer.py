@@ -1,10 +1,10 @@
-"""Memories coming in as JSON lines, and going out as Markdown."""
+"""Import of memories from JSON lines, and export as JSON or Markdown."""
 
-import datetime
 import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Line(NamedTuple):
 
 
 def read_lines(lines: Iterable[str], user: str, now: float) -> list[Line]:
-    """Raises InputError, which names the lines that are wrong."""
+    """Parses an import. Raises InputError, which names the lines that are wrong."""
     read, problems = [], []
     for number, line in enumerate(lines, 1):
         try:
@@ -67,9 +67,8 @@ def _line(line: str, user: str, now: float) -> Line:
         if "at" not in fields and _LIKE_AT.fullmatch(name):
             raise InputError(f"write 'at' in place of '{name}'.")
         if _LIKE_USER.fullmatch(name) and value not in (None, "") and str(value) != user:
-            raise InputError(
-                f"its '{name}' is '{str(value)[:40]}', which is not who --user names. Import one person at a time."
-            )
+            other = str(value)[:40]
+            raise InputError(f"its '{name}' is '{other}', which is not who --user names. Import one person at a time.")
     # A day's grace for time zones. A memory from the future would outrank all that is said until then.
     if (at := _time(fields.get("at"))) and at > now + DAY:
         raise InputError(f"'{fields['at']}' is in the future. 'at' is when the thing was said.")
@@ -92,11 +91,7 @@ def _time(written: object) -> float | None:
     text = str(written).strip()
     for form in (None, *(date + time for date in _DATES for time in _TIMES)):
         try:
-            moment = (
-                datetime.datetime.strptime(text.replace(",", ""), form)
-                if form
-                else datetime.datetime.fromisoformat(text.upper())
-            )
+            moment = datetime.strptime(text.replace(",", ""), form) if form else datetime.fromisoformat(text.upper())
             if 1900 < moment.year < 3000:
                 return moment.timestamp()
         except ValueError:
@@ -105,7 +100,7 @@ def _time(written: object) -> float | None:
 
 
 async def import_lines(manager: MemoryManager, lines: Sequence[Line], report: Callable[[int], None]) -> int:
-    """Returns how many were new, so importing a file twice adds nothing."""
+    """Stores the lines, and returns how many were new. Importing a file twice adds nothing."""
     added, subjects = 0, set[str]()
     # An export gives whole seconds, and not the origins by which its memories would be known again.
     held = {_origin(trace.text, int(trace.at)) async for trace in manager.everything()}
@@ -169,5 +164,5 @@ def as_markdown(title: str, traces: Sequence[Trace]) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
-    """On one line and with no link, image or HTML, whatever was said."""
+    """Escapes a text to one line of Markdown with no link, image or HTML."""
     return " ".join(text.split()).translate({ord(mark): f"\\{mark}" for mark in "\\<[`"})

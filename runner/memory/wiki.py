@@ -1,12 +1,14 @@
-"""A soul's wiki at work: its passages that fit a message, and the tool that opens a page."""
+"""A soul's wiki: the layer that finds its passages for a message, and the tool that opens a page."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from runner.core.messages import Json, Message, ToolSpec
-from runner.core.passages import Hit, Passage
+from runner.core.passages import Hit, Passage, fit_to_window, format_passages
 from runner.core.results import Result
 from runner.core.text import listing, nearest, squash
+from runner.definitions.files import name_from
 from runner.definitions.souls.wiki import TOOL, Page
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
@@ -16,6 +18,7 @@ from runner.search.keywords import query_terms
 from runner.search.ranker import rank
 
 _MATCHES = 8
+_MAX_CHARACTERS = 8000
 _SPEC = ToolSpec(
     TOOL,
     "Open a page of your wiki.",
@@ -41,29 +44,29 @@ def page_tool(pages: Mapping[str, Page]) -> Tool:
 
 
 class WikiLayer(Layer):
-    """By keywords, so that a wiki needs no embedding model."""
+    """Notes the passages that fit the message. It searches by keywords, so that a wiki needs no embedding model."""
 
-    def __init__(
-        self, read: Callable[[], list[Passage]], present: Callable[[Sequence[Hit]], tuple[list[Hit], str]]
-    ) -> None:
-        """`present` gives those hits that the model has room for, and the words in which it gets them."""
-        self._read, self._present = read, present
+    def __init__(self, pages: Mapping[str, Page], root: Path, window: int | None) -> None:
+        self._pages, self._root = pages, root
+        self._room = min(_MAX_CHARACTERS, window // 2) if window else _MAX_CHARACTERS
 
     @cached_property
     def _passages(self) -> tuple[list[Passage], Collection]:
-        passages, collection = self._read(), Collection()
+        from runner.formats.documents.markdown import markdown_sections
+        from runner.formats.documents.splitter import split
+
+        passages, collection = [], Collection()
+        for page in self._pages.values():
+            passages += split(name_from(self._root, page.path), markdown_sections(page.body))
         for source, location, text in passages:
             collection.add(packed_words(f"{source.rpartition('/')[2].removesuffix('.md')} {location} {text}"))
         return passages, collection
 
-    def search(self, question: str) -> list[Hit]:
-        (passages, collection), wanted = self._passages, query_terms(question[:2000])
-        ranked = rank(collection.scores(wanted), None, len(wanted), _MATCHES, None) if passages else []
-        return [Hit(passages[at], score) for at, score in ranked]
-
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question = next(one.text for one in reversed(run.conversation or messages) if one.role == "user")
-        if found := self.search(question):
-            hits, run.state.context[self] = self._present(found)
+        (passages, collection), wanted = self._passages, query_terms(question[:2000])
+        if passages and (ranked := rank(collection.scores(wanted), None, len(wanted), _MATCHES, None)):
+            hits = fit_to_window([Hit(passages[at], score) for at, score in ranked], self._room)
+            run.state.context[self] = format_passages(hits)
             run.cite(hits)
         return await proceed(run, messages)

@@ -1,4 +1,4 @@
-"""Add memories to a mind, and retire those that they contradict."""
+"""Stores new memories, and retires those that they contradict."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -10,37 +10,24 @@ from runner.memory.traces import Trace
 from runner.search.content_words import content_words
 
 _MAX_RESTATEMENTS = 500
-# A memory with no more telling words than this beside an outdated fact has nothing left to say.
+# A memory with no more content words than this beside an outdated fact has nothing left to say.
 _FEW_WORDS = 1
 
 
 async def remember(manager: MemoryManager, traces: Sequence[Trace]) -> list[Trace]:
-    added = await manager.add([trace for trace in traces if trace.at >= manager.kept_since])
+    added = await manager.add(manager.unexpired(traces))
     if added and manager.record.subjects and (settings := manager.settings.mechanisms.get("schemaEncoding")):
-        for trace, nearest in zip(added, await _nearest_centres(manager, added), strict=True):
+        index, numbers = await manager.index(), [trace.number for trace in added]
+        for trace, nearest in zip(added, index.similarity_to_clusters(numbers, manager.record.subjects), strict=False):
             mechanisms.fit_to_schema(trace, nearest, settings)
-        await manager.save(added)
+        await manager.stored.save(added)
     return added
 
 
-async def _nearest_centres(manager: MemoryManager, traces: Sequence[Trace]) -> list[float | None]:
-    import numpy as np
-
-    index = await manager.index()
-    subjects = [[n for n in subject if index.position_of(n) is not None] for subject in manager.record.subjects]
-    if not (subjects := [subject for subject in subjects if subject]):
-        return [None] * len(traces)
-    # In one call, so that all are the same kind of vector.
-    vectors = index.vectors([*(n for subject in subjects for n in subject), *(trace.number for trace in traces)])
-    *groups, own = np.split(vectors, np.cumsum([len(subject) for subject in subjects]))
-    centres = np.array([total / (np.linalg.norm(total) or 1) for total in (group.sum(axis=0) for group in groups)])
-    return [float(cosine) for cosine in (own @ centres.T).max(axis=1)]
-
-
 async def reconcile_facts(manager: MemoryManager, subjects: Collection[str]) -> None:
-    """By when things were said, which for an import need not be the order in which they came."""
+    """Retires older facts on these subjects. It goes by when they were said, since an import may be out of order."""
     stating: defaultdict[str, list[Trace]] = defaultdict(list)
-    for trace in manager.traces(await manager.stored.with_facts()) if subjects else ():
+    for trace in manager.unexpired(await manager.stored.with_facts()) if subjects else ():
         for subject in trace.facts.keys() & subjects:
             stating[subject].append(trace)
     for subject, traces in stating.items():
@@ -59,7 +46,7 @@ async def reconcile_facts(manager: MemoryManager, subjects: Collection[str]) -> 
 
 
 async def retire(manager: MemoryManager, older: Trace, words: str, value: str, newer: Trace, new_value: str) -> None:
-    """`words` of the older memory are no longer true. Whatever else it says stays."""
+    """Marks `words` of the older memory as no longer true. Whatever else it says stays."""
     older.outdated.append(words)
     older.gist, older.replaced_by = None, newer.number
     older.facts = {subject: fact for subject, fact in older.facts.items() if fact[1] not in words}
@@ -73,11 +60,11 @@ async def retire(manager: MemoryManager, older: Trace, words: str, value: str, n
     )
     for restatement in restatements:
         restatement.status, restatement.replaced_by = "retired", newer.number
-    await manager.save([older, *restatements])
+    await manager.stored.save([older, *restatements])
 
 
 async def _restatements(manager: MemoryManager, old_terms: Sequence[str], newer: Trace) -> list[Trace]:
-    """Earlier answers and summaries that repeat the old value would otherwise bring it back."""
+    """Earlier answers and summaries that repeat the old value, and would otherwise bring it back."""
     if not old_terms:
         return []
     index = await manager.index()

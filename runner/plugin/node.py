@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runner.core.passages import Embedder
 from runner.definitions.loader import Definition
 from runner.models.connect import ModelPlans
 
@@ -33,6 +34,16 @@ class Node(NamedTuple):
         """How many tokens its model holds, if that is known."""
         plan = self.models and self.models.main
         return (plan.info.context_window or (_LOCAL_WINDOW if plan.protocol == "local" else None)) if plan else None
+
+    def embedder(self, name: str = "") -> Embedder | None:
+        """The named embedding model, or else that of `rag`. None for "none", and in a replay. Raises SettingError."""
+        name = name or self.definition.options.get("rag", {}).get("vectorStore", {}).get("embeddingModel", "local")
+        if name.lower() == "none" or self.definition.files.is_replay:
+            return None
+        from runner.models.embeddings import embedder_for
+
+        assert self.models is not None
+        return embedder_for(name, self.models.main.settings, self.definition.env)
 
     def walk(self) -> Iterator["Node"]:
         yield self

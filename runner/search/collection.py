@@ -76,11 +76,14 @@ class Collection:
 
         return sum((self._counts(term) > 0 for term in set(wanted)), np.zeros(len(self)))
 
-    def vectors(self, places: Sequence[int]) -> Any:
+    def are_embedded(self, places: Sequence[int]) -> bool:
+        return all(self._embedded[at] for at in places)
+
+    def vectors(self, places: Sequence[int], *, by_words: bool = False) -> Any:
         """A unit vector for each of these texts: embeddings if all have one, and else bags of words."""
         import numpy as np
 
-        if all(self._embedded[at] for at in places):
+        if not by_words and self.are_embedded(places):
             return np.array([self._blocks[at // _BLOCK][at % _BLOCK] for at in places])
         spans = ((self._ends[at - 1] if at else 0, self._ends[at]) for at in places)
         return np.array([word_vector(bytes(self._words[start * 4 : end * 4])) for start, end in spans])

@@ -1,9 +1,13 @@
-"""What an agent remembers. A mind is one agent's memories of one user, and every statement names its mind."""
+"""Long-term memories in SQL.
+
+A scope (a row of `minds`) is one agent's memories of one user, and every statement names its scope. A namespace
+(`shelf`) groups an agent's scopes, and `cues` holds each memory's search key.
+"""
 
 import json
 import os
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from runner.core.messages import Json
 from runner.core.serialization import encode
@@ -11,9 +15,27 @@ from runner.store.database import Database, Statement
 
 _AT_ONCE = 500
 
+# A faded memory is no longer recalled unasked, but a question still finds it. A retired one is no longer true.
+Status = Literal["active", "faded", "retired"]
+
+
+class StoredMemory(Protocol):
+    """The fields of a memory that have a column. The whole of it is stored as JSON."""
+
+    number: int
+    origin: str
+    at: float
+    type: str
+    status: Status
+    facts: dict[str, list[str]]
+    tended_at: float
+
+
+M = TypeVar("M", bound=StoredMemory)
+
 
 class AgentKey(NamedTuple):
-    """The two keys that lead to an agent's memories."""
+    """What an agent's memories are found by: its id, or else its file."""
 
     id: str
     file: str
@@ -23,7 +45,7 @@ class AgentKey(NamedTuple):
 
 class ScopeRecord(NamedTuple):
     id: str
-    # It changes whenever a copy of the cues would be out of date, other than by lacking the newest.
+    # It changes whenever a cached index would be out of date, other than by lacking the newest.
     epoch: str
     newest: int
     consolidated_at: float
@@ -49,7 +71,7 @@ class MemoryScopes:
         self._namespace: str | None = None
 
     async def _find_namespace(self) -> str | None:
-        """An id that is new takes over what its file had, unless one written id replaces another."""
+        """Looks up by id, then by file: a new id takes over its file's memories, unless both ids were written."""
         sql = "SELECT shelf, agent_id FROM memory_keys WHERE key = ?"
         if rows := await self._database.query(sql, (f"id:{self._key.id}",)):
             return str(rows[0][0])
@@ -80,20 +102,20 @@ class MemoryScopes:
         return scope
 
     async def expire(self, before: float) -> None:
-        """For every user, since one who never comes back has no consolidation of their own."""
+        """Deletes old memories of every user, since one who never comes back has no consolidation of their own."""
         old = "SELECT id FROM minds WHERE shelf = ? AND EXISTS (SELECT 1 FROM memories WHERE mind = id AND at < ?)"
         for (scope,) in await self._database.query(old, (self._namespace, before)):
-            await Memories(self._database, scope).delete_before(before)
+            await self._database.write(*_deletions(scope, "at < ?", [before]))
 
 
-class Memories:
-    """A trace is JSON here. Its fields `origin`, `at`, `type`, `status`, `facts` and `tended_at` are indexed."""
+class Memories(Generic[M]):
+    """The memories of one scope. `parse` makes one from its stored JSON."""
 
-    def __init__(self, database: Database, scope: str) -> None:
-        self._database, self._scope = database, scope
+    def __init__(self, database: Database, scope: str, parse: Callable[[Json], M]) -> None:
+        self._database, self._scope, self._parse = database, scope, parse
 
-    async def add(self, entries: Sequence[tuple[Json, SearchKey]]) -> None:
-        """Add memories, less any whose origin is there already. Numbers only grow, whatever is deleted."""
+    async def add(self, entries: Sequence[tuple[M, SearchKey]]) -> None:
+        """Inserts those whose origin is new. Numbers only grow, whatever is deleted."""
         memory = """INSERT INTO memories SELECT id, newest, ?, ?, ?, ?, ?, ?, ? FROM minds WHERE id = ?
             ON CONFLICT DO NOTHING"""
         search_key = """INSERT INTO cues SELECT mind, number, at, ?, ?, ? FROM memories WHERE mind = ? AND origin = ?
@@ -102,44 +124,44 @@ class Memories:
         for trace, key in entries:
             statements += [
                 ("UPDATE minds SET newest = newest + 1 WHERE id = ?", (self._scope,)),
-                (memory, (trace["origin"], trace["at"], trace["type"], *_changing(trace), self._scope)),
-                (search_key, (*key, self._scope, trace["origin"])),
+                (memory, (trace.origin, trace.at, trace.type, *_mutable_columns(trace), self._scope)),
+                (search_key, (*key, self._scope, trace.origin)),
             ]
         await self._write(statements)
 
-    async def save(self, traces: Sequence[Json]) -> None:
+    async def save(self, traces: Sequence[M]) -> None:
         # Another process may have retired it since it was read, and that must stand.
         sql = """UPDATE memories SET status = ?, has_facts = ?, tended_at = ?, trace = ?
             WHERE mind = ? AND number = ? AND status <> 'retired'"""
-        await self._write([(sql, (*_changing(trace), self._scope, trace["number"])) for trace in traces])
+        await self._write([(sql, (*_mutable_columns(trace), self._scope, trace.number)) for trace in traces])
 
-    async def numbered(self, numbers: Sequence[int]) -> list[Json]:
+    async def numbered(self, numbers: Sequence[int]) -> list[M]:
         return await self._among("number", numbers)
 
-    async def from_origins(self, origins: Sequence[str]) -> list[Json]:
+    async def from_origins(self, origins: Sequence[str]) -> list[M]:
         return await self._among("origin", origins)
 
-    async def with_facts(self) -> list[Json]:
+    async def with_facts(self) -> list[M]:
         return await self._select("has_facts = 1 ORDER BY at, number")
 
-    async def newest(self, limit: int, since: float) -> list[Json]:
+    async def newest(self, limit: int, since: float) -> list[M]:
         return await self._select("at >= ? AND status = 'active' ORDER BY at DESC, number DESC LIMIT ?", since, limit)
 
-    async def newest_of_type(self, kind: str, limit: int) -> list[Json]:
+    async def newest_of_type(self, kind: str, limit: int) -> list[M]:
         return await self._select("type = ? AND status = 'active' ORDER BY at DESC LIMIT ?", kind, limit)
 
-    async def least_recently_consolidated(self, limit: int) -> list[Json]:
+    async def least_recently_consolidated(self, limit: int) -> list[M]:
         return await self._select("status <> 'retired' ORDER BY tended_at, number LIMIT ?", limit)
 
-    async def after(self, number: int, limit: int) -> list[Json]:
+    async def after(self, number: int, limit: int) -> list[M]:
         return await self._select("number > ? ORDER BY number LIMIT ?", number, limit)
 
     async def keys_after(self, number: int, limit: int) -> list[tuple[Any, ...]]:
-        """Each has its number and its time before the fields of a Cue."""
+        """Each has its number and its time before the fields of a SearchKey."""
         sql = "SELECT number, at, words, embedder, vector FROM cues WHERE mind = ? AND number > ? ORDER BY number"
         return await self._database.query(f"{sql} LIMIT ?", (self._scope, number, limit))
 
-    async def lacking_vectors(self, embedder: str, limit: int) -> list[Json]:
+    async def lacking_vectors(self, embedder: str, limit: int) -> list[M]:
         # Unlike <>, each of these two can use the index.
         either = " UNION ALL ".join(f"SELECT number FROM cues WHERE mind = ? AND embedder {sign} ?" for sign in "<>")
         rows = await self._database.query(f"{either} LIMIT ?", (self._scope, embedder, self._scope, embedder, limit))
@@ -147,10 +169,11 @@ class Memories:
 
     async def set_vectors(self, embedder: str, vectors: dict[int, bytes]) -> None:
         sql = "UPDATE cues SET embedder = ?, vector = ? WHERE mind = ? AND number = ?"
-        await self._write([*((sql, (embedder, v, self._scope, n)) for n, v in vectors.items()), self._new_epoch()])
+        updates = [(sql, (embedder, vector, self._scope, number)) for number, vector in vectors.items()]
+        await self._write([*updates, _new_epoch(self._scope)])
 
     async def claim_cycle(self, last: float, now: float) -> bool:
-        """Claim a consolidation that is due. Of several processes that try, one succeeds."""
+        """Takes a consolidation that is due. Of several processes that try, one succeeds."""
         sql = "UPDATE minds SET consolidated_at = ? WHERE id = ? AND consolidated_at = ?"
         return bool(await self._database.write((sql, (now, self._scope, last))))
 
@@ -158,34 +181,33 @@ class Memories:
         await self._write([("UPDATE minds SET subjects = ? WHERE id = ?", (encode(subjects), self._scope))])
 
     async def delete(self, numbers: Collection[int]) -> None:
-        await self._delete("number = ?", numbers)
-
-    async def delete_before(self, time: float) -> None:
-        await self._delete("at < ?", [time])
-
-    async def _delete(self, condition: str, values: Collection[float]) -> None:
-        each = [f"DELETE FROM {table} WHERE mind = ? AND {condition}" for table in ("memories", "cues")]
-        await self._write([*((sql, (self._scope, value)) for sql in each for value in values), self._new_epoch()])
-
-    def _new_epoch(self) -> Statement:
-        return "UPDATE minds SET epoch = ? WHERE id = ?", (_token(), self._scope)
+        await self._write(_deletions(self._scope, "number = ?", numbers))
 
     async def _write(self, statements: Sequence[Statement]) -> None:
         if statements:
             await self._database.write(*statements)
 
-    async def _among(self, column: str, values: Sequence[object]) -> list[Json]:
-        found: list[Json] = []
+    async def _among(self, column: str, values: Sequence[object]) -> list[M]:
+        found: list[M] = []
         for start in range(0, len(values), _AT_ONCE):
             part = values[start : start + _AT_ONCE]
             found += await self._select(f"{column} IN ({', '.join('?' * len(part))})", *part)
         return found
 
-    async def _select(self, rest: str, *parameters: object) -> list[Json]:
+    async def _select(self, rest: str, *parameters: object) -> list[M]:
         sql = f"SELECT number, trace FROM memories WHERE mind = ? AND {rest}"
         rows = await self._database.query(sql, (self._scope, *parameters))
-        return [json.loads(trace) | {"number": number} for number, trace in rows]
+        return [self._parse(json.loads(trace) | {"number": number}) for number, trace in rows]
 
 
-def _changing(trace: Json) -> tuple[object, ...]:
-    return trace["status"], int(bool(trace["facts"])), trace["tended_at"], encode(trace)
+def _mutable_columns(trace: StoredMemory) -> tuple[object, ...]:
+    return trace.status, int(bool(trace.facts)), trace.tended_at, encode(trace)
+
+
+def _new_epoch(scope: str) -> Statement:
+    return "UPDATE minds SET epoch = ? WHERE id = ?", (_token(), scope)
+
+
+def _deletions(scope: str, condition: str, values: Collection[float]) -> list[Statement]:
+    each = [f"DELETE FROM {table} WHERE mind = ? AND {condition}" for table in ("memories", "cues")]
+    return [*((sql, (scope, value)) for sql in each for value in values), _new_epoch(scope)]

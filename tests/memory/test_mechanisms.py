@@ -6,15 +6,14 @@ import random
 import pytest
 
 from runner.memory import mechanisms
-from runner.memory.cognition import _filled
 from runner.memory.emotions import Emotion
-from runner.memory.settings import Traits
+from runner.memory.settings import Traits, enabled_mechanisms
 from runner.memory.traces import DAY, Trace
 from tests.memory.support import Remembering, is_a_question_aside
 from tests.memory.test_consolidation import FERNS, tidier
 from tests.support.provider import says
 
-DEFAULTS = mechanisms.scaled(_filled("cognitiveMechanisms", {}), Traits())
+DEFAULTS = mechanisms.scaled(enabled_mechanisms({}), Traits())
 NOW = 100 * DAY
 LONG = "On the way home " + "past many fields and hedges " * 12 + "I met Mrs Okafor."
 on_and_off = pytest.mark.parametrize("on", [True, False])
@@ -90,8 +89,8 @@ def test_involuntary_recall_in_a_conversation(project, provider, on):
 def test_the_feeling_of_knowing_has_its_value():
     settings = DEFAULTS["metacognitiveFOK"]
     feeling = mechanisms.feeling_of_knowing(0.4, 0.5, 0.6, [], [], settings)
-    assert (feeling.value, feeling.kind) == (pytest.approx(0.38), "tip_of_tongue")
-    assert mechanisms.feeling_of_knowing(0.49, 0.5, 0.9, ["Lee"], ["Lee"], settings).kind == "high_confidence"
+    assert feeling == pytest.approx(0.38) and feeling <= mechanisms.HIGH_CONFIDENCE
+    assert mechanisms.feeling_of_knowing(0.49, 0.5, 0.9, ["Lee"], ["Lee"], settings) > mechanisms.HIGH_CONFIDENCE
     assert mechanisms.feeling_of_knowing(0.29, 0.5, 0.6, [], [], settings) is None
 
 
@@ -190,7 +189,7 @@ def test_emotion_regulation_in_a_conversation(project, provider, on):
     ],
 )
 def test_a_trait_scales_its_mechanism(name, setting, trait, value):
-    scaled = mechanisms.scaled(_filled("cognitiveMechanisms", {}), Traits({trait: 1}))
+    scaled = mechanisms.scaled(enabled_mechanisms({}), Traits({trait: 1}))
     assert scaled[name][setting] == pytest.approx(value)
 
 

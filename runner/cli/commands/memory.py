@@ -22,10 +22,11 @@ from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.memory import transfer
 from runner.memory.builder import memory_of
-from runner.memory.cognition import cognition_of, guards_input, memory_problems
+from runner.memory.checks import memory_problems
 from runner.memory.emotions import Emotion
 from runner.memory.manager import AgentMemory
 from runner.memory.recall import rank
+from runner.memory.settings import cognition_of, has_input_guardrails
 from runner.memory.traces import Trace
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
@@ -58,7 +59,7 @@ def _memory(
         seat is not None
         and (team := cognition_of(root.definition).memory)
         and team["shared"]
-        and not guards_input(node.definition)
+        and not has_input_guardrails(node.definition)
     ):
         raise click.ClickException("The seats of this agency share one memory. Leave out --seat.")
     if node.models is None:

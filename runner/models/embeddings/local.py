@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.events import Emit, Event
-from runner.core.passages import EmbeddingsUnavailable
+from runner.core.passages import EmbeddingsSuspended
 from runner.core.usage import Usage
 from runner.models.embeddings.encoder import Encoder, batches
 from runner.models.embeddings.vectors import no_rows, unit_rows
@@ -61,12 +61,12 @@ class LocalEmbedder:
         except (LocalModelError, OSError) as error:
             message = str(cannot_save(error, self._folder) if isinstance(error, OSError) else error)
             _failures[self._folder] = time.monotonic(), message
-            raise EmbeddingsUnavailable(message) from None
+            raise EmbeddingsSuspended(message) from None
 
     def _refuse_after_failure(self) -> None:
         # Offline, every question would otherwise wait for a connection that is not coming.
         if (failure := _failures.get(self._folder)) and time.monotonic() - failure[0] < SECONDS_BEFORE_RETRY:
-            raise EmbeddingsUnavailable(failure[1])
+            raise EmbeddingsSuspended(failure[1])
 
     async def _download(self, emit: Emit) -> None:
         from runner.models.local.download import download_missing
