@@ -1,1 +1,1 @@
-"""Hooks, logs, traces and the audit trail: each hears the account of a run."""
+"""Hooks, logs, traces and the audit trail: the subscribers to a run's log."""

@@ -1,23 +1,17 @@
-"""What can be wrong with `on`, `provenance` and `observability`. Nothing is started or imported to find out."""
+"""The load-time checks of `on`, `provenance` and `observability`. They start and import nothing."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
 
 from runner.audit.collector import Signal, collector_for
 from runner.core.extras import how_to_install
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
-from runner.definitions.setting import Setting
+from runner.definitions.setting import Setting, if_enabled
 from runner.plugin.feature import CheckContext
 from runner.tools.programs import find_program, variable_problems
 
 _EXTRAS = {"webhook": "headers", "command": "env", "python": None}
-
-
-def enabled_settings(setting: Any) -> dict[str, Any]:
-    """The settings of a group that is on. Empty for one that is absent or off."""
-    return setting if isinstance(setting, dict) and setting.get("enabled", True) else {}
 
 
 def hooks_in(definition: Definition) -> Iterator[tuple[str, Setting]]:
@@ -72,8 +66,9 @@ def _address_problems(setting: Setting) -> Iterator[Problem]:
 
 
 def _provenance_problems(definition: Definition) -> Iterator[Problem]:
-    provenance = enabled_settings(definition.options.get("provenance"))
-    entries = definition.written.nearest("provenance").entries if provenance else {}
+    if not (provenance := if_enabled(definition.options.get("provenance"))):
+        return
+    entries = definition.written.entries["provenance"].entries
     if provenance.get("hashChain") is False:
         yield warning(entries["hashChain"].place, "The trail is always a hash chain.", "Remove this line.")
     if "path" in entries and provenance.get("export") != "jsonl":
@@ -84,18 +79,18 @@ def _provenance_problems(definition: Definition) -> Iterator[Problem]:
 
 def _collector_problems(definition: Definition, *, to_run: bool) -> Iterator[Problem]:
     written, env = definition.written, definition.env
-    otel: Any = definition.options.get("observability", {}).get("otel")
+    otel = definition.options.get("observability", {}).get("otel")
     users: dict[Signal, Setting] = {}
-    if enabled_settings(otel):
+    if if_enabled(otel):
         users["traces"] = written.nearest("observability", "otel")
-    if enabled_settings(definition.options.get("provenance")).get("export") == "otlp":
+    if (if_enabled(definition.options.get("provenance")) or {}).get("export") == "otlp":
         users["logs"] = written.nearest("provenance", "export")
     if endpoint := written.get("observability", "otel", "endpoint"):
         yield from _address_problems(endpoint)
     # Where it is checked may not be where it is going to run.
     problem = Problem if to_run else warning
     for signal, setting in users.items():
-        if collector_for(signal, otel or {}, env) is None:
+        if collector_for(signal, definition) is None:
             hint = "Write its address as observability.otel.endpoint, or set OTEL_EXPORTER_OTLP_ENDPOINT."
             yield problem(setting.key_place, "There is no collector to send this to.", hint)
         elif env.get("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf") != "http/protobuf":

@@ -1,8 +1,11 @@
 """Where OTLP goes: to the collector that the file names, or else to the one in the standard variables."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
+
+from runner.definitions.loader import Definition
+from runner.definitions.options import Otel
 
 Signal = Literal["traces", "logs"]
 
@@ -13,7 +16,9 @@ class Collector(NamedTuple):
     resource: Mapping[str, str]
 
 
-def collector_for(signal: Signal, otel: Mapping[str, Any], env: Mapping[str, str]) -> Collector | None:
+def collector_for(signal: Signal, definition: Definition) -> Collector | None:
+    group, env = definition.options.get("observability", {}).get("otel"), definition.env
+    otel: Otel = group if isinstance(group, dict) else {}
     own, shared = f"OTEL_EXPORTER_OTLP_{signal.upper()}_", "OTEL_EXPORTER_OTLP_"
     from_variables = env.get(f"{own}ENDPOINT") or _for_signal(env.get(f"{shared}ENDPOINT", ""), signal)
     url = _for_signal(otel.get("endpoint", ""), signal) or from_variables

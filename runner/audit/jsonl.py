@@ -1,4 +1,4 @@
-"""The trail as JSON lines: a heading, and then one event a line."""
+"""The audit trail as JSON lines: a header, and then one event a line."""
 
 import json
 import os
@@ -21,7 +21,7 @@ class Header(NamedTuple):
 
 
 def without_content(event: Json) -> Json:
-    """The trail's own events quote nobody, and are needed to check the rest."""
+    """An event without its payload. The trail's own events keep theirs: it quotes nobody, and proves the rest."""
     return {name: one for name, one in event.items() if name not in ("salt", "payload") or not event["runId"]}
 
 
@@ -34,7 +34,7 @@ async def exported(trail: Trail, *, with_content: bool) -> AsyncIterator[Json]:
 
 
 async def extend_copy(trail: Trail, path: Path, content_of: str | None) -> None:
-    """Add what the file lacks, from every agent, so that its chain is whole. Only one agent's content goes in."""
+    """Appends what the file lacks, from every agent, so that its chain is whole. Only one agent's content goes in."""
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def _last_line(path: Path) -> bytes:
 
 
 def read_header(line: bytes) -> Header:
-    """Raises InputError."""
+    """Parses the first line of an export. Raises InputError."""
     header = _parsed(line)
     if header.get("format") != _FORMAT:
         raise InputError("This is not an export of an audit trail, or its first line is gone.")

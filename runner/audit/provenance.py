@@ -1,4 +1,4 @@
-"""`provenance`: put one run's events on the trail."""
+"""`provenance`: appends one run's events to the audit trail."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""The account of a run as spans, in OpenTelemetry's conventions for generative AI."""
+"""Turns a run's log into spans, in OpenTelemetry's conventions for generative AI."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ _PLAIN = ("guardrailId", "on", "passed", "action", "id", "approved", "metric", "
 
 
 def trace_id_of(run_id: str) -> bytes:
-    """A resumed run adds to the trace that it began."""
+    """Derived from the run's id, so that a resumed run adds to the trace that it began."""
     return hashlib.sha256(run_id.encode()).digest()[:16]
 
 
@@ -36,7 +36,7 @@ class Span:
     attributes: Json
     end: float | None = None
     is_client: bool = False
-    # False while a resumed run has only gone over it again.
+    # False while a resumed run has only replayed it.
     has_new_entries: bool = False
     events: list[tuple[float, str, Json]] = field(default_factory=list)
     id: bytes = field(default_factory=lambda: os.urandom(8))

@@ -1,4 +1,4 @@
-"""Find an event that was edited, removed or moved."""
+"""Verifies the audit trail's hash chain: finds an event that was edited, removed or moved."""
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Verdict:
 async def verify(
     events: AsyncIterator[Json], known: Mapping[Tip, str] | None = None, *, has_all_content: bool = True
 ) -> Verdict:
-    """`known` are events that must be there, each with who says so."""
+    """Checks events in order. `known` are tips that must be among them, each with who recorded it."""
     verdict, last = Verdict(), Tip(0, "")
     problems = verdict.problems
     wanted: dict[int, list[tuple[str, str]]] = {}

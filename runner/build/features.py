@@ -11,13 +11,12 @@ from runner.plugin.feature import Feature
 class FeatureEntry(NamedTuple):
     """A row of the table. The feature is imported only for an agent with one of its `settings`, or if `also` holds."""
 
-    location: str
+    module: str
     settings: tuple[str, ...]
     also: Callable[[Definition], object] = lambda definition: False
 
     def load(self) -> Feature:
-        module, _, name = self.location.partition(":")
-        feature: Feature = getattr(import_module(f"runner.{module}"), name or "FEATURE")
+        feature: Feature = import_module(f"runner.{self.module}").FEATURE
         return feature
 
     def is_used_by(self, definition: Definition) -> bool:
@@ -42,7 +41,7 @@ FEATURES = {
         lambda definition: "guardrails" in definition.options,
     ),
     "audit": FeatureEntry("audit.feature", ("on", "provenance", "observability")),
-    "schedule": FeatureEntry("frontend_settings.features:SCHEDULE", ("schedule",)),
+    "schedule": FeatureEntry("frontend_settings.schedule", ("schedule",)),
     "memory": FeatureEntry(
         "memory.feature",
         ("memory", "cognitiveMechanisms", "runtime", "cognition"),
@@ -64,11 +63,9 @@ FEATURES = {
             "agencies",
         ),
     ),
-    "channels": FeatureEntry("frontend_settings.features:CHANNELS", ("channels",)),
-    "voice": FeatureEntry("frontend_settings.features:VOICE", ("voice",)),
-    "avatar": FeatureEntry(
-        "frontend_settings.features:AVATAR", ("avatar",), lambda definition: definition.prompt.soul.portrait
-    ),
+    "channels": FeatureEntry("frontend_settings.channels", ("channels",)),
+    "voice": FeatureEntry("frontend_settings.voice", ("voice",)),
+    "avatar": FeatureEntry("frontend_settings.avatar", ("avatar",), lambda definition: definition.prompt.soul.portrait),
 }
 OWNED_SETTINGS = frozenset(BASE_SETTINGS).union(*(entry.settings for entry in FEATURES.values()))
 

@@ -10,16 +10,20 @@ from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, short_path
 from runner.definitions.yaml.nodes import Scalar
 
+RELATIVE_PATH_HINT = "A path starts from the folder of the file in which it is written."
+
 
 def read_named(setting: Setting, files: Files) -> Source:
     """The file that a setting names. Raises DefinitionError."""
     path = path_from(setting.place, setting.value)
     if files.kind(path) is None:
-        message = f"There is no file {short_path(path)}."
-        close = nearest_path(setting.place, setting.value, files)
-        hint = "A path starts from the folder of the file in which it is written."
-        raise DefinitionError([suggest(setting, message, close, hint)])
+        raise DefinitionError([missing_file(setting, files)])
     return files.read(path, setting.place)
+
+
+def missing_file(setting: Setting, files: Files) -> Problem:
+    message = f"There is no file {short_path(path_from(setting.place, setting.value))}."
+    return suggest(setting, message, nearest_path(setting.place, setting.value, files), RELATIVE_PATH_HINT)
 
 
 def suggest(setting: Setting, message: str, close: list[str], otherwise: str = "") -> Problem:

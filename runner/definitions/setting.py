@@ -61,10 +61,6 @@ class Setting:
         """The entries of the map at `path`. Empty if there is none."""
         return found.entries if (found := self.get(*path)) else {}
 
-    def find(self, *path: str | int) -> "Setting | None":
-        """The setting at `path`, if it is written."""
-        return trail[-1] if len(trail := self.trail(path)) > len(path) else None
-
     def nearest(self, *path: str | int) -> "Setting":
         """The setting at `path`, or else the deepest one on the way to it."""
         return self.descend(path)[-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
-from runner.knowledge.checks import sources_of
+from runner.knowledge.settings import sources_of
 from runner.knowledge.sources import files_in
 from runner.plugin.changes import Change, quote
 from runner.plugin.snapshot import TrackedFile

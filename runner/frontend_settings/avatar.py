@@ -7,11 +7,12 @@ from pathlib import Path
 from runner.core.text import listing
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
-from runner.definitions.path_suggestions import nearest_path, suggest
+from runner.definitions.path_suggestions import missing_file
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.definitions.snapshot import SnapshotFiles
 from runner.definitions.source import short_path
+from runner.plugin.feature import CheckContext, Feature
 
 MAX_BYTES = 20 * 2**20
 # SVG is left out, because it can hold a script.
@@ -43,7 +44,7 @@ def _named(avatar: Setting) -> dict[str, Setting]:
 
 
 def files_of(definition: Definition) -> dict[str, Path]:
-    """By the part that each plays: portrait, sprite, video, or a mood."""
+    """The avatar's files, by the part that each plays: portrait, sprite, video, or a mood."""
     avatar, of_soul = definition.written.entries.get("avatar"), definition.prompt.soul.portrait
     if avatar and (avatar.value is False or avatar.nearest("enabled").value is False):
         return {}
@@ -55,7 +56,7 @@ def files_of(definition: Definition) -> dict[str, Path]:
 
 
 def media_type(path: Path) -> str:
-    """By its content, whatever it is called. Empty for anything that the page does not show."""
+    """A file's type by its content, whatever it is called. Empty for anything that the page does not show."""
     with path.open("rb") as file:
         start = file.read(16)
     return next((kind for pattern, kind in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), "")
@@ -76,7 +77,8 @@ def fault_of(path: Path, part: str, root: Path) -> str | None:
         return f"{short_path(path)} cannot be opened."
 
 
-def avatar_problems(definition: Definition) -> Iterator[Problem]:
+def _check(context: CheckContext) -> Iterator[Problem]:
+    definition = context.node.definition
     avatar, of_soul = definition.written.entries.get("avatar"), definition.prompt.soul.portrait
     if isinstance(definition.files, SnapshotFiles):
         # A picture that has gone since must not keep a run from being carried on.
@@ -105,12 +107,7 @@ def _file_problems(setting: Setting, part: str, definition: Definition) -> Itera
         return
     path = path_from(setting.place, setting.value)
     if definition.files.kind(path) is None:
-        message, close = (
-            f"There is no file {short_path(path)}.",
-            nearest_path(setting.place, setting.value, definition.files),
-        )
-        hint = "A path starts from the folder of the file in which it is written."
-        yield suggest(setting, message, close, hint)
+        yield missing_file(setting, definition.files)
     # The files of an older commit need not be on the disk.
     elif path.exists() and (fault := fault_of(path, part, definition.root)):
         yield Problem(setting.place, fault)
@@ -151,3 +148,6 @@ def _mood_problems(avatar: Setting, definition: Definition) -> Iterator[Problem]
             elif name.lower() not in (*others, soul.default_mood) and not can_change:
                 hint = "Add  cognition: {sentiment: true, metaprompts: all}  to the agent."
                 yield Problem(setting.key_place, f"'{name}' would never show, as this agent's mood is fixed.", hint)
+
+
+FEATURE = Feature(check=_check)

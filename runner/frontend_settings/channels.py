@@ -1,13 +1,15 @@
 """The load-time checks of `channels`. They contact nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
+from typing import Any
 
 from runner.core.extras import how_to_install
-from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS, ChannelKind
+from runner.plugin.feature import CheckContext, Feature
+from runner.plugin.rules import LIMIT, Rule, gained, items_of, raised
 
 EVERYONE = "everyone"
 _MIN_SECRET_LENGTH = 16
@@ -20,7 +22,8 @@ def missing_library(kind: ChannelKind) -> str | None:
     return f"{kind.title} needs a part of agentrun that is not installed. {how_to_install(kind.library.extra)}"
 
 
-def channel_problems(chain: Sequence[Definition]) -> Iterator[Problem]:
+def _check(context: CheckContext) -> Iterator[Problem]:
+    chain = context.chain
     channels = chain[-1].written.entries["channels"]
     if chain[-1].seat and not chain[-1].seat_file:
         yield Problem(channels.key_place, "People talk to the whole agency, so 'channels' goes at the top of the file.")
@@ -66,3 +69,17 @@ def _people_problems(kind: ChannelKind, channel: Setting) -> Iterator[Problem]:
                 example = kind.person_id.example
                 hint = f"An id looks like {example}. Several go in square brackets, with commas between them."
                 yield Problem(person.place, f"'{person.value[:40]}' is not a person's id in {kind.title}.", hint)
+
+
+def _more_people(old: Any, new: Any) -> bool:
+    """For a channel's list, without which nobody is allowed."""
+    return gained(old, new) and "everyone" not in map(str.lower, items_of(old))
+
+
+FEATURE = Feature(
+    check=_check,
+    rules=(
+        Rule(r"channels\.\w+\.(allow|approvers)", _more_people, "More people can talk to it or approve"),
+        Rule(r"channels\.\w+\.messagesPerMinute", raised, LIMIT),
+    ),
+)

@@ -1,4 +1,4 @@
-"""What can be wrong with `schedule`."""
+"""`schedule`: its load-time checks, and what `diff` says of it."""
 
 import datetime
 import re
@@ -8,13 +8,17 @@ from collections.abc import Iterator
 from cronsim import CronSim, CronSimError
 
 from runner.core.text import nearest
-from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
+from runner.plugin.changes import Power, quote
+from runner.plugin.feature import CheckContext, Feature
+from runner.plugin.setting_values import value_text
+from runner.plugin.snapshot import AgentSnapshot
 
 
-def schedule_problems(definition: Definition) -> Iterator[Problem]:
+def _check(context: CheckContext) -> Iterator[Problem]:
+    definition = context.node.definition
     written = definition.written.entries["schedule"]
     if definition.seat and not definition.seat_file:
         yield Problem(written.key_place, "The whole agency runs, so 'schedule' goes at the top of the file.")
@@ -55,3 +59,17 @@ def _zone_problems(setting: Setting) -> Iterator[Problem]:
         close = [by_city[city] for city in nearest(setting.value.rpartition("/")[2], by_city, cutoff=0.8)]
         hint = "Name a region and a city, as in America/New_York."
         yield suggest(setting, message, close, hint)
+
+
+def _powers(agent: AgentSnapshot) -> Iterator[Power]:
+    schedule, causes = agent.settings.get("schedule", []), (("schedule",),)
+    for entry in (one for one in (schedule if isinstance(schedule, list) else [schedule]) if isinstance(one, dict)):
+        cron = quote(value_text(entry.get("cron", ""), ("schedule", "cron")))
+        yield Power(("schedule", cron), f"It now runs by itself, with nobody asking, on the schedule {cron}.", causes)
+        for name, words in (("deliverTo", "Its scheduled answers now go to"), ("user", "Its schedule now runs as")):
+            if entry.get(name):
+                text = f"{words} {quote(value_text(entry[name], ('schedule', name)))}."
+                yield Power(text, text, causes)
+
+
+FEATURE = Feature(check=_check, powers=_powers)

@@ -1,13 +1,13 @@
-"""What `voice` and a soul's `voice` come to together, and what of it cannot work. Nothing is downloaded to find out."""
+"""`voice`, combined with the soul's, and its load-time checks. They download nothing."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from runner.core.extras import how_to_install
-from runner.core.messages import Json
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.loader import Definition
+from runner.definitions.options import Voice
 from runner.definitions.problems import Problem, warning
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
@@ -19,10 +19,10 @@ from runner.frontend_settings.voice_languages import (
     local_voices,
     voices_for,
 )
-from runner.models.connect import ModelPlans
 from runner.models.name_resolution import choose, switch_model, with_process_default
 from runner.models.routes import Route, protocol_for, route_to
 from runner.models.settings import MissingCredentials, SettingError, Settings
+from runner.plugin.feature import CheckContext, Feature
 
 _LIBRARIES = ("av", "ctranslate2", "faster_whisper", "piper")
 _LOCAL_NAMES = {"stt": ("local", "whisper-local", "faster-whisper"), "tts": ("local", "piper")}
@@ -32,16 +32,14 @@ _BARGE_IN = {True: True, False: False, "hard-cut": True, "disabled": False}
 _PROVIDERS_VOICE = "alloy"
 
 
-@dataclass(frozen=True)
-class SpeechToText:
+class SpeechToText(NamedTuple):
     # A provider's model, or the size of the local one.
     model: Route | str
     # None leaves it to the model to tell.
     language: str | None
 
 
-@dataclass(frozen=True)
-class TextToSpeech:
+class TextToSpeech(NamedTuple):
     # None for the local one.
     route: Route | None
     voice: str
@@ -54,18 +52,18 @@ def missing_extra() -> str | None:
 
 
 class VoiceSettings:
-    """Whatever cannot work raises SettingError, which names a setting under `voice`."""
+    """The effective voice settings. A method raises SettingError, naming a key under `voice`, if it cannot work."""
 
     def __init__(self, definition: Definition, model: Settings) -> None:
         """`model` is the agent's own, whose address and key serve for the same provider."""
         self._model, self.env = model, definition.env
         self._shape = Shape.of_file("agent.schema.json").properties["voice"]
-        self._options: Json = with_defaults(definition.options.get("voice") or True, self._shape)
+        self._options: Voice = with_defaults(definition.options.get("voice") or True, self._shape)
         self._soul = definition.prompt.soul.voice
         self._own = definition.written.entries_at("voice")
 
     def written(self, setting: str) -> Setting | None:
-        """The agent's own, or else what its soul has in its place."""
+        """Where a setting is written: in the agent's file, or else in its soul."""
         own = self._own.get(setting)
         if own or setting not in ("language", "ttsVoice"):
             return own
@@ -162,12 +160,12 @@ class VoiceSettings:
             raise type(error)(setting, error.message, hint) from None
 
 
-def voice_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to_run: bool) -> Iterator[Problem]:
-    definition = chain[-1]
+def _check(context: CheckContext) -> Iterator[Problem]:
+    definition, models = context.node.definition, context.node.models
     voice = definition.written.entries["voice"]
     if definition.seat and not definition.seat_file:
         yield Problem(voice.key_place, "People talk to the whole agency, so 'voice' goes at the top of the file.")
-    if len(chain) > 1 or voice.value is False:
+    if len(context.chain) > 1 or voice.value is False:
         return
     if (diarization := voice.entries.get("diarization")) and diarization.value is True:
         message = "'diarization' is not supported: agentrun cannot tell one speaker from another."
@@ -182,7 +180,7 @@ def voice_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to
             part = read()
             is_paid |= isinstance(getattr(part, "model", None) or getattr(part, "route", None), Route)
         except SettingError as error:
-            if to_run or not isinstance(error, MissingCredentials):
+            if context.acts_for_real or not isinstance(error, MissingCredentials):
                 yield Problem((settings.written(error.setting) or voice).place, error.message, error.hint)
             if error.setting == "language" and read == settings.stt:
                 return
@@ -191,3 +189,6 @@ def voice_problems(chain: Sequence[Definition], models: ModelPlans | None, *, to
         yield warning(place, f"This voice is not used: {reason}.", "To choose another, give the agent a 'ttsVoice'.")
     if is_paid and any(name.endswith("CostUSD") for name in definition.written.nearest("controls").entries):
         yield warning(voice.key_place, "What a provider charges for speech does not count toward the cost limits.")
+
+
+FEATURE = Feature(check=_check)

@@ -1,68 +1,57 @@
 """`verifyCitations` and the grounding guard: check an answer's claims against its sources."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from runner.core.errors import AgentrunError
 from runner.core.events import Event, notice
 from runner.core.messages import Json, Message
-from runner.core.model import Failure
+from runner.core.model import Failure, PricedModel
 from runner.core.passages import Embedder, EmbeddingsUnavailable, Passage
 from runner.core.results import Result
 from runner.core.text import count
 from runner.core.usage import Usage
+from runner.definitions.setting import if_enabled
 from runner.engine.layers import Layer, Next
 from runner.engine.model_call import paid_step
 from runner.engine.run import Run
 from runner.knowledge.claims import claims_in, yes_or_no_in
-from runner.knowledge.retrieval import Search, journaled_search, question_in
+from runner.knowledge.retrieval import journaled_search, question_in
+from runner.knowledge.settings import GUARD, guard_entry
+from runner.knowledge.user_functions import CheckFailed, FunctionEmbedder, function_search
 from runner.knowledge.verdicts import check_claims
+from runner.plugin.builder import Builder
+from runner.plugin.node import Node
+from runner.safety.judge import NoVerdict, judge
 
-Judge = Callable[[Run, list[str], list[str]], Awaitable[list[str]]]
-
-
-class CheckFailed(AgentrunError):
-    """A judge or one of the writer's functions failed."""
-
-
-class Guard(NamedTuple):
-    blocks: bool
-    message: str | None
-
-
-class Checker(NamedTuple):
-    embedder: Embedder | None
-    support: float
-    unverifiable: float
-    # In place of the passages that the model was given.
-    retrieve: Search | None = None
-    judge: Judge | None = None
-    # The default embedding model is done without when it cannot be had. One that the writer chose is not.
-    needs_embedder: bool = False
+_VERDICTS = {"type": "array", "items": {"type": "string", "enum": ["supported", "contradicted", "unverifiable"]}}
+_TASK = "For each claim, in order, say whether the sources support it, contradict it, or leave it unverifiable."
 
 
 class CitationLayer(Layer):
-    def __init__(self, checker: Checker, guard: Guard | None) -> None:
-        self._checker, self._guard = checker, guard
+    """Adds `grounding` to the result. Under a guard that blocks, it holds the answer back until that has passed."""
+
+    def __init__(self, builder: Builder, node: Node) -> None:
+        definition, written = node.definition, node.definition.written.nearest("verifyCitations")
+        settings = self._settings = if_enabled(definition.options.get("verifyCitations")) or {}
+        self._embedder: Embedder | None = (
+            FunctionEmbedder(written.entries["embedFn"], definition) if "embedFn" in settings else node.embedder()
+        )
+        self._retrieve = function_search(written.entries["retrieve"], definition) if "retrieve" in settings else None
+        self._judge = builder.model_for(node, written) if settings.get("judge") else None
+        self._guard = guard_entry(definition)
+        self._blocks = bool(self._guard and self._guard.action == "block")
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
-        if not (self._guard and self._guard.blocks):
-            result = await proceed(run, messages)
-            return (await self._checked(run, messages, result))[0] if result.status == "completed" else result
+        if not (self._guard and self._blocks):
+            return (await self._checked(run, messages, await proceed(run, messages)))[0]
         with run.withhold_text() as quiet:
             result = await proceed(quiet, messages)
-            unsaid = (
-                result.messages[:-1]
-                if result.messages[-1].role == "assistant" and not result.messages[-1].tool_calls
-                else result.messages
-            )
+            ends_in_answer = result.messages[-1].role == "assistant" and not result.messages[-1].tool_calls
+            unsaid = result.messages[:-1] if ends_in_answer else result.messages
             run.state.messages = list(unsaid)
-            checked, objection = (
-                await self._checked(run, messages, result) if result.status == "completed" else (result, "")
-            )
+            checked, objection = await self._checked(run, messages, result)
         if objection is None:
             run.release_text(result.text)
             return checked
@@ -70,11 +59,13 @@ class CitationLayer(Layer):
         withheld = replace(checked, text="", parsed=None, grounding=None, messages=unsaid)
         if result.status != "completed":
             return withheld
-        message = self._guard.message or f"The answer was withheld: {objection}."
+        message = self._guard.get("message") or f"The answer was withheld: {objection}."
         return replace(withheld, status="blocked", error=Failure("guardrail", message))
 
     async def _checked(self, run: Run, messages: Sequence[Message], result: Result) -> tuple[Result, str | None]:
         """The result with its `grounding`, and what the guard would hold against it."""
+        if result.status != "completed":
+            return result, ""
         grounding = None
         try:
             asked = question_in(run, messages)
@@ -83,7 +74,7 @@ class CitationLayer(Layer):
             is_bare = not claims and yes_or_no_in(result.text, asked[0])
             if grounding is None:
                 objection = "there are no sources for it" if claims or is_bare else None
-            elif is_bare and not self._checker.judge:
+            elif is_bare and not self._judge:
                 objection = "a bare yes or no cannot be checked against the sources"
             else:
                 unsupported = grounding["totalClaims"] - grounding["supportedCount"]
@@ -92,25 +83,16 @@ class CitationLayer(Layer):
             run.emit(notice(f"The answer could not be checked against its sources. {error}"))
             objection = "it could not be checked against its sources"
         if self._guard:
-            verdict = {
-                "passed": objection is None,
-                "enforced": True,
-                "action": "block" if self._guard.blocks else "warn",
-            }
-            run.emit(
-                Event(
-                    "guardrail-result",
-                    {"guardrailId": "grounding-guard", "on": "output", **verdict, "reason": objection or ""},
-                )
-            )
-            if objection and not self._guard.blocks:
+            verdict = {"guardrailId": GUARD, "on": "output", "passed": objection is None, "enforced": True}
+            action = "block" if self._blocks else "warn"
+            run.emit(Event("guardrail-result", verdict | {"action": action, "reason": objection or ""}))
+            if objection and not self._blocks:
                 run.emit(notice(f"Take care with this answer: {objection}."))
         return replace(result, grounding=grounding, usage=run.state.usage, sources=run.sources), objection
 
     async def _grounding(self, run: Run, asked: tuple[str, str], result: Result) -> Json | None:
-        checker = self._checker
-        if checker.retrieve:
-            run.cite(await journaled_search(run, "sources", checker.retrieve, *asked))
+        if self._retrieve:
+            run.cite(await journaled_search(run, "sources", self._retrieve, *asked))
         sources = [hit.passage for hit in run.state.sources]
         # What a tool returned is as good a source as a document.
         sources += [
@@ -120,25 +102,35 @@ class CitationLayer(Layer):
         ]
         if not sources:
             return None
-        judge = checker.judge and partial(checker.judge, run.branch("claims"))
         check = partial(
             check_claims,
             result.text,
             sources,
             emit=run.emit,
-            support=checker.support,
-            unverifiable=checker.unverifiable,
+            support=self._settings.get("supportThreshold", 0.6),
+            unverifiable=self._settings.get("unverifiableThreshold", 0.3),
             question=asked[0],
-            judge=judge,
+            judge=partial(_verdicts, run.branch("claims"), self._judge) if self._judge else None,
         )
 
         async def with_or_without_embeddings() -> tuple[Json, Usage]:
             try:
-                return await check(embedder=checker.embedder)
+                return await check(embedder=self._embedder)
             except EmbeddingsUnavailable:
-                if checker.needs_embedder:
+                # The default embedding model can be done without. One that the writer chose cannot.
+                if "embedFn" in self._settings:
                     raise
                 return await check(embedder=None)
 
         grounding: Json = await paid_step(run, "grounding", with_or_without_embeddings, given=(result.text, sources))
         return grounding
+
+
+async def _verdicts(run: Run, model: PricedModel, claims: list[str], sources: list[str]) -> list[str]:
+    try:
+        answer = await judge(run, model, _TASK, {"sources": sources, "claims": claims}, {"verdicts": _VERDICTS})
+    except NoVerdict as error:
+        raise CheckFailed(str(error)) from None
+    if len(answer["verdicts"]) != len(claims):
+        raise CheckFailed("The judge did not give one verdict for each claim.")
+    return list(answer["verdicts"])

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from runner.knowledge.checks import document_problems, guard_entry
+from runner.definitions.setting import if_enabled
+from runner.knowledge.checks import document_problems
+from runner.knowledge.settings import guard_entry
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
 from runner.plugin.feature import Feature
 from runner.plugin.node import Chain
@@ -12,22 +14,22 @@ from runner.plugin.rules import LIMIT, Rule, lowered, turned_off, widened
 def _turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
     definition = chain[-1].definition
     if definition.options.get("verifyCitations") or ("guardrails" in definition.options and guard_entry(definition)):
-        from runner.knowledge.builder import citations_for
+        from runner.knowledge.citations import CitationLayer
 
-        yield Position.CITATIONS, citations_for(builder, chain[-1])
+        yield Position.CITATIONS, CitationLayer(builder, chain[-1])
 
 
 def _loop_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[PlacedLayer]:
     if any("rag" in one.definition.options for one in chain):
-        from runner.knowledge.builder import retrieval_for
+        from runner.knowledge.documents import retrieval_layer
 
-        yield from ((Position.RETRIEVAL, layer) for layer in retrieval_for(builder, chain))
-    if chain[-1].definition.options.get("discovery"):
-        from runner.knowledge.builder import discovery_for
+        if layer := retrieval_layer(builder, chain):
+            yield Position.RETRIEVAL, layer
+    if discovery := if_enabled(chain[-1].definition.options.get("discovery")):
+        from runner.knowledge.discovery import FEW_TOOLS, DiscoveryLayer
 
-        yield from (
-            (Position.DISCOVERY, one) for one in discovery_for(chain[-1], [tool.spec for tool, _ in loop.tools])
-        )
+        if len(specs := [tool.spec for tool, _ in loop.tools]) > FEW_TOOLS:
+            yield Position.DISCOVERY, DiscoveryLayer(specs, chain[-1].embedder(), discovery["profile"])
 
 
 FEATURE = Feature(

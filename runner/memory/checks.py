@@ -57,7 +57,7 @@ def _memory_option_problems(context: CheckContext, memory: Memory, written: Sett
     for own in _unused_memories(definition) if memory["shared"] else ():
         message = "This has no effect: with  shared: true  the seat uses the agency's memory."
         yield warning(own.key_place, message, "Remove one of the two.")
-    if (interval := written.find("consolidation", "interval")) and not interval.unresolved:
+    if (interval := written.get("consolidation", "interval")) and not interval.unresolved:
         try:
             next_after(interval.value)
         except ValueError:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypedDict, cast
 from runner.core.passages import Embedder
 from runner.definitions import options
 from runner.definitions.loader import Definition
-from runner.definitions.schema.shape import Shape
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import if_enabled
+from runner.definitions.shape import Shape
 from runner.plugin.node import Node
 
 TYPES = ("episodic", "semantic", "procedural", "prospective", "relational")

@@ -26,7 +26,7 @@ class AutomationFile(NamedTuple):
 
 
 def automation_files(root: Path) -> Iterator[AutomationFile]:
-    """Those that the project lacks."""
+    """The workflow and the hook, where the project lacks them, each with the steps left to the person."""
     top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
     inside = root.relative_to(top)
     if _is_free(root, WORKFLOW) and not os.path.lexists(top / WORKFLOW):

@@ -12,7 +12,7 @@ TEST_SCHEMA_LINE = "# yaml-language-server: $schema=../schemas/test.schema.json\
 
 
 def current_schemas() -> dict[str, str]:
-    """The text of each, by its path in a project."""
+    """The text of each bundled schema, by its path in a project."""
     paths = sorted((bundled_root() / "schemas").glob("*.json"))
     return {f"schemas/{path.name}": path.read_text(encoding="utf-8") for path in paths}
 

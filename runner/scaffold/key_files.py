@@ -35,7 +35,7 @@ def _lines(variables: set[str]) -> str:
 
 
 def ignores_env(gitignore: Path) -> bool:
-    """As in git, the last line that matches decides."""
+    """Whether a .gitignore covers .env. As in git, the last line that matches decides."""
     try:
         text = gitignore.read_text(encoding="utf-8-sig", errors="replace") if gitignore.is_file() else ""
     except OSError:

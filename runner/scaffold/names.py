@@ -12,13 +12,13 @@ _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 def one_line(text: str) -> str:
-    """Without the characters that a YAML file cannot hold."""
+    """The text on one line, without the characters that a YAML file cannot hold."""
     usable = (" " if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufeff\ufffe\uffff" else c for c in text)
     return " ".join("".join(usable).split())
 
 
 def file_id(name: str) -> str:
-    """Letters and digits of any script, joined by hyphens, so that it can never name another folder."""
+    """A name as a file name: letters and digits of any script, joined by hyphens, so it names no other folder."""
     letters = unicodedata.normalize("NFC", name.lower())
     words = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters).split()
     # An emoji leaves marks behind that have no letter to sit on.
@@ -27,6 +27,6 @@ def file_id(name: str) -> str:
 
 
 def yaml_value(text: str) -> str:
-    """Bare where every YAML reader takes it as text, because people copy the style that they see."""
+    """A text as YAML. Unquoted where every reader takes it as text, because people copy the style that they see."""
     is_plain = re.fullmatch(r"[^\W\d_](?:[\w ./-]|:(?=\w))*", text) and type(untyped(text)) is str
     return text if is_plain and text.lower() != "null" else quoted(text)

@@ -77,7 +77,7 @@ def check_name(root: Path, name: str) -> None:
 
 
 def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
-    """An empty `model` leaves the choice to each run. Raises Refused."""
+    """The files for a new agent. An empty `model` leaves the choice to each run. Raises ScaffoldError."""
     check_name(root, name)
     _check_answer(model, "model")
     agent_id = file_id(name)
@@ -131,7 +131,7 @@ def _check_folder(folder: Path) -> None:
 
 
 def _check_loads(texts: dict[str, str], agent: str) -> None:
-    """The loader is the one judge of what is valid, so it reads a scratch copy first."""
+    """Loads a scratch copy of the files, since only the loader knows what is valid."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         create({root / path: text for path, text in texts.items()})

@@ -22,7 +22,7 @@ class Starter:
     name: str
 
     def files(self) -> dict[str, str]:
-        """The text of each, by its path in a project."""
+        """The text of each file, by its path in a project."""
         paths = sorted(path for path in self.folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
         return {
             path.relative_to(self.folder).as_posix(): path.read_text(encoding="utf-8")
@@ -32,6 +32,6 @@ class Starter:
 
 
 def starters() -> dict[str, Starter]:
-    """By name, with the default first."""
+    """All starters by name, with the default first."""
     found = sorted(_DATA.glob(f"*/{_ABOUT}"), key=lambda about: (about.parent.name != DEFAULT, about))
     return {about.parent.name: Starter(about.parent, **json.loads(about.read_bytes())) for about in found}

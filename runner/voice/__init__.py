@@ -1,1 +1,1 @@
-"""Hearing and speaking. Only an agent with `voice`, or a command that asks for speech, imports it."""
+"""Speech to text and text to speech. Imported only for an agent with `voice`, or a command that asks for it."""

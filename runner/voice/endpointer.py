@@ -1,4 +1,4 @@
-"""Tell speech from silence and noise, and find where someone begins and finishes talking."""
+"""Voice activity detection: finds where someone begins and finishes talking."""
 
 import os
 from collections import deque
@@ -45,7 +45,7 @@ class _VoiceActivityDetector:
 
 
 class Endpointer:
-    """Making one and feeding it both block."""
+    """Cuts a stream of samples into utterances. Making one and feeding it both block."""
 
     def __init__(self, silence_ms: int, max_seconds: float) -> None:
         self.silence_ms, self._max_frames = silence_ms, max_seconds * 1000 / _FRAME_MS
@@ -57,7 +57,7 @@ class Endpointer:
         self._streak = 0
 
     def feed(self, samples: bytes) -> list[Change]:
-        """A Sound is all that was said, once a pause has ended it."""
+        """Takes more samples, and returns what they changed. A Sound is a whole utterance, ended by a pause."""
         samples, size = self._rest + samples, _FRAME * 2
         whole = len(samples) - len(samples) % size
         self._rest = samples[whole:]
@@ -85,6 +85,6 @@ class Endpointer:
 
 
 def has_speech(sound: Sound) -> bool:
-    """It blocks."""
+    """Whether anyone talks in it. It blocks."""
     endpointer, second = Endpointer(1000, 1), STT_SAMPLE_RATE * 2
     return any(endpointer.feed(sound.samples[at : at + second]) for at in range(0, len(sound.samples), second))

@@ -1,4 +1,4 @@
-"""Which listener and speaker a version of an agent has. Nothing is contacted or loaded yet."""
+"""Chooses an agent's speech-to-text and text-to-speech engines. Nothing is contacted or loaded yet."""
 
 from runner.build.compiled_agent import CompiledAgent
 from runner.core.errors import VoiceError

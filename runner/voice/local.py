@@ -1,4 +1,4 @@
-"""Hear with Whisper and speak with Piper, on this computer."""
+"""Local speech engines: Whisper for speech to text, and Piper for text to speech."""
 
 import asyncio
 import json

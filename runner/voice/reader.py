@@ -11,7 +11,7 @@ from runner.voice.sound import Sound
 
 
 class Reader:
-    """It reads only `text` events. A guardrail that can block or redact holds those back until it has passed them."""
+    """Speaks `text` events a sentence at a time. A guardrail that can block or redact holds those back first."""
 
     def __init__(self, speaker: Speaker, play: Callable[[str, Sound], None], emit: Emit) -> None:
         self._speaker, self._play, self._emit = speaker, play, emit

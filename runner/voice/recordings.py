@@ -1,4 +1,4 @@
-"""A question in a file, and an answer as one sound."""
+"""Reads an attached recording, and renders a whole answer as one sound."""
 
 import asyncio
 from pathlib import Path
@@ -18,7 +18,7 @@ _MAX_GAIN = 30
 
 
 def read_recording(path: str) -> Sound:
-    """It blocks. Raises InputError."""
+    """Decodes an audio file that must hold speech. It blocks, and raises InputError."""
     try:
         with Path(path).expanduser().open("rb") as file:
             sound = _normalized(decode(file, STT_SAMPLE_RATE, MAX_MINUTES * 60))
@@ -39,13 +39,13 @@ def no_speech_in(path: str) -> str:
 
 
 def _normalized(sound: Sound) -> Sound:
-    """A distant microphone would otherwise pass for silence."""
+    """Raises the volume, since a distant microphone would otherwise pass for silence."""
     values = sound.floats()
     gain = 0.9 / max(float(np.abs(values).max(initial=0)), 0.9 / _MAX_GAIN)
     return Sound((values * gain * 32767).astype("<i2").tobytes(), sound.rate)
 
 
 async def read_aloud(text: str, speaker: Speaker, emit: Emit) -> Sound | None:
-    """None if it has no words, as when it is all code."""
+    """The text as speech. None if it has no words, as when it is all code."""
     sounds = [await speaker.say(one, emit) for one in await asyncio.to_thread(sentences_in, text)]
     return Sound(b"".join(sound.samples for sound in sounds), sounds[0].rate) if sounds else None

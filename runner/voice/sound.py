@@ -1,4 +1,4 @@
-"""Sound as samples, and as files."""
+"""Sound: audio samples, with decoding from files and encoding as WAV."""
 
 import io
 import wave
@@ -12,11 +12,11 @@ _FORMATS = "wav,w64,mp3,mov,ogg,flac,matroska,aac,aiff,asf,amr,caf"
 
 
 class Undecodable(Exception):
-    pass
+    """The file is empty, damaged or not audio."""
 
 
 class TooLong(Exception):
-    pass
+    """The audio is longer than the caller allows."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Sound:
 
 
 def decode(file: IO[bytes], rate: int, max_seconds: int) -> Sound:
-    """It blocks. Raises Undecodable or TooLong."""
+    """Decodes and resamples an audio file. It blocks, and raises Undecodable or TooLong."""
     import av
 
     samples, resampler = bytearray(), av.AudioResampler("s16", "mono", rate)

@@ -12,7 +12,7 @@ _TYPES = {"F32": "<f4", "F16": "<f2"}
 
 
 def convert(source: Path, target: Path) -> None:
-    """It blocks."""
+    """Converts the model in `source`, with 8-bit weights, into `target`. It blocks."""
     config, generation, tokenizer = (
         json.loads((source / f"{name}.json").read_bytes()) for name in ("config", "generation_config", "tokenizer")
     )

@@ -13,7 +13,7 @@ from runner.cli.terminal.display import Display
 from runner.core.text import strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.knowledge.builder import Documents
+from runner.knowledge.documents import Documents
 from runner.knowledge.retrieval import Search
 from runner.plugin.feature import CheckContext
 from runner.plugin.overrides import Overrides

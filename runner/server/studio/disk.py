@@ -25,7 +25,7 @@ def is_inside(path: Path, root: Path) -> bool:
 
 
 def why_read_only(path: Path, root: Path, endings: Collection[str]) -> str:
-    """Empty if the file may be written."""
+    """The reason why a file may not be written. Empty if it may."""
     if not is_inside(path, root):
         return "it is not among the project's own files"
     if Path(os.path.realpath(path)) != path:
@@ -60,7 +60,7 @@ class DraftFiles(Files):
 
 
 def encoded_like(original: bytes, text: str) -> bytes:
-    """A line that is unchanged keeps its bytes. A new one ends as most do."""
+    """Encodes a text with the original's byte-order mark and line endings. An unchanged line keeps its bytes."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     old, new = original.removeprefix(mark).splitlines(keepends=True), text.encode().splitlines(keepends=True)
     endings = [line[len(line.rstrip(b"\r\n")) :] for line in old]
@@ -77,7 +77,7 @@ def encoded_like(original: bytes, text: str) -> bytes:
 
 
 def write_all(texts: Mapping[Path, str]) -> None:
-    """All of them or none. Raises OSError."""
+    """Writes all of the files or none. Raises OSError."""
     written: dict[Path, bytes] = {}
     try:
         for path, text in texts.items():

@@ -23,7 +23,7 @@ from runner.server.studio.soul_text import SoulText, trait_in
 from runner.server.studio.yaml_editor import ABSENT, CannotEdit, KeyPath, edited, tree_of, value_at
 from runner.server.studio.yaml_writer import plain
 
-# Problems and marks of the soul's own text are filed under this, which is no key of an agent's file.
+# Problems and masks of the soul's own text are filed under this, which is no key of an agent's file.
 SOUL_TEXT: KeyPath = ("(soul)",)
 _INLINE: KeyPath = ("soul", "content")
 _AGENT_ENDINGS = (".yaml", ".yml", ".json")
@@ -56,7 +56,7 @@ class Draft:
         self.as_saved = self.examine()
         self._known = {*self.as_saved.files.sources, *self.saved}
         self.shown_values = self.masker.mask(self.values or {})
-        self.bases_to_show()  # The hider learns their marks, which an edit may bring back.
+        self.bases_to_show()  # The masker learns their masks, which an edit may bring back.
 
     def name_of(self, path: Path) -> str:
         return name_from(self.root, path)
@@ -135,7 +135,7 @@ class Draft:
         return why_read_only(self.path, self.root, _AGENT_ENDINGS)
 
     def apply(self, changes: Changes) -> None:
-        """Raises CannotEdit."""
+        """Makes the changes in memory. Raises CannotEdit."""
         self._set([(setting, self.masker.unmask(value, setting)) for setting, value in changes.settings])
         if changes.soul:
             name, body = changes.soul
@@ -180,7 +180,7 @@ class Draft:
             self._set([(_INLINE, self.soul.with_level(place, level))])
 
     def examine(self) -> Findings:
-        """As `agentrun validate` does, so nothing is started or imported."""
+        """Checks the draft as `agentrun validate` does, so nothing is started or imported."""
         files = DraftFiles(self.root, self.saved | self._edited, self._known)
         definition = None
         try:
@@ -201,7 +201,7 @@ class Draft:
         return Findings(definition, problems, files)
 
     def _prompt_file_problems(self, definition: Definition) -> Iterator[Problem]:
-        """A soul or a layout is shown whole in the prompt, so a file of settings or keys must not stand as one."""
+        """Refuses a file of settings or keys as a soul or a layout, since those are shown whole in the prompt."""
         soul, layout = (definition.written.entries.get(name) for name in ("soul", "promptTemplate"))
         named = []
         if soul and (soul := soul if isinstance(soul.value, str) else soul.entries.get("path")):

@@ -58,7 +58,7 @@ async def schemas(call: RouteCall) -> Json:
 
 @routes.add("GET", "/api/studio/agents", "edit")
 async def agent_list(call: RouteCall) -> list[Any]:
-    """With those that are not served because their files are broken."""
+    """Lists the agents, including those that are not served because their files are broken."""
     registry = call.context.host.registry
     working = {name: agent.stale is None for name, agent in (await registry.newest()).items()}
     found = {path.stem: False for path in registry.broken} | working
@@ -108,7 +108,7 @@ async def save_draft(call: RouteCall) -> Response | Json:
 
 
 def _save(target: _Target, changes: Changes, versions: Json) -> Json | None:
-    """What is wrong with the draft, if that kept it from being saved."""
+    """Saves the changes, or else returns what is wrong with the draft."""
     with _saving:
         draft = Draft(target.path, target.overrides)
         _refuse_conflict([name for name, now in draft.versions.items() if versions.get(name, now) != now])
@@ -166,7 +166,7 @@ def _changes_in(body: Json) -> Changes:
 
 
 def _with_whole_numbers(value: Any) -> Any:
-    """JSON does not tell 1.0 from 1."""
+    """Turns 1.0 into 1 throughout, since JSON does not tell them apart."""
     if isinstance(value, dict):
         return {name: _with_whole_numbers(item) for name, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Keep secrets on the server. The browser gets a mark in place of each, and may send the mark back."""
+"""Keeps secrets on the server. The browser gets a mask for each, and may send that back."""
 
 import hmac
 import os
@@ -12,9 +12,9 @@ from runner.definitions.problems import ISSUED_KEY, masked
 from runner.definitions.shape import Shape
 from runner.server.studio.yaml_editor import CannotEdit, KeyPath
 
-# Without it, a short password could be found by trying each against its mark.
+# Without it, a short password could be found by trying each against its mask.
 _SALT = os.urandom(16)
-_MARK = re.compile(r"\[hidden-[0-9a-f]{8}\]")
+_MASK = re.compile(r"\[hidden-[0-9a-f]{8}\]")
 _ONLY_A_REFERENCE = re.compile(r"((Bearer|Basic|Token) )?\$\{\w+(:-)?\}|")
 _DEFAULT = re.compile(r"\$\{(\w+):-([^}\n]+)\}")
 _ANYTHING = Shape({}, "agent.schema.json")
@@ -23,19 +23,19 @@ _ANYTHING = Shape({}, "agent.schema.json")
 class SecretMasker:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
-        # By mark and top-level setting, so that a mark cannot carry a key into another setting.
+        # By mask and top-level setting, so that a mask cannot carry a key into another setting.
         self._masks: dict[tuple[str, str | int], str] = {}
 
     def add_secrets(self, secrets: Iterable[str]) -> None:
         self._secrets.update(one for one in secrets if not _ONLY_A_REFERENCE.fullmatch(one))
 
     def add_secrets_in(self, text: str) -> None:
-        """What looks like a secret in a file, whether or not it can be parsed."""
+        """Notes what looks like a secret in a file, whether or not it can be parsed."""
         for line in text.split("\n"):
             self.add_secrets(line[stars.start() : stars.end()] for stars in re.finditer(r"\*{8,}", masked(line)))
 
     def redact(self, text: str) -> str:
-        """For what is only shown. A message puts a value in quotes, so even a short secret can be found there."""
+        """Hides secrets in a text that is only shown. A message quotes a value, so even a short one is found there."""
         for secret in self._secrets:
             text = text.replace(f"'{secret}'", f"'{HIDDEN}'")
         return ISSUED_KEY.sub(HIDDEN, redact(text, self._secrets | {one.lower() for one in self._secrets}))
@@ -73,18 +73,18 @@ class SecretMasker:
         secret = str(value)
         if _ONLY_A_REFERENCE.fullmatch(secret):
             return secret
-        mark = f"[hidden-{hmac.new(_SALT, secret.encode(), 'sha256').hexdigest()[:8]}]"
-        self._masks[mark, setting[0]] = secret
+        mask = f"[hidden-{hmac.new(_SALT, secret.encode(), 'sha256').hexdigest()[:8]}]"
+        self._masks[mask, setting[0]] = secret
         self._secrets.add(secret)
-        return mark
+        return mask
 
     def unmask(self, value: Any, setting: KeyPath) -> Any:
-        """Raises CannotEdit for a mark that `marked` has not given to this setting."""
+        """Puts the secrets back. Raises CannotEdit for a mask that was not given to this setting."""
         if isinstance(value, dict):
             return {name: self.unmask(item, (*setting, name)) for name, item in value.items()}
         if isinstance(value, list):
             return [self.unmask(item, (*setting, n)) for n, item in enumerate(value)]
         try:
-            return _MARK.sub(lambda mark: self._masks[mark[0], setting[0]], value) if isinstance(value, str) else value
+            return _MASK.sub(lambda mask: self._masks[mask[0], setting[0]], value) if isinstance(value, str) else value
         except KeyError:
             raise CannotEdit(setting, "A hidden value cannot be moved or copied. Type it again.") from None

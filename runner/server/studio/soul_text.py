@@ -16,7 +16,7 @@ TRAITS = [name for name, shape in _SHAPES.items() if not shape.get("x-sameAs")]
 
 
 def described(trait: str) -> Json:
-    """With the sentence that is sent from each level upward."""
+    """A trait for the browser, with the sentence that is sent from each level upward."""
     bands: dict[str, float] = {}
     for hundredths in range(101):
         bands.setdefault("".join(directions_for({trait: hundredths / 100})), hundredths / 100)
@@ -25,7 +25,7 @@ def described(trait: str) -> Json:
 
 
 def trait_in(values: Any, group: str, trait: str) -> KeyPath | None:
-    """In the spelling that counts, if it is set."""
+    """The path at which a trait is set under `group`, in the spelling that wins."""
     spellings = [trait, *(name for name, shape in _SHAPES.items() if shape.get("x-sameAs") == trait)]
     found = ((group, name) for name in spellings if isinstance(value_at(values, (group, name)), int | float | str))
     return next(found, None)

@@ -1,4 +1,4 @@
-"""Texts that may make one change to a YAML file, the least disturbing first. The caller checks what each one means."""
+"""Proposes YAML texts that make one change, the least disturbing first. The caller checks what each means."""
 
 import re
 from collections.abc import Iterator

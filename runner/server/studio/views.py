@@ -20,7 +20,7 @@ Agents = Mapping[str, ServedAgent]
 
 
 def opened(draft: Draft, agents: Agents, failure: DefinitionError | None) -> Json:
-    """`failure` is why the server could not start what is saved."""
+    """The view of an agent as it is saved. `failure` is why the server could not start that."""
     return examined(draft, draft.as_saved, agents) | {
         "file": draft.name_of(draft.path),
         "values": None if draft.values is None else draft.shown_values,
@@ -83,7 +83,7 @@ def _trait(draft: Draft, trait: str) -> Json:
 
 
 def _problem(draft: Draft, problem: Problem) -> Json:
-    """Without the line's text, which could hold a secret in a form that is not recognised."""
+    """A problem for the browser, without the line's text, which could hold a secret in an unknown form."""
     place, shown = problem.place, problem.to_json()
     setting = SOUL_TEXT if place.source.path == draft.soul_file else None
     if place.source.text and place.source.path in draft.layers:

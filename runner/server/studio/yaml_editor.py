@@ -32,7 +32,7 @@ class _Step(NamedTuple):
 
 
 def tree_of(text: str) -> Mapping | None:
-    """None unless the text is a map of settings that can be read as it stands."""
+    """Parses a map of settings. None for anything else, or if it has errors."""
     try:
         parsed = try_to_parse(Source(Path(), text))
     except DefinitionError:
@@ -44,18 +44,13 @@ def tree_of(text: str) -> Mapping | None:
 
 def value_at(values: Any, setting: KeyPath) -> Any:
     for step in setting:
-        values = values[step] if _holds(values, step) else ABSENT
+        in_list = isinstance(values, list) and isinstance(step, int) and 0 <= step < len(values)
+        values = values[step] if in_list or (isinstance(values, dict) and step in values) else ABSENT
     return values
 
 
-def _holds(values: Any, step: str | int) -> bool:
-    if isinstance(values, list):
-        return isinstance(step, int) and 0 <= step < len(values)
-    return isinstance(values, dict) and step in values
-
-
 def edited(text: str, changes: Iterable[tuple[KeyPath, Any]]) -> str:
-    """Each change is a setting and its new value, or ABSENT to remove it. Raises CannotEdit."""
+    """The text after the changes: each a setting and its new value, or ABSENT to remove it. Raises CannotEdit."""
     ending = "" if text.endswith("\n") else "\n"
     values = plain(tree_of(text))
     for setting, value in changes:

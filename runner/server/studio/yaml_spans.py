@@ -38,7 +38,7 @@ class Span:
 
 
 def spans_of(text: str) -> Span | None:
-    """The text must be one that parses."""
+    """The span of the top-level map of a text that parses."""
     stream = YAML(typ="safe", pure=True).parse(text)
     first = next((event for event in stream if isinstance(event, events.MappingStartEvent)), None)
     return _span(first, stream, text) if first else None

@@ -14,7 +14,7 @@ _LARGEST_EXACT = 2**53
 
 
 def plain(node: Node | None) -> Any:
-    """A number that a browser would print in another way, such as 19.90, stays text."""
+    """A node as a JSON value. A number that a browser would print in another way, such as 19.90, stays text."""
     if isinstance(node, Mapping):
         return {name: plain(value) for name, (_, value) in node.entries.items()}
     if isinstance(node, Sequence):
@@ -28,7 +28,7 @@ def plain(node: Node | None) -> Any:
 
 
 def fingerprint(value: Any) -> str:
-    """Unlike ==, it tells true from 1."""
+    """A text to compare values by. Unlike ==, it tells true from 1."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -37,7 +37,7 @@ def _number(value: float) -> str:
 
 
 def one_line(value: Any, style: str = "", *, in_brackets: bool = False) -> str:
-    """`style` is the quote to use, if the text allows it."""
+    """A value as one line of YAML. `style` is the quote to use, if the text allows it."""
     if isinstance(value, dict):
         pairs = (f"{key(name)}: {one_line(item, style, in_brackets=True)}" for name, item in value.items())
         return f"{{{', '.join(pairs)}}}"

@@ -1,0 +1,76 @@
+"""The indexed documents of a `rag` setting, and which agents and seats may search them."""
+
+import hashlib
+
+from runner.core.events import Emit
+from runner.core.passages import Hit
+from runner.core.serialization import encode
+from runner.core.usage import Usage
+from runner.definitions.loader import Definition
+from runner.engine.layers import Layer
+from runner.knowledge.indexer import Indexer
+from runner.knowledge.retrieval import RetrievalLayer, Search
+from runner.knowledge.settings import sources_of
+from runner.plugin.builder import Builder
+from runner.plugin.node import Chain, Node
+from runner.search.index import Index
+from runner.store.database import Database
+from runner.store.sqlite import SqliteDatabase
+
+
+class Documents:
+    """The documents that one `rag` setting names, with their index."""
+
+    def __init__(self, node: Node, store: Database) -> None:
+        definition = node.definition
+        self._settings = definition.options["rag"]
+        sources = sources_of(definition)
+        if self._settings["vectorStore"]["provider"] == "in-memory":
+            store = SqliteDatabase(None)
+        # Agents with the same documents share an index. Paths count from the project's folder, so that it can move.
+        places = [(source.location.replace(str(definition.root), ""), source.loader) for source in sources]
+        embedder = node.embedder()
+        name = hashlib.sha256(encode([places, embedder and embedder.id]).encode()).hexdigest()[:16]
+        self._index = Index(store, name, embedder)
+        self._indexer = Indexer(sources, definition.root, self._index)
+
+    def search_for(self, seat: str | None = None) -> Search | None:
+        """The search that a seat, or the agent itself, may make. None for a seat that `agentAccess` leaves out."""
+        access = self._settings.get("agentAccess")
+        if seat is not None and access is not None and seat not in access:
+            return None
+        own = access[seat] if access and seat else {}
+        top = own.get("topK", self._settings["topK"])
+
+        async def search(question: str, context: str, emit: Emit) -> tuple[list[Hit], Usage]:
+            indexing = await self._indexer.refresh(emit)
+            sources = self._indexer.sources_in(own["collections"]) if "collections" in own else None
+            hits, usage = await self._index.search(
+                question, top, emit, min_score=self._settings.get("minScore"), sources=sources, context=context
+            )
+            return hits, indexing + usage
+
+        return search
+
+
+def _documents_by_agent(builder: Builder) -> dict[Definition, Documents]:
+    return {}
+
+
+def retrieval_layer(builder: Builder, chain: Chain) -> Layer | None:
+    """Searches the agent's own documents or, for a seat without any, those of the nearest agency above it."""
+    node, seat = chain[-1], None
+    for above in reversed(chain[:-1]):
+        if "rag" in node.definition.options or not node.definition.seat:
+            break
+        node, seat = above, node.definition.seat[-1]
+    if not (settings := node.definition.options.get("rag")):
+        return None
+    documents = builder.shared(_documents_by_agent)
+    if node.definition not in documents:
+        documents[node.definition] = Documents(node, builder.project_store)
+    # Where seats are given different collections, a combiner works from what they found.
+    if node is chain[-1] and node.seats and "agentAccess" in settings:
+        return None
+    search = documents[node.definition].search_for(seat)
+    return RetrievalLayer(search, chain[-1].window) if search else None

@@ -1,0 +1,39 @@
+"""Reads `rag.documents` and the grounding guard from a definition."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.definitions.files import path_from
+from runner.definitions.loader import Definition
+from runner.definitions.setting import Setting
+from runner.knowledge.sources import DocumentSource
+from runner.safety.guardrails.entries import Entry, entries_of
+
+GUARD = "grounding-guard"
+URL = re.compile(r"https?://", re.IGNORECASE)
+WILDCARD = re.compile(r"[*?\[]")
+
+
+def document_entries(definition: Definition) -> Iterator[tuple[Setting, Setting | None]]:
+    """Each entry, and the setting in it that says where it is."""
+    if not (listed := definition.written.get("rag", "documents")):
+        return
+    for one in listed.value if isinstance(listed.value, list) else [listed]:
+        yield one, one if isinstance(one.value, str) else one.entries.get("path", one.entries.get("url"))
+
+
+def source_of(entry: Setting, where: Setting) -> DocumentSource:
+    location = where.value.strip() if URL.match(where.value.strip()) else str(path_from(where.place, where.value))
+    named = [part for part in Path(where.value).parts if not WILDCARD.search(part)]
+    settings = entry.plain() if entry.entries else {}
+    collection = settings.get("collection") or (Path(named[-1]).stem if named else "")
+    return DocumentSource(location, collection, settings.get("loader"))
+
+
+def sources_of(definition: Definition) -> list[DocumentSource]:
+    return [source_of(entry, where) for entry, where in document_entries(definition) if where]
+
+
+def guard_entry(definition: Definition) -> Entry | None:
+    return next((entry for entry in entries_of(definition) if entry.id == GUARD), None)
