@@ -10,7 +10,7 @@ from runner.definitions.problems import Fix, Problem
 from runner.formats.atomic import write_atomic
 
 # One correction can bring the next to light, such as a wrong value under a misspelt key.
-_MOST_ROUNDS = 20
+_MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def fix_all(find_problems: Callable[[], list[Problem]]) -> tuple[list[Change], l
     """Corrects a file. Returns what was changed, and the problems that are left."""
     changes: list[Change] = []
     problems = find_problems()
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         by_file: dict[Path, list[Problem]] = {}
         for problem in problems:
             by_file.setdefault(problem.place.source.path, []).append(problem)

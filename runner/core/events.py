@@ -51,7 +51,7 @@ class Event:
         return {"type": self.type} | {"kind" if name == "type" else name: value for name, value in self.data.items()}
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class RunLogEntry:
     """One entry in a run's log, as hooks, traces and the audit trail get it. Secrets are redacted."""
 

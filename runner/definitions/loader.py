@@ -104,7 +104,7 @@ def read_definition(
     return replace(definition, problems=tuple(problems))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Loader:
     path: Path
     root: Path

@@ -23,7 +23,7 @@ from runner.plugin.changes import Change, Key, quote
 from runner.plugin.setting_values import concealed_lines, defaults
 from runner.plugin.snapshot import AgentSnapshot
 
-_MOST_ERRORS = 3
+_MAX_ERRORS = 3
 _ALIKE = 0.6
 
 
@@ -99,7 +99,7 @@ def _changes(old: FileSnapshot, new: FileSnapshot, file: str) -> list[Change]:
             lines = (concealed_lines(side.texts.get(name, "")) for side in (old, new))
             changes.append(list_change("problem" if new.snapshot else "power", f"{text}{quote(name)}:", *lines))
     for side, text in ((new, "It does not load now"), (old, "The earlier version did not load")):
-        for name, problem in side.errors[:_MOST_ERRORS]:
+        for name, problem in side.errors[:_MAX_ERRORS]:
             place = quote(f"{name}:{problem.place.line}:{problem.place.column}")
             changes.append(Change("problem", f"{text}: {place} {quote(_without_folders(problem.message))}"))
     if old.errors and not old.snapshot and new.snapshot:

@@ -16,7 +16,7 @@ from runner.tools.kinds import TOOL_KINDS
 
 PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
 _LABELS = {kind.name: kind.file_label for kind in TOOL_KINDS.values()}
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def files_of(definition: Definition, fetch: Callable[[Path], None]) -> Iterator[TrackedFile]:
@@ -50,7 +50,7 @@ def file_changes(old: Mapping[str, TrackedFile], new: Mapping[str, TrackedFile])
             yield Change("power", f"Code that it runs has changed: {quote(name)}. Have a programmer read it.")
     for verb, names in (("New", new.keys() - old.keys()), ("Changed", edited), ("Removed", old.keys() - new.keys())):
         labelled = sorted((name, label) for name in names if (label := (new.get(name) or old[name]).label) != "code")
-        for name, label in labelled[:_MOST_LISTED]:
+        for name, label in labelled[:_MAX_LISTED]:
             yield Change("document", f"{verb} {label}: {quote(name)}")
-        if len(labelled) > _MOST_LISTED:
-            yield Change("document", f"{verb}: {len(labelled) - _MOST_LISTED:,} more files")
+        if len(labelled) > _MAX_LISTED:
+            yield Change("document", f"{verb}: {len(labelled) - _MAX_LISTED:,} more files")

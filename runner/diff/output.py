@@ -24,7 +24,7 @@ _HEADINGS: dict[Kind, str] = {
 _STATUS = {"added": "new agent", "removed": "removed", "changed": "changed", "sameBehaviour": "no change in behaviour"}
 _QUOTED = re.compile(f"{OPEN}(.*?){CLOSE}")
 _SECRET_IN_URL = re.compile(r"(?<=://)[^/\s@$]+(?=@)|(?:(?<=[?&]key=)|(?<=[?&]sig=)|(?<=[?&]code=))[^&\s${]+")
-_MOST_LINES = 40
+_MAX_LINES = 40
 
 
 def _filled(text: str, report: Report, wrap: Callable[[str], str]) -> str:
@@ -73,7 +73,7 @@ def _sentence(change: Change) -> str:
 
 def _details(change: Change) -> Iterator[str]:
     for label, lines in (("Removed", change.removed), ("Added", change.added)):
-        most = len(lines) if change.kind in ("power", "problem") else _MOST_LINES
+        most = len(lines) if change.kind in ("power", "problem") else _MAX_LINES
         yield from (f"{label}: {line}" for line in lines[:most])
         if len(lines) > most:
             yield f"{label}: {len(lines) - most:,} more, which --json lists"

@@ -7,8 +7,20 @@ from typing import Any
 from runner.build.features import all_features
 from runner.diff.settings import Difference, differences
 from runner.plugin.changes import Change
-from runner.plugin.rules import APPROVAL, LIMIT, Rule, gained, is_number, lost, lowered, never, raised, turned_off
-from runner.plugin.setting_values import UNSET, defaults, value_at
+from runner.plugin.rules import (
+    APPROVAL,
+    LIMIT,
+    UNSET,
+    Rule,
+    gained,
+    is_number,
+    lost,
+    lowered,
+    never,
+    raised,
+    turned_off,
+)
+from runner.plugin.setting_values import defaults, value_at
 from runner.plugin.snapshot import AgentSnapshot
 
 # After each feature's own rules. They go by the form of a setting's name, to cover settings yet to come.

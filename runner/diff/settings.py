@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from runner.diff.sentences import text_change
 from runner.plugin.changes import Change, Key, quote
-from runner.plugin.setting_values import UNSET, is_prose, name_of, quoted_value, shape_at, value_at
+from runner.plugin.rules import UNSET
+from runner.plugin.setting_values import is_prose, name_of, quoted_value, shape_at, value_at
 from runner.plugin.snapshot import AgentSnapshot
 
 _SHORT_TEXT = 60

@@ -8,7 +8,8 @@ from runner.agencies.feature import launches
 from runner.agencies.launch_request import LAUNCH
 from runner.core.messages import Json
 from runner.plugin.changes import Change, Key, quote
-from runner.plugin.setting_values import UNSET, quoted_value
+from runner.plugin.rules import UNSET
+from runner.plugin.setting_values import quoted_value
 from runner.plugin.snapshot import AgentSnapshot
 from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import ToolAction

@@ -78,7 +78,7 @@ def _interrupted_result(run: Run, error: BaseException) -> Result:
     return run.result("failed", "error", Failure("internal", f"It could not go on ({type(error).__name__})."))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Agent:
     key: Hashable
     began: float = field(default_factory=time.time)

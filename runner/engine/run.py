@@ -23,7 +23,7 @@ from runner.engine.halt import Halt, UnknownOutcome
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TurnState:
     """What one agent's turn has accumulated so far. A turn that is interrupted makes its result from this."""
 
@@ -43,7 +43,7 @@ class TurnState:
     locals: dict[Hashable, object] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Run:
     """One agent's turn in progress. Copies of it, such as branches, share its `state`."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -11,8 +12,6 @@ from runner.core.model import Failure, Reply, Request
 from runner.core.secrets import redact
 from runner.core.text import count
 from runner.models import failures
-from runner.models.clouds.aws import AwsAuth
-from runner.models.clouds.google import GoogleAuth
 from runner.models.request_adapter import prepare
 from runner.models.retry import OutputWatch
 from runner.models.routes import Route
@@ -22,18 +21,27 @@ from runner.models.wire.adapter import Adapter, Post, Reader
 from runner.net.client import client_for
 
 MAX_REPLY_BYTES = 200_000_000
+if TYPE_CHECKING:
+    from runner.models.clouds.auth import CloudAuth
+
 _MAX_ERROR_BODY_BYTES = 1_000_000
 # After the last event, a server that ends its response this soon leaves a connection that can be used again.
 _SECONDS_TO_FINISH = 0.25
-_CLOUD_AUTHS: dict[str, type[AwsAuth | GoogleAuth]] = {"aws": AwsAuth, "google": GoogleAuth}
+
+
+def _cloud_auth(route: Route) -> "CloudAuth | None":
+    from runner.models.clouds.aws import AwsAuth
+    from runner.models.clouds.google import GoogleAuth
+
+    classes: dict[str | None, type[AwsAuth | GoogleAuth]] = {"aws": AwsAuth, "google": GoogleAuth}
+    return classes[cloud](route) if (cloud := route.provider.cloud) in classes else None
 
 
 class HttpModel:
     def __init__(self, route: Route) -> None:
         self.route = route
-        auth_class = _CLOUD_AUTHS.get(route.provider.cloud or "")
         has_key = route.key or "authorization" in route.extra_headers
-        self._auth = auth_class(route) if auth_class and not has_key else None
+        self._auth = _cloud_auth(route) if route.provider.cloud and not has_key else None
         self.id = route.id
 
     async def call(self, request: Request, emit: Emit) -> Reply:

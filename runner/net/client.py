@@ -16,7 +16,7 @@ _POOL_SIZE = 10
 _CONNECT_SECONDS = 20
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Pool:
     client: httpx.AsyncClient
     in_use: int = 0

@@ -1,7 +1,7 @@
 """Feature: all that loading, building and `diff` ask about one group of settings."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from runner.core.records import record
 from runner.definitions.loader import Definition
@@ -9,12 +9,14 @@ from runner.definitions.problems import Problem
 from runner.definitions.setting import Setting
 from runner.engine.run import Runnable
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer
-from runner.plugin.changes import Change, Power
 from runner.plugin.node import Chain, Node
 from runner.plugin.overrides import Overrides
 from runner.plugin.rules import Rule
-from runner.plugin.snapshot import AgentSnapshot
 from runner.plugin.tool_declaration import Offered
+
+if TYPE_CHECKING:
+    from runner.plugin.changes import Change, Power
+    from runner.plugin.snapshot import AgentSnapshot
 
 
 class CheckContext(NamedTuple):
@@ -58,6 +60,6 @@ class Feature:
     needs_prices: Callable[[Node], object] = _nothing
 
     # `diff`, which lists every changed setting anyway. These say what it can newly do, and what holds less than it did.
-    powers: Callable[[AgentSnapshot], Iterable[Power]] = _nothing
-    changes: Callable[[AgentSnapshot | None, AgentSnapshot], Iterable[Change]] = _nothing
+    powers: "Callable[[AgentSnapshot], Iterable[Power]]" = _nothing
+    changes: "Callable[[AgentSnapshot | None, AgentSnapshot], Iterable[Change]]" = _nothing
     rules: Sequence[Rule] = ()

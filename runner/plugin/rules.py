@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from runner.plugin.setting_values import UNSET
-
 LIMIT, APPROVAL = "A limit is loosened", "Approval is loosened"
+
+
+class Unset:
+    """Marks a setting that is absent. None would not do, because null is a value."""
+
+
+UNSET = Unset()
 
 
 class Rule(NamedTuple):

@@ -8,18 +8,12 @@ from runner.core.secrets import HIDDEN, is_secret_name
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.shape import Shape
 from runner.plugin.changes import Key, quote
+from runner.plugin.rules import UNSET
 
 VARIABLE = re.compile(r"(?<!\$)\$\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
 
 _NAME = re.compile(r"""(?<![\w${-])(--?)?([A-Za-z][\w-]{0,60})["']?(?(1)[\s,=]|\s*[:=])""")
 _WEBHOOK_PATH = re.compile(r"""(://[^/\s]+/)[^\s"']+""")
-
-
-class Unset:
-    """Marks a setting that is absent. None would not do, because null is a value."""
-
-
-UNSET = Unset()
 
 
 def defaults() -> Any:

@@ -1,22 +1,24 @@
 """The Feature for `hitl`, `guardrails` and `controls`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from runner.plugin.changes import Change
 from runner.plugin.feature import Feature
 from runner.plugin.node import Chain
 from runner.plugin.rules import APPROVAL, Rule, lost, never, turned_off
-from runner.plugin.snapshot import AgentSnapshot
 from runner.safety.builder import tool_layers, turn_layers
 from runner.safety.checks import COST_LIMITS, safety_problems
+
+if TYPE_CHECKING:
+    from runner.plugin.changes import Change
+    from runner.plugin.snapshot import AgentSnapshot
 
 
 def _step_limits(chain: Chain) -> Iterator[int]:
     return filter(None, (one.definition.options["controls"].get("maxStepsPerAgent") for one in chain))
 
 
-def _changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
+def _changes(old: "AgentSnapshot | None", new: "AgentSnapshot") -> "Iterator[Change]":
     from runner.safety.guardrails.changes import guardrail_changes
 
     return guardrail_changes(old, new)

@@ -12,7 +12,7 @@ from runner.core.text import shorten
 from runner.core.usage import Usage
 from runner.testing.recording import digest
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 
 
 def recorded_request(request: Request) -> dict[str, str]:
@@ -50,7 +50,7 @@ def request_difference(before: Mapping[str, str], now: Mapping[str, str], files:
         if before.get(part, "") != now[part]:
             lines = list(difflib.unified_diff(before.get(part, "").split("\n"), now[part].split("\n"), n=0))[2:]
             edits = [f"  {line[0]} {shorten(line[1:], 200)}" for line in lines if line[0] != "@" and line[1:].strip()]
-            return "\n".join([heading, *edits[:_MOST_LINES], *["  ..."] * (len(edits) > _MOST_LINES)])
+            return "\n".join([heading, *edits[:_MAX_LINES], *["  ..."] * (len(edits) > _MAX_LINES)])
     if before.get("context", "") != now["context"]:
         return f"The passages or notes that come with the message have changed{files}."
     return "The model is shown another part of the conversation." if before.get("after", "") != now["after"] else None

@@ -1,37 +1,36 @@
 """The Feature for `tools`, `security` and `permissions`."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
-from runner.plugin.changes import Change
 from runner.plugin.feature import Feature
-from runner.plugin.rules import LIMIT, Rule, lowered, never, widened
-from runner.plugin.setting_values import UNSET
-from runner.plugin.snapshot import AgentSnapshot
+from runner.plugin.rules import LIMIT, UNSET, Rule, lowered, never, widened
 from runner.tools.checks import tool_problems
 from runner.tools.kinds import AGENT, declarations
-from runner.tools.permissions import TIERS, policy_of
 from runner.tools.toolbox import declared_tools
+
+if TYPE_CHECKING:
+    from runner.plugin.changes import Change
+    from runner.plugin.snapshot import AgentSnapshot
 
 
 def _delegates(definition: Definition) -> Iterator[tuple[str, Setting]]:
     return ((tool.name, tool.written.nearest("agent")) for tool in declarations(definition) if tool.kind is AGENT)
 
 
-def _tier_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
-    earlier = old or new.above
-    was, now = policy_of(earlier.chain).tier if earlier else "balanced", policy_of(new.chain).tier
-    if TIERS.index(now) < TIERS.index(was):
-        text = f"The security tier is lowered from {was} to {now}."
-        yield Change("power", text, (("security",), ("guardrails", "tier")))
+def _changes(old: "AgentSnapshot | None", new: "AgentSnapshot") -> "Iterator[Change]":
+    from runner.tools.changes import tier_changes
+
+    return tier_changes(old, new)
 
 
 FEATURE = Feature(
     check=tool_problems,
     delegates=_delegates,
     tools=declared_tools,
-    changes=_tier_changes,
+    changes=_changes,
     rules=(
         # These are judged by their effect on each tool.
         Rule(r"security\.tier|permissions\.requireApproval|tools\.[^.]+\.(returns.*|(mcp|openapi)\.allow)", never),

@@ -19,8 +19,8 @@ from runner.formats.plain_text import decoded
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.path_guards import path_within, refuse_own_file
 
-_MOST_BYTES = 2_000_000
-_MOST_LISTED = 500
+_MAX_BYTES = 2_000_000
+_MAX_LISTED = 500
 _PATH = {"type": "string", "description": "The file's name within the folder, such as notes.txt or 2025/may.txt"}
 _SUBFOLDER = {"type": "string", "description": "A folder within it. Leave it empty for the top.", "default": ""}
 
@@ -81,9 +81,9 @@ def _read(tool: Declaration, path: Path, args: Json) -> str:
         close = nearest(args["path"], beside)
         raise ToolError(f"There is no file '{args['path']}'." + (f" Did you mean '{close[0]}'?" if close else ""))
     with path.open("rb") as file:
-        data = file.read(_MOST_BYTES + 1)
-    if len(data) > _MOST_BYTES:
-        raise ToolError(f"'{args['path']}' is too large to read: the limit is {_MOST_BYTES:,} bytes.")
+        data = file.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise ToolError(f"'{args['path']}' is too large to read: the limit is {_MAX_BYTES:,} bytes.")
     if data.startswith((b"%PDF-", b"PK\x03\x04")) or (text := decoded(data)) is None:
         raise ToolError(f"'{args['path']}' is not a plain text file.")
     return text or "[The file is empty.]"
@@ -91,13 +91,13 @@ def _read(tool: Declaration, path: Path, args: Json) -> str:
 
 def _list(tool: Declaration, path: Path, args: Json) -> list[str]:
     names = list(_names(_root(tool), path))
-    return names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], f"[and {len(names) - _MOST_LISTED:,} more]"]
+    return names if len(names) <= _MAX_LISTED else [*names[:_MAX_LISTED], f"[and {len(names) - _MAX_LISTED:,} more]"]
 
 
 def _write(tool: Declaration, path: Path, args: Json) -> str:
     data = args["content"].encode()
-    if len(data) > _MOST_BYTES:
-        raise ToolError(f"That is too much to write: the limit is {_MOST_BYTES:,} bytes.")
+    if len(data) > _MAX_BYTES:
+        raise ToolError(f"That is too much to write: the limit is {_MAX_BYTES:,} bytes.")
     refuse_own_file(tool, path, args["path"])
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise ToolError(f"'{args['path']}' is a folder, or is protected from being written.")

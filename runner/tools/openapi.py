@@ -22,7 +22,7 @@ from runner.tools.openapi_schemas import UnusableOperation
 from runner.tools.placeholders import as_text, check_placeholders, values_for
 
 # The fewest that a large provider accepts in one request.
-_MOST_TOOLS = 128
+_MAX_TOOLS = 128
 
 
 def check(tool: Declaration) -> Iterator[Problem]:
@@ -66,8 +66,8 @@ def check(tool: Declaration) -> Iterator[Problem]:
         names.append(one.name)
     if not everything or not (names or allowed):
         yield Problem(file.place, f"{file.value} has no operation that can be a tool.")
-    elif len(names) > _MOST_TOOLS:
-        message = f"This gives the model {len(names)} tools, and many models accept at most {_MOST_TOOLS}."
+    elif len(names) > _MAX_TOOLS:
+        message = f"This gives the model {len(names)} tools, and many models accept at most {_MAX_TOOLS}."
         yield warning(file.place, message, "List those you want under 'allow'.")
 
 

@@ -1,15 +1,17 @@
 """Decides which tools are offered, and which ask first. Where settings differ, the strictest wins."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.definitions.options import Agent
 from runner.definitions.setting import Setting
 from runner.plugin.node import Node
-from runner.plugin.snapshot import AgentSnapshot
 from runner.plugin.tool_declaration import Declaration
 from runner.plugin.tool_kind import Access
 from runner.tools.kinds import HANDLED_BY_CALLER
+
+if TYPE_CHECKING:
+    from runner.plugin.snapshot import AgentSnapshot
 
 TIERS = ("dangerous", "permissive", "balanced", "strict", "paranoid")
 _PERMISSIONS: dict[Access, tuple[str, ...]] = {
@@ -79,5 +81,5 @@ def listed_names(written: Setting) -> Iterator[Setting]:
             yield from (item for item in names.walk() if isinstance(item.value, str) and item.value not in ("*", "all"))
 
 
-def policy_of(chain: Sequence[Node | AgentSnapshot]) -> Policy:
+def policy_of(chain: "Sequence[Node | AgentSnapshot]") -> Policy:
     return Policy(tuple(one.definition.options for one in chain))

@@ -261,6 +261,10 @@ def test_agentrun_home_moves_the_state(project, tmp_path, monkeypatch):
         (["--help"], {"httpx", "jsonschema", "jinja2", "ruamel.yaml", "asyncio"}),
         (["validate", "agents/a.yaml"], {"httpx", "sqlite3", "rich"}),
         (["agents/a.yaml", "Hi"], {"rich", "prompt_toolkit", "watchfiles", "numpy", "dotenv", "jsonschema"}),
+        (
+            ["agents/a.yaml", "Hi"],
+            {"runner.plugin.snapshot", "runner.memory", "runner.agencies", "runner.models.clouds"},
+        ),
     ],
 )
 def test_a_command_imports_only_what_it_uses(project, words, not_loaded):

@@ -10,7 +10,7 @@ _MAX_NAMES = 4
 _ENDINGS = {"completed": "finished", "waiting": "is waiting for approval", "aborted": "was stopped"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Call:
     name: str
     parent: str
@@ -21,7 +21,7 @@ class _Call:
     handed_cost: float = 0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Spend:
     calls: int = 0
     tokens: int = 0
@@ -81,10 +81,10 @@ class Seats:
 
     def now(self) -> list[str]:
         """At most four lines, however large the team."""
-        held = {id(call.above) for call in self._calls}
+        held = {call.above for call in self._calls}
         groups: dict[str, list[str]] = {"Working": [], "Waiting": [], "Done": [], "Did not finish": []}
         for call in self._calls:
-            waits = id(call) in held or call.name in self.asking.values()
+            waits = call in held or call.name in self.asking.values()
             groups["Waiting" if waits else "Working"].append(call.label)
         busy = {call.label for call in self._calls}
         for label, spend in self._spent.items():

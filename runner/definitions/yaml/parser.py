@@ -23,7 +23,7 @@ class _Unexpected(Exception):
         self.place = place
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Anchor:
     node: Node
     place: Place

@@ -101,7 +101,7 @@ class Patterns:
         ]
 
     def _spans(self, pattern: str, text: str) -> list[tuple[int, int]]:
-        if len(text) * self._most_ways(pattern, len(text)) <= _SURELY_QUICK_STEPS:
+        if len(text) * self._max_ways(pattern, len(text)) <= _SURELY_QUICK_STEPS:
             return [match.span() for match in re.finditer(pattern, text)]
         # Even a+b is quadratic, and a search can be stopped only by ending the process that it runs in.
         try:
@@ -113,7 +113,7 @@ class Patterns:
             raise NoVerdict("The search for a pattern failed.") from None
         return [(start, end) for start, end in json.loads(done.stdout)]
 
-    def _most_ways(self, pattern: str, length: int) -> float:
+    def _max_ways(self, pattern: str, length: int) -> float:
         """A bound on the ways to try the pattern at one place."""
         ways = 1
         for kind, detail in _nodes(self._trees[pattern]):
