@@ -111,18 +111,23 @@ def test_a_schedule_fires_once_however_many_run_it_and_follows_edits(
     entry = "cron: '*/2 * * * * *', timezone: Asia/Tokyo, deliverTo: {webhook: reports}"
     project.agent(f"{channel}\nschedule: {{{entry}, message: Sum up.}}")
     second_provider.otherwise = Answer([b"{}"])
+    began = time.monotonic()
     serve(), start("worker"), start("worker")
     eventually(lambda: len(second_provider.requests) >= 3, 40)
     project.agent(f"{channel}\nschedule: [{{{entry}, message: In brief.}}]")
     eventually(lambda: provider.last.said == [("user", "In brief.")])
     project.agent(f"{channel}\nschedule: {{cron: '0 0 1 1 *', timezone: UTC, message: Happy new year.}}")
-    time.sleep(3)
-    runs = project.run("runs", "--json", "--last", 100).json
-    time.sleep(2.5)
-    assert len(runs) == len(provider.requests) == len(second_provider.requests)
+    seconds = time.monotonic() - began
+
+    def runs_once_all_are_delivered():
+        runs = project.run("runs", "--json", "--last", 100).json
+        time.sleep(2.5)  # Longer than the old schedule's period.
+        return len(runs) == len(provider.requests) == len(second_provider.requests) and runs
+
+    runs = eventually(runs_once_all_are_delivered, 40)
     assert len({run["runId"] for run in runs}) == len(runs)
-    first, last = (time.mktime(time.strptime(runs[at]["startedAt"][:19], "%Y-%m-%dT%H:%M:%S")) for at in (-1, 0))
-    assert len(runs) <= (last - first) / 2 + 3
+    # By the time for which they were due, since on a busy machine several late ones start together.
+    assert len(runs) <= seconds / 2 + 3
     assert second_provider.last.body == {"type": "message", "chat": "reports", "text": "Hello."}
 
 
