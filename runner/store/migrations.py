@@ -1,5 +1,17 @@
 """The store's format. Its version is the number of migrations applied; a released migration never changes."""
 
+# Version 3, in four parts. First, what was spent and what is reserved.
+_LEDGER: tuple[str, ...] = ()
+
+# Who decided each request for approval, and what came of it.
+_DECISIONS: tuple[str, ...] = ()
+
+# How each turn of a conversation ended.
+_TURNS: tuple[str, ...] = ()
+
+# The calls that `total` and `calls` in `askWhen` count.
+_CALL_TOTALS: tuple[str, ...] = ()
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE runs (
@@ -227,4 +239,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "INSERT INTO exchanges SELECT id, position, user_id, run_id, messages FROM old_exchanges",
         "DROP TABLE old_exchanges",
     ),
+    (*_LEDGER, *_DECISIONS, *_TURNS, *_CALL_TOTALS),
 )
