@@ -17,11 +17,11 @@ from runner.core.text import listing
 from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.server.auth import Authenticator, HttpError
 from runner.server.endpoints import Endpoint, RouteCall, ServerContext, invalid
-from runner.server.routes import avatars, chat, openai_api, runs
+from runner.server.routes import approvals, avatars, chat, openai_api, runs
 from runner.server.studio import routes as studio
 
 logger = logging.getLogger(__name__)
-ENDPOINTS = [*chat.routes, *avatars.routes, *runs.routes, *openai_api.routes, *studio.routes]
+ENDPOINTS = [*chat.routes, *avatars.routes, *approvals.routes, *runs.routes, *openai_api.routes, *studio.routes]
 _PAGE = Path(__file__).with_name("page")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src blob:; "
