@@ -23,4 +23,5 @@ class Decision(TypedDict, total=False):
     reason: str
     modifications: Json
     by: str
+    via: str
     timedOut: bool

@@ -10,12 +10,13 @@ from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.serialization import encode
-from runner.store.database import Database
+from runner.store.database import Database, Statement
 
 T = TypeVar("T")
 _SELECT = "SELECT request, asked_at, expires_at, decision FROM approvals"
 
 TIMED_OUT: Decision = {"timedOut": True}
+WITHDRAWN = "withdrawal"
 
 
 def decision(approved: bool, reason: str = "", modifications: Json | None = None) -> Decision:
@@ -79,6 +80,19 @@ class Approvals:
         await self.decide_once(approval_id, decision)
         stands = await self.find(approval_id)
         return (stands and stands.decision) or decision
+
+    async def withdraw(self, run_id: str, reason: str) -> None:
+        """Close a run's open requests, and end it as `blocked` if it waits, so that nothing can carry it on."""
+        withdrawn = decision(False, reason) | {"via": WITHDRAWN}
+        close = "UPDATE approvals SET decision = ?, decided_at = ? WHERE run_id = ? AND decision IS NULL"
+        statements: list[Statement] = [(close, (encode(withdrawn), time.time(), run_id))]
+        waiting = "id = ? AND status = 'waiting'"
+        for (stored,) in await self._database.query(f"SELECT result FROM runs WHERE {waiting}", (run_id,)):
+            result = json.loads(stored) | {"status": "blocked", "error": {"kind": "rejected", "message": reason}}
+            result.pop("approvals", None)
+            end = f"UPDATE runs SET status = 'blocked', result = ? WHERE {waiting}"
+            statements.append((end, (encode(result), run_id)))
+        await self._database.write(*statements, durable=True)
 
     async def _select(self, condition: str, *parameters: str) -> list[Approval]:
         rows = await self._database.query(f"{_SELECT} WHERE {condition} ORDER BY asked_at", parameters)
