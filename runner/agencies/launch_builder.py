@@ -73,7 +73,7 @@ class LaunchTool:
             lead=builder.loop(chain, [], system=lambda run: ""),
             manager=builder.loop(chain, [], max_steps=MANAGER_STEPS, has_extra_tools=True, system=lambda run: ""),
         )
-        layers = [Limits(cast(Controls, {**grant, "onLimitReached": "stop"}), None), *builder.turn_layers(chain)]
+        layers = [Limits(cast(Controls, {**grant, "onLimitReached": "stop"})), *builder.turn_layers(chain)]
         return Agency(spec, request.strategy, node.models.main.choice.id, layers)
 
     def _seat(self, seat: SeatRequest, offered: Offered, depth: int) -> Seat:

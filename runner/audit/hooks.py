@@ -54,6 +54,9 @@ class HookSubscriber:
         self._dispatchers: dict[Hook, Dispatcher] = {}
 
     def __call__(self, entry: RunLogEntry) -> None:
+        # A cap may stop any number of runs, and the owner is told of it once.
+        if entry.kind == "limitReached" and "resetsOn" in entry.data and "percent" not in entry.data:
+            return
         settings = (self._by_agent.get(agent, {}) for agent in entry.agents if entry.is_new)
         # A seat and its agency may have the same hook from a shared base.
         for hook in dict.fromkeys(hook for setting in settings for hook in setting.get(entry.kind, ())):

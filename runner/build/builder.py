@@ -53,8 +53,9 @@ class AgentBuilder(Builder):
         return offered
 
     def turn_layers(self, chain: Chain) -> list[Layer]:
+        definition = chain[-1].definition
         placed = [layer for feature in _features(chain) for layer in feature.turn_layers(self, chain)]
-        return _in_order([(Position.RECORD_TURN, RecordTurn(chain[-1].definition)), *placed])
+        return _in_order([(Position.RECORD_TURN, RecordTurn(definition, definition.id)), *placed])
 
     def loop(
         self,

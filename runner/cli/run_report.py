@@ -8,7 +8,8 @@ from runner.core.messages import Json
 from runner.core.results import AgentIdentity
 from runner.core.text import count, shorten
 from runner.core.usage import Usage
-from runner.models.costs import in_dollars, priced
+from runner.models.costs import in_dollars
+from runner.runtime.spend_report import usage_of
 
 _ENDINGS = {
     "endTurn": "answered",
@@ -21,13 +22,6 @@ _ENDINGS = {
 _PURPOSES = {"judge": " as a judge", "opinion": " for a second opinion"}
 _CHECKED = {"input": "the message", "output": "the answer", "tools": "a tool call"}
 _ACTIONS = {"block": "blocked", "redact": "redacted", "warn": "warned about"}
-
-
-def usage_of(step: Json) -> Usage:
-    """The usage of a model call, at today's price if it had none then."""
-    stored = step["usage"]
-    sent, got, read, kept = (stored[f"{name}Tokens"] for name in ("prompt", "completion", "cacheRead", "cacheWrite"))
-    return priced(step["model"], Usage(sent, got, read, kept, stored.get("costUSD")))
 
 
 def spend_in_words(usage: Usage) -> str:
@@ -82,6 +76,10 @@ def _in_words(step: Json) -> list[str]:
             return [f"The guardrail {step['guardrailId']} {verb} {_CHECKED[step['on']]}. {reason}".strip()]
         case "guardrailHitlOverride":
             return [f"The check {step['guardrailId']} overruled the approval of {step['toolName']}: {step['reason']}"]
+        case "limitReached" if "percent" in step:
+            return [f"Told the owner of {step['percent']}% of the limit {step['metric']}, which is {step['limit']}."]
+        case "limitReached" if "resetsOn" in step and step["value"] < step["limit"]:
+            return [f"Would not fit in what was left of the limit {step['metric']}, which is {step['limit']}."]
         case "limitReached":
             return [f"Reached the limit {step['metric']}, which is {step['limit']}."]
         case "handoff":
@@ -101,7 +99,9 @@ def _in_words(step: Json) -> list[str]:
 
 
 def _model_call(step: Json) -> str:
-    facts = f"{step['durationMs'] / 1000:.1f} s" + (f", {spend_in_words(usage_of(step))}" if "usage" in step else "")
+    facts = f"{step['durationMs'] / 1000:.1f} s"
+    if "usage" in step:
+        facts += f", {'about ' * step.get('estimated', False)}{spend_in_words(usage_of(step['usage']))}"
     if step["purpose"] == "embedding":
         return f"Had {step['model']} prepare text for a search ({facts})."
     asked = f"Asked {step['model']}{_PURPOSES.get(step['purpose'], '')}"

@@ -37,6 +37,10 @@ class VoiceError(AgentrunError):
     kind = "voice"
 
 
+class SpendRefused(AgentrunError):
+    """A cap on spend does not allow a paid call."""
+
+
 def user_message(error: BaseException) -> str:
     """What to show for any exception. The text of an unforeseen one is left out, as it could hold a secret."""
     return str(error) if isinstance(error, AgentrunError) else f"agentrun itself has a fault ({type(error).__name__})."

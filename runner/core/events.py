@@ -13,7 +13,7 @@ EventType = Literal[
     "text",  # text
     "thinking",  # text
     "model-end",  # model, stopReason, usage
-    "embedding",  # model, tokens, began, and costUSD if it is free; a run keeps this one to itself
+    "embedding",  # model, tokens, began, and costUSD; a run keeps this one to itself
     "failover",  # from, to, error
     "tool-call",  # id, name, args
     "tool-result",  # id, name, and result or error
@@ -21,7 +21,7 @@ EventType = Literal[
     "approval-decided",  # id, approved, reason, modifications
     "guardrail-result",  # guardrailId, on, passed, action, reason
     "guardrail-hitl-override",  # guardrailId, reason, toolName
-    "limit-reached",  # metric, value, limit
+    "limit-reached",  # metric, value, limit, and for a cap resetsOn
     "strategy-override",  # from, to, reason
     "emergent-forge",  # agentName, instructions, approved
     "mood",  # mood, sentiment, preset

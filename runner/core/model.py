@@ -1,5 +1,6 @@
 """The Model protocol, with its request, reply and failure types."""
 
+from contextvars import ContextVar
 from dataclasses import field
 from typing import Literal, Protocol, Self
 
@@ -84,8 +85,22 @@ class Model(Protocol):
 
 
 class PricedModel(Model, Protocol):
-    def cost(self, usage: Usage) -> float | None:
-        """What these tokens would cost, for checking a limit before the bill is in."""
+    def cost(self, usage: Usage, model: str | None = None) -> float | None:
+        """What these tokens would cost, for when the bill is not in. `model` names a fallback that had them."""
+
+    def max_cost(self, prompt_tokens: int, completion_tokens: int | None = None) -> float:
+        """The most that such a call can cost, by default with the longest reply that is asked for."""
+
+
+class Attempt(Protocol):
+    """A request that is with its provider, and the counts that have come back so far."""
+
+    model: str
+    usage: Usage
+
+
+# A call keeps its attempt in flight here, so that whoever cuts it short knows what the provider will bill.
+open_attempts: ContextVar[list[Attempt] | None] = ContextVar("open_attempts", default=None)
 
 
 class ModelEventEmitter:

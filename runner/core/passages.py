@@ -43,6 +43,10 @@ class EmbeddingsSuspended(EmbeddingsUnavailable):
     """It failed, and will not be tried again for a while."""
 
 
+class EmbeddingsCapped(EmbeddingsSuspended):
+    """A cap on spend does not allow them for now."""
+
+
 class Embedder(Protocol):
     @property
     def id(self) -> str:

@@ -28,6 +28,11 @@ class Principal(NamedTuple):
         """The store's user column, and the `user` of templates, hooks and JSON output. It is empty without an id."""
         return self.id or ""
 
+    @property
+    def may_see_spend(self) -> bool:
+        """Whether they may be told the figure of a limit on cost. In a channel, others may read what they are told."""
+        return self.kind == "owner" or (self.kind == "invited" and "approve" in self.rights)
+
     def named(self, user: str | None) -> "Principal":
         """The same principal acting for `user`, a value in the form of `stored_user`."""
         return self._replace(id=user or None)

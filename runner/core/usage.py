@@ -1,6 +1,10 @@
 """Tokens and money spent."""
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from runner.core.messages import Json
 from runner.core.serialization import stored_as
@@ -63,6 +67,37 @@ class Usage:
         if self.extra:
             data["extraByModel"] = {model: usage.to_json() for model, usage in self.extra.items()}
         return data
+
+    def to_log(self) -> Json:
+        """The public form, with the other counts that a price depends on."""
+        searches = {"webSearches": self.web_searches} if self.web_searches else {}
+        extra = {"extraByModel": {model: usage.to_log() for model, usage in self.extra.items()}} if self.extra else {}
+        return self.to_json() | {"cacheWriteTokens": self.cache_write_tokens} | searches | extra
+
+
+class Quote(NamedTuple):
+    """What a call may cost, in dollars, before it is made."""
+
+    model: str
+    # What is sent, which is paid for however short the reply is.
+    least: Usage
+    most: float
+    # Stands for `most` until the model has been seen to bill as expected.
+    untried: float
+    per_completion_token: float = 0
+
+
+Meter = Callable[[str, Quote], AbstractAsyncContextManager[Callable[[Usage], None]]]
+# Charges the paid calls that know no run, such as embeddings, to whoever they are made for.
+meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+
+
+def metered(purpose: str, model: str, likely: Usage) -> AbstractAsyncContextManager[Callable[[Usage], None]]:
+    """Goes around such a call, and gives a function that takes its real usage. Raises SpendRefused at a cap."""
+    # Text can have a token for each character, which is four times the usual.
+    most = 4 * (likely.cost_usd or 0)
+    current = meter.get()
+    return current(purpose, Quote(model, likely, most, most)) if current else nullcontext(lambda usage: None)
 
 
 def add_by_model(first: dict[str, Usage], second: dict[str, Usage]) -> dict[str, Usage]:

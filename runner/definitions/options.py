@@ -445,6 +445,8 @@ if TYPE_CHECKING:
         maxTotalTokens: int
         maxCostUSD: float
         maxDailyCostUSD: float
+        maxDailyCostPerUserUSD: float
+        maxMonthlyCostUSD: float
         maxDurationMs: int
         maxStepsPerAgent: int
         maxAgentCalls: int

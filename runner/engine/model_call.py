@@ -2,61 +2,138 @@
 
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
+from runner.core.errors import SpendRefused
 from runner.core.events import Emit, Event, EventType
 from runner.core.messages import Json, Message, estimate_tokens
-from runner.core.model import ModelEventEmitter, PricedModel, Reply, Request
+from runner.core.model import Attempt, ModelEventEmitter, PricedModel, Reply, Request, open_attempts
 from runner.core.secrets import StreamRedactor, redact, redact_json
 from runner.core.serialization import encode
-from runner.core.usage import Usage
+from runner.core.usage import Quote, Usage, meter
+from runner.engine.halt import Halt
 from runner.engine.recorder import elapsed_ms
-from runner.engine.run import Run
+from runner.engine.run import Reservation, Run
 
 # Low on purpose: a guess must not stop a call that would have stayed within the limit.
 _CHARACTERS_PER_PROMPT_TOKEN = 5
+# Room for input whose size cannot be told from the request: an image, a PDF, or what a provider's own tool reads.
+_IMAGE_TOKENS, _UNKNOWN_TOKENS = 5000, 200_000
+_UNTRIED_TOKENS = 1_000_000
+_SAMPLE_TOKENS = 1000
+
+
+class _Bill:
+    """What one call may cost, and what it did: by the provider's counts or, where those are missing, an estimate."""
+
+    def __init__(self, run: Run, model: PricedModel, request: Request) -> None:
+        self._run, self._model, self._request = run, model, request
+        self.written = 0
+        self.attempts: list[Attempt] = []
+        self.reservation: Reservation | None = None
+        self._closed: Reply | None = None
+
+    @cached_property
+    def prompt_tokens(self) -> int:
+        return self._characters // _CHARACTERS_PER_PROMPT_TOKEN
+
+    @cached_property
+    def _characters(self) -> int:
+        request = self._request
+        return len(request.system) + len(request.context) + sum(message.characters for message in request.messages)
+
+    def quote(self) -> Quote:
+        model, request, least = self._model, self._request, Usage(self.prompt_tokens)
+        # Text has at most about a token for each character.
+        tokens = self._characters + sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
+        files = (file for message in request.messages for file in message.attachments)
+        tokens += sum(_IMAGE_TOKENS if file.is_image else _UNKNOWN_TOKENS for file in files)
+        most = model.max_cost(tokens + _UNKNOWN_TOKENS * bool(request.server_tools))
+        untried = max(most, model.max_cost(_UNTRIED_TOKENS, _UNTRIED_TOKENS))
+        rate = (model.cost(Usage(0, _SAMPLE_TOKENS)) or 0) / _SAMPLE_TOKENS
+        return Quote(model.id, replace(least, cost_usd=model.cost(least)), most, untried, rate)
+
+    def costed(self, reply: Reply | None) -> Reply:
+        """`reply` with the usage that the provider bills for it. None stands for a call that we cut short."""
+        is_sent = reply is None and bool(self.attempts)
+        if reply is None:
+            model, usage = next(((one.model, one.usage) for one in self.attempts), (self._model.id, Usage()))
+            reply = Reply(model, Message("assistant"), "aborted", usage)
+        known = reply.usage
+        if known.total_tokens and reply.stop_reason not in ("error", "aborted"):
+            return reply
+        written = estimate_tokens(max(self.written, reply.message.characters))
+        if not (known.total_tokens or written or is_sent):
+            return reply
+        prompt = known.prompt_tokens or estimate_tokens(self._characters)
+        usage = replace(known, prompt_tokens=prompt, completion_tokens=max(known.completion_tokens, written))
+        if usage == known and known.cost_usd is not None:
+            return reply
+        return replace(reply, usage=replace(usage, cost_usd=self._model.cost(usage, reply.model)))
+
+    def close(self, reply: Reply | None) -> Reply:
+        """Ends a call that was really made, once, and records it unless its reservation will."""
+        if self._closed is None:
+            self._closed = closed = self.costed(reply)
+            if self._run.ledger and not self.reservation and closed.usage.total_tokens:
+                self._run.ledger.add(self._run.agent_ids, closed.model, closed.usage)
+        return self._closed
 
 
 async def call_model(
     run: Run, model: PricedModel, request: Request, emit: Emit, *, background: bool = False, purpose: str = "judge"
 ) -> Reply:
-    """Calls `model` as a step of `run`. A `background` call counts only toward the daily limit, and never halts."""
-    model_events, call, written = ModelEventEmitter(model.id, emit), object(), 0
-    limiters = () if background else run.limiters
-    estimate = Usage(_prompt_tokens(request) if limiters else 0)
+    """Calls `model` as a step of `run`. A `background` call counts only toward the caps, and never halts."""
+    model_events, bill = ModelEventEmitter(model.id, emit), _Bill(run, model, request)
+    limiters, purpose = ((), "opinion") if background else (run.limiters, purpose)
     streamed = False
 
     def listen(event: Event) -> None:
-        nonlocal written, estimate, streamed
+        nonlocal streamed
         streamed = streamed or event.type == "text"
         model_events(event)
-        if limiters and event.type in ("text", "thinking"):
-            written += len(event.data["text"])
-            estimate = Usage(estimate.prompt_tokens, estimate_tokens(written))
+        if event.type in ("text", "thinking"):
+            bill.written += len(event.data["text"])
             for limiter in limiters:
-                limiter.update(run, call, estimate)
+                limiter.update(run, bill, Usage(bill.prompt_tokens, estimate_tokens(bill.written)))
+            if bill.reservation and not background:
+                bill.reservation.update(estimate_tokens(bill.written))
 
     async def ask() -> Reply:
         for limiter in limiters:
-            await limiter.reserve(run, call, estimate, model)
-        if run.interceptor:
-            return await run.interceptor.answer(run.next_key("reply"), model, request, listen)
-        return await _call_and_log(run, model, request, listen, "opinion" if background else purpose)
+            await limiter.reserve(run, bill, Usage(bill.prompt_tokens), model)
+        try:
+            if run.caps and (quote := bill.quote()).most:
+                bill.reservation = await run.caps.reserve(run, quote, purpose)
+        except Halt as halt:
+            if background and halt.failure:
+                return Reply.failed(model.id, halt.failure)
+            raise
+        reply, token = None, open_attempts.set(bill.attempts)
+        try:
+            if run.interceptor:
+                reply = await run.interceptor.answer(run.next_key("reply"), model, request, listen)
+            else:
+                reply = await _call_and_log(run, model, request, listen, purpose, bill)
+            return bill.close(reply) if reply.error else reply
+        finally:
+            closed = bill.close(reply)
+            open_attempts.reset(token)
+            if bill.reservation:
+                await bill.reservation.settle(closed.model, closed.usage if closed.usage.total_tokens else None)
 
-    usage = Usage()
+    reply = None
     try:
         reply = await run.step("model", ask, given=request, decode=Reply.from_json, keep=lambda one: one.error is None)
-        usage = reply.usage
-        if limiters and not usage.total_tokens and reply.message.characters:
-            # A server that reports no counts must not be a way round a limit.
-            estimate = Usage(estimate.prompt_tokens, estimate_tokens(reply.message.characters))
-            written = reply.message.characters
     finally:
-        if not usage.total_tokens and written:
-            usage = replace(estimate, cost_usd=model.cost(estimate))
-        await charge(run, usage, call, background=background)
+        # A result has no cost that the server did not report, unless that would be a way round a limit.
+        usage = reply.usage if reply and not (limiters or run.caps) else bill.costed(reply).usage
+        if not background:
+            await charge(run, usage, bill)
     if reply.message.text and not streamed:
         # It came from the journal.
         model_events(Event("text", {"text": reply.message.text}))
@@ -64,14 +141,9 @@ async def call_model(
     return reply
 
 
-def _prompt_tokens(request: Request) -> int:
-    characters = len(request.system) + len(request.context) + sum(message.characters for message in request.messages)
-    return characters // _CHARACTERS_PER_PROMPT_TOKEN
-
-
-async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str) -> Reply:
+async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str, bill: _Bill) -> Reply:
     """Makes the real call, redacts secrets from the reply and logs it. A replayed step never gets here."""
-    began, written, recorder = time.time(), 0, run.recorder
+    began, recorder = time.time(), run.recorder
     redactors: dict[EventType, StreamRedactor] = {kind: StreamRedactor(run.secrets) for kind in ("thinking", "text")}
 
     def flush(kind: EventType) -> None:
@@ -79,30 +151,25 @@ async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Em
             emit(Event(kind, {"text": rest}))
 
     def listen(event: Event) -> None:
-        nonlocal written
         if event.type not in redactors:
             return emit(event)
-        written += len(event.data["text"])
         if event.type == "text":
             flush("thinking")
         if text := redactors[event.type].add(event.data["text"]):
             emit(Event(event.type, event.data | {"text": text}))
         return None
 
-    def log_call(reply: Reply | None = None) -> None:
+    def log_call(given: Reply | None = None) -> None:
         if not recorder or log_call not in recorder.in_flight:
             return
         recorder.in_flight.remove(log_call)
-        if reply is None:
-            # The provider bills for a call that we cut short, but never says how much.
-            guess = Usage(_prompt_tokens(request), estimate_tokens(written))
-            spent = replace(guess, cost_usd=model.cost(guess)) if written else Usage()
-            reply = Reply(model.id, Message("assistant"), "aborted", spent)
+        reply = bill.close(given)
         data: Json = {"purpose": purpose, "model": reply.model, "askedModel": model.id, "stopReason": reply.stop_reason}
         if reply.error:
             data["error"] = reply.error.to_json()
         data["durationMs"] = elapsed_ms(began)
-        was_billed = reply.usage.total_tokens or written or reply.stop_reason not in ("error", "aborted")
+        if (was_billed := reply.usage.total_tokens) and reply is not given:
+            data["estimated"] = True
 
         def content() -> Json:
             said = {"system": request.system, "context": request.context, "messages": request.messages}
@@ -133,7 +200,8 @@ async def paid_step(
     """A journalled step that may cost something, such as embedding. Its value comes back as plain JSON."""
 
     async def plain() -> Any:
-        return json.loads(encode(await effect()))
+        with charged_to(run):
+            return json.loads(encode(await effect()))
 
     value, spent = await run.step(name, plain, given=given, decode=lambda stored: stored)
     if (usage := Usage.from_json(spent)).total_tokens:
@@ -141,9 +209,41 @@ async def paid_step(
     return value
 
 
-async def charge(run: Run, usage: Usage, call: object = None, *, background: bool = False) -> None:
+@contextmanager
+def charged_to(run: Run) -> Iterator[None]:
+    """Puts the embeddings and speech that are asked for within it under the run's caps, and in its ledger."""
+    token = meter.set(partial(_metered, run))
+    try:
+        yield
+    finally:
+        meter.reset(token)
+
+
+@asynccontextmanager
+async def _metered(run: Run, purpose: str, quote: Quote) -> AsyncIterator[Callable[[Usage], None]]:
+    reservation, reported = None, list[Usage]()
+    try:
+        # A call with no known price is not a free one.
+        if run.caps and quote.least.cost_usd != 0:
+            reservation = await run.caps.reserve(run, quote, purpose)
+    except Halt as halt:
+        raise SpendRefused(halt.failure.message if halt.failure else "") from None
+    try:
+        yield reported.append
+    finally:
+        usage = next(iter(reported), None)
+        if reservation:
+            await reservation.settle(quote.model, usage)
+        elif usage and run.ledger:
+            run.ledger.add(run.agent_ids, quote.model, usage)
+            # A step may make many of them before it writes.
+            if usage.cost_usd != 0:
+                await run.ledger.flush()
+
+
+async def charge(run: Run, usage: Usage, call: object = None) -> None:
     """Adds `usage` to the run and those above it, and settles `call` with their limiters."""
-    for one in () if background else run.ancestry:
+    for one in run.ancestry:
         one.state.usage += usage
     for limiter in run.limiters:
-        await limiter.settle(run, call, usage, background=background)
+        await limiter.settle(run, call, usage)

@@ -31,17 +31,23 @@ _KINDS = {
     "failover": "failover",
 }
 # The keys that identify an entry of these kinds. Its other values may differ when a run is resumed.
-_IDENTITY = {"agentStart": (), "agentEnd": ("status",), "limitReached": ("metric",), "approvalRequested": ("id",)}
+_IDENTITY = {
+    "agentStart": (),
+    "agentEnd": ("status",),
+    "limitReached": ("metric", "percent", "resetsOn"),
+    "approvalRequested": ("id",),
+}
 _NEVER_REPLAYED = ("modelCall", "failover", "finalOutput")
 
 
 class RecordTurn(Layer):
     """Records the start and end of a turn. `key` stands for the agent in its log entries."""
 
-    def __init__(self, key: Hashable) -> None:
-        self._key = key
+    def __init__(self, key: Hashable, agent_id: str) -> None:
+        self._key, self._agent_id = key, agent_id
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        run.state.agent_id = self._agent_id
         if not isinstance(recorder := run.recorder, RunRecorder):
             return await proceed(run, messages)
         recorder.begin(run, self._key)
@@ -156,7 +162,7 @@ class RunRecorder:
         entry = self._entry(run, kind, data)
         entry.usage, entry.content = usage, content
         if usage:
-            entry.data["usage"] = usage.to_json() | {"cacheWriteTokens": usage.cache_write_tokens}
+            entry.data["usage"] = usage.to_log()
         agents = self._enclosing_agents(run)
         if agents and agents[0].held is not None:
             agents[0].held.append(entry)
@@ -170,7 +176,8 @@ class RunRecorder:
 
     def _entry(self, run: Run, kind: str, data: Json) -> RunLogEntry:
         data = redact_json({"agent": run.agent} | data, run.secrets)
-        same = len(self.logged_ids) if kind in _NEVER_REPLAYED else [data[name] for name in _IDENTITY.get(kind, data)]
+        identity = [data[name] for name in _IDENTITY.get(kind, data) if name in data]
+        same = len(self.logged_ids) if kind in _NEVER_REPLAYED else identity
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]
         self._repeats[key] += 1
         key = f"{key}-{self._repeats[key]}"

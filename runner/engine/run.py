@@ -17,7 +17,7 @@ from runner.core.model import Failure, PricedModel, Reply, Request, StopReason
 from runner.core.passages import Hit, SourceRecord
 from runner.core.results import AgentCallRecord, Result, Status, ToolCallRecord
 from runner.core.serialization import encode
-from runner.core.usage import Usage
+from runner.core.usage import Quote, Usage
 from runner.engine.halt import Halt, UnknownOutcome
 
 T = TypeVar("T")
@@ -35,6 +35,8 @@ class TurnState:
     agent_calls: list[AgentCallRecord] = field(default_factory=list)
     sources: list[Hit] = field(default_factory=list)
     model: str = ""
+    # What the agent's spend is filed under.
+    agent_id: str = ""
     usage: Usage = field(default_factory=Usage)
     # Tools for this turn only, by name. They may be added while it runs.
     extra_tools: dict[str, "CallableTool"] = field(default_factory=dict)
@@ -58,6 +60,11 @@ class Run:
     variables: Mapping[str, Any] = field(default_factory=dict)
     # The limits that bind this run: its own and those of the runs above it.
     limiters: tuple["UsageLimiter", ...] = ()
+    # The caps on a day's or a month's spend that bind it, and where its paid calls are recorded.
+    caps: "Caps | None" = None
+    ledger: "Ledger | None" = None
+    # Whether the person who asked may be told the figure of a limit on cost.
+    may_see_spend: bool = False
     # Puts an approval request to a person who is there now, if there is one.
     prompt_approval: Callable[[ApprovalRequest], Awaitable[Decision]] | None = None
     # The run that handed this one its task, and the name that it goes by there.
@@ -115,6 +122,11 @@ class Run:
     def ancestry(self) -> list["Run"]:
         """This run, then each one above it."""
         return [self, *self.parent.ancestry] if self.parent else [self]
+
+    @property
+    def agent_ids(self) -> list[str]:
+        """The agents that this run's spend counts toward, outermost first."""
+        return [run.state.agent_id for run in reversed(self.ancestry) if run.state.agent_id]
 
     def cite(self, hits: Sequence[Hit]) -> None:
         self.log("passages", {"passages": [hit.to_json() for hit in hits]})
@@ -221,7 +233,7 @@ class UsageLimiter(Protocol):
     def update(self, run: Run, call: object, estimate: Usage) -> None:
         """Updates the reservation as the reply streams in."""
 
-    async def settle(self, run: Run, call: object, usage: Usage, *, background: bool) -> None:
+    async def settle(self, run: Run, call: object, usage: Usage) -> None:
         """Replaces the reservation with the real usage, however the call ended. It never raises Halt."""
 
     def check(self, run: Run) -> None:
@@ -232,6 +244,37 @@ class UsageLimiter(Protocol):
 
     def pause_clock(self) -> AbstractContextManager[None]:
         """Suspends the time limit while a person is being asked."""
+
+
+class Ledger(Protocol):
+    def add(self, agents: Sequence[str], model: str, usage: Usage) -> None:
+        """Records a call that had no reservation, with the run's next write."""
+
+    async def flush(self) -> None: ...
+
+    async def rows_due(self) -> list[tuple[str, Sequence[Any]]]:
+        """Takes the statements that are waiting for the run's next write."""
+
+
+class Reservation(Protocol):
+    def update(self, completion_tokens: int) -> None:
+        """Raises Halt if the reply so far has passed a cap."""
+
+    async def settle(self, model: str, usage: Usage | None) -> None:
+        """Replaces the reservation with the call's usage, if it was billed."""
+
+
+class Caps(Protocol):
+    """Limits on the spend of many runs. Its methods raise Halt when one is reached."""
+
+    async def reserve(self, run: Run, quote: Quote, purpose: str) -> Reservation:
+        """Sets money aside for a call, waiting for other calls to settle if they may need it."""
+
+    def check(self, run: Run) -> None:
+        """Checks the caps before a tool call."""
+
+    def left(self) -> float:
+        """What the tightest cap allowed when it was last read."""
 
 
 class Interceptor(Protocol):

@@ -17,6 +17,9 @@ from runner.models.settings import SettingError, Settings
 if TYPE_CHECKING:
     from runner.models.consensus import Panel
 
+# In `customModelParams`, these replace the limit that we ask for.
+_OUTPUT_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
 
 class Plan(NamedTuple):
     """A model that has been picked. Making one loads no HTTP client and needs no key."""
@@ -62,11 +65,17 @@ class Plan(NamedTuple):
             from runner.models.local.model import LocalModel
 
             model = LocalModel(self.choice, self.settings, self.env)
-        return CostModel(model, self.choice.provider, self.info, look_up=look_up_prices)
+        return CostModel(model, self.choice.provider, self.info, self._output_cap, look_up=look_up_prices)
 
     def unconnected(self) -> PricedModel:
         """A model that has a name and prices but cannot be called, for replaying a recording with no key."""
-        return CostModel(_Unconnected(self.choice.id), self.choice.provider, self.info, look_up=True)
+        return CostModel(_Unconnected(self.choice.id), self.choice.provider, self.info, self._output_cap, look_up=True)
+
+    def _output_cap(self) -> int:
+        from runner.models.reasoning import output_cap
+
+        written = (value for name, value in self.settings.custom_params.items() if name in _OUTPUT_CAPS)
+        return max([output_cap(self.info, self.settings, self.protocol), *(n for n in written if isinstance(n, int))])
 
 
 class _Unconnected(NamedTuple):

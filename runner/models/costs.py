@@ -1,21 +1,26 @@
 """What stored calls cost. A plain run looks no price up, so that is done here, when someone asks."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from runner.core.usage import Usage
 from runner.models.catalog import describe
-from runner.models.pricing import cost_of
+from runner.models.pricing import cost_of, declared_cost
 from runner.models.providers import known_providers
 
 _COUNTS = ("prompt_tokens", "completion_tokens", "cache_read_tokens", "cache_write_tokens", "web_searches")
 
 
-def priced(model: str, usage: Usage, calls: int = 1) -> Usage:
-    """`usage`, the sum of `calls` calls of a like size, with its cost filled in where a price is known."""
+def priced(model: str, usage: Usage, calls: int, declared: Mapping[str, Mapping[str, float]]) -> Usage:
+    """`usage`, the sum of `calls` calls of a like size, with its cost where a price is listed or `declared`."""
     name, _, own_name = model.partition(":")
     provider = known_providers().get(name)
     # A server that reports no counts has not said that the call was free.
-    if usage.cost_usd is not None or provider is None or not usage.total_tokens:
+    if usage.cost_usd is not None or not usage.total_tokens:
+        return usage
+    if model in declared:
+        return replace(usage, cost_usd=declared_cost(declared[model], usage))
+    if provider is None:
         return usage
     # Priced as one long prompt, many short ones would reach a dearer tier.
     shares = [divmod(getattr(usage, count), calls) for count in _COUNTS]

@@ -13,8 +13,11 @@ class FallbackModel:
         self._models = models
         self.id = models[0].id
 
-    def cost(self, usage: Usage) -> float | None:
-        return self._models[0].cost(usage)
+    def cost(self, usage: Usage, model: str | None = None) -> float | None:
+        return next((one for one in self._models if one.id == model), self._models[0]).cost(usage)
+
+    def max_cost(self, prompt_tokens: int, completion_tokens: int | None = None) -> float:
+        return max(one.max_cost(prompt_tokens, completion_tokens) for one in self._models)
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         output = OutputWatch(emit)

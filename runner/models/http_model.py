@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import httpx
 
 from runner.core.events import Emit
-from runner.core.model import Failure, Reply, Request
+from runner.core.model import Failure, Reply, Request, open_attempts
 from runner.core.secrets import redact
 from runner.core.text import count
 from runner.models import failures
@@ -61,7 +61,9 @@ class HttpModel:
     async def _attempt(self, route: Route, request: Request, emit: Emit) -> Reply:
         reader = _adapter(route).reader(route, emit)
         stall_seconds = route.settings.retry.stall_timeout_ms / 1000
-        failure = None
+        failure, attempts = None, open_attempts.get()
+        if attempts is not None:
+            attempts.append(reader)
         try:
             async with asyncio.timeout(None) as deadline:
                 stall_timeout = StallTimeout(route.id, stall_seconds, deadline, emit)
@@ -82,6 +84,8 @@ class HttpModel:
             failure = Failure("network", f"Could not reach {route.host} for {route.id} ({reason}).")
         except httpx.HTTPError:
             failure = None if reader.closed else failures.cut_off(route)
+        if attempts:
+            attempts.remove(reader)
         if failure is None and not reader.complete:
             failure = failures.cut_off(route)
         return reader.reply(

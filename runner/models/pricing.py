@@ -1,7 +1,8 @@
 """What tokens cost. An unknown price is None, never 0."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from runner.core.events import Emit
 from runner.core.model import Model, Reply, Request
@@ -51,9 +52,11 @@ def cost_of(provider: Provider, info: ModelInfo, usage: Usage) -> float | None:
 class CostModel:
     """Adds the cost to each reply. Without `look_up`, only a declared price is used."""
 
-    def __init__(self, model: Model, provider: Provider, info: ModelInfo, *, look_up: bool) -> None:
+    def __init__(
+        self, model: Model, provider: Provider, info: ModelInfo, output_cap: Callable[[], int], *, look_up: bool
+    ) -> None:
         self._model, self._provider, self._info, self._look_up = model, provider, info, look_up
-        self.id = model.id
+        self.id, self._output_cap = model.id, output_cap
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         reply = await self._model.call(request, emit)
@@ -69,8 +72,18 @@ class CostModel:
         floor = usage.cost_is_floor or any(part.cost_usd is None for part in extra.values())
         return replace(reply, usage=replace(usage, cost_usd=cost, cost_is_floor=floor, extra=extra))
 
-    def cost(self, usage: Usage) -> float | None:
+    def cost(self, usage: Usage, model: str | None = None) -> float | None:
         return cost_of(self._provider, self._info, usage)
+
+    def max_cost(self, prompt_tokens: int, completion_tokens: int | None = None) -> float:
+        read, written, output_cap = self._worst_case
+        return prompt_tokens * read + (completion_tokens or output_cap) * written
+
+    @cached_property
+    def _worst_case(self) -> tuple[float, float, int]:
+        """The price of a token read and of one written, in the dearest tier, and the longest reply."""
+        read, both = (self.cost(Usage(_MILLION, written)) or 0 for written in (0, _MILLION))
+        return read / _MILLION, (both - read) / _MILLION, self._output_cap()
 
     def _cost(self, model: str, usage: Usage) -> float | None:
         if self._info.price and (model == self.id or self._provider.protocol == "local"):

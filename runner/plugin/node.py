@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runner.core.passages import Embedder
 from runner.definitions.loader import Definition
-from runner.models.connect import ModelPlans
+from runner.models.connect import ModelPlans, Plan
 
 _LOCAL_WINDOW = 8192
 
@@ -28,6 +28,12 @@ class Node(NamedTuple):
     @property
     def all_models(self) -> list[ModelPlans]:
         return [models for models in self.pooled.values() or [self.models] if models]
+
+    @property
+    def all_plans(self) -> list[Plan]:
+        """Every model that it, or an agent below it, may call."""
+        groups = (models for node in self.walk() for models in node.all_models)
+        return [plan for one in groups for plan in (one.main, *one.fallbacks, *one.others, *one.side.values())]
 
     @property
     def window(self) -> int | None:

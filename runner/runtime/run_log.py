@@ -1,28 +1,33 @@
 """RunLog, which stores what one run does and publishes it to the agent's subscribers."""
 
 import asyncio
-import datetime
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from runner.build.compiled_agent import CompiledAgent
 from runner.core.events import RunLogEntry
 from runner.core.results import Result
+from runner.definitions.loader import Definition
 from runner.engine.recorder import RunRecorder
 from runner.engine.run import Run
-from runner.store import run_log, usage
-from runner.store.database import Statement, StoreError
+from runner.store import run_log
+from runner.store.database import Database, Statement, StoreError
+from runner.store.usage import Ledger
 
 if TYPE_CHECKING:
     from runner.audit.observers import Subscribers
 
 
+def ledger_for(definition: Definition, store: Database, user: str) -> Ledger:
+    is_reported = definition.options.get("observability", {}).get("usageLedger", {}).get("enabled", True)
+    return Ledger(store, definition.id, user, is_reported=is_reported)
+
+
 class RunLog:
     """Records a run's events. Without subscribers, rows go in the journal's transactions, to save a commit."""
 
-    def __init__(self, compiled: CompiledAgent, run_id: str, user: str, subscribers: "Subscribers | None") -> None:
-        self._store, self._agent, self._run_id, self._user = compiled.store, compiled.definition.id, run_id, user
-        self._counts = compiled.definition.options.get("observability", {}).get("usageLedger", {}).get("enabled", True)
+    def __init__(self, compiled: CompiledAgent, run_id: str, subscribers: "Subscribers | None") -> None:
+        self._store, self._run_id = compiled.store, run_id
         self.recorder, self._subscribers = RunRecorder(self._add), subscribers
         self._position = 0
         self._rows: list[Statement] = []
@@ -63,9 +68,6 @@ class RunLog:
         if entry.is_new and (self._subscribers or entry.path or not entry.kind.startswith("agent")):
             self._position += 1
             self._rows.append(run_log.insert_entry(self._run_id, self._position, entry))
-        if entry.usage and self._counts:
-            day = datetime.date.fromtimestamp(entry.at).isoformat()
-            self._rows += usage.add_call(day, self._agent, self._user, entry.data["model"], entry.usage)
         if self._subscribers:
             self._unpublished.append(entry)
             if self._writer is None or self._writer.done():

@@ -25,7 +25,7 @@ from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.runtime import history
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
-from runner.runtime.run_log import RunLog
+from runner.runtime.run_log import RunLog, ledger_for
 from runner.runtime.run_lookup import find_run
 from runner.runtime.turn import Turn
 from runner.store import processes
@@ -147,8 +147,8 @@ class TurnRunner:
     def _new_run(self, compiled: CompiledAgent, run_id: str, started_at: datetime.datetime) -> Run:
         journal = StoredJournal(compiled.store, run_id, compiled.secrets)
         run_log = self._run_log = None if self._agent.overrides.doubles else self._new_run_log(compiled, run_id)
-        if run_log:
-            journal.rows_due = run_log.rows_due
+        ledger = ledger_for(compiled.definition, compiled.store, self._user)
+        journal.rows_due, ledger.log_rows = ledger.rows_due, run_log.rows_due if run_log else None
 
         def report(event: Event) -> None:
             if event.type in ("text", "thinking"):
@@ -171,6 +171,8 @@ class TurnRunner:
             interceptor=self._agent.overrides.doubles,
             recorder=run_log.recorder if run_log else None,
             secrets=compiled.secrets,
+            ledger=ledger,
+            may_see_spend=self._principal.may_see_spend,
         )
         return run
 
@@ -178,7 +180,7 @@ class TurnRunner:
         observers = compiled.observers
         self._conversation.has_observers |= observers is not None
         subscribers = observers.of_run(run_id, self._user, compiled.identity, self._emit) if observers else None
-        return RunLog(compiled, run_id, self._user, subscribers)
+        return RunLog(compiled, run_id, subscribers)
 
     async def _turn_for(
         self, sent: Message | Mapping[str, Any], compiled: CompiledAgent, variables: Mapping[str, Any]
@@ -257,7 +259,7 @@ class TurnRunner:
         run_log = self._run_log
         result = await run_log.close(run, result) if run_log else result
         await Runs(compiled.store, compiled.secrets).end(
-            result, self._claim, await run_log.rows_due() if run_log else ()
+            result, self._claim, await run.ledger.rows_due() if run.ledger else ()
         )
         return result
 

@@ -8,7 +8,7 @@ from runner.engine.recorder import RecordInput
 from runner.formats.json_schema import full_schema
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
 from runner.plugin.node import Chain, Node
-from runner.safety.checks import COST_LIMITS, stricter_handler
+from runner.safety.checks import CAPS, stricter_handler
 from runner.safety.conditions import Condition
 from runner.tools.permissions import policy_of
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from runner.safety.broker import ApprovalBroker
     from runner.safety.guardrails import Guardrails
 
-_RUN_LIMITS = {*COST_LIMITS, "maxTotalTokens", "maxDurationMs", "maxAgentCalls", "maxEmergentAgents"}
+_RUN_LIMITS = {"maxCostUSD", "maxTotalTokens", "maxDurationMs", "maxAgentCalls", "maxEmergentAgents"}
 
 
 def turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
@@ -29,10 +29,12 @@ def turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
         yield Position.AGENT_APPROVAL, AgentApproval(builder.shared(root_broker))
     if controls.keys() & _RUN_LIMITS:
         from runner.safety.limits import Limits
-        from runner.store.spend import DailySpend
 
-        daily = DailySpend(builder.store, node.definition.id) if "maxDailyCostUSD" in controls else None
-        yield Position.LIMITS, Limits(controls, daily)
+        yield Position.LIMITS, Limits(controls)
+    if controls.keys() & CAPS:
+        from runner.safety.spend_caps import SpendCaps
+
+        yield Position.LIMITS, SpendCaps(node.definition, node.all_plans)
     if own and own.input:
         yield Position.INPUT_GUARDRAILS, own.input
     # Another seat's guardrail may be about to take something out of the same message.

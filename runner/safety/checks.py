@@ -14,7 +14,9 @@ from runner.plugin.tool_declaration import Declaration
 from runner.safety.conditions import Condition
 from runner.tools.kinds import HANDLED_BY_CALLER, declarations
 
-COST_LIMITS = ("maxCostUSD", "maxDailyCostUSD")
+# The limits on the spend of many runs, longest first.
+CAPS = ("maxMonthlyCostUSD", "maxDailyCostUSD", "maxDailyCostPerUserUSD")
+COST_LIMITS = ("maxCostUSD", *CAPS)
 
 
 def safety_problems(context: CheckContext) -> Iterator[Problem]:
@@ -88,8 +90,7 @@ def _cost_problems(node: Node) -> Iterator[Problem]:
 
 def unknown_prices(node: Node, limits: Sequence[Setting]) -> Iterator[Problem]:
     """Reports each limit on cost that covers a model with no known price."""
-    for limit, plans in product(limits, [plans for inner in node.walk() for plans in inner.all_models if limits]):
-        for one in (plans.main, *plans.fallbacks, *plans.others, *plans.side.values()):
-            if cost_of(one.choice.provider, one.info, Usage(1, 1)) is None:
-                message = f"This limit cannot be kept, because the price of {one.choice.id} is not known."
-                yield Problem(limit.key_place, message, "Give it beside the model:  price: {input: 2, output: 10}")
+    for limit, one in product(limits, node.all_plans if limits else ()):
+        if cost_of(one.choice.provider, one.info, Usage(1, 1)) is None:
+            message = f"This limit cannot be kept, because the price of {one.choice.id} is not known."
+            yield Problem(limit.key_place, message, "Give it beside the model:  price: {input: 2, output: 10}")

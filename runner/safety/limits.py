@@ -1,7 +1,6 @@
 """`controls`: limits on tokens, cost and time, which bind every call made for one message."""
 
 import asyncio
-import datetime
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,13 +16,10 @@ from runner.definitions.options import Controls
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
-from runner.safety.checks import COST_LIMITS
-from runner.store.spend import DailySpend
 
 _WORDS = {
     "maxTotalTokens": "{:,.0f} tokens",
     "maxCostUSD": "${:g}",
-    "maxDailyCostUSD": "${:g} a day",
     "maxDurationMs": "{:,.0f} milliseconds",
     "maxAgentCalls": "{:,.0f} on calls to agents",
     "maxEmergentAgents": "{:,.0f} new specialists",
@@ -39,14 +35,12 @@ class _LimitReached(Halt):
 class Budget:
     """What one turn has spent, and what its calls in flight seem to be spending."""
 
-    def __init__(self, controls: Controls, daily: DailySpend | None, clock: asyncio.Timeout, path: str) -> None:
-        self._path = path
+    def __init__(self, controls: Controls, clock: asyncio.Timeout) -> None:
         self._limits: dict[str, float] = {
             name: v for name, v in controls.items() if name in LIMITS and isinstance(v, int | float)
         }
-        self._on_limit, self._daily, self._clock = controls["onLimitReached"], daily, clock
-        self._counts_cost = bool(self._limits.keys() & set(COST_LIMITS))
-        self._tokens, self._cost, self._background_cost, self._others_today = 0, 0.0, 0.0, 0.0
+        self._on_limit, self._clock = controls["onLimitReached"], clock
+        self._tokens, self._cost = 0, 0.0
         self._in_flight: dict[object, tuple[int, float]] = {}
         self._rates: dict[object, tuple[float, float]] = {}
         self._warned: set[str] = set()
@@ -55,9 +49,7 @@ class Budget:
         self._time_left: float | None = None
 
     async def reserve(self, run: Run, call: object, estimate: Usage, model: PricedModel) -> None:
-        if self._daily:
-            self._others_today = await self._daily.total(datetime.date.today(), apart_from=(run.id, self._path))
-        if self._counts_cost:
+        if "maxCostUSD" in self._limits:
             read, written = (model.cost(sample) or 0 for sample in (Usage(_SAMPLE_TOKENS), Usage(0, _SAMPLE_TOKENS)))
             self._rates[call] = read / _SAMPLE_TOKENS, written / _SAMPLE_TOKENS
         self.update(run, call, estimate)
@@ -68,15 +60,10 @@ class Budget:
         self._in_flight[call] = estimate.total_tokens, cost
         self.check(run)
 
-    async def settle(self, run: Run, call: object, usage: Usage, *, background: bool) -> None:
+    async def settle(self, run: Run, call: object, usage: Usage) -> None:
         self._in_flight.pop(call, None)
         self._rates.pop(call, None)
-        if background:
-            self._background_cost += usage.cost_usd or 0
-        else:
-            self._tokens, self._cost = self._tokens + usage.total_tokens, self._cost + (usage.cost_usd or 0)
-        if self._daily and usage.cost_usd:
-            await self._daily.record(run.id, self._path, datetime.date.today(), self._cost + self._background_cost)
+        self._tokens, self._cost = self._tokens + usage.total_tokens, self._cost + (usage.cost_usd or 0)
 
     def count(self, run: Run, metric: str) -> None:
         self._counts[metric] += 1
@@ -90,15 +77,12 @@ class Budget:
         """How much of a limit remains. A limit that only warns is infinite."""
         if self._on_limit == "warn":
             return math.inf
-        used, names = self._used(), COST_LIMITS if metric in COST_LIMITS else (metric,)
-        return min(self._limits.get(name, math.inf) - used.get(name, 0) for name in names)
+        return self._limits.get(metric, math.inf) - self._used().get(metric, 0)
 
     def _used(self) -> dict[str, float]:
-        cost = self._cost + sum(cost for _, cost in self._in_flight.values())
         return {
             "maxTotalTokens": self._tokens + sum(tokens for tokens, _ in self._in_flight.values()),
-            "maxCostUSD": cost,
-            "maxDailyCostUSD": cost + self._background_cost + self._others_today,
+            "maxCostUSD": self._cost + sum(cost for _, cost in self._in_flight.values()),
             **self._counts,
         }
 
@@ -117,6 +101,8 @@ class Budget:
     def reach(self, run: Run, metric: str, value: float, *, too_late: bool = False) -> None:
         limit = self._limits[metric]
         message = f"The limit of {_WORDS[metric].format(limit)} was reached (controls.{metric})."
+        if metric == "maxCostUSD" and not run.may_see_spend:
+            message = "The spending limit for one message was reached."
         is_news = metric not in self._warned
         self._warned.add(metric)
         if is_news:
@@ -147,17 +133,18 @@ class Budget:
 
 def remaining(run: Run, metric: str) -> float:
     """What the tightest limit on the run still allows."""
-    return min((limiter.left(metric) for limiter in run.limiters if isinstance(limiter, Budget)), default=math.inf)
+    capped = run.caps.left() if run.caps and metric == "maxCostUSD" else math.inf
+    return min([capped, *(limiter.left(metric) for limiter in run.limiters if isinstance(limiter, Budget))])
 
 
 class Limits(Layer):
-    def __init__(self, controls: Controls, daily: DailySpend | None) -> None:
-        self._controls, self._daily = controls, daily
+    def __init__(self, controls: Controls) -> None:
+        self._controls = controls
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         duration_ms, only_warn = self._controls.get("maxDurationMs"), self._controls["onLimitReached"] == "warn"
         clock = asyncio.timeout(duration_ms / 1000 if duration_ms and not only_warn else None)
-        budget, loop = Budget(self._controls, self._daily, clock, run.path), asyncio.get_running_loop()
+        budget, loop = Budget(self._controls, clock), asyncio.get_running_loop()
         began = loop.time()
         try:
             try:
@@ -183,4 +170,6 @@ class WithinLimits(Layer):
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         for limiter in run.limiters:
             limiter.check(run)
+        if run.caps:
+            run.caps.check(run)
         return await proceed(run, call)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from runner.core.events import Emit, notice
 from runner.core.messages import ToolSpec
-from runner.core.passages import Embedder, EmbeddingsUnavailable
+from runner.core.passages import Embedder, EmbeddingsCapped, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.search.content_words import content_words
 
@@ -83,7 +83,7 @@ class ToolFinder:
             effect = "Tools are picked by keywords alone, which misses many, so the model may have to search."
             emit(notice(f"{effect} {error}"))
             # Asking again would make every request wait for the same failure.
-            self._embedder = None
+            self._embedder = self._embedder if isinstance(error, EmbeddingsCapped) else None
             return [], usage
         return (self._vectors @ asked[0]).tolist(), usage + spent
 

@@ -7,6 +7,7 @@ so they go only to someone who may approve.
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.principal import Principal
+from runner.safety.checks import COST_LIMITS
 
 _PLAIN_EVENTS = (
     "text",
@@ -43,6 +44,8 @@ def result_for(principal: Principal, result: Json) -> Json:
 def event_for(principal: Principal, event: Event) -> Json | None:
     if event.type == "final-output":
         return {"type": event.type, **result_for(principal, event.data)}
+    if event.type == "limit-reached" and event.data["metric"] in COST_LIMITS and not principal.may_see_spend:
+        return {name: value for name, value in event.to_json().items() if name not in ("value", "limit")}
     if "approve" in principal.rights or event.type in _PLAIN_EVENTS:
         return event.to_json()
     return _outline(event.data) | {"type": event.type} if event.type in _OUTLINED_EVENTS else None

@@ -1,7 +1,63 @@
 """The store's format. Its version is the number of migrations applied; a released migration never changes."""
 
 # Version 3, in four parts. First, what was spent and what is reserved.
-_LEDGER: tuple[str, ...] = ()
+_USAGE_COLUMNS = """day TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    model TEXT NOT NULL,
+    is_priced INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    calls BIGINT NOT NULL,
+    prompt_tokens BIGINT NOT NULL,
+    completion_tokens BIGINT NOT NULL,
+    cache_read_tokens BIGINT NOT NULL,
+    cache_write_tokens BIGINT NOT NULL,
+    searches BIGINT NOT NULL,
+    cost DOUBLE PRECISION NOT NULL,
+    shard INTEGER NOT NULL"""
+_LEDGER: tuple[str, ...] = (
+    "CREATE TABLE old_usage AS SELECT * FROM usage",
+    "CREATE TABLE old_spend AS SELECT agent, day, cost_usd FROM spend WHERE run_id = ''",
+    "DROP TABLE usage",
+    "DROP TABLE spend",
+    f"CREATE TABLE usage ({_USAGE_COLUMNS}, PRIMARY KEY (day, agent, user_id, shard, model, is_priced, size))",
+    # The scope is 'user', or 'agent' for the sum over its users, whose user_id is empty.
+    f"""CREATE TABLE spend (scope TEXT NOT NULL, {_USAGE_COLUMNS},
+        PRIMARY KEY (scope, day, agent, user_id, shard, model, is_priced, size))""",
+    "INSERT INTO usage SELECT *, 0 FROM old_usage",
+    "INSERT INTO spend SELECT 'user', * FROM usage WHERE day = (SELECT MAX(day) FROM usage)",
+    """INSERT INTO spend SELECT 'agent', day, agent, '', model, is_priced, size, SUM(calls), SUM(prompt_tokens),
+        SUM(completion_tokens), SUM(cache_read_tokens), SUM(cache_write_tokens), SUM(searches), SUM(cost), 0
+        FROM usage GROUP BY day, agent, model, is_priced, size""",
+    # What a daily cap had counted beyond that, as it did for a seat.
+    """INSERT INTO spend SELECT 'agent', day, agent, '', '', 1, 0, 1, 0, 0, 0, 0, 0, more, 0 FROM (
+        SELECT day, agent, cost_usd - (SELECT COALESCE(SUM(cost), 0) FROM usage u WHERE u.day = o.day
+            AND u.agent = o.agent) AS more FROM old_spend o) AS counted WHERE more > 0.000000001""",
+    "DROP TABLE old_usage",
+    "DROP TABLE old_spend",
+    """CREATE TABLE reservations (
+        claim TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        user_id TEXT NOT NULL,
+        amount DOUBLE PRECISION NOT NULL,
+        at DOUBLE PRECISION NOT NULL,
+        run_id TEXT NOT NULL,
+        call TEXT NOT NULL,
+        PRIMARY KEY (claim, agent)
+    )""",
+    """CREATE TABLE spend_alerts (
+        resets_on TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        metric TEXT NOT NULL,
+        user_id TEXT NOT NULL,
+        cap DOUBLE PRECISION NOT NULL,
+        percent INTEGER NOT NULL,
+        spent DOUBLE PRECISION NOT NULL,
+        at DOUBLE PRECISION NOT NULL,
+        PRIMARY KEY (resets_on, agent, metric, user_id, cap, percent)
+    )""",
+    "CREATE TABLE prices (model TEXT PRIMARY KEY, price TEXT NOT NULL)",
+)
 
 # Who decided each request for approval, and what came of it.
 _DECISIONS: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """What each run did, in order and in short."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from runner.core.events import RunLogEntry
@@ -20,6 +21,15 @@ def insert_entry(run_id: str, position: int, entry: RunLogEntry) -> Statement:
 async def entries_of(database: Database, run_id: str) -> dict[str, Json]:
     rows = await database.query("SELECT id, step FROM stories WHERE run_id = ? ORDER BY position", (run_id,))
     return {key: json.loads(step) for key, step in rows}
+
+
+async def model_calls_of(database: Database, run_ids: Sequence[str]) -> dict[str, list[Json]]:
+    """For each of the runs, the entries that may be of model calls."""
+    sql = f"SELECT run_id, step FROM stories WHERE run_id IN ({', '.join('?' * len(run_ids))}) AND step LIKE ?"
+    calls: dict[str, list[Json]] = {}
+    for run_id, step in await database.query(sql, (*run_ids, '%"modelCall"%')) if run_ids else ():
+        calls.setdefault(run_id, []).append(json.loads(step))
+    return calls
 
 
 def _clipped(value: Any) -> Any:

@@ -125,7 +125,6 @@ class Runs:
             old, cutoff = f"{old} AND COALESCE(result, '') NOT LIKE ?", [*cutoff, '%"tipHash"%']
         removed = await self._database.write(
             *((f"DELETE FROM {table} WHERE run_id IN ({old})", cutoff) for table in PARTS_OF_A_RUN),
-            ("DELETE FROM spend WHERE day < ?", (before.date().isoformat(),)),
             (f"DELETE FROM runs WHERE id IN ({old})", cutoff),
         )
         stored = {row[0] for row in await self._database.query("SELECT hash FROM texts")}

@@ -1,19 +1,41 @@
-"""Tokens and money, summed by day, agent, user and model, so that the table does not grow with each run."""
+"""The ledger of tokens and money. It holds sums, so that it does not grow with each run.
 
-from collections.abc import Iterator
+A call goes into two tables in one transaction. `usage` has it once, under the agent that was asked, for reports.
+`spend` has it under each agent that it was made within, overall and for its user, so that a cap reads only a few rows.
+"""
+
+import datetime
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.core.usage import Usage
 from runner.store.database import Database, Statement
+from runner.store.processes import this_process
 
 FORGOTTEN = "[forgotten]"
 # Long prompts cost more per token, so calls that are priced later are summed only with others of their size.
 _TOKENS_A_SIZE = 8000
-_KEY = "day, agent, user_id, model, is_priced, size"
-_SUMS = ("calls", "prompt_tokens", "completion_tokens", "cache_read_tokens", "cache_write_tokens", "searches", "cost")
-_INSERT = f"INSERT INTO usage ({_KEY}, {', '.join(_SUMS)})"
-_OR_ADD = f"ON CONFLICT ({_KEY}) DO UPDATE SET " + ", ".join(f"{n} = usage.{n} + excluded.{n}" for n in _SUMS)
+# Processes add to different rows, so that they do not wait for one another's commits.
+_SHARDS = 16
+_KEY = "day, agent, user_id, shard, model, is_priced, size"
+_COUNTS = ("calls", "prompt_tokens", "completion_tokens", "cache_read_tokens", "cache_write_tokens", "searches")
+_COLUMNS = f"{_KEY}, {', '.join(_COUNTS)}, cost"
+# What `usage_in` reads, from rows that are grouped by model, is_priced and size.
+SUMS = f"model, is_priced, {', '.join(f'CAST(SUM({name}) AS BIGINT)' for name in _COUNTS)}, SUM(cost)"
+# Longer than any cap looks back, in any time zone.
+_DAYS_KEPT = {"user": 2, "agent": 33}
+# The stores, each with a day, whose old rows this process has deleted.
+_tidied: set[tuple[int, datetime.date]] = set()
+
+
+def _add_to(table: str, source: str, scope: str = "") -> str:
+    added = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in (*_COUNTS, "cost"))
+    return f"INSERT INTO {table} ({scope}{_COLUMNS}) {source} ON CONFLICT ({scope}{_KEY}) DO UPDATE SET {added}"
+
+
+_ADD_USAGE = _add_to("usage", f"VALUES ({', '.join('?' * 14)})")
+_ADD_SPEND = _add_to("spend", "VALUES " + ", ".join([f"({', '.join('?' * 15)})"] * 2), "scope, ")
 
 
 class Sum(NamedTuple):
@@ -25,28 +47,75 @@ class Sum(NamedTuple):
     usage: Usage
 
 
-def add_call(day: str, agent: str, user: str, model: str, usage: Usage) -> Iterator[Statement]:
-    """The statements that add one call to the sums. What a provider spent on the side goes under its own model."""
-    for other, part in usage.extra.items():
-        yield from add_call(day, agent, user, other, part)
-        if usage.cost_usd is not None:
-            usage = replace(usage, cost_usd=usage.cost_usd - (part.cost_usd or 0))
-    is_priced = usage.cost_usd is not None
-    key = (day, agent, user, model, int(is_priced), 0 if is_priced else -(-usage.prompt_tokens // _TOKENS_A_SIZE))
-    tokens = (usage.prompt_tokens, usage.completion_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
-    row = (*key, 1, *tokens, usage.web_searches, usage.cost_usd or 0)
-    yield f"{_INSERT} VALUES ({', '.join('?' * len(row))}) {_OR_ADD}", row
+class Ledger:
+    """Records the calls that are made for one user of one agent. Without `is_reported`, only caps see them."""
+
+    def __init__(self, database: Database, agent: str, user: str, *, is_reported: bool = True) -> None:
+        self.database, self.agent, self.user, self.is_reported = database, agent, user, is_reported
+        self._rows: list[Statement] = []
+        # Other rows that are waiting, which go into the same transaction.
+        self.log_rows: Callable[[], Awaitable[list[Statement]]] | None = None
+
+    def add(self, agents: Sequence[str], model: str, usage: Usage) -> None:
+        """Keeps a call for the run's next write, which saves a commit."""
+        self._rows += self.statements(agents, model, usage, datetime.date.today())
+
+    async def rows_due(self) -> list[Statement]:
+        logged = await self.log_rows() if self.log_rows else []
+        rows, self._rows = self._rows, []
+        return logged + rows
+
+    async def flush(self, *along: Statement) -> None:
+        if rows := [*await self.rows_due(), *along]:
+            await self.database.write(*rows)
+
+    def statements(self, agents: Sequence[str], model: str, usage: Usage, day: datetime.date) -> Iterator[Statement]:
+        """Adds one call, made within `agents`. What a provider spent on the side goes under its own model."""
+        if (id(self.database), day) not in _tidied:
+            _tidied.add((id(self.database), day))
+            yield from _without_old_rows(day)
+        for other, part in usage.extra.items():
+            yield from self.statements(agents, other, part, day)
+            if usage.cost_usd is not None:
+                usage = replace(usage, cost_usd=usage.cost_usd - (part.cost_usd or 0))
+        is_priced, when = usage.cost_usd is not None, day.isoformat()
+        shard = hash(this_process()) % _SHARDS if self.database.is_shared else 0
+        key = (shard, model, int(is_priced), 0 if is_priced else -(-usage.prompt_tokens // _TOKENS_A_SIZE))
+        tokens = (usage.prompt_tokens, usage.completion_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+        rest = (*key, 1, *tokens, usage.web_searches, usage.cost_usd or 0)
+        for agent in dict.fromkeys([self.agent, *agents]):
+            yield _ADD_SPEND, ("agent", when, agent, "", *rest, "user", when, agent, self.user, *rest)
+        if self.is_reported:
+            yield _ADD_USAGE, (when, self.agent, self.user, *rest)
+
+
+def _without_old_rows(today: datetime.date) -> Iterator[Statement]:
+    for scope, days in _DAYS_KEPT.items():
+        first = (today - datetime.timedelta(days)).isoformat()
+        yield "DELETE FROM spend WHERE scope = ? AND day < ?", (scope, first)
 
 
 def without_user(user: str) -> list[Statement]:
-    columns = f"{_KEY.replace('user_id', '?')}, {', '.join(_SUMS)}"
-    moved = f"{_INSERT} SELECT {columns} FROM usage AS theirs WHERE user_id = ? {_OR_ADD}"
-    return [] if user == FORGOTTEN else [(moved, (FORGOTTEN, user)), ("DELETE FROM usage WHERE user_id = ?", (user,))]
+    """Removes a user's name. What they spent still counts toward the agent's caps."""
+    if user == FORGOTTEN:
+        return []
+    theirs = f"SELECT {_COLUMNS.replace('user_id', '?')} FROM usage AS theirs WHERE user_id = ?"
+    return [
+        (_add_to("usage", theirs), (FORGOTTEN, user)),
+        ("UPDATE reservations SET user_id = ?, run_id = '' WHERE user_id = ?", (FORGOTTEN, user)),
+        *((f"DELETE FROM {rows} user_id = ?", (user,)) for rows in ("usage WHERE", "spend WHERE scope = 'user' AND")),
+        ("DELETE FROM spend_alerts WHERE metric = 'maxDailyCostPerUserUSD' AND user_id = ?", (user,)),
+    ]
+
+
+def usage_in(sums: Sequence[Any]) -> tuple[str, int, Usage]:
+    """The model, the number of calls and their usage, from the columns of `SUMS`."""
+    model, is_priced, calls, sent, got, read, kept, searches, cost = sums
+    return model, calls, Usage(sent, got, read, kept, cost if is_priced else None, web_searches=searches)
 
 
 async def sums_since(database: Database, first_day: str) -> list[Sum]:
-    rows = await database.query(f"SELECT {_KEY}, {', '.join(_SUMS)} FROM usage WHERE day >= ?", (first_day,))
+    sql = f"SELECT day, agent, user_id, {SUMS} FROM usage WHERE day >= ? GROUP BY {_KEY.replace('shard, ', '')}"
     return [
-        Sum(day, agent, user, model, calls, Usage(sent, got, read, kept, cost if priced else None, False, searches))
-        for day, agent, user, model, priced, _, calls, sent, got, read, kept, searches, cost in rows
+        Sum(day, agent, user, *usage_in(sums)) for day, agent, user, *sums in await database.query(sql, (first_day,))
     ]

@@ -16,6 +16,7 @@ from runner.definitions.yaml.scalars import untyped
 from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS
 from runner.runtime.registry import ServedAgent
+from runner.safety.checks import CAPS
 from runner.store.batches import Batch, BatchSettings, Row, RowOutcome
 from runner.store.database import Database
 from runner.store.journal import StoredJournal
@@ -81,7 +82,7 @@ class Rows:
             outcome = cast(RowOutcome, {name: value for name, value in before.items() if name in ("runId", "costUSD")})
             outcome |= {"status": "failed", "error": _in_words(error)}
         # Another day has another allowance.
-        is_failure = outcome["status"] in ("failed", "aborted") or outcome.pop("kind", "") == "maxDailyCostUSD"
+        is_failure = outcome["status"] in ("failed", "aborted") or outcome.pop("kind", "") in CAPS
         counted = before.get("costUSD", 0) if before.get("runId") == outcome.get("runId") else 0
         state = "failed" if is_failure else "waiting" if outcome["status"] == "waiting" else "done"
         await batch.finish(row, state, outcome, outcome.get("costUSD", 0) - counted)

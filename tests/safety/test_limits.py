@@ -21,7 +21,7 @@ def endless(request):
     [
         ("maxTotalTokens: 44", "maxTotalTokens", 3),
         ("maxCostUSD: 2", "maxCostUSD", 3),
-        ("maxDailyCostUSD: 2", "maxDailyCostUSD", 3),
+        ("maxDailyCostUSD: 2", "maxDailyCostUSD", 2),
         ("maxStepsPerAgent: 2", "maxSteps", 2),
     ],
 )

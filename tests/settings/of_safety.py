@@ -163,7 +163,10 @@ CHANGES = [
     *(change for stage in ("input", "output", "tools") for change in guardrail_changes(f"guardrails.{stage}", stage)),
     limit("maxTotalTokens", 29, 44, endless, (2, 3)),
     limit("maxCostUSD", 1.5, 2.5, endless, (2, 3)),
-    Change("controls.maxDailyCostUSD", 5, 1.5, third_run, ("completed", "stopped"), DOLLAR_A_CALL),
+    *(
+        Change(f"controls.{cap}", 5, 1.5, third_run, ("completed", "stopped"), DOLLAR_A_CALL)
+        for cap in ("maxDailyCostUSD", "maxDailyCostPerUserUSD", "maxMonthlyCostUSD")
+    ),
     Change(
         "controls.maxDurationMs",
         AMPLE,

@@ -8,14 +8,13 @@ import click
 from runner.audit.verification import verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, project_here
-from runner.cli.run_report import spend_in_words, steps_in_words, usage_of, version_in_words
+from runner.cli.run_report import spend_in_words, steps_in_words, version_in_words
 from runner.core.messages import Json
 from runner.core.text import count, shorten, strip_control_codes
-from runner.core.usage import Usage
 from runner.runtime.run_lookup import find_run
+from runner.runtime.spend_report import is_paid_call, priced_steps, spend_in
 from runner.store.approvals import Approvals
 from runner.store.batches import prune_batches
-from runner.store.run_log import entries_of
 from runner.store.runs import RunRecord, Runs
 from runner.store.trail import Trail
 
@@ -62,20 +61,20 @@ def show(run_id: str, as_json: bool) -> None:
     """Explain one run, step by step."""
     store = project_here()[1]
     run = asyncio.run(find_run(store, run_id))
-    steps = list(asyncio.run(entries_of(store, run.id)).values())
+    steps = asyncio.run(priced_steps(store, run.id))
     approvals: list[Json] = [
         one.to_json() | {"decision": one.decision} for one in asyncio.run(Approvals(store).of_run(run.id))
     ]
     shown: Json = (run.result or {"definition": run.definition}) | _summary(run) | {"approvals": approvals}
     if as_json:
-        exits.print_json(shown | {"steps": steps})
+        exits.print_json(shown | {"steps": steps, "spent": spend_in(steps).to_json()})
         return
     facts = {name.capitalize(): shown.get(name) for name in ("status", "agent", "user", "session", "model")}
     facts |= {"Started": shown["startedAt"][:19].replace("T", " "), "Version": version_in_words(run.definition)}
     facts["Message"] = shorten(shown["message"], 200)
-    calls = [usage_of(step) for step in steps if step["kind"] == "modelCall" and "usage" in step]
+    calls = list(filter(is_paid_call, steps))
     after = {
-        "Spent": calls and f"{count(len(calls), 'model call')}, {spend_in_words(sum(calls, Usage()))}",
+        "Spent": calls and f"{count(len(calls), 'model call')}, {spend_in_words(spend_in(calls))}",
         "Waiting": ", ".join(f"{one['id']} for {one['action']}" for one in approvals if one["decision"] is None),
         "Problem": shown.get("error", {}).get("message"),
     }

@@ -15,8 +15,8 @@ from runner.cli.project_store import json_option, project_here
 from runner.core.messages import Json
 from runner.core.text import count, escape_formula, listing, shorten, strip_control_codes
 from runner.core.usage import Usage
-from runner.models.costs import in_dollars, priced
-from runner.store.usage import sums_since
+from runner.models.costs import in_dollars
+from runner.runtime.spend_report import priced_sums
 
 _VERSION = 1
 _GROUPS = ("day", "agent", "user", "model")
@@ -68,11 +68,10 @@ def command(by: list[str], days: int, as_csv: bool, as_json: bool) -> None:
     since = (datetime.date.today() - datetime.timedelta(days - 1)).isoformat()
     groups: dict[tuple[str, ...], _Total] = defaultdict(_Total)
     total, unpriced = _Total(), set()
-    for one in asyncio.run(sums_since(project_here()[1], since)):
-        usage = priced(one.model, one.usage, one.calls)
+    for one in asyncio.run(priced_sums(project_here()[1], since)):
         for sum_ in (total, groups[tuple(getattr(one, name) for name in by)]):
-            sum_.add(one.calls, usage)
-        if usage.cost_usd is None:
+            sum_.add(one.calls, one.usage)
+        if one.usage.cost_usd is None:
             unpriced.add(one.model)
     rows = sorted(groups.items(), key=lambda row: row[0])
     if by[0] != "day":

@@ -10,7 +10,7 @@ from typing import Any
 
 from runner.core.events import Emit, Event
 from runner.core.passages import EmbeddingsSuspended
-from runner.core.usage import Usage
+from runner.core.usage import Usage, metered
 from runner.models.embeddings.encoder import Encoder, batches
 from runner.models.embeddings.vectors import no_rows, unit_rows
 from runner.models.local.cache import Cache, download_lock
@@ -45,7 +45,10 @@ class LocalEmbedder:
         # A batch at a time, so that Ctrl-C never waits for more than one.
         for batch in batches([len(ids) for ids in tokens]):
             rows.update(zip(batch, await asyncio.to_thread(encoder.run, [tokens[at] for at in batch]), strict=True))
-        emit(Event("embedding", {"model": self.id, "tokens": sum(map(len, tokens)), "began": began, "costUSD": 0}))
+        usage = Usage(sum(map(len, tokens)), cost_usd=0)
+        async with metered("embedding", self.id, usage) as report:
+            report(usage)
+        emit(Event("embedding", {"model": self.id, "tokens": usage.prompt_tokens, "began": began, "costUSD": 0}))
         return unit_rows([rows[at] for at in range(len(texts))]), Usage()
 
     async def _prepare(self, emit: Emit) -> Encoder:

@@ -1,15 +1,17 @@
 """Embeddings from a provider: OpenAI's protocol, or Gemini's."""
 
+import asyncio
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
+from runner.core.errors import SpendRefused
 from runner.core.events import Emit, Event
+from runner.core.messages import estimate_tokens
 from runner.core.model import Failure, Request
-from runner.core.passages import EmbeddingsUnavailable
-from runner.core.usage import Usage
+from runner.core.passages import EmbeddingsCapped, EmbeddingsUnavailable
+from runner.core.usage import Usage, metered
 from runner.models.embeddings.vectors import no_rows, unit_rows
 from runner.models.post import post_with_retry
 from runner.models.pricing import listed_cost
@@ -37,21 +39,41 @@ class RemoteEmbedder:
         # Providers reject an empty text.
         sent = [text[:_MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
         rows: list[Any] = []
-        tokens = 0
+        usage = Usage()
         try:
             for start in range(0, len(sent), _TEXTS_AT_ONCE):
-                batch, began = sent[start : start + _TEXTS_AT_ONCE], time.time()
-                vectors, counted = _read(route, json.loads(await self._ask(_post(route, batch))), len(batch))
-                rows += vectors
-                tokens += counted
-                emit(Event("embedding", {"model": route.id, "tokens": counted, "began": began}))
+                vectors, counted = await self._embed_batch(sent[start : start + _TEXTS_AT_ONCE], emit)
+                rows, usage = rows + vectors, usage + counted
             matrix = unit_rows(rows)
+        except SpendRefused as refusal:
+            raise EmbeddingsCapped(str(refusal)) from None
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
             message = f"{route.host} sent something other than embeddings for {route.id}. Check the name and address."
             raise EmbeddingsUnavailable(message) from None
-        usage = Usage(prompt_tokens=tokens)
+        return matrix, usage
+
+    async def _embed_batch(self, texts: list[str], emit: Emit) -> tuple[list[Any], Usage]:
+        route, likely = self._route, self._priced(estimate_tokens(sum(map(len, texts))))
+        async with metered("embedding", route.id, likely) as report:
+            began, billed = time.time(), None
+            try:
+                reply = await self._ask(_post(route, texts))
+                billed = likely
+                vectors, tokens = _read(route, json.loads(reply), len(texts))
+                billed = self._priced(tokens) if tokens else likely
+            except asyncio.CancelledError:
+                billed = likely
+                raise
+            finally:
+                if billed:
+                    report(billed)
+                    call = {"model": route.id, "tokens": billed.prompt_tokens, "costUSD": billed.cost_usd}
+                    emit(Event("embedding", call | {"began": began}))
         # A server that reports no counts has not said that the call was free.
-        return matrix, replace(usage, cost_usd=listed_cost(route.provider, route.model, usage)) if tokens else usage
+        return vectors, billed if tokens else Usage()
+
+    def _priced(self, tokens: int) -> Usage:
+        return Usage(tokens, cost_usd=listed_cost(self._route.provider, self._route.model, Usage(tokens)))
 
     async def _ask(self, post: Post) -> bytes:
         outcome = await post_with_retry(self._route, post.url, post.headers, _MAX_WAIT_SECONDS, json=post.body)

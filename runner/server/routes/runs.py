@@ -4,16 +4,17 @@ import datetime
 from typing import Any
 
 from runner.core.messages import Json
-from runner.models.costs import priced
+from runner.runtime.spend_report import priced_sums, spend_by_run
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes
 from runner.server.serializers import result_for
 from runner.store.runs import RunRecord, Runs
-from runner.store.usage import sums_since
+from runner.store.spend import current_alerts
 
 routes = Routes()
 _MAX_RUNS = 100
 _DAYS = 30
+_MAX_ALERTS = 20
 
 
 def _summary(run: RunRecord) -> Json:
@@ -35,7 +36,8 @@ async def runs(call: RouteCall) -> list[Any]:
     principal = call.principal
     found = await Runs(call.context.host.store).latest(_MAX_RUNS, None if principal.kind == "owner" else principal.id)
     own = {run.id: {"message": run.input["message"]} for run in found if run.principal.id == principal.id}
-    return [_summary(run) | own.get(run.id, {}) for run in found]
+    spent = await spend_by_run(call.context.host.store, [run.id for run in found])
+    return [_summary(run) | {"usage": spent[run.id].to_json()} | own.get(run.id, {}) for run in found]
 
 
 @routes.add("GET", "/api/runs/{id}", "chat")
@@ -55,8 +57,14 @@ async def usage(call: RouteCall) -> Json:
     since = (datetime.date.today() - datetime.timedelta(_DAYS - 1)).isoformat()
     rows = [
         {"day": one.day, "agent": one.agent, "user": one.user, "model": one.model, "calls": one.calls}
-        | priced(one.model, one.usage, one.calls).to_json()
-        for one in await sums_since(call.context.host.store, since)
+        | one.usage.to_json()
+        for one in await priced_sums(call.context.host.store, since)
         if call.principal.kind == "owner" or one.user == call.principal.id
     ]
     return {"since": since, "days": _DAYS, "rows": rows}
+
+
+@routes.add("GET", "/api/usage/alerts", "any")
+async def alerts(call: RouteCall) -> list[Any]:
+    """The caps that are at 80% or have been reached in their present period, for the owner."""
+    return await current_alerts(call.context.host.store, _MAX_ALERTS) if call.principal.kind == "owner" else []

@@ -1,0 +1,174 @@
+"""`maxDailyCostUSD`, `maxDailyCostPerUserUSD` and `maxMonthlyCostUSD`."""
+
+import datetime
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.provider import Answer, delta, ending, fails, says
+from tests.support.serving import eventually
+
+# The stand-in reports 10 tokens read and 5 written, which makes a call cost one dollar.
+PRICE = "price: {input: 0, output: 200000}\n"
+CAPS = ("maxDailyCostUSD", "maxDailyCostPerUserUSD", "maxMonthlyCostUSD")
+
+
+def capped(project, controls, more="", price=PRICE):
+    return project.agent(f"{price}controls: {{{controls}}}\n{more}")
+
+
+def spent(project):
+    return project.run("usage", "--json").json["total"]["costUSD"]
+
+
+def statuses(project, agent, *users):
+    return [project.run(agent, "Hi", "--json", *["--user", user] * bool(user)).json["status"] for user in users]
+
+
+def hooked(second_provider):
+    second_provider.otherwise = fails(200, {})
+    return f"on: {{limitReached: {{webhook: '{second_provider.origin}/hook'}}}}\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "counts"),
+    [
+        ("price: {input: 0, output: 1000}\nmaxTokens: 1200\n", (10, 1000)),
+        # Far more than the request suggests, or even allows.
+        ("price: {input: 5, output: 5}\n", (100_000, 100_000)),
+    ],
+    ids=["long replies", "surprising bills"],
+)
+def test_fifty_messages_at_once_over_two_processes(
+    project, provider, second_provider, serve, either_store, settings, counts
+):
+    provider.otherwise = Answer([0.1, delta(content="Hi"), *ending("stop", *counts)])
+    capped(project, "maxDailyCostUSD: 10.5", hooked(second_provider), settings)
+    servers = [serve(), serve()]
+    with ThreadPoolExecutor(50) as threads:
+        ends = list(threads.map(lambda at: servers[at % 2].say("Hi", session=f"s{at}")[-1], range(50)))
+    # Each call costs one dollar.
+    assert 10.5 - 2 <= len(provider.requests) <= 10.5 + 1
+    assert spent(project) == pytest.approx(len(provider.requests))
+    assert sum(end["status"] == "completed" for end in ends) == len(provider.requests)
+    assert {end["error"]["kind"] for end in ends if "error" in end} == {"maxDailyCostUSD"}
+    eventually(lambda: len(second_provider.requests) >= 2)
+    assert sorted(request.body["percent"] for request in second_provider.requests) == [80, 100]
+
+
+def test_calls_that_fit_run_side_by_side(project, provider):
+    both_arrived = threading.Barrier(2, timeout=20)
+    provider.will(*[lambda request: (both_arrived.wait(), says("Hi"))[1]] * 2)
+    team = "strategy: parallel\nagents: {p: {instructions: P}, q: {instructions: Q}}"
+    agent = capped(project, "maxDailyCostUSD: 20", team, "price: {input: 1, output: 5}\n")
+    assert project.run(agent, "Go").code == 0 and not both_arrived.broken
+
+
+@pytest.mark.parametrize(("cap", "status", "requests"), [(9, "completed", 4), (1.5, "stopped", 2)])
+def test_seats_wait_for_each_other(project, provider, either_store, cap, status, requests):
+    provider.otherwise = says(0.05, "Hi")
+    team = "strategy: parallel\nagents: {p: {instructions: P}, q: {instructions: Q}, r: {instructions: R}}"
+    result = project.run(capped(project, f"maxDailyCostUSD: {cap}", team), "Go", "--json").json
+    assert (result["status"], len(provider.requests), spent(project)) == (status, requests, requests)
+
+
+@pytest.mark.parametrize("cap", CAPS)
+def test_a_cap_and_a_price_that_are_added_at_noon_count_the_morning(project, provider, either_store, cap):
+    run_id = project.run(project.agent(), "Hi", "--json").json["runId"]
+    project.run(project.agent(), "Hi")
+    outcome = project.run(capped(project, f"{cap}: 2"), "Hi")
+    assert (outcome.code, len(provider.requests)) == (3, 2) and "$2 a " in outcome.err
+    assert (spent(project), project.run("runs", "show", run_id, "--json").json["spent"]["costUSD"]) == (2, 1)
+
+
+def test_a_listed_price_is_looked_up_when_a_cap_first_needs_it(project, provider):
+    provider.otherwise = Answer([delta(content="Hi"), *ending(prompt_tokens=1_000_000)])
+    project.run(project.agent("apiKey: k", model="openai:gpt-4o"), "Hi")
+    agent = project.agent("apiKey: k\ncontrols: {maxDailyCostUSD: 2}", model="openai:gpt-4o")
+    assert (project.run(agent, "Hi").code, len(provider.requests)) == (3, 1)
+
+
+def test_a_seats_cap_counts_its_morning_in_any_team_and_stops_only_it(project, provider):
+    project.write("agents/_p.yaml", PRICE)
+    project.run(project.agent("agents: {p: _p.yaml}", name="agents/b.yaml"), "Go")
+    project.write("agents/_p.yaml", PRICE + "controls: {maxDailyCostUSD: 1}")
+    result = project.run(project.agent("agents: {q: {instructions: Q}, p: _p.yaml}"), "Go", "--json").json
+    assert [call["status"] for call in result["agentCalls"]] == ["completed", "stopped"]
+
+
+def test_each_user_has_an_allowance_and_those_without_a_name_share_one(project, serve, stored):
+    agent = capped(project, "maxDailyCostPerUserUSD: 1")
+    ends = statuses(project, agent, "ana-the-user", "ana-the-user", "ben", "")
+    assert ends == ["completed", "stopped", "completed", "completed"]
+    assert serve().say("Hi")[-1]["error"]["kind"] == "maxDailyCostPerUserUSD"
+
+
+def test_the_month_outlasts_days_pruning_and_forgetting(project, sql, stored):
+    agent, today = capped(project, "maxMonthlyCostUSD: 2, maxDailyCostPerUserUSD: 1"), datetime.date.today()
+    statuses(project, agent, "ana-the-user", "ben")
+    sql(f"UPDATE spend SET day = '{today.replace(day=1)}'")
+    project.run("runs", "prune", "--days", "0")
+    project.run("memory", "forget", agent, "--user", "ana-the-user", "--yes")
+    assert b"the-user" not in stored()
+    next_month = today.replace(day=1) + datetime.timedelta(31)
+    assert f"ask again on 1 {next_month:%B}." in project.run(agent, "Hi").err
+    sql(f"UPDATE spend SET day = '{today.replace(day=1) - datetime.timedelta(1)}'")
+    assert project.run(agent, "Hi").code == 0
+
+
+def test_a_message_that_does_not_fit_is_not_told_that_the_cap_was_reached(project, provider):
+    agent = capped(project, "maxDailyCostUSD: 3", price="price: {input: 100000, output: 0}\n")
+    project.run(agent, "Hi")
+    said = project.run(agent, "word " * 25).err
+    assert "would cost more than is left of the limit of $3 a day" in said and "reached" not in said
+    assert "tomorrow" in said and "tomorrow" not in project.run(agent, "word " * 100).err
+    assert (project.run(agent, "Hi").code, len(provider.requests)) == (0, 2)
+
+
+@pytest.mark.parametrize("limit", ["maxCostUSD", *CAPS])
+def test_only_those_who_may_see_spend_are_told_the_figure(project, provider, serve, limit):
+    provider.otherwise = says("word " * 10)
+    capped(project, f"{limit}: 0.77")
+    server = serve()
+    ana, raj = server.invite("ana"), server.invite("raj", "chat,approve")
+    shown = [server.say("Hi", ana), server.say("Hi", ana), server.get("/api/usage/alerts", ana)]
+    assert "0.77" not in json.dumps(shown) and not any("value" in event for event in shown[0] + shown[1])
+    assert limit == "maxCostUSD" or "You can ask again" in shown[1][-1]["error"]["message"]
+    assert all("$0.77" in server.say("Hi", token)[-1]["error"]["message"] for token in (raj, None))
+
+
+def test_the_owner_is_told_once_at_each_level_even_if_the_cap_only_warns(project, provider, second_provider):
+    agent = capped(project, "maxDailyCostPerUserUSD: 2.5, onLimitReached: warn", hooked(second_provider))
+    told = []
+    for _ in range(4):
+        outcome = project.run(agent, "Hi", "--user", "ana")
+        told.append([(one.body["percent"], one.body["user"], one.body["value"]) for one in second_provider.requests])
+    assert told == [[], [(80, "ana", 2)], *[[(80, "ana", 2), (100, "ana", 3)]] * 2]
+    assert outcome.code == 0 and outcome.err.count("$2.5 a day for each user was reached") == 1
+
+
+@pytest.mark.slow
+def test_a_wait_ends_at_the_time_limit_and_a_dead_processs_call_is_charged(project, provider, sql):
+    agent = capped(project, "maxDailyCostUSD: 9")
+    provider.will(says("Hi"), says(never := threading.Event()))
+    project.run(agent, "Hi")
+    with project.start(agent, "Hi") as process:
+        eventually(lambda: len(provider.requests) == 2)
+        hasty = project.run(capped(project, "maxDailyCostUSD: 9, maxDurationMs: 200"), "Hi", "--json").json
+        process.kill()
+    never.set()
+    assert (hasty["error"]["kind"], len(provider.requests)) == ("maxDurationMs", 2)
+    assert project.run(capped(project, "maxDailyCostUSD: 9"), "Hi").code == 0
+    killed = next(run for run in project.run("runs", "--json").json if run["status"] == "interrupted")
+    assert "interrupted (0.0 s, about" in (shown := project.run("runs", "show", killed["runId"]).out)
+    assert "$1.00" in shown and (spent(project), sql("SELECT * FROM reservations")) == (3, [])
+
+
+def test_a_second_opinion_that_does_not_fit_never_stops_the_answer(project, provider):
+    opinion = "consensus: {models: [{model: openai-compatible:other, price: {input: 0, output: 1}}], sampleRate: 1}"
+    result = project.run(capped(project, "maxDailyCostUSD: 1", opinion), "Hi", "--json").json
+    assert (result["status"], len(provider.requests)) == ("completed", 1)
+    assert "a day was reached" in result["consensus"]["details"][0]
