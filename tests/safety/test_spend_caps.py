@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.provider import Answer, delta, ending, fails, says
 from tests.support.serving import eventually
+from tests.support.store import run_sql, store_bytes
 
 # The stand-in reports 10 tokens read and 5 written, which makes a call cost one dollar.
 PRICE = "price: {input: 0, output: 200000}\n"
@@ -99,23 +100,23 @@ def test_a_seats_cap_counts_its_morning_in_any_team_and_stops_only_it(project, p
     assert [call["status"] for call in result["agentCalls"]] == ["completed", "stopped"]
 
 
-def test_each_user_has_an_allowance_and_those_without_a_name_share_one(project, serve, stored):
+def test_each_user_has_an_allowance_and_those_without_a_name_share_one(project, serve):
     agent = capped(project, "maxDailyCostPerUserUSD: 1")
     ends = statuses(project, agent, "ana-the-user", "ana-the-user", "ben", "")
     assert ends == ["completed", "stopped", "completed", "completed"]
     assert serve().say("Hi")[-1]["error"]["kind"] == "maxDailyCostPerUserUSD"
 
 
-def test_the_month_outlasts_days_pruning_and_forgetting(project, sql, stored):
+def test_the_month_outlasts_days_pruning_and_forgetting(project):
     agent, today = capped(project, "maxMonthlyCostUSD: 2, maxDailyCostPerUserUSD: 1"), datetime.date.today()
     statuses(project, agent, "ana-the-user", "ben")
-    sql(f"UPDATE spend SET day = '{today.replace(day=1)}'")
+    run_sql(project, f"UPDATE spend SET day = '{today.replace(day=1)}'")
     project.run("runs", "prune", "--days", "0")
     project.run("memory", "forget", agent, "--user", "ana-the-user", "--yes")
-    assert b"the-user" not in stored()
+    assert b"the-user" not in store_bytes(project)
     next_month = today.replace(day=1) + datetime.timedelta(31)
     assert f"ask again on 1 {next_month:%B}." in project.run(agent, "Hi").err
-    sql(f"UPDATE spend SET day = '{today.replace(day=1) - datetime.timedelta(1)}'")
+    run_sql(project, f"UPDATE spend SET day = '{today.replace(day=1) - datetime.timedelta(1)}'")
     assert project.run(agent, "Hi").code == 0
 
 
@@ -151,7 +152,7 @@ def test_the_owner_is_told_once_at_each_level_even_if_the_cap_only_warns(project
 
 
 @pytest.mark.slow
-def test_a_wait_ends_at_the_time_limit_and_a_dead_processs_call_is_charged(project, provider, sql):
+def test_a_wait_ends_at_the_time_limit_and_a_dead_processs_call_is_charged(project, provider):
     agent = capped(project, "maxDailyCostUSD: 9")
     provider.will(says("Hi"), says(never := threading.Event()))
     project.run(agent, "Hi")
@@ -164,7 +165,7 @@ def test_a_wait_ends_at_the_time_limit_and_a_dead_processs_call_is_charged(proje
     assert project.run(capped(project, "maxDailyCostUSD: 9"), "Hi").code == 0
     killed = next(run for run in project.run("runs", "--json").json if run["status"] == "interrupted")
     assert "interrupted (0.0 s, about" in (shown := project.run("runs", "show", killed["runId"]).out)
-    assert "$1.00" in shown and (spent(project), sql("SELECT * FROM reservations")) == (3, [])
+    assert "$1.00" in shown and (spent(project), run_sql(project, "SELECT * FROM reservations")) == (3, [])
 
 
 def test_a_second_opinion_that_does_not_fit_never_stops_the_answer(project, provider):
