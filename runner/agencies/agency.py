@@ -51,16 +51,19 @@ class Agency:
         try:
             last = await STRATEGIES[strategy](team)
         except TeamFailed as failure:
-            last = failure.result
+            # A seat that was cut short has a draft, which is the team's answer only if it was writing that.
+            last = failure.result if team.answering else replace(failure.result, text="")
+            team.finished, team.running = [], {}
         except BaseException:
-            run.state.text = [team.partial_answer()]
+            text, run.state.text_is_work = team.partial_answer()
+            run.state.text = [text]
             raise
         return self._result(team, _validated(last, run.output))
 
     def _result(self, team: Team, last: Result) -> Result:
         run, completed = team.run, last.status == "completed"
         if last.status == "stopped":
-            last = replace(last, text=last.text or team.partial_answer())
+            last = replace(last, text=last.text or team.partial_answer()[0])
         elif not completed and team.answering is None:
             last = replace(last, text="")
         run.state.text, run.state.model = [last.text], last.model

@@ -116,13 +116,12 @@ class Team:
         self.run.release_text(text)
         return self.run.result("completed", "endTurn")
 
-    def partial_answer(self) -> str:
-        """The best text to return if the run is cut short."""
-        partial = "".join(self.answering.state.text) if self.answering else ""
-        latest = dict(self.finished) | {
-            name: text for name, run in self.running.items() if (text := "".join(run.state.text))
-        }
-        return partial or joined(latest)
+    def partial_answer(self) -> tuple[str, bool]:
+        """The answer so far or else, with True, the work that seats have finished. Never one's unfinished draft."""
+        if self.answering and (partial := "".join(self.answering.state.text)):
+            return partial, self.answering.state.text_is_work
+        nested = {name: "".join(run.state.text) for name, run in self.running.items() if run.state.text_is_work}
+        return joined(dict(self.finished) | {name: text for name, text in nested.items() if text}), True
 
 
 def labelled(outputs: Iterable[tuple[str, str]]) -> str:

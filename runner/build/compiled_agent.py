@@ -24,6 +24,7 @@ from runner.store.location import open_store
 
 if TYPE_CHECKING:
     from runner.audit.observers import Observers
+    from runner.safety.guardrails.masks import Masks
 
 
 @record
@@ -50,6 +51,14 @@ class CompiledAgent:
         """The hash and commit of its files. The hash is of them as written, where secrets are only named."""
         root, files = self.definition.root, self.definition.files
         return cast(AgentIdentity, {"hash": files.hash(root), **commit_of(root, files.sources)})
+
+    @cached_property
+    def masks(self) -> "Masks | None":
+        if "guardrails" not in self.definition.options:
+            return None
+        from runner.safety.guardrails.masks import Masks
+
+        return Masks(self.definition)
 
     @cached_property
     def snapshot(self) -> str:

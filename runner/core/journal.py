@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
+from runner.core.messages import Json
+
 
 class Entry(NamedTuple):
     input_hash: str
@@ -12,6 +14,9 @@ class Entry(NamedTuple):
 class Journal(Protocol):
     def entry(self, key: str) -> Entry | None:
         """What an earlier attempt at this run wrote under `key`."""
+
+    def describe_write(self, key: str, call: Json) -> None:
+        """Says, before it is started, that the step is a write and what it does."""
 
     async def start(self, key: str, input_hash: str) -> bool:
         """Durably marks a step as started. False if another attempt at the run has started it already."""

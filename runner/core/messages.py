@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from runner.core.records import record
 from runner.core.serialization import stored_as
@@ -66,6 +66,17 @@ class Attachment:
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+class TextFile(NamedTuple):
+    """An attached text file. A model gets it as a part of the message's text."""
+
+    name: str
+    text: str
+
+    @property
+    def quotation(self) -> str:
+        return f"\n\nThe attached file {self.name}:\n\n{self.text}"
+
+
 @stored_as(v1="origin data")
 @record
 class NativeReply:
@@ -90,6 +101,8 @@ class Message:
     mood: str = ""
     # It came in a history that the caller supplied, so guardrails may not have checked it.
     is_unchecked: bool = False
+    # The files whose quotations `text` ends with. Only a message that has yet to begin its turn has them.
+    quoted: tuple[TextFile, ...] = ()
 
     def replay_for(self, origin: str) -> Any:
         return self.replay.data if self.replay and self.replay.origin == origin else None

@@ -28,6 +28,14 @@ class ToolCallRecord(TypedDict):
     error: NotRequired[Any]
 
 
+class WriteRecord(ToolCallRecord):
+    """A call, at any depth, of a tool that changes something or needs approval. It has at least been started."""
+
+    outcome: Literal["done", "failed", "unknown"]
+    # The seat or other agent that made it, unless that was the first one.
+    agent: NotRequired[str]
+
+
 class AgentCallRecord(TypedDict):
     agent: str
     input: str
@@ -87,6 +95,7 @@ class Result:
     provenance_trail: Json | None = field(default=None, repr=False)
     # The conversation as it stands after this turn.
     messages: tuple[Message, ...] = field(default=(), repr=False)
+    writes: tuple[WriteRecord, ...] = ()
 
     def to_json(self) -> Json:
         data: Json = {
@@ -105,6 +114,7 @@ class Result:
             "consensus": self.consensus,
             "approvals": list(self.approvals) or None,
             "agentCalls": list(self.agent_calls) or None,
+            "writes": list(self.writes) or None,
             "sources": list(self.sources) or None,
             "grounding": self.grounding,
             "provenanceTrail": self.provenance_trail,

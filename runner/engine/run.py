@@ -31,6 +31,8 @@ class TurnState:
     text: list[str] = field(default_factory=list)
     # The text is still arriving, so it is not in `messages` yet.
     text_is_open: bool = False
+    # The text is what a team's seats have finished. It stands in for an answer only when a limit ends the turn.
+    text_is_work: bool = False
     tool_calls: list[ToolCallRecord] = field(default_factory=list)
     agent_calls: list[AgentCallRecord] = field(default_factory=list)
     sources: list[Hit] = field(default_factory=list)
@@ -81,6 +83,10 @@ class Run:
     recorder: "Recorder | None" = None
     secrets: Collection[str] = field(default=(), repr=False)
     path: str = ""
+    # The tool call that it is on its way to counts as a write, whatever the tool says.
+    is_write: bool = False
+    # It was resumed from a message that the input guardrails have redacted already.
+    is_input_masked: bool = False
     _key_counts: Counter[str] = field(default_factory=Counter)
 
     def branch(self, name: str) -> "Run":
@@ -102,6 +108,7 @@ class Run:
 
         child = replace(self.branch(agent), emit=emit, parent=self, agent=agent, state=TurnState())
         child.finalizers, child.output, child.conversation = [], None, ()
+        child.is_write = child.is_input_masked = False
         return child
 
     def local(self, key: Hashable, create: Callable[[], T]) -> T:
@@ -172,10 +179,14 @@ class Run:
         decode: Callable[[Any], T],
         keep: Callable[[T], bool] = lambda output: True,
         changes_world: bool = False,
+        write: ToolCall | None = None,
     ) -> T:
         """Runs `effect` and journals its output, or replays the output that an earlier attempt had for `given`."""
         key = self.next_key(name)
         input_hash = hashlib.sha256(encode(given).encode()).hexdigest()
+        if write:
+            by = {"agent": self.agent} if self.parent else {}
+            self.journal.describe_write(key, {"id": write.id, "name": write.name, "args": write.args, **by})
         entry = self.journal.entry(key)
         if entry and entry.output is None:
             raise UnknownOutcome(key)
@@ -192,7 +203,7 @@ class Run:
         self, status: Status, stop_reason: StopReason, error: Failure | None = None, stop_details: Json | None = None
     ) -> Result:
         state = self.state
-        text = "".join(state.text)
+        text = "" if state.text_is_work and status != "stopped" else "".join(state.text)
         unfinished = [Message("assistant", text)] if state.text_is_open and text.strip() else []
         return Result(
             status=status,

@@ -49,6 +49,7 @@ class Tool:
             given=(call.name, call.args),
             decode=lambda stored: ToolResult(**stored),
             changes_world=self.changes_world,
+            write=call if self.changes_world or run.is_write else None,
         )
 
     async def _execute(self, execute: Callable[[Run, Json], Awaitable[Any]], run: Run, call: ToolCall) -> ToolResult:

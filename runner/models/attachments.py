@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner.core.errors import InputError
-from runner.core.messages import Attachment, Message
+from runner.core.messages import Attachment, Message, TextFile
 
 MAX_BYTES = 20 * 1024 * 1024
 # By their first bytes, because providers reject a file whose type is misnamed.
@@ -34,7 +34,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[str, bytes]:
 
 
 def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Message:
-    attachments, room = [], MAX_BYTES
+    attachments, quoted, room = [], [], MAX_BYTES
     for name, data in files:
         path = Path(name)
         if (room := room - len(data)) < 0:
@@ -50,5 +50,6 @@ def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Mess
         if not content.strip() or "\0" in content or data.startswith(b"PK\x03\x04"):
             kinds = "text saved as UTF-8, a PDF, or a PNG, JPEG, GIF or WebP image"
             raise InputError(f"{path} cannot be attached: it is empty, or not {kinds}.")
-        text += f"\n\nThe attached file {path.name}:\n\n{content}"
-    return Message("user", text, attachments=tuple(attachments))
+        quoted.append(TextFile(path.name, content))
+    text += "".join(file.quotation for file in quoted)
+    return Message("user", text, attachments=tuple(attachments), quoted=tuple(quoted))

@@ -1,23 +1,59 @@
-"""What of a conversation the model is shown, and what is kept."""
+"""What of a conversation the model is shown."""
 
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from runner.core.messages import Message, close_open_calls, estimate_tokens
+from runner.core.results import Result, WriteRecord
+from runner.core.text import shorten
 from runner.definitions.options import History
 from runner.store.conversations import Exchange
 
+_INTERRUPTED = "(I was interrupted before I could answer.)"
+_OUTCOMES = {
+    "done": "It was done, so it must not be repeated",
+    "failed": "It failed",
+    "unknown": "It may or may not have taken effect, so it must not be repeated unchecked",
+}
+_MAX_DETAIL = 1000
+
+
+def exchange_of(result: Result, sender: str, messages: Sequence[Message]) -> Exchange:
+    """What the model is to know of a turn. A whole answer speaks for itself; any other needs its writes listed."""
+    answered = {(one.call_id, one.name) for message in messages for one in message.tool_results}
+    untold = [
+        write
+        for write in (result.writes if result.status != "completed" else ())
+        if "agent" in write or (write["id"], write["name"]) not in answered or not write.keys() & {"result", "error"}
+    ]
+    if result.status == "waiting":
+        messages = close_open_calls(messages, "Not run yet: it is waiting for a person's approval.")
+    return Exchange(result.run_id, sender, messages, untold)
+
 
 def completed(exchange: Exchange) -> list[Message]:
-    """Complete an exchange that was cut short, so that every provider accepts it."""
-    messages = close_open_calls(exchange, "Interrupted: this call was not finished.")
-    if messages[-1].role == "tool":
-        messages.append(Message("assistant", "(I was interrupted before I could answer.)"))
+    """Complete an exchange that was cut short, so that every provider accepts it, and say what it did."""
+    messages = close_open_calls(exchange.messages, "Interrupted: this call was not finished.")
+    if messages[-1].role != "assistant":
+        messages.append(Message("assistant", _INTERRUPTED))
+    if exchange.writes:
+        lines = ["(This turn did not end in a whole answer, but these calls were made:", *map(_told, exchange.writes)]
+        messages[-1] = Message("assistant", f"{messages[-1].text}\n\n" + "\n".join([*lines, ")"]))
     return messages
 
 
-def to_drop(older: Mapping[int, Exchange], newest: Exchange, limits: History) -> list[int]:
-    """The positions of the exchanges to drop: several at a time, so that a provider's cache of the rest lasts."""
+def _told(write: WriteRecord) -> str:
+    def short(value: object) -> str:
+        return shorten(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), _MAX_DETAIL)
+
+    by = f", by {write['agent']}" if "agent" in write else ""
+    reply = short(write.get("result", write.get("error", "")))
+    return f"- {write['name']} {short(write['args'])}{by}. {_OUTCOMES[write['outcome']]}. {reply}".strip()
+
+
+def to_drop(older: Mapping[int, Sequence[Message]], newest: Sequence[Message], limits: History) -> list[int]:
+    """The positions of the exchanges to leave out: several at a time, so that a provider's cache of the rest lasts."""
     positions = list(older)
     sizes = [sum(message.characters for message in exchange) for exchange in (*older.values(), newest)]
     droppable = len(sizes) - max(limits["minKeepSends"], 1)

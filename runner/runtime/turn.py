@@ -4,12 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runner.core.messages import Message
+from runner.build.compiled_agent import CompiledAgent
+from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.serialization import encode
 from runner.definitions.yaml.scalars import Amount, Switch, untyped
+from runner.engine.recorder import WITHHELD
 from runner.runtime.live_agent import LiveAgent
+from runner.store.conversations import said_in
 from runner.store.runs import RunInput
+
+WITHHELD_MESSAGE = Message("user", WITHHELD)
 
 
 class Turn(NamedTuple):
@@ -17,10 +22,16 @@ class Turn(NamedTuple):
     past: Sequence[Sequence[Message]]
     opening: Sequence[Message]
     variables: Mapping[str, Any]
-    # The stored exchange that this one carries on, and replaces.
+    # The stored exchange that this one carries on, and replaces in the model's view.
     continues: Sequence[int] = ()
+    # Who sent each of `past`.
+    senders: Sequence[str] = ()
 
-    def stored(self, agent: LiveAgent, principal: Principal) -> tuple[RunInput, list[str]]:
+    @property
+    def messages(self) -> list[Message]:
+        return [message for part in (*self.past, self.opening) for message in part]
+
+    def stored(self, agent: LiveAgent, principal: Principal, *, is_masked: bool) -> tuple[RunInput, list[str]]:
         """The run's input, and the messages of each exchange as JSON."""
         variables = {
             name: {"written": str(value)}
@@ -38,12 +49,25 @@ class Turn(NamedTuple):
             path=str(agent.path),
             programsTools=[tool.spec.name for tool in agent.overrides.tools],
         )
+        if is_masked:
+            summary["masked"] = True
         return summary, [encode(messages) for messages in (self.opening, *self.past)]
 
     @classmethod
     def from_stored(cls, summary: RunInput, texts: Sequence[str]) -> "Turn":
         opening, *past = ([Message.from_json(message) for message in json.loads(text)] for text in texts)
         return cls(past, opening, stored_variables(summary), summary["continues"])
+
+
+async def storable(compiled: CompiledAgent, opening: Sequence[Message], said: Json) -> tuple[Sequence[Message], Json]:
+    """A turn's opening, and what the person reads back of it, without what an input guardrail redacts or blocks."""
+    if not compiled.masks or (len(opening) > 1 and not opening[0].is_unchecked):
+        return opening, said
+    masked = await compiled.masks.of_messages(opening)
+    words = await compiled.masks.of_input([said["text"], said["textFiles"]])
+    if not masked or not words:
+        return masked or [WITHHELD_MESSAGE], said_in(WITHHELD_MESSAGE)
+    return masked, said | {"text": words[0], "textFiles": words[1]}
 
 
 def stored_variables(summary: RunInput) -> dict[str, Any]:

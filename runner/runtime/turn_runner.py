@@ -4,16 +4,17 @@ import asyncio
 import datetime
 import hashlib
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from runner.build.compiled_agent import CompiledAgent, build
 from runner.core.approvals import Decision
 from runner.core.errors import InputError
 from runner.core.events import Emit, Event, notice
-from runner.core.messages import Message, ToolResult, close_open_calls, unanswered_calls, with_results
+from runner.core.messages import Json, Message, ToolResult, unanswered_calls, with_results
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.core.secrets import redact, redact_json
@@ -23,15 +24,15 @@ from runner.core.usage import Usage
 from runner.definitions.snapshot import SnapshotFiles
 from runner.engine.halt import Halt
 from runner.engine.run import Run
-from runner.runtime import history
+from runner.runtime import deletion, history
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
 from runner.runtime.run_log import RunLog, ledger_for
 from runner.runtime.run_lookup import find_run
-from runner.runtime.turn import Turn
+from runner.runtime.turn import WITHHELD_MESSAGE, Turn, storable
 from runner.store import processes
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
-from runner.store.conversations import Exchange, StoredExchanges
-from runner.store.database import StoreError
+from runner.store.conversations import StoredExchanges, said_in
+from runner.store.database import Statement, StoreError
 from runner.store.journal import StoredJournal
 from runner.store.leases import lease
 from runner.store.runs import RunRecord, Runs
@@ -44,6 +45,8 @@ class TurnRunner:
         # A test has none.
         self._run_log: RunLog | None = None
         self._claim = ""
+        # The turn's first messages, as they may be stored.
+        self._opening: Sequence[Message] = ()
 
     async def send(self, message: Sent, variables: Mapping[str, Any], run_id: str) -> Result:
         sent = Message("user", message) if isinstance(message, str) else message
@@ -51,25 +54,42 @@ class TurnRunner:
             raise TypeError(f"A message is text, not {type(sent).__name__}.")
         if isinstance(sent, Message) and not 0 < len(sent.text.strip()) <= MAX_MESSAGE_CHARACTERS:
             raise InputError(f"A message cannot be empty, or longer than {MAX_MESSAGE_CHARACTERS:,} characters.")
+        exchanges = self._conversation.exchanges
+        sent_to = await exchanges.id() if isinstance(exchanges, StoredExchanges) else None
         async with self._locked_turn():
+            if sent_to and isinstance(exchanges, StoredExchanges) and sent_to != await exchanges.id():
+                raise InputError(f"{deletion.DELETED.message} This message was not sent.")
             compiled, overrides = self._refreshed(), self._agent.overrides
             run_id = overrides.doubles.next_run_id() if overrides.doubles else run_id
             run = self._new_run(compiled, run_id, overrides.clock())
 
             async def begin() -> Turn:
                 turn = await self._turn_for(sent, compiled, {**overrides.variables, **variables})
-                given, texts = turn.stored(self._agent, self._principal)
-                name, exchanges = self._conversation.name, self._conversation.exchanges
+                said = said_in(sent if isinstance(sent, Message) else Message("user"))
+                self._opening, said = await storable(compiled, turn.opening, said)
+                kept = turn._replace(opening=self._opening)
+                given, texts = kept.stored(self._agent, self._principal, is_masked=compiled.masks is not None)
+                name = self._conversation.name
                 record = RunRecord(
                     run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
                 )._replace(owner=self._claim)
-                senders = []
-                if self._principal.channel and turn.past and isinstance(exchanges, StoredExchanges):
-                    senders = await exchanges.senders()
-                await Runs(compiled.store, compiled.secrets).begin(record, [compiled.snapshot, *texts], senders)
+                place = self._place(compiled, record, said)
+                await Runs(compiled.store, compiled.secrets).begin(
+                    record, [compiled.snapshot, *texts], turn.senders, place
+                )
                 return turn
 
             return await self._with_events(compiled, run, begin)
+
+    def _place(self, compiled: CompiledAgent, record: RunRecord, said: Json) -> list[Statement]:
+        """What gives a turn its place in the conversation, which it keeps however and whenever it ends."""
+        if not compiled.definition.options["history"]:
+            return []
+        exchanges = self._conversation.exchanges
+        return [
+            *exchanges.add(record, self._opening, said, compiled.secrets),
+            *exchanges.trim(record.input["continues"]),
+        ]
 
     async def decide(self, approval: Approval, decided: Decision) -> Result:
         """Store the decision unless there is one already, and resume its run."""
@@ -97,6 +117,9 @@ class TurnRunner:
         async with self._locked_turn():
             compiled = today = self._refreshed()
             runs = Runs(today.store)
+            if await runs.is_discarded(record.id):
+                await Approvals(today.store).withdraw(record.id, deletion.DELETED.message)
+                raise InputError(f"The run {record.id} cannot go on, because its conversation was deleted.")
             snapshot, *texts = await runs.texts_of(record)
             if today.identity["hash"] != record.definition["hash"]:
                 files = SnapshotFiles(json.loads(snapshot), today.definition.root, today.secrets)
@@ -109,13 +132,21 @@ class TurnRunner:
                 raise taken
             run = self._new_run(compiled, record.id, record.started_at)
             run.is_anonymous = record.input["anonymous"]
+            run.is_input_masked = record.input.get("masked", False)
 
             async def reopen() -> Turn:
                 assert isinstance(run.journal, StoredJournal)
                 await run.journal.reopen()
                 if self._run_log:
                     await self._run_log.reopen()
-                return Turn.from_stored(record.input, texts)
+                turn = Turn.from_stored(record.input, texts)
+                self._opening, said = turn.opening, said_in(turn.opening[0])
+                if not run.is_input_masked:
+                    self._opening, said = await storable(compiled, self._opening, said)
+                # A run from before version 3 may have no place yet.
+                if place := self._place(compiled, record, said):
+                    await compiled.store.write(*place)
+                return turn
 
             return await self._with_events(compiled, run, reopen)
 
@@ -137,6 +168,10 @@ class TurnRunner:
             finally:
                 processes.held.discard(self._claim)
 
+    @property
+    def _can_be_deleted(self) -> bool:
+        return bool(self._conversation.name) and not self._principal.channel
+
     def _refreshed(self) -> CompiledAgent:
         if reload := self._agent.refresh():
             self._emit(notice("\n\n".join([*map(str, reload.problems), reload.message])))
@@ -149,6 +184,8 @@ class TurnRunner:
         run_log = self._run_log = None if self._agent.overrides.doubles else self._new_run_log(compiled, run_id)
         ledger = ledger_for(compiled.definition, compiled.store, self._user)
         journal.rows_due, ledger.log_rows = ledger.rows_due, run_log.rows_due if run_log else None
+        if self._can_be_deleted:
+            journal.before_write = partial(deletion.halt_if_deleted, compiled.store, run_id)
 
         def report(event: Event) -> None:
             if event.type in ("text", "thinking"):
@@ -187,16 +224,19 @@ class TurnRunner:
     ) -> Turn:
         older = await self._conversation.exchanges.read()
         if isinstance(sent, Message):
-            continues, opening = [], [replace(sent, text=redact(sent.text, compiled.secrets))]
+            continues, opening = [], [replace(sent, text=redact(sent.text, compiled.secrets), quoted=())]
         else:
             continues = list(older)[-1:]
-            opening = _with_callers_results(older.pop(continues[0]) if continues else [], sent)
-        past = (
-            [history.completed(exchange) for exchange in older.values()]
-            if compiled.definition.options["history"]
-            else []
-        )
-        return Turn(past, opening, variables, continues)
+            opening = _with_callers_results(older.pop(continues[0]).messages if continues else [], sent)
+        past, senders = [], []
+        for exchange in older.values() if compiled.definition.options["history"] else ():
+            messages = history.completed(exchange)
+            if compiled.masks and messages[0].is_unchecked:
+                messages = await compiled.masks.of_messages(messages)
+            if messages:
+                past.append(messages)
+                senders.append(exchange.sender)
+        return Turn(past, opening, variables, continues, senders if self._principal.channel else ())
 
     async def _with_events(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
         conversation = self._conversation
@@ -223,7 +263,8 @@ class TurnRunner:
         run.variables, result = turn.variables, None
         try:
             try:
-                result = await compiled.runnable.run(run, [m for part in (*turn.past, turn.opening) for m in part])
+                async with deletion.until_deleted(compiled.store, run.id) if self._can_be_deleted else nullcontext():
+                    result = await compiled.runnable.run(run, turn.messages)
             except Halt as halt:
                 result = run.halted(halt)
             run.emit(Event("agent-end", {"agent": compiled.name}))
@@ -233,7 +274,7 @@ class TurnRunner:
             await self._conclude(compiled, run, turn, result or run.result("aborted", "aborted"))
             raise
         except Exception:
-            await self._end(compiled, run, run.result("failed", "error"))
+            await self._end(compiled, run, turn, run.result("failed", "error"))
             raise
         finally:
             for finalizer in run.finalizers:
@@ -242,29 +283,45 @@ class TurnRunner:
 
     async def _conclude(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> None:
         self._conversation.last_result = result = replace(result, definition=dict(compiled.identity))
-        exchange, limits = list(result.messages[sum(map(len, turn.past)) :]), compiled.definition.options["history"]
-        if result.status == "waiting":
-            exchange = close_open_calls(exchange, "Not run yet: it is waiting for a person's approval.")
-        # A message that got nowhere is not kept, so that sending it again does not say it twice.
-        if isinstance(limits, dict) and len(exchange) > 1:
-            exchanges = self._conversation.exchanges
-            older = {at: kept for at, kept in (await exchanges.read()).items() if at not in turn.continues}
-            dropped = history.to_drop(older, exchange, limits)
-            await exchanges.add(run.id, exchange, [*turn.continues, *dropped], compiled.secrets)
-            if dropped:
-                run.emit(notice(f"To stay within history.maxTokens, {count(len(dropped), 'old exchange')} had to go."))
-        self._conversation.last_result = await self._end(compiled, run, result)
+        self._conversation.last_result = await self._end(compiled, run, turn, result)
 
-    async def _end(self, compiled: CompiledAgent, run: Run, result: Result) -> Result:
-        run_log = self._run_log
+    async def _end(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> Result:
+        assert isinstance(run.journal, StoredJournal)
+        runs, run_log = Runs(compiled.store, compiled.secrets), self._run_log
+        result = replace(result, writes=tuple(await run.journal.writes()))
+        rows = await self._rows_of_exchange(compiled, run, turn, result)
         result = await run_log.close(run, result) if run_log else result
-        await Runs(compiled.store, compiled.secrets).end(
-            result, self._claim, await run.ledger.rows_due() if run.ledger else ()
-        )
+        await runs.end(result, self._claim, [*rows, *(await run.ledger.rows_due() if run.ledger else ())])
+        # It may have asked for approval just as its conversation was deleted.
+        if self._can_be_deleted and result.status in ("waiting", "aborted") and await runs.is_discarded(run.id):
+            await Approvals(compiled.store).withdraw(run.id, deletion.DELETED.message)
         return result
 
+    async def _rows_of_exchange(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> list[Statement]:
+        messages: Sequence[Message] = result.messages[sum(map(len, turn.past)) :]
+        rows, said = [], None
+        if result.status == "blocked" and not messages:
+            # The message itself was blocked, perhaps by a judge, which is asked only once it is stored.
+            messages, said = [WITHHELD_MESSAGE], said_in(WITHHELD_MESSAGE)
+            rows = await Runs(compiled.store).withhold_message(run.id, WITHHELD_MESSAGE)
+        elif len(messages) <= len(self._opening):
+            # The guardrails may not have had their turn.
+            messages = self._opening
+        if not isinstance(limits := compiled.definition.options["history"], dict):
+            return rows
+        exchanges, exchange = self._conversation.exchanges, history.exchange_of(result, self._user, messages)
+        if exchange.got_somewhere:
+            shown = (await exchanges.read()).items()
+            older = {at: one.messages for at, one in shown if one.run_id != run.id}
+            dropped = history.to_drop(older, exchange.messages, limits)
+            rows += exchanges.trim(dropped)
+            if dropped:
+                unseen = count(len(dropped), "old exchange")
+                run.emit(notice(f"To stay within history.maxTokens, the agent no longer sees {unseen}."))
+        return [*rows, *exchanges.update(exchange, compiled.secrets, said)]
 
-def _with_callers_results(exchange: Exchange, results: Mapping[str, Any]) -> list[Message]:
+
+def _with_callers_results(exchange: Sequence[Message], results: Mapping[str, Any]) -> list[Message]:
     calls = unanswered_calls(exchange)
     if not calls or {call.id for call in calls} != set(results):
         raise InputError(f"Give a result for each call that is waiting, by its id: {[call.id for call in calls]}.")

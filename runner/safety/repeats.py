@@ -64,6 +64,7 @@ class WriteOnce(Layer):
         if self._last:
             # Journalled by what it does, since on a resumed run another of the same calls may get here first.
             place = run.sibling(f"write-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
+            place.is_write = True
             run = run.local((self, key), lambda: place)
         outcomes[key], result = asyncio.get_running_loop().create_future(), None
         try:

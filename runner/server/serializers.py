@@ -21,7 +21,7 @@ _PLAIN_EVENTS = (
     "limit-reached",
 )
 _OUTLINED_EVENTS = ("tool-call", "tool-result", "approval-requested", "approval-decided", "guardrail-result")
-_OUTLINE = ("id", "name", "agent", "action", "approved", "guardrailId", "passed", "status")
+_OUTLINE = ("id", "name", "agent", "action", "approved", "guardrailId", "passed", "status", "outcome")
 _OF_A_RESULT = (
     *("status", "text", "stopReason", "model", "runId", "usage", "definition"),
     *("error", "stopDetails", "parsed", "sources", "grounding"),
@@ -29,15 +29,15 @@ _OF_A_RESULT = (
 
 
 def _outline(record: Json) -> Json:
-    failed = {"error": "It failed."} if "error" in record else {}
-    return {name: record[name] for name in _OUTLINE if name in record} | failed
+    ending = {"error": "It failed."} if "error" in record else {"outcome": "done"} if "result" in record else {}
+    return ending | {name: record[name] for name in _OUTLINE if name in record}
 
 
 def result_for(principal: Principal, result: Json) -> Json:
     if "approve" in principal.rights:
         return result
     shown = {name: result[name] for name in _OF_A_RESULT if name in result}
-    lists = ("toolCalls", "agentCalls", "approvals")
+    lists = ("toolCalls", "agentCalls", "approvals", "writes")
     return shown | {name: [_outline(one) for one in result[name]] for name in lists if name in result}
 
 

@@ -1,26 +1,48 @@
-"""Conversations and their exchanges, in the store or only in memory."""
+"""Conversations: every turn is an exchange, of which the model is shown some. In the store, or only in memory."""
 
 import json
 import os
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
-from runner.core.messages import Message
+from runner.core.messages import Json, Message
 from runner.core.principal import Principal
+from runner.core.results import WriteRecord
 from runner.core.secrets import redact
 from runner.core.serialization import encode
-from runner.store.database import Database
+from runner.store.database import Database, Statement
+from runner.store.journal import writes_of
+from runner.store.runs import UNFINISHED, RunRecord
 
-Exchange = Sequence[Message]
+
+class Exchange(NamedTuple):
+    """One turn, as the model is to know it."""
+
+    run_id: str
+    sender: str
+    messages: Sequence[Message]
+    # What it did that `messages` do not show.
+    writes: Sequence[WriteRecord] = ()
+
+    @property
+    def got_somewhere(self) -> bool:
+        """If not, the model is not shown it, so that sending it again does not say it twice."""
+        return len(self.messages) > 1 or bool(self.writes)
 
 
 class Exchanges(Protocol):
-    """A conversation's exchanges. Each has a position, which only grows."""
+    """A conversation's exchanges. A change returns its statements, which go in the transaction of its run."""
 
-    async def read(self) -> dict[int, Exchange]: ...
+    async def read(self) -> dict[int, Exchange]:
+        """Those that the model is shown, by position."""
 
-    async def add(self, run_id: str, exchange: Exchange, dropping: Collection[int], secrets: Collection[str]) -> None:
-        """Append an exchange in place of any from an earlier attempt at its run, and drop those positions."""
+    def add(self, run: RunRecord, opening: Sequence[Message], said: Json, secrets: Collection[str]) -> list[Statement]:
+        """Give a run the next position, unless it has one."""
+
+    def update(self, exchange: Exchange, secrets: Collection[str], said: Json | None = None) -> list[Statement]: ...
+
+    def trim(self, positions: Collection[int]) -> list[Statement]:
+        """Take exchanges out of the model's view."""
 
 
 class UnsavedExchanges:
@@ -29,73 +51,157 @@ class UnsavedExchanges:
         self._position_of: dict[str, int] = {}
 
     async def read(self) -> dict[int, Exchange]:
-        return dict(self._exchanges)
+        return dict(sorted(self._exchanges.items()))
 
-    async def add(self, run_id: str, exchange: Exchange, dropping: Collection[int], secrets: Collection[str]) -> None:
-        newest = max(self._exchanges, default=0) + 1
-        self._exchanges[newest] = exchange
-        for position in (*dropping, self._position_of.get(run_id, 0)):
+    def add(self, run: RunRecord, opening: Sequence[Message], said: Json, secrets: Collection[str]) -> list[Statement]:
+        return []
+
+    def update(self, exchange: Exchange, secrets: Collection[str], said: Json | None = None) -> list[Statement]:
+        position = self._position_of.setdefault(exchange.run_id, len(self._position_of) + 1)
+        self._exchanges[position] = exchange
+        return self.trim([] if exchange.got_somewhere else [position])
+
+    def trim(self, positions: Collection[int]) -> list[Statement]:
+        for position in positions:
             self._exchanges.pop(position, None)
-        self._position_of[run_id] = newest
+        return []
 
 
 class StoredExchanges:
     def __init__(self, database: Database, agent: str, principal: Principal, name: str) -> None:
         """In a channel, everyone in a thread shares its conversation. Each exchange is still filed under its sender."""
-        self._database, self._sender = database, principal.stored_user
+        self._database = database
         self._owner_column = "channel" if principal.channel else "user_id"
-        self._key = agent, principal.channel or self._sender, name
+        self._key = agent, principal.channel or principal.stored_user, name
         self._row = f"agent = ? AND {self._owner_column} = ? AND name = ?"
         self._this = f"conversation_id = (SELECT id FROM conversations WHERE {self._row})"
 
+    async def id(self) -> str | None:
+        """None before its first turn. One that is deleted and begun again has another."""
+        rows = await self._database.query(f"SELECT id FROM conversations WHERE {self._row}", self._key)
+        return rows[0][0] if rows else None
+
     async def read(self) -> dict[int, Exchange]:
-        return dict(await self._each_with("position"))
+        sql = f"""SELECT position, run_id, user_id, messages, writes, (SELECT status FROM runs WHERE id = run_id)
+            FROM exchanges WHERE {self._this} AND in_view = 1 ORDER BY position"""
+        shown = {}
+        for position, run_id, sender, messages, writes, status in await self._database.query(sql, self._key):
+            # A run that was killed has left its writes only in its journal.
+            done = await writes_of(self._database, run_id) if status == "running" else json.loads(writes)
+            if (exchange := Exchange(run_id, sender, _messages(messages), done)).got_somewhere:
+                shown[position] = exchange
+        return shown
 
-    async def senders(self) -> list[str]:
-        return [user for user, _ in await self._each_with("user_id")]
+    async def transcript(self) -> "list[TranscriptTurn]":
+        """Every turn, in the order sent. Before version 3, one that waited went to the end, so those go by date."""
+        sql = f"""SELECT run_id, sent_at, {_SAID}, COALESCE(runs.result, exchanges.result), status,
+                CASE WHEN runs.id IS NULL AND exchanges.result IS NULL THEN messages END
+            FROM exchanges LEFT JOIN runs ON runs.id = run_id WHERE {self._this}
+            ORDER BY CASE WHEN said IS NULL THEN COALESCE(sent_at, '') ELSE '~' END, position"""
+        return [
+            TranscriptTurn(run_id, at, _said(said), json.loads(result) if result else _words_only(left), status)
+            for run_id, at, said, result, status, left in await self._database.query(sql, self._key)
+        ]
 
-    async def with_runs(self) -> list[tuple[str, Exchange]]:
-        return await self._each_with("run_id")
+    def add(self, run: RunRecord, opening: Sequence[Message], said: Json, secrets: Collection[str]) -> list[Statement]:
+        columns, at = f"agent, {self._owner_column}, name", run.started_at.isoformat()
+        touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at)
+            VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT ({columns}) DO UPDATE SET used_at =
+            CASE WHEN conversations.used_at > excluded.used_at THEN conversations.used_at ELSE excluded.used_at END"""
+        insert = f"""INSERT INTO exchanges (conversation_id, position, user_id, run_id, sent_at, messages, said)
+            SELECT id, (SELECT COALESCE(MAX(position), 0) + 1 FROM exchanges WHERE conversation_id = id), ?, ?, ?, ?, ?
+            FROM conversations WHERE {self._row} AND NOT EXISTS (SELECT 1 FROM exchanges WHERE run_id = ?)"""
+        texts = (redact(encode(one), secrets) for one in (opening, said))
+        return [
+            (touch, (os.urandom(8).hex(), *self._key, at, at)),
+            (insert, (run.user, run.id, at, *texts, *self._key, run.id)),
+            ("UPDATE exchanges SET in_view = 1 WHERE run_id = ? AND in_view = 0", (run.id,)),
+        ]
 
-    async def _each_with(self, column: str) -> list[tuple[Any, Exchange]]:
-        sql = f"SELECT {column}, messages FROM exchanges WHERE {self._this} ORDER BY position"
-        return [(key, _exchange(text)) for key, text in await self._database.query(sql, self._key)]
+    def update(self, exchange: Exchange, secrets: Collection[str], said: Json | None = None) -> list[Statement]:
+        sql = "UPDATE exchanges SET messages = ?, writes = ?, in_view = ?, said = COALESCE(?, said) WHERE run_id = ?"
+        texts = (redact(encode(one), secrets) for one in (exchange.messages, exchange.writes))
+        return [(sql, (*texts, int(exchange.got_somewhere), said and encode(said), exchange.run_id))]
 
-    async def delete(self) -> bool:
+    def trim(self, positions: Collection[int]) -> list[Statement]:
+        sql = f"UPDATE exchanges SET in_view = 0 WHERE {self._this} AND position = ?"
+        return [(sql, (*self._key, position)) for position in positions]
+
+    async def delete(self) -> list[str] | None:
+        """Delete a user's conversation, and discard its runs. Returns their ids, or None if there was none."""
+        its_runs = "agent = ? AND user_id = ? AND session = ?"
         # The first statement waits for an exchange that is being added, which would otherwise be left behind.
         statements = (
             f"UPDATE conversations SET name = name WHERE {self._row}",
+            f"UPDATE runs SET is_discarded = 1 WHERE {its_runs} AND EXISTS (SELECT 1 FROM exchanges WHERE run_id = id)",
             f"DELETE FROM exchanges WHERE {self._this}",
             f"DELETE FROM conversations WHERE {self._row}",
         )
-        return bool(await self._database.write(*((sql, self._key) for sql in statements)))
-
-    async def add(self, run_id: str, exchange: Exchange, dropping: Collection[int], secrets: Collection[str]) -> None:
-        columns, started = f"agent, {self._owner_column}, name", "(SELECT started_at FROM runs WHERE id = ?)"
-        touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at)
-            VALUES (?, ?, ?, ?, {started}, {started}) ON CONFLICT ({columns}) DO UPDATE SET used_at =
-            CASE WHEN conversations.used_at > excluded.used_at THEN conversations.used_at ELSE excluded.used_at END"""
-        # The position is taken inside the transaction, so that turns in two processes both survive.
-        insert = f"""INSERT INTO exchanges
-            SELECT id, (SELECT COALESCE(MAX(position), 0) + 1 FROM exchanges WHERE conversation_id = id), ?, ?, ?
-            FROM conversations WHERE {self._row}"""
-        earlier_attempt = f"""DELETE FROM exchanges WHERE {self._this} AND run_id = ?
-            AND position < (SELECT MAX(position) FROM exchanges WHERE {self._this})"""
-        delete = f"DELETE FROM exchanges WHERE {self._this} AND position = ?"
-        await self._database.write(
-            (touch, (os.urandom(8).hex(), *self._key, run_id, run_id)),
-            (insert, (self._sender, run_id, redact(encode(exchange), secrets), *self._key)),
-            (earlier_attempt, (*self._key, run_id, *self._key)),
-            *((delete, (*self._key, position)) for position in dropping),
-        )
+        if not await self._database.write(*((sql, self._key) for sql in statements)):
+            return None
+        discarded = f"SELECT id FROM runs WHERE {its_runs} AND is_discarded = 1"
+        return [run_id for (run_id,) in await self._database.query(discarded, self._key)]
 
 
-def _exchange(text: str) -> Exchange:
+class TranscriptTurn(NamedTuple):
+    """One turn, as a person reads it back."""
+
+    run_id: str
+    # None for a turn whose run was pruned before version 3.
+    sent_at: str | None
+    said: Json
+    result: Json
+    # None once its run has been pruned.
+    run_status: str | None
+
+
+def said_in(message: Message) -> Json:
+    """What the person typed, apart from the files that came with it."""
+    text = message.text
+    files: list[Json] = []
+    for file in reversed(message.quoted):
+        files.insert(0, {"name": file.name, "text": file.text})
+        text = text.removesuffix(file.quotation)
+    return {"text": text, "attachments": [one.name for one in message.attachments], "textFiles": files}
+
+
+# Before version 3, only the model's view was stored.
+_SAID = "COALESCE(said, messages)"
+
+
+def _said(text: str) -> Json:
+    stored = json.loads(text)
+    return stored if isinstance(stored, dict) else said_in(Message.from_json(stored[0]))
+
+
+def _words_only(messages: str | None) -> Json:
+    """The result of a turn whose run was pruned before version 3. Nothing says whether its answer was whole."""
+    last = _messages(messages)[-1] if messages else Message("user")
+    return {"status": "unknown", "text": last.text * (last.role == "assistant" and not last.tool_calls)}
+
+
+def _messages(text: str) -> list[Message]:
     return [Message.from_json(message) for message in json.loads(text)]
 
 
-async def conversations_of(database: Database, agent: str, user: str) -> list[tuple[str, Exchange, str | None]]:
-    """The user's latest 100: each one's name, its first exchange, and when it was last used if that is known."""
-    sql = """SELECT name, (SELECT messages FROM exchanges WHERE conversation_id = id ORDER BY position LIMIT 1), used_at
+async def conversations_of(database: Database, agent: str, user: str) -> list[tuple[str, str, str | None, bool]]:
+    """The user's latest 100: each one's name, first message, last use if that is known, and whether it is waiting."""
+    sql = f"""SELECT name, (SELECT {_SAID} FROM exchanges WHERE conversation_id = id ORDER BY position LIMIT 1), used_at
         FROM conversations WHERE agent = ? AND user_id = ? ORDER BY COALESCE(used_at, '') DESC LIMIT 100"""
-    return [(name, _exchange(text), at) for name, text, at in await database.query(sql, (agent, user))]
+    waits = "SELECT session FROM runs WHERE agent = ? AND user_id = ? AND status = 'waiting'"
+    waiting = {name for (name,) in await database.query(waits, (agent, user))}
+    rows = await database.query(sql, (agent, user))
+    return [(name, _said(first)["text"], at, name in waiting) for name, first, at in rows]
+
+
+async def prune_conversations(database: Database, before: str) -> int:
+    """Delete those last used before that time, unless they have an unfinished run. Returns how many."""
+    busy = f"SELECT conversation_id FROM runs JOIN exchanges ON run_id = runs.id WHERE status IN {UNFINISHED}"
+    old = f"COALESCE(used_at, '') < ? AND id NOT IN ({busy})"
+    # The first statement holds them against a turn that is being added.
+    statements = (
+        f"UPDATE conversations SET name = name WHERE {old}",
+        f"DELETE FROM exchanges WHERE conversation_id IN (SELECT id FROM conversations WHERE {old})",
+        f"DELETE FROM conversations WHERE {old}",
+    )
+    return await database.write(*((sql, (before,)) for sql in statements))

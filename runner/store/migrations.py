@@ -63,7 +63,23 @@ _LEDGER: tuple[str, ...] = (
 _DECISIONS: tuple[str, ...] = ()
 
 # How each turn of a conversation ended.
-_TURNS: tuple[str, ...] = ()
+_TURNS: tuple[str, ...] = (
+    "ALTER TABLE exchanges ADD COLUMN sent_at TEXT",
+    # What the person typed and attached. NULL in older rows, where only `messages` says.
+    "ALTER TABLE exchanges ADD COLUMN said TEXT",
+    # The run's result, once the run has been pruned.
+    "ALTER TABLE exchanges ADD COLUMN result TEXT",
+    # Whether the model is shown it, and the writes that it is told of besides.
+    "ALTER TABLE exchanges ADD COLUMN in_view INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE exchanges ADD COLUMN writes TEXT NOT NULL DEFAULT '[]'",
+    "UPDATE exchanges SET sent_at = (SELECT started_at FROM runs WHERE id = run_id)",
+    "CREATE INDEX exchanges_by_run ON exchanges (run_id)",
+    "CREATE INDEX exchanges_in_view ON exchanges (conversation_id, position) WHERE in_view = 1",
+    # The tool call, for a step that is a write.
+    "ALTER TABLE steps ADD COLUMN tool_call TEXT",
+    # Its conversation was deleted.
+    "ALTER TABLE runs ADD COLUMN is_discarded INTEGER NOT NULL DEFAULT 0",
+)
 
 # The calls that `total` and `calls` in `askWhen` count.
 _CALL_TOTALS: tuple[str, ...] = ()

@@ -6,17 +6,18 @@ import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
-from runner.core.messages import Json
+from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.results import AgentIdentity, Result
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
+from runner.store.journal import writes_of
 from runner.store.leases import is_live
 
 _SELECT = "SELECT id, agent, user_id, session, definition, started_at, input, status, owner, result FROM runs"
 PARTS_OF_A_RUN = ("steps", "approvals", "stories", "owed")
-_UNFINISHED = "('running', 'waiting')"
+UNFINISHED = "('running', 'waiting')"
 
 
 class RunInput(TypedDict):
@@ -33,6 +34,8 @@ class RunInput(TypedDict):
     programsTools: list[str]
     # The hashes of the long parts, which runs share. `Runs.begin` adds them.
     texts: NotRequired[list[str]]
+    # The message is stored as the input guardrails leave it.
+    masked: NotRequired[bool]
 
 
 class RunRecord(NamedTuple):
@@ -57,15 +60,31 @@ class RunRecord(NamedTuple):
         return "interrupted" if self.status == "running" and not self.is_being_worked_on else self.status
 
 
+async def result_so_far(database: Database, run: RunRecord) -> Json:
+    """Its result or, while it is running or interrupted, the writes that it has made."""
+    if run.status != "running":
+        return run.result or {}
+    return {"status": run.shown_status, "text": "", "runId": run.id, "writes": await writes_of(database, run.id)}
+
+
+def _message_key(run_id: str) -> str:
+    return hashlib.sha256(f"message of {run_id}".encode()).hexdigest()[:32]
+
+
 class Runs:
     def __init__(self, database: Database, secrets: Collection[str] = ()) -> None:
         self._database, self._secrets = database, secrets
 
-    async def begin(self, run: RunRecord, texts: Sequence[str], senders: Sequence[str] = ()) -> None:
-        """Store a new run and its texts. In a shared thread, `senders` are the authors of the last texts."""
+    async def begin(
+        self, run: RunRecord, texts: Sequence[str], senders: Sequence[str] = (), along: Sequence[Statement] = ()
+    ) -> None:
+        """Store a new run and its texts: its files, its message and the earlier exchanges, which `senders` wrote."""
         hidden = [redact(text, self._secrets) for text in texts]
         owned = list(zip([*[run.user] * len(texts), *senders][-len(texts) :], hidden, strict=True))
         hashes = [hashlib.sha256(f"{user}\0{text}".encode()).hexdigest()[:32] for user, text in owned]
+        if run.input.get("masked"):
+            # Not shared, so that `withhold_message` can replace it.
+            hashes[1] = _message_key(run.id)
         keep = "INSERT INTO texts (hash, user_id, text) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         insert = """INSERT INTO runs (id, agent, user_id, session, definition, started_at, input, status, owner)
             VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?)"""
@@ -80,7 +99,20 @@ class Runs:
             given,
             run.owner,
         )
-        await self._database.write(*((keep, (h, *one)) for h, one in zip(hashes, owned, strict=True)), (insert, row))
+        kept = ((keep, (h, *one)) for h, one in zip(hashes, owned, strict=True))
+        await self._database.write(*kept, (insert, row), *along)
+
+    async def withhold_message(self, run_id: str, instead: Message) -> list[Statement]:
+        """What replaces the message of a run that a judge has blocked."""
+        (run,) = await self._select("WHERE id = ?", run_id)
+        return [
+            ("UPDATE texts SET text = ? WHERE hash = ?", (encode([instead]), _message_key(run_id))),
+            ("UPDATE runs SET input = ? WHERE id = ?", (encode(run.input | {"message": instead.text}), run_id)),
+        ]
+
+    async def is_discarded(self, run_id: str) -> bool:
+        """Whether its conversation has been deleted."""
+        return bool(await self._database.query("SELECT 1 FROM runs WHERE id = ? AND is_discarded = 1", (run_id,)))
 
     async def texts_of(self, run: RunRecord) -> list[str]:
         """The run's texts, less those of anyone who has been forgotten since."""
@@ -110,7 +142,7 @@ class Runs:
     async def newest(self, limit: int) -> list[RunRecord]:
         """The newest `limit` runs, and every unfinished one, however old."""
         recent = "SELECT id FROM runs ORDER BY started_at DESC LIMIT ?"
-        return await self._select(f"WHERE status IN {_UNFINISHED} OR id IN ({recent}) ORDER BY started_at DESC", limit)
+        return await self._select(f"WHERE status IN {UNFINISHED} OR id IN ({recent}) ORDER BY started_at DESC", limit)
 
     async def latest(self, limit: int, user: str | None) -> list[RunRecord]:
         """A user's newest runs or, with None, everyone's."""
@@ -118,12 +150,14 @@ class Runs:
         return await self._select(f"{whose} ORDER BY started_at DESC LIMIT ?", *named, limit)
 
     async def prune(self, before: datetime.datetime, *, keep_audited: bool = False) -> int:
-        """Delete old finished runs, and return how many. Conversations stay."""
-        old = f"SELECT id FROM runs WHERE started_at < ? AND status NOT IN {_UNFINISHED}"
+        """Delete old finished runs, and return how many. Conversations stay, and take over the results."""
+        old = f"SELECT id FROM runs WHERE started_at < ? AND status NOT IN {UNFINISHED}"
         cutoff = [before.isoformat()]
         if keep_audited:
             old, cutoff = f"{old} AND COALESCE(result, '') NOT LIKE ?", [*cutoff, '%"tipHash"%']
+        results = "UPDATE exchanges SET result = (SELECT runs.result FROM runs WHERE id = run_id)"
         removed = await self._database.write(
+            (f"{results} WHERE run_id IN ({old})", cutoff),
             *((f"DELETE FROM {table} WHERE run_id IN ({old})", cutoff) for table in PARTS_OF_A_RUN),
             (f"DELETE FROM runs WHERE id IN ({old})", cutoff),
         )

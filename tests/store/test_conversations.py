@@ -47,7 +47,8 @@ def old_store(project, seed=0):
         user = f"{channel}:U{draw.randrange(3)}" if channel else draw.choice(USERS)
         said = kept.setdefault((file, channel, None if channel else user, name), [])
         said.append((user, f"r{number}"))
-        filed, messages = f"{file}@{channel}" if channel else file, encode([Message("user", f"r{number}")])
+        filed = f"{file}@{channel}" if channel else file
+        messages = encode([Message("user", f"r{number}"), Message("assistant", "Half")])
         row = filed, user, name, 2 * len(said), f"r{number}", messages
         statements.append(f"INSERT INTO exchanges VALUES {row}")
         if name == "s":  # The others' runs have been pruned.
@@ -63,12 +64,12 @@ def assert_whole(project, kept, env):
         for (file, channel, owner, name), said in kept.items():
             principal = Principal("channel", (), f"{channel}:new", channel) if channel else LOCAL_OWNER.named(owner)
             exchanges = StoredExchanges(store, file, principal, name)
-            read = {at: exchange[0].text for at, exchange in (await exchanges.read()).items()}
-            assert read == {2 * at: text for at, (_, text) in enumerate(said, 1)}
-            assert await exchanges.senders() == [user for user, _ in said]
+            read = {at: (one.sender, one.messages[0].text) for at, one in (await exchanges.read()).items()}
+            assert read == {2 * at: one for at, one in enumerate(said, 1)}
+            assert [turn.said["text"] for turn in await exchanges.transcript()] == [text for _, text in said]
             if not channel:
                 used = f"t{int(said[-1][1][1:]):03}" if name == "s" else None
-                assert (name, [Message("user", said[0][1])], used) in await conversations_of(store, file, owner)
+                assert (name, said[0][1], used, False) in await conversations_of(store, file, owner)
 
     asyncio.run(check())
     assert run_sql(project, "SELECT COUNT(*) FROM conversations") == [(len(kept),)]

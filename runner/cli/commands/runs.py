@@ -15,6 +15,7 @@ from runner.runtime.run_lookup import find_run
 from runner.runtime.spend_report import is_paid_call, priced_steps, spend_in
 from runner.store.approvals import Approvals
 from runner.store.batches import prune_batches
+from runner.store.conversations import prune_conversations
 from runner.store.runs import RunRecord, Runs
 from runner.store.trail import Trail
 
@@ -88,8 +89,9 @@ def _labelled(facts: Json) -> list[str]:
 
 @command.command()
 @click.option("--days", default=30, type=click.IntRange(0, 36500), show_default=True, help="Keep this many days' runs.")
-def prune(days: int) -> int:
-    """Delete old finished runs and old audit events. Sessions, memories, usage and unfinished runs stay."""
+@click.option("--conversations", is_flag=True, help="Also delete conversations that have not been used for that long.")
+def prune(days: int, conversations: bool) -> int:
+    """Delete old finished runs and old audit events. Conversations, memories, usage and unfinished runs stay."""
     store, before = project_here()[1], datetime.datetime.now().astimezone() - datetime.timedelta(days)
     trail = Trail(store)
     # Pruning must not be a way to get rid of the evidence.
@@ -98,6 +100,13 @@ def prune(days: int) -> int:
     else:
         asyncio.run(trail.prune(int(before.timestamp() * 1000)))
     print(f"Deleted {count(asyncio.run(Runs(store).prune(before, keep_audited=is_damaged)), 'run')}.")
+    if conversations:
+        print(f"Deleted {count(asyncio.run(prune_conversations(store, before.isoformat())), 'conversation')}.")
+    else:
+        exits.say(
+            "Conversations stay, with all that was said in them. To delete those that have not been used for "
+            f"{count(days, 'day')} too, run  agentrun runs prune --days {days} --conversations"
+        )
     asyncio.run(prune_batches(store, before.timestamp()))
     asyncio.run(store.scrub())
     return int(is_damaged)

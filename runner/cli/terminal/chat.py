@@ -106,7 +106,7 @@ class Chat:
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
         return PromptSession(
-            history=InMemoryHistory([exchange[0].text for exchange in earlier]),
+            history=InMemoryHistory([exchange.messages[0].text for exchange in earlier]),
             completer=WordCompleter(list(self._commands), sentence=True),
             complete_while_typing=False,
             complete_style=CompleteStyle.READLINE_LIKE,

@@ -40,9 +40,9 @@ class PatternCheck:
 
     async def examine(self, run: Run, texts: Sequence[str], context: Json) -> Violation | None:
         # In a thread, so that a long text does not hold up other conversations.
-        return await asyncio.to_thread(self._examine, texts)
+        return await asyncio.to_thread(self.violation_in, texts)
 
-    def _examine(self, texts: Sequence[str]) -> Violation | None:
+    def violation_in(self, texts: Sequence[str]) -> Violation | None:
         found = [self.find(text) for text in texts]
         findings = [finding for some in found for finding in some]
         if self.entry.id == "code-safety" and len(texts) > 1:
@@ -73,6 +73,10 @@ Check = PatternCheck | ModelCheck
 def check_for(entry: Entry, definition: Definition, model_for: ModelFor) -> Check:
     if entry.needs_model:
         return ModelCheck(entry, model_for(entry.written), *_question(entry, definition))
+    return pattern_check(entry)
+
+
+def pattern_check(entry: Entry) -> PatternCheck:
     if entry.id == "words":
         return PatternCheck(entry, phrases.word_finder(entry.get("words"), "a listed word"))
     if entry.id == "patterns":

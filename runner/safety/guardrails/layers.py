@@ -10,6 +10,7 @@ from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.engine.layers import Layer, Next
+from runner.engine.recorder import WITHHELD
 from runner.engine.run import Run
 from runner.formats.json_schema import schema_errors
 from runner.safety.guardrails.checks import Check
@@ -21,6 +22,9 @@ class GuardInput(Layer):
         self._checks = checks
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        if run.is_input_masked and messages[-1].text == WITHHELD:
+            run.state.messages = list(messages[:-1])
+            return _blocked(run, Blocked("A guardrail blocked the message."))
         if messages[0].is_unchecked:
             run.state.messages = []
             try:
@@ -34,8 +38,9 @@ class GuardInput(Layer):
         run.state.messages = earlier
         # A judge can make nothing of "yes, please" without the question.
         context = {"assistantSaidBefore": said} if (said := _last_text(earlier, "assistant")) else {}
+        checks = [one for one in self._checks if one.entry.needs_model or not run.is_input_masked]
         try:
-            text = await screen(run, self._checks, newest.text, context)
+            text = await screen(run, checks, newest.text, context)
         except Blocked as blocked:
             return _blocked(run, blocked)
         run.state.messages = [*earlier, replace(newest, text=text)]

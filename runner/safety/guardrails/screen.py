@@ -22,7 +22,7 @@ async def screen(
 ) -> Any:
     """`value`, which is text or any JSON, after redaction. `fits` says whether a redacted value is still of use."""
     for check in checks:
-        entry, texts = check.entry, list(_texts(value))
+        entry, texts = check.entry, list(texts_in(value))
         if not any(text.strip() for text in texts):
             return value
         action, message = entry.action, entry.get("message")
@@ -33,7 +33,7 @@ async def screen(
         reason = objection.reason if objection else ""
         if objection and action == "redact":
             try:
-                value = _rewritten(value, dict(zip(texts, objection.redacted, strict=True)))
+                value = rewritten(value, dict(zip(texts, objection.redacted, strict=True)))
                 usable = fits(value)
             except ValueError:
                 usable = False
@@ -50,21 +50,21 @@ async def screen(
     return value
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+            yield from texts_in(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
 
 
-def _rewritten(value: Any, texts: Mapping[str, str]) -> Any:
+def rewritten(value: Any, texts: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {name: _rewritten(item, texts) for name, item in value.items()}
+        return {name: rewritten(item, texts) for name, item in value.items()}
     if isinstance(value, list):
-        return [_rewritten(item, texts) for item in value]
+        return [rewritten(item, texts) for item in value]
     if isinstance(value, str):
         return texts[value]
-    if any(texts[text] != text for text in _texts(value)):
+    if any(texts[text] != text for text in texts_in(value)):
         raise ValueError("a number has no redacted form")
     return value

@@ -11,10 +11,11 @@ const STATES = {
   failed: ["close", "did not succeed"],
   waiting: ["clock", "waiting"],
   left: ["close", "not finished"],
-  unknown: ["clock", "asked for"],
+  unknown: ["clock", "may or may not have happened"],
 };
 
 function stateOf(call, otherwise) {
+  if (call.outcome) return call.outcome;
   if (call.status) return { completed: "done", waiting: "waiting", aborted: "left" }[call.status] ?? "failed";
   return "error" in call ? "failed" : "result" in call ? "done" : otherwise;
 }
@@ -23,7 +24,7 @@ function stateOf(call, otherwise) {
 function draw(row, call, state) {
   const [mark, words] = STATES[state];
   const name = call.name ? [call.agent, label(call.name)].filter(Boolean).join(": ") : label(call.agent);
-  const line = [icon(mark), h("span", {}, name), h("span", { class: state === "done" ? "unseen" : "" }, ` · ${words}`)];
+  const line = [icon(mark), h("span", {}, name), h("span", { class: state === "done" && !call.isWrite ? "unseen" : "" }, ` · ${words}`)];
   const details = Object.entries({ Given: call.args ?? call.input, Result: call.result ?? call.output, Problem: call.args && call.error }).filter(([, value]) => value != null);
   const body = h("div", { class: "detail" });
   const ontoggle = () => fill(body, valueView(Object.fromEntries(details)));
@@ -33,7 +34,7 @@ function draw(row, call, state) {
 
 export function activityView() {
   const element = h("ul", { class: "activity", "aria-label": "Steps" });
-  let open = [], isFromResult = false;
+  let open = [], steps = [], isFromResult = false;
 
   function handleEvent(event) {
     const isSeat = "parent" in event && event.type.startsWith("agent-");
@@ -41,6 +42,7 @@ export function activityView() {
     const key = JSON.stringify([event.agent, isSeat ? event.parent : event.id]);
     if (["tool-call", "agent-start"].includes(event.type)) {
       open.push({ key, call: event, row: element.appendChild(draw(h("li"), event, "busy")) });
+      steps.push(open.at(-1));
     } else {
       const step = open.find((one) => one.key === key);
       if (step) draw(step.row, { ...step.call, ...event }, stateOf(event, "done"));
@@ -48,18 +50,23 @@ export function activityView() {
     }
   }
 
-  function settle({ status, agentCalls = [], toolCalls = [], approvals = [] }) {
+  function settle({ status, agentCalls = [], toolCalls = [], writes = [] }) {
     const unfinished = ["waiting", "running"].includes(status) ? "waiting" : "left";
-    for (const { row, call } of open) draw(row, call, unfinished);
-    open = [];
     // A past turn had no events, and nor has the rest of one that waited.
     if (isFromResult || !element.firstChild) {
-      const isAsked = (call) => approvals.some((one) => one.action === call.name);
-      // Without the details, only a whole answer shows that a call was carried out.
-      const otherwise = (call) => ("args" in call || isAsked(call) ? unfinished : status === "completed" ? "done" : "unknown");
-      fill(element, [...agentCalls, ...toolCalls].map((call) => draw(h("li"), call, stateOf(call, otherwise(call)))));
+      steps = [...agentCalls, ...toolCalls].map((call) => ({ call, row: draw(h("li"), call, stateOf(call, unfinished)) }));
+      fill(element, steps.map(({ row }) => row));
     }
-    isFromResult = true;
+    for (const { row, call } of open) draw(row, call, unfinished);
+    // The record of writes has the last word, and has those of seats too.
+    for (const write of writes) {
+      const isIts = ({ call }) => call.id === write.id && call.name === write.name;
+      const step = steps.find((one) => isIts(one) && one.call.agent === write.agent) ?? steps.find(isIts);
+      const state = status === "running" && write.outcome === "unknown" ? "busy" : write.outcome;
+      draw(step?.row ?? element.appendChild(h("li")), { ...write, isWrite: true }, state);
+      steps = steps.filter((one) => one !== step);
+    }
+    [open, steps, isFromResult] = [[], [], true];
   }
 
   return { element, handleEvent, settle, remark: (text) => element.insertBefore(h("li", { class: "remark" }, text), open.at(-1)?.row ?? null) };

@@ -32,6 +32,7 @@ function agentLinks(current) {
 
 function pastConversations(agentId, session) {
   const heading = h("h2", { tabindex: -1 }, "Conversations"), list = h("ul");
+  let drawn;
 
   async function remove(id, title) {
     if (!confirm(`Delete “${title}”? This cannot be undone.`)) return;
@@ -40,26 +41,30 @@ function pastConversations(agentId, session) {
     } catch (error) {
       return list.prepend(h("li", { class: "note danger", role: "alert" }, error.message));
     }
+    kept.delete(path`${agentId}/${id}`);
     announce("The conversation is deleted.");
     if (id === session) return go(path`#/chat/${agentId}`);
     heading.focus();
     load();
   }
 
-  function row({ id, title: opening }) {
-    const title = opening.split(/\sThe attached file /)[0].trim();
+  function row({ id, title, waiting }) {
     return h("li", {},
-      h("a", { href: path`#/chat/${agentId}/${id}`, title, "aria-current": id === session ? "true" : null }, h("span", {}, title)),
+      h("a", { href: path`#/chat/${agentId}/${id}`, title, "aria-current": id === session ? "true" : null }, h("span", {}, title),
+        waiting && h("small", { class: "badge warn" }, "Waiting")),
       iconButton("trash", `Delete ${title}`, () => remove(id, title)));
   }
 
   async function load() {
     const note = (text) => h("li", { class: "muted small none" }, text);
-    const rows = await api("GET", path`/api/agents/${agentId}/sessions`).then((found) => found.map(row), (error) => [note(error.message)]);
-    fill(list, rows.length ? rows : note("None yet."));
+    const found = await api("GET", path`/api/agents/${agentId}/sessions`).catch((error) => error.message);
+    // Drawing the same list again would take the focus from it.
+    if (drawn === (drawn = JSON.stringify(found))) return;
+    fill(list, Array.isArray(found) ? (found.length ? found.map(row) : note("None yet.")) : note(found));
   }
 
   load();
+  onRefresh(list, () => list.querySelector(".badge") && load());
   return { elements: [heading, list], load };
 }
 
@@ -106,7 +111,7 @@ export function chatView(agentId, named) {
   }
 
   element.addEventListener("expression", (event) => face.show(event.detail));
-  element.addEventListener("turn-end", past.load);
+  for (const type of ["turn-stored", "turn-end"]) element.addEventListener(type, past.load);
   element.addEventListener("turn-start", () => {
     if (!named) kept.delete(path`${agentId}/`);
     kept.set(path`${agentId}/${session}`, opened);

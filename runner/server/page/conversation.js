@@ -8,7 +8,7 @@ import { microphone } from "./microphone.js";
 import { agentWith, onRefresh, refreshSoon, state } from "./state.js";
 import { turnView } from "./turn.js";
 
-/** The element emits "turn-start", "turn-end", and "expression" with `{mood}` or `{doing}` for an avatar. */
+/** The element emits "turn-start", "turn-stored", "turn-end", and "expression" with `{mood}` or `{doing}` for an avatar. */
 export function conversationView(agentId, sessionId) {
   const agent = agentWith(agentId) ?? { name: agentId };
   const address = path`/api/agents/${agentId}/sessions/${sessionId}`;
@@ -46,8 +46,8 @@ export function conversationView(agentId, sessionId) {
     writing.attach(event.dataTransfer.files);
   }
 
-  function addTurn(text, names) {
-    const turn = turnView(agent, text, names);
+  function addTurn(said) {
+    const turn = turnView(agent, said);
     turns.append(turn.element);
     welcome.hidden = true;
     return turn;
@@ -56,7 +56,7 @@ export function conversationView(agentId, sessionId) {
   const loading = api("GET", address).then(
     (past) => {
       welcome.hidden = false;
-      for (const { message, attachments, result } of past) addTurn(message, attachments).restore(result);
+      for (const turn of past) addTurn(turn).restore(turn.result);
     },
     (error) => turns.append(h("p", { class: "note danger", role: "alert" }, error.message)),
   );
@@ -64,13 +64,14 @@ export function conversationView(agentId, sessionId) {
   async function send(message) {
     const { signal } = (running = new AbortController());
     await loading;
-    const turn = addTurn(message.text, message.attachments.map((file) => file.name));
-    let hasBegun = false;
+    const turn = addTurn({ text: message.text, attachments: message.attachments.map((file) => file.name), sentAt: Date.now() });
+    let hasBegun = false, isStored = false;
     follows = true;
     emit("turn-start");
     try {
       for await (const event of events(`${address}/messages`, message, signal)) {
         hasBegun = true;
+        if (!isStored && (isStored = event.type === "model-start")) emit("turn-stored");
         turn.handleEvent(event);
         emit("expression", event.type === "mood" ? { mood: event.mood } : { doing: event.type === "text" ? "talking" : "thinking" });
       }
@@ -89,7 +90,7 @@ export function conversationView(agentId, sessionId) {
   }
 
   function spokenTurn(text) {
-    const turn = addTurn(text, []);
+    const turn = addTurn({ text, sentAt: Date.now() });
     follows = true;
     emit("turn-start");
     return {

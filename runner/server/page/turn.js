@@ -8,7 +8,7 @@ import { announce, fill, h } from "./dom.js";
 import { Markdown } from "./markdown.js";
 import { sourcesView } from "./sources.js";
 import { may, onRefresh, state } from "./state.js";
-import { label } from "./wording.js";
+import { label, when } from "./wording.js";
 
 const ENDINGS = {
   failed: ["danger", "Something went wrong, so there is no whole answer."],
@@ -17,39 +17,49 @@ const ENDINGS = {
   blocked: ["warn", "This was not allowed."],
   toolCalls: ["warn", "The agent needs a tool that only another program can carry out, so it cannot go on here."],
   aborted: ["", "Stopped."],
-  running: ["", "A decision has been made, and the agent is carrying on."],
+  running: ["", "The agent is working on this. The answer will appear here."],
   interrupted: ["danger", "The work was interrupted before it was finished."],
+  unknown: ["", "It is no longer on record whether this answer was whole."],
   lost: ["danger", "The connection was lost before the answer was whole."],
 };
 const UNFINISHED = ["waiting", "running"];
 
+/** So that nobody asks again for what has been done. */
+function writesInWords(writes) {
+  return Object.entries({ done: "Already done", unknown: "May have been done" }).map(([outcome, words]) => {
+    const names = new Set(writes.filter((one) => one.outcome === outcome).map((one) => label(one.name)));
+    return names.size > 0 && `${words}: ${[...names].join(", ")}.`;
+  });
+}
+
 /** Its tone and its words. */
-function endingOf({ status, text, error, stopDetails, approvals = [] }) {
+function endingOf({ status, text, error, stopDetails, approvals = [], writes = [] }) {
   if (status === "completed") return ["", text.trim() ? "" : "The agent finished without saying anything."];
   if (status === "waiting") {
     const actions = [...new Set(approvals.map((one) => label(one.action)))].join(", ");
     return ["warn", `Waiting for approval: ${actions}. The answer will appear here once someone has decided.`];
   }
   const [tone, words] = ENDINGS[status] ?? ENDINGS.failed;
-  return [tone, [words, error?.message ?? stopDetails?.explanation ?? stopDetails?.category].filter(Boolean).join(" ")];
+  const reason = error?.message ?? stopDetails?.explanation ?? stopDetails?.category;
+  return [tone, [words, reason, ...(status === "running" ? [] : writesInWords(writes))].filter(Boolean).join(" ")];
 }
 
-function messageView(message, names) {
-  // The server puts the content of a text file after the message.
-  const [text, ...rest] = message.split(/\n\nThe attached file (.{1,100}):\n\n/);
-  const texts = rest.flatMap((name, at) => (at % 2 ? [] : h("details", {}, h("summary", {}, name), h("p", {}, rest[at + 1]))));
-  return h("div", { class: "said" }, h("span", { class: "unseen" }, "You: "), h("p", {}, text), texts,
-    names.length > 0 && h("ul", { class: "chips", "aria-label": "Attached" }, names.map((name) => h("li", {}, h("span", {}, name)))));
+function messageView({ text, attachments = [], textFiles = [], sentAt }) {
+  // A program that brings the results of tool calls says nothing.
+  if (!text && !attachments.length && !textFiles.length) return null;
+  return h("div", { class: "said", title: sentAt && `Sent ${when(sentAt)}` }, h("span", { class: "unseen" }, "You: "), h("p", {}, text),
+    textFiles.map((file) => h("details", {}, h("summary", {}, file.name), h("p", {}, file.text))),
+    attachments.length > 0 && h("ul", { class: "chips", "aria-label": "Attached" }, attachments.map((name) => h("li", {}, h("span", {}, name)))));
 }
 
-export function turnView(agent, message, names) {
+export function turnView(agent, said) {
   const activity = activityView(), answer = new Markdown(), face = avatarView(agent, { isStill: true });
   const working = h("p", { class: "working muted" }, "Thinking");
   const [notices, sources, cards] = [0, 1, 2].map(() => h("div", { class: "stack tight" }));
   const ending = h("p", { class: "note", tabindex: -1 });
   const reply = h("div", { class: "reply", tabindex: -1 }, h("span", { class: "unseen" }, `${agent.name}: `), activity.element, answer.element, working, notices, sources, ending, cards);
-  const element = h("article", { class: "turn" }, messageView(message, names), h("div", { class: "answer" }, face, reply));
-  let result;
+  const element = h("article", { class: "turn" }, messageView(said), h("div", { class: "answer" }, face, reply));
+  let result, runId;
 
   function notice(text) {
     notices.append(h("p", { class: "note" }, text));
@@ -58,7 +68,7 @@ export function turnView(agent, message, names) {
 
   function show(newest, isNews) {
     const hadFocus = cards.contains(document.activeElement), [tone, words] = endingOf(newest);
-    const isSame = result?.status === newest.status && ending.textContent === words;
+    const isSame = result?.status === newest.status && ending.textContent === words && JSON.stringify(result.writes) === JSON.stringify(newest.writes);
     result = newest;
     working.hidden = true;
     const requests = result.status === "waiting" && may("approve") ? result.approvals : [];
@@ -68,7 +78,7 @@ export function turnView(agent, message, names) {
     // The result has the last word, since a guardrail may have withdrawn what was streamed.
     answer.finish(result.parsed === undefined ? result.text : `\`\`\`\n${JSON.stringify(result.parsed, null, 2)}\n\`\`\``);
     activity.settle(result);
-    fill(sources, result.status === "completed" && sourcesView(result));
+    fill(sources, (result.status === "completed" || Boolean(result.text)) && sourcesView(result));
     fill(ending, words || null).className = `note ${tone}`;
     if (UNFINISHED.includes(result.status)) onRefresh(element, lookAgain);
     else delete element.dataset.live;
@@ -87,6 +97,7 @@ export function turnView(agent, message, names) {
 
   function handleEvent(event) {
     activity.handleEvent(event);
+    if (event.type === "agent-start") runId ??= event.runId;
     if (event.type === "final-output") return show(event, true);
     if (event.type === "text") answer.add(event.text);
     if (event.type === "tool-call" && answer.text) (activity.remark(answer.text), answer.finish(""));
@@ -99,10 +110,23 @@ export function turnView(agent, message, names) {
     working.textContent = event.type === "progress" ? event.task + share : "Thinking";
   }
 
+  /** A turn that is left has no last event, and only its stored run says what it had done by then. */
+  function close(wasStopped) {
+    if (result) return;
+    show({ status: wasStopped ? "aborted" : "lost", text: answer.text }, true);
+    if (!runId) return;
+    onRefresh(element, async () => {
+      const stored = await api("GET", path`/api/runs/${runId}`).catch((error) => (error.status === 404 ? result : Promise.reject(error)));
+      if (stored.status === "running") return;
+      delete element.dataset.live;
+      show(stored, false);
+    });
+  }
+
   return {
     element,
     handleEvent,
     restore: (past) => show(past, false),
-    close: (wasStopped) => result ?? show({ status: wasStopped ? "aborted" : "lost", text: answer.text }, true),
+    close,
   };
 }

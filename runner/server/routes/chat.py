@@ -6,17 +6,20 @@ from typing import Any
 from starlette.responses import Response
 
 from runner.core.events import Event
-from runner.core.messages import Json, Message
+from runner.core.messages import Json, Message, TextFile
+from runner.core.principal import Principal
 from runner.core.text import shorten
 from runner.models.attachments import message_with_contents
+from runner.runtime.deletion import delete_conversation
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid, refuse_unknown_fields
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.avatars import avatar_for
 from runner.server.serializers import event_for, result_for
-from runner.store.conversations import StoredExchanges, conversations_of
-from runner.store.runs import Runs
+from runner.store.conversations import StoredExchanges, TranscriptTurn, conversations_of
+from runner.store.database import Database
+from runner.store.runs import Runs, result_so_far
 
 routes = Routes()
 _SESSION = "/api/agents/{agent}/sessions/{session}"
@@ -64,7 +67,10 @@ def has_voice(agent: ServedAgent) -> bool:
 async def sessions(call: RouteCall) -> list[Any]:
     compiled = (await call.agent()).compiled
     found = await conversations_of(compiled.store, compiled.definition.id, call.principal.stored_user)
-    return [{"id": name, "title": shorten(first[0].text, 80), "updatedAt": at} for name, first, at in found]
+    return [
+        {"id": name, "title": shorten(first, 80), "updatedAt": at, "waiting": is_waiting}
+        for name, first, at, is_waiting in found
+    ]
 
 
 async def _exchanges(call: RouteCall) -> StoredExchanges:
@@ -74,19 +80,25 @@ async def _exchanges(call: RouteCall) -> StoredExchanges:
 
 @routes.add("GET", _SESSION, "chat")
 async def transcript(call: RouteCall) -> list[Any]:
-    turns = []
-    for run_id, exchange in await (await _exchanges(call)).with_runs():
-        runs, last = await Runs(call.context.host.store).find(run_id), exchange[-1]
-        # Once its run has been pruned, only the words are left.
-        result = (runs and runs[0].result) or {"status": "completed", "text": last.text * (last.role == "assistant")}
-        names = [attachment.name for attachment in exchange[0].attachments]
-        turns.append({"message": exchange[0].text, "attachments": names, "result": result_for(call.principal, result)})
-    return turns
+    store = (await call.agent()).compiled.store
+    return [await _turn(store, call.principal, turn) for turn in await (await _exchanges(call)).transcript()]
+
+
+async def _turn(store: Database, principal: Principal, turn: TranscriptTurn) -> Json:
+    said, result = turn.said, turn.result
+    for run in await Runs(store).find(turn.run_id) if turn.run_status == "running" else ():
+        result = await result_so_far(store, run)
+    return {
+        "message": said["text"] + "".join(TextFile(**file).quotation for file in said["textFiles"]),
+        **said,
+        "sentAt": turn.sent_at,
+        "result": result_for(principal, result),
+    }
 
 
 @routes.add("DELETE", _SESSION, "chat")
 async def delete(call: RouteCall) -> Json:
-    if not await (await _exchanges(call)).delete():
+    if not await delete_conversation((await call.agent()).compiled.store, await _exchanges(call)):
         raise HttpError(404, "not_found", "You have no conversation of that name.")
     return {"deleted": True}
 

@@ -18,6 +18,7 @@ from runner.server.endpoints import RouteCall, Routes, field
 from runner.server.responses import EventStreamResponse, Write
 from runner.server.routes.openai_requests import conversation_in, unused_settings
 from runner.server.serializers import result_for
+from runner.store.conversations import Exchange
 
 routes = Routes()
 _FINISH_REASONS = {
@@ -63,7 +64,7 @@ async def complete(call: RouteCall) -> Response:
     unused, messages = unused_settings(body, agent), conversation_in(body, agent)
     chosen = field(body, "user", str, None) or field(body, "safety_identifier", str, "")
     conversation = host.conversation(agent, principal.named(chosen) if principal.kind == "owner" else principal)
-    sent = await _load_history(conversation, messages)
+    sent = _load_history(conversation, messages)
     is_streamed = field(body, "stream", bool, False)
     wants_usage = field(field(body, "stream_options", dict, {}), "include_usage", bool, False)
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": body["model"]}
@@ -119,14 +120,14 @@ async def complete(call: RouteCall) -> Response:
     return EventStreamResponse(streamed if is_streamed else whole)
 
 
-async def _load_history(conversation: Conversation, messages: list[Message]) -> Sent:
+def _load_history(conversation: Conversation, messages: list[Message]) -> Sent:
     """Put the history that the caller sent into the conversation, and return the new message."""
     *earlier, last = messages
     past = exchanges([replace(one, is_unchecked=True) for one in earlier])
     limits = conversation.agent.compiled.definition.options["history"]
     too_old = history.to_drop(dict(enumerate(past[:-1])), past[-1], limits) if past and isinstance(limits, dict) else []
     for at, exchange in enumerate(past[len(too_old) :]):
-        await conversation.exchanges.add(str(at), exchange, (), ())
+        conversation.exchanges.update(Exchange(str(at), "", exchange), ())
     return last if last.role == "user" else {result.call_id: result.value for result in last.tool_results}
 
 

@@ -8,7 +8,7 @@ from runner.runtime.spend_report import priced_sums, spend_by_run
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes
 from runner.server.serializers import result_for
-from runner.store.runs import RunRecord, Runs
+from runner.store.runs import RunRecord, Runs, result_so_far
 from runner.store.spend import current_alerts
 
 routes = Routes()
@@ -48,7 +48,7 @@ async def one_run(call: RouteCall) -> Json:
         principal = principal.named(call.request.query_params.get("user"))
     for run in await Runs(call.context.host.store).find(call.part("id")):
         if (run.id, run.principal.id) == (call.part("id"), principal.id):
-            return result_for(principal, run.result or {}) | _summary(run)
+            return result_for(principal, await result_so_far(call.context.host.store, run)) | _summary(run)
     raise HttpError(404, "not_found", "You have no run with that id.")
 
 

@@ -1,0 +1,174 @@
+"""A conversation keeps every turn, in order, with how it ended and what it did."""
+
+import base64
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import runner
+from tests.support.provider import calls, fails, says
+from tests.support.serving import eventually
+from tests.support.shop import paid, refund_tool, refunds
+from tests.support.store import run_sql
+from tests.support.teams import seats, sent, team_model
+
+LIST, SESSION = "/api/agents/a/sessions", "/api/agents/a/sessions/s"
+UNASKED = "askWhen: false"
+PAY = calls(("refund", {"amount": 80}))
+PNG = base64.b64encode(b"\x89PNG....").decode()
+
+
+@pytest.fixture
+def shop(second_provider):
+    return second_provider
+
+
+def endings(server, token=None):
+    return [(turn["text"], turn["result"]["status"]) for turn in server.get(SESSION, token)]
+
+
+def writes(turn):
+    return [(one.get("agent"), one["name"], one["outcome"]) for one in turn["result"].get("writes", [])]
+
+
+def test_a_seats_write_outlasts_a_failure_and_a_prune(project, provider, shop, serve, either_store):
+    project.agent(refund_tool(shop, UNASKED) + "strategy: sequential\n" + seats("payer", "writer"))
+    provider.otherwise = team_model(payer=[PAY, says("A draft.")], writer=[fails(400), says("Sorted.")])
+    server = serve()
+    ann = server.invite("ann")
+    server.say("Refund me", ann)
+    (turn,) = before = server.get(SESSION, ann)
+    assert (turn["result"]["status"], writes(turn)) == ("failed", [("payer", "refund", "done")])
+    assert not any(word in json.dumps(turn) for word in ("amount", "refunded", "draft"))
+    assert project.run("runs", "prune", "--days", 0).code == 0 and server.get(SESSION, ann) == before
+    server.say("Well?", ann)
+    assert 'refund {"amount": 80, "note": ""}, by payer. It was done' in sent(provider, "payer")[-1]
+
+
+def test_a_delegates_write_is_told_in_an_unnamed_conversation(project, provider, shop):
+    project.agent("instructions: clerk" + refund_tool(shop, UNASKED), name="agents/_clerk.yaml")
+    session = runner.load(project.agent("tools: {clerk: {agent: _clerk.yaml}}")).session()
+    provider.will(calls(("clerk", {"task": "Pay"})), PAY, fails(400), fails(400))
+    assert [one["outcome"] for one in session.generate("Refund me").writes] == ["done"]
+    session.generate("Well?")
+    assert "by clerk. It was done" in provider.last.said[-2][1]
+
+
+@pytest.mark.parametrize(("outcome", "told"), [("done", "It was done"), ("unknown", "may or may not")])
+def test_a_killed_turn_is_interrupted_and_has_its_writes(project, provider, shop, serve, either_store, outcome, told):
+    agent = project.agent(refund_tool(shop, UNASKED))
+    provider.will(PAY, says(threading.Event()))
+    if outcome == "unknown":
+        shop.will(says(threading.Event()))
+    with project.start(agent, "Refund me", "--session", "s") as process:
+        eventually(lambda: shop.requests and (outcome == "unknown" or provider.requests[1:]))
+        process.kill()
+    if either_store:
+        run_sql(project, "DELETE FROM processes")
+    server = serve()
+    (turn,) = server.get(SESSION)
+    assert (turn["result"]["status"], writes(turn)) == ("interrupted", [(None, "refund", outcome)])
+    provider._answers.clear()
+    server.say("Well?")
+    assert [role for role, _ in provider.last.said] == ["user", "assistant", "user"]
+    assert told in provider.last.said[1][1]
+
+
+def test_a_failed_question_stays_with_its_files_and_is_not_said_twice(project, provider, serve):
+    project.agent()
+    server, typed = serve(), "Look.\n\nThe attached file a.txt:\n\nsays this"
+    files = [{"name": "a.png", "base64": PNG}, {"name": "a.txt", "base64": base64.b64encode(b"Words").decode()}]
+    provider.will(fails(400))
+    server.say(typed, attachments=files)
+    server.say("Again")
+    failed, _ = server.get(SESSION)
+    assert (failed["text"], failed["attachments"]) == (typed, ["a.png"])
+    assert failed["textFiles"] == [{"name": "a.txt", "text": "Words"}] and failed["message"].endswith("\n\nWords")
+    assert "It went wrong." in failed["result"]["error"]["message"] and failed["sentAt"]
+    assert provider.last.said == [("user", "Again")]
+
+
+def test_trimming_takes_nothing_from_the_person(project, provider, serve, either_store):
+    project.agent("history: {maxTokens: 1, minKeepSends: 1}")
+    server = serve()
+    for text in "abc":
+        server.say(text)
+    assert [text for role, text in provider.last.said if role == "user"] == ["b", "c"]
+    assert [text for text, _ in endings(server)] == ["a", "b", "c"] and server.get(LIST)[0]["title"] == "a"
+    assert run_sql(project, "SELECT COUNT(*) FROM exchanges WHERE in_view = 1") == [(1,)]
+
+
+def test_a_turn_that_waits_keeps_its_place(project, provider, shop, serve, either_store):
+    project.agent(refund_tool(shop))
+    server = serve()
+    ann = server.invite("ann")
+    provider.will(PAY, says("Nine."), fails(400))
+    (request,) = server.say("Refund me", ann)[-1]["approvals"]
+    server.say("When do you open?", ann)
+    assert server.get(LIST, ann)[0]["waiting"]
+    project.run("approvals", "approve", request["id"])
+    assert endings(server, ann) == [("Refund me", "failed"), ("When do you open?", "completed")]
+    assert writes(server.get(SESSION, ann)[0]) == [(None, "refund", "done")] and not server.get(LIST, ann)[0]["waiting"]
+    server.say("Thanks", ann)
+    assert [text for role, text in provider.last.said if role == "user"] == ["Refund me", "When do you open?", "Thanks"]
+
+
+def test_deleting_a_conversation_that_waits_withdraws_its_request(project, serve, either_store):
+    project.agent("hitl: {approvals: {beforeReturn: true}}")
+    server = serve()
+    waiting = server.say("Hi")[-1]
+    assert [(one["title"], one["waiting"]) for one in server.get(LIST)] == [("Hi", True)]
+    assert server.request("DELETE", SESSION).status_code == 200
+    assert project.run("approvals", "list", "--json").json == []
+    assert project.run("approvals", "approve", waiting["approvals"][0]["id"]).code == 2
+    assert project.run("resume", waiting["runId"]).code == 3 and server.get(LIST) == []
+
+
+def test_deleting_stops_the_answer_and_it_stays_deleted(project, provider, serve):
+    project.agent()
+    server = serve()
+    provider.will(says("Half", threading.Event()))
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(server.say, "Hi")
+        eventually(lambda: provider.requests)
+        assert endings(server) == [("Hi", "running")]
+        assert server.request("DELETE", SESSION).status_code == 200
+        result = answer.result()[-1]
+    assert (result["status"], result["error"]["kind"]) == ("aborted", "deleted")
+    assert "was deleted" in project.run("resume", result["runId"]).err
+    assert server.get(LIST) == server.get(SESSION) == []
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_deleting_stops_another_process_before_it_writes(project, provider, shop, serve, either_store, goes_on):
+    agent, server, held = project.agent(refund_tool(shop, UNASKED)), serve(), threading.Event()
+    provider.will(answer := calls(("refund", {"amount": 80})))
+    answer.parts.insert(0, held)
+    with project.start(agent, "Refund me", "--session", "s", "--json") as process:
+        eventually(lambda: provider.requests)
+        assert server.request("DELETE", SESSION).status_code == 200
+        if goes_on:
+            held.set()
+        assert json.loads(process.communicate()[0])["status"] == "aborted"
+    assert (paid(shop), server.get(LIST)) == ([], [])
+
+
+@pytest.mark.parametrize("limit", ["", "controls: {maxTotalTokens: 40}"])
+def test_a_middle_seats_draft_is_not_the_teams_answer(project, provider, limit):
+    provider.otherwise = team_model(b=says(*["A draft"] * 50, finish="length"))
+    result = project.run(project.agent(seats("a", "b", "c", b=limit)), "Hi", "--json").json
+    assert (result["status"], result["text"]) == ("stopped", "") and result["error"]["message"]
+
+
+def test_prune_says_that_conversations_stay_and_can_delete_them(project, provider, shop, either_store):
+    agent = project.agent(refund_tool(shop))
+    project.run(agent, "Hi", "--session", "old")
+    provider.otherwise = refunds(80)
+    project.run(agent, "Refund me", "--session", "waits")
+    assert "agentrun runs prune --days 0 --conversations" in project.run("runs", "prune", "--days", 0).err
+    assert "Deleted 0 conversations" in project.run("runs", "prune", "--conversations").out
+    assert "Deleted 1 conversation." in project.run("runs", "prune", "--days", 0, "--conversations").out
+    assert run_sql(project, "SELECT name FROM conversations JOIN exchanges ON conversation_id = id") == [("waits",)]
+    assert run_sql(project, "SELECT COUNT(*) FROM exchanges") == [(1,)]
