@@ -108,7 +108,10 @@ def _asks_less(old: bool | str, new: bool | str) -> bool:
     if old is False or new is True or "".join(str(old).split()) == "".join(str(new).split()):
         return False
     first, second = _THRESHOLD.fullmatch(str(old)), _THRESHOLD.fullmatch(str(new))
-    if not first or not second or first.group(1, 2) != second.group(1, 2):
+    if not first or not second or first[2] != second[2]:
+        return True
+    # The day's total is never less than this call's part in it.
+    if second[1] not in (first[1], f"total.{first[1]}" if first[2] == ">" and float(second[4]) >= 0 else None):
         return True
     sign = 1 if first[2] == ">" else -1
     return (sign * float(second[4]), not second[3]) > (sign * float(first[4]), not first[3])

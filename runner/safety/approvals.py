@@ -1,9 +1,9 @@
 """Layers that ask for approval: before a tool runs, before a seat works, or before the answer is given."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.core.messages import Json, Message, ToolCall, ToolResult
 from runner.core.model import Failure
@@ -18,34 +18,48 @@ from runner.models.structured import read_answer
 from runner.safety.broker import ApprovalBroker
 from runner.safety.conditions import Condition
 
+if TYPE_CHECKING:
+    from runner.safety.totals import CallCounter
+
 
 class ToolApproval(Layer):
+    """Asks before a call when its tool's rule says so. `counter_for` takes a tool's name and the parameters to sum."""
+
     def __init__(
         self,
         broker: ApprovalBroker,
         tools: Sequence[Tool],
         ask_when: Mapping[str, bool | Condition],
         variables: Mapping[str, Any],
+        counter_for: "Callable[[str, Sequence[str]], CallCounter]",
     ) -> None:
-        self._broker, self._ask_when, self._variables = broker, ask_when, variables
+        self._broker, self._ask_when, self._variables, self._counter_for = broker, ask_when, variables, counter_for
         self._specs = {tool.spec.name: tool.spec for tool in tools}
 
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         if call.name not in self._specs:
             # A way to hand work on, which has approvals of its own.
             return await proceed(run, call)
+        if (rule := self._ask_when[call.name]) is False:
+            return await self._at_most_once(run, call, proceed)
         spec, edited = self._specs[call.name], False
-        if self._must_ask(run, call):
-            details = {"args": call.args, "parameters": spec.parameters}
-            decided = await self._broker.decide(run, "tool", call.name, spec.description, details)
-            if not decided["approved"]:
-                return ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
-            args = decided["modifications"].get("toolArgs", call.args)
-            if problems := schema_errors(args, spec.parameters):
-                return ToolResult.error(call, f"Not run: the approver's changes are wrong. {'; '.join(problems)}.")
-            edited, call = args != call.args, replace(call, args=with_declared_defaults(args, spec.parameters))
-            if reason := self._broker.veto(run, call.name, call.args):
-                return ToolResult.error(call, f"Not run. {reason}")
+        own = spec.parameters.get("properties", {})
+        # A variable wins over an argument of its name that the tool does not have, so a model cannot move a threshold.
+        known = {**self._variables, **run.variables, "user": run.user}
+        values, taken = call.args | {name: known[name] for name in known if name not in own}, {*own, *known}
+        daily = [] if rule is True else rule.daily_names(taken)
+        counter = self._counter_for(call.name, [] if rule is True else rule.summed(taken))
+        tally = await counter.add(run, call)
+        readings = ({"total": sums, "calls": tally["calls"]} for sums in (tally["total"], tally["positive"]))
+        if rule is True or any(rule.holds(values | {n: one[n] for n in daily}, on_error=True) for one in readings):
+            about = f"{spec.description} {counter.describe(tally)}".strip() if daily else spec.description
+            approved = await self._ask(run, call, about)
+            if isinstance(approved, ToolResult):
+                await counter.correct(run, tally, call, None)
+                return approved
+            if edited := approved.args != call.args:
+                await counter.correct(run, tally, call, approved.args)
+            call = approved
         result = await self._at_most_once(run, call, proceed)
         if not edited or isinstance(result, DeferredCall):
             return result
@@ -56,14 +70,19 @@ class ToolApproval(Layer):
             )
         return replace(result, value={"approverChangedArgumentsTo": call.args, "result": result.value})
 
-    def _must_ask(self, run: Run, call: ToolCall) -> bool:
-        rule = self._ask_when[call.name]
-        if isinstance(rule, bool):
-            return rule
-        # A variable wins over an argument of its name that the tool does not have, so a model cannot move a threshold.
-        known = {**self._variables, **run.variables, "user": run.user}
-        own = self._specs[call.name].parameters.get("properties", {})
-        return rule.holds(call.args | {name: value for name, value in known.items() if name not in own}, on_error=True)
+    async def _ask(self, run: Run, call: ToolCall, description: str) -> ToolCall | ToolResult:
+        """The call as it may run, or else what the model is told."""
+        parameters = self._specs[call.name].parameters
+        details = {"args": call.args, "parameters": parameters}
+        decided = await self._broker.decide(run, "tool", call.name, description, details)
+        if not decided["approved"]:
+            return ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
+        args = decided["modifications"].get("toolArgs", call.args)
+        if problems := schema_errors(args, parameters):
+            return ToolResult.error(call, f"Not run: the approver's changes are wrong. {'; '.join(problems)}.")
+        call = replace(call, args=with_declared_defaults(args, parameters))
+        reason = self._broker.veto(run, call.name, call.args)
+        return ToolResult.error(call, f"Not run. {reason}") if reason else call
 
     async def _at_most_once(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         while True:

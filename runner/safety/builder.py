@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from runner.definitions.files import name_from
 from runner.definitions.loader import Definition
 from runner.engine.recorder import RecordInput
 from runner.formats.json_schema import full_schema
@@ -15,6 +16,7 @@ from runner.tools.permissions import policy_of
 if TYPE_CHECKING:
     from runner.safety.broker import ApprovalBroker
     from runner.safety.guardrails import Guardrails
+    from runner.safety.totals import CallCounter
 
 _RUN_LIMITS = {"maxCostUSD", "maxTotalTokens", "maxDurationMs", "maxAgentCalls", "maxEmergentAgents"}
 
@@ -66,11 +68,21 @@ def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLa
     # What a person must approve is treated as a write, whatever carries it out.
     writes = {tool.spec.name for tool, entry in loop.tools if tool.changes_world or entry.settings.get("askWhen")}
     variables, guardrails = chain[-1].definition.options.get("vars", {}), (_guardrails(builder, one) for one in chain)
+
+    def counter_for(name: str, summed: Sequence[str]) -> "CallCounter":
+        from runner.safety.totals import CallCounter
+        from runner.store.call_totals import CallTotals
+
+        tool, entry = next(one for one in loop.tools if one[0].spec.name == name)
+        top = builder.root.definition
+        file = name_from(top.root, entry.written.place.source.path)
+        return CallCounter(CallTotals(builder.store), tool.spec, summed, top.id, file, builder.overrides.clock)
+
     layers = (
         WithinLimits(),
         RepeatLimit(min(one.definition.options["controls"]["maxRepeatedCalls"] for one in chain)),
         WriteOnce(writes, last=False),
-        ToolApproval(_broker_for(builder, chain), [tool for tool, _ in loop.tools], ask_when, variables),
+        ToolApproval(_broker_for(builder, chain), [tool for tool, _ in loop.tools], ask_when, variables, counter_for),
         *(one.tools for one in guardrails if one and one.tools),
         WriteOnce(writes, last=True),
     )

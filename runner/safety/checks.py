@@ -71,15 +71,13 @@ def _condition_problems(tool: Declaration) -> Iterator[Problem]:
         yield from error.problems
         return
     is_description_only = tool.kind is HANDLED_BY_CALLER and not tool.settings.get("handledByCaller")
-    if "parameters" in tool.settings or (tool.kind.is_described_in_file and not is_description_only):
-        definition = tool.definition
-        known = [
-            *tool.parameters.get("properties", {}),
-            *definition.options.get("vars", {}),
-            *definition.variables,
-            "user",
-        ]
+    is_described = "parameters" in tool.settings or (tool.kind.is_described_in_file and not is_description_only)
+    parameters, definition = tool.parameters.get("properties", {}), tool.definition
+    known = [*parameters, *definition.options.get("vars", {}), *definition.variables, "user"]
+    if is_described:
         yield from condition.unknown_names(known)
+        if "total" in condition.daily_names(known):
+            yield from condition.total_problems(parameters)
 
 
 def _cost_problems(node: Node) -> Iterator[Problem]:

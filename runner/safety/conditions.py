@@ -1,8 +1,8 @@
-"""`askWhen`: a condition on a call's arguments."""
+"""`askWhen`: a condition on a call's arguments, and on the same user's other calls that day."""
 
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from runner.core.text import listing, nearest
@@ -13,6 +13,15 @@ from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
 
 _EXAMPLE = "A condition looks like  amount > 50  or  amount > 50 and country != 'NL'"
+# What the day's calls come to. A parameter or a variable of the same name wins.
+DAILY_NAMES = ("total", "calls")
+_TOTAL = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])(total)\b(?:\s*\.\s*(\w+)|\s*\[\s*['"]([^'"]*)['"]\s*\])?""")
+
+
+def types_of(schema: object) -> set[str]:
+    """The types that a parameter's schema names. Empty if it names none."""
+    types = schema.get("type", ()) if isinstance(schema, dict) else ()
+    return {types} if isinstance(types, str) else set(types)
 
 
 def _compare(how: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
@@ -68,13 +77,36 @@ class Condition:
             )
             fix = Fix.replacing(setting.place, tidy, certain=False) if tidy != text else None
             raise DefinitionError([Problem(setting.place, "This condition cannot be read.", _EXAMPLE, fix)]) from None
+        # The parameter after each `total`, which is empty where it stands alone.
+        self._summed = [match[2] or match[3] or "" for match in _TOTAL.finditer(text) if match[1]]
         if re.search(r"[<>=] *\d+,\d", text):
             raise DefinitionError([Problem(setting.place, "A number in a condition cannot have a comma.", _EXAMPLE)])
 
+    def daily_names(self, taken: Collection[str]) -> list[str]:
+        """Which of DAILY_NAMES it uses. `taken` are the names of parameters and variables."""
+        return [name for name in DAILY_NAMES if name in self._template.names and name not in taken]
+
+    def summed(self, taken: Collection[str]) -> list[str]:
+        """The parameters that it adds up."""
+        return list(dict.fromkeys(filter(None, self._summed))) if "total" in self.daily_names(taken) else []
+
+    def total_problems(self, parameters: Mapping[str, object]) -> Iterator[Problem]:
+        """What is wrong with each `total`."""
+        numbers = [name for name, one in parameters.items() if types_of(one) & {"number", "integer"}]
+        for name in self._summed:
+            meant = nearest(name, parameters) if name not in parameters else []
+            hint = f"Write it as  total.{next(iter([*meant, *numbers]), 'amount')}"
+            if not name:
+                yield Problem(self._setting.place, "'total' needs the parameter that is to be added up.", hint)
+            elif name not in parameters:
+                yield Problem(self._setting.place, f"This adds up '{name}', which is not a parameter.", hint)
+            elif (types := types_of(parameters[name])) and not types & {"number", "integer", "string"}:
+                yield Problem(self._setting.place, f"'{name}' is not a number, so it cannot be added up.")
+
     def unknown_names(self, known: Collection[str]) -> list[Problem]:
         problems = []
-        for name in self._template.names.keys() - set(known):
-            close = nearest(name, known)
+        for name in self._template.names.keys() - {*known, *DAILY_NAMES}:
+            close = nearest(name, [*known, *DAILY_NAMES])
             hint = (
                 f"Did you mean '{close[0]}'?"
                 if close

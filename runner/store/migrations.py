@@ -82,7 +82,22 @@ _TURNS: tuple[str, ...] = (
 )
 
 # The calls that `total` and `calls` in `askWhen` count.
-_CALL_TOTALS: tuple[str, ...] = ()
+_CALL_TOTALS = (
+    """CREATE TABLE call_totals (
+        day TEXT NOT NULL,
+        user_id TEXT NOT NULL,
+        tool TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        file TEXT NOT NULL,
+        name TEXT NOT NULL,
+        total DOUBLE PRECISION NOT NULL,
+        negatives DOUBLE PRECISION NOT NULL,
+        unknown BIGINT NOT NULL,
+        PRIMARY KEY (day, user_id, tool, agent, file, name)
+    )""",
+    "CREATE TABLE counted_calls (id TEXT PRIMARY KEY, day TEXT NOT NULL)",
+    "CREATE INDEX counted_calls_by_day ON counted_calls (day)",
+)
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (

@@ -28,7 +28,7 @@ from runner.tools.factory import with_limits
 # Steps that may need an embedding model. Each gives its value and what it cost.
 _SEARCHES, _LOOKUPS = ("retrieval", "sources"), ("grounding", "discovery", "recall")
 # Steps that are harmless here, or whose effect is recorded further in. Any step that is not named fails the test.
-_RUN_AGAIN = ("model", "tool", "remember", "grant", "report")
+_RUN_AGAIN = ("model", "tool", "remember", "grant", "report", "tally")
 # The provider's trouble, whatever it was asked.
 UNREACHABLE = ("auth", "rateLimit", "overloaded", "network")
 _CUT_OFF = Failure("aborted", "This reply was cut off when it was recorded.")
