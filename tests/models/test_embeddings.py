@@ -129,9 +129,8 @@ def test_two_callers_download_once_and_a_bad_file_is_named(hub):
         calls = (from_hub(hub).embed(["hi"], events.append) for _ in range(2))
         return await asyncio.gather(*calls, return_exceptions=True)
 
-    assert [(type(error), "is damaged" in str(error)) for error in asyncio.run(both())] == [
-        (EmbeddingsUnavailable, True)
-    ] * 2
+    errors = asyncio.run(both())
+    assert [isinstance(error, EmbeddingsUnavailable) and "is damaged" in str(error) for error in errors] == [True] * 2
     assert sum(seen.method == "GET" for seen in hub.requests) == 2
     assert [event.data["done"] for event in events if event.type == "progress"][-1] == len(b"not a model")
 
