@@ -102,7 +102,7 @@ def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) 
         if chosen == usual:
             return usual
         if asks:
-            broker = builder.shared(root_broker)
+            broker = root_broker(builder, chain)
             decision = await broker.decide(run, "strategy", f"the strategy {chosen}", "", {"args": change})
             if not decision["approved"]:
                 return usual

@@ -68,7 +68,7 @@ class SpecialistFactory:
         """The approver's objection, if `beforeEmergent` asks for one and there is any."""
         if not any(one.definition.options["hitl"].get("approvals", {}).get("beforeEmergent") for one in self._chain):
             return None
-        broker, action = self._builder.shared(root_broker), f"the new specialist {args['role']}"
+        broker, action = root_broker(self._builder, self._chain), f"the new specialist {args['role']}"
         decided = await broker.decide(run, "emergent", action, "", {"args": args})
         if not decided["approved"]:
             return f"It was not approved. {decided['reason']}".strip()

@@ -79,7 +79,8 @@ class LaunchTool:
     def _seat(self, seat: SeatRequest, offered: Offered, depth: int) -> Seat:
         role, named = seat.role, seat.tools
         if key := seat.agent_key:
-            layers = [AgentApproval(self._builder.shared(root_broker))] if asks_before_seat(role, self._chain) else []
+            asks = asks_before_seat(role, self._chain)
+            layers = [AgentApproval(root_broker(self._builder, (*self._chain, self._nodes[key])))] if asks else []
             about = self._about(key)
             agent = candidate(_Briefed(self._members[key], seat.brief, layers), self._nodes[key])
         else:

@@ -61,13 +61,15 @@ async def _decide(
     reason: str = "",
     args: Json | None = None,
     answer: str | None = None,
+    by: str = "",
+    fingerprint: str | None = None,
 ) -> Result:
     approval = await run_lookup.find_undecided(current.agent.compiled.store, approval_id)
-    decided = run_lookup.decision_on(approval.request, approved, reason, args, answer)
+    decided = run_lookup.decision_on(approval.request, approved, reason, args, answer, fingerprint)
     record, its_own = await _stored(host, current.agent, approval.request["runId"])
     # A session with no name holds its history itself.
     is_current = (current.name, current.principal.id) == (record.session, record.principal.id)
-    return await host.decide(LOCAL_OWNER, current if is_current else its_own, approval, decided, ignore)
+    return await host.decide(LOCAL_OWNER.named(by), current if is_current else its_own, approval, decided, ignore)
 
 
 async def _stored(host: AgentHost, agent: LiveAgent, run_id: str) -> tuple[RunRecord, Conversation]:
@@ -102,7 +104,10 @@ class Agent:
         return self.session(user=user).stream(message, vars=vars, attach=attach)
 
     def decide(self, approval_id: str, approved: bool, **details: Any) -> Result:
-        """Decide a request and carry its run on. `details` are `reason`, and changed `args` or another `answer`."""
+        """Decide a request and carry its run on.
+
+        `details` are `reason`, changed `args` or another `answer`, who it is decided `by`, and its `fingerprint`.
+        """
         return wait_for(self.adecide(approval_id, approved, **details))
 
     async def adecide(self, approval_id: str, approved: bool, **details: Any) -> Result:

@@ -18,6 +18,7 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.snapshot import snapshot_of
 from runner.engine.run import Runnable
 from runner.models.connect import Plan
+from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
 from runner.store.database import Database
 from runner.store.location import open_store
@@ -32,6 +33,7 @@ class CompiledAgent:
     """One version of an agent's files, ready to run. A reload makes a new one."""
 
     definition: Definition
+    root: Node
     warnings: list[Problem]
     model: Plan
     runnable: Runnable
@@ -83,6 +85,7 @@ def build(path: Path, files: Files, overrides: Overrides) -> CompiledAgent:
     offered = frozenset(builder.offered_tools)
     return CompiledAgent(
         definition,
+        root,
         warnings,
         root.models.main,
         runnable,

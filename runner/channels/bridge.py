@@ -8,7 +8,7 @@ from functools import partial
 
 from runner.channels.outbox import Outbox
 from runner.channels.platform import ChannelError, Destination, IncomingMessage, Platform
-from runner.channels.replies import WAITING, outcome_of, reply_for
+from runner.channels.replies import WAITING, reply_for
 from runner.core.approvals import ApprovalRequest
 from runner.core.errors import InputError, user_message
 from runner.core.events import ignore
@@ -16,7 +16,7 @@ from runner.core.messages import Json
 from runner.core.principal import Principal
 from runner.core.rate_limit import RateLimiter
 from runner.core.secrets import redact
-from runner.core.text import describe_approval
+from runner.core.text import describe_approval, describe_asker, describe_decision
 from runner.frontend_settings.channels import EVERYONE
 from runner.models.attachments import message_with_contents
 from runner.runtime import run_lookup
@@ -151,7 +151,7 @@ class ChannelBridge:
             self.log(result.get("error", {}).get("message", "It asked for a tool that is left to the caller."))
         await self.platform.post(place, redact(reply_for(result), self._agent.compiled.secrets))
 
-    async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
+    async def on_button(self, sender: str, approval: str, approved: bool, fingerprint: str | None = None) -> str | None:
         with self.reporting():
             await self._host.registry.get(self._agent.path.stem)
             try:
@@ -163,11 +163,18 @@ class ChannelBridge:
             if not found or found.request["runId"] not in [one.run_id for one in await self._deliveries.pending()]:
                 return "This is no longer waiting."
             if found.decision is not None:
-                return f"This has been decided already. {outcome_of(found.decision)}"
-            decided = run_lookup.decision_on(found.request, approved)
+                return f"This has been decided already. {describe_decision(found.to_json())}"
+            decided = run_lookup.decision_on(found.request, approved, fingerprint=fingerprint)
+            try:
+                self._host.check_decision(principal, self._kind, self._agent, found, decided)
+            except InputError as error:
+                return str(error)
 
             async def carry_on() -> None:
-                await self._host.decide(principal, await self._host.conversation_of(found), found, decided, ignore)
+                conversation = await self._host.conversation_of(found)
+                # The buttons then give way to the decision that came first.
+                with suppress(run_lookup.AlreadyDecided):
+                    await self._host.decide(principal, conversation, found, decided, ignore, via=self._kind)
                 await self.send_pending(found.request["runId"])
 
             self.start(carry_on())
@@ -194,11 +201,13 @@ class ChannelBridge:
     async def _deliver(self, pending: PendingReply, run: RunRecord) -> None:
         outbox = Outbox(self._deliveries, pending)
         for approval in await Approvals(self._host.store).of_run(run.id):
+            if approval.outcome == "pending":
+                continue
             if approval.decision is not None:
                 for buttons in await outbox.take_buttons(approval.request["id"]):
                     with self.reporting():
-                        await self.platform.settle(buttons, outcome_of(approval.decision))
-            elif run.status == "waiting":
+                        await self.platform.settle(buttons, describe_decision(approval.to_json()))
+            elif run.shown_status in ("waiting", "interrupted", "aborted"):
                 await self._ask(outbox, approval.request, run.principal)
         # One that was interrupted will be carried on.
         if run.result and run.status not in ("waiting", "running", "aborted"):
@@ -214,6 +223,7 @@ class ChannelBridge:
         async def ask(to: str) -> None:
             place = Destination(chat) if chat else await self.platform.private_place(to)
             text = f"For {asker.id or 'its schedule'}, {describe_approval(request)}"
+            text += f"\n{describe_asker(request)}" if asker.id and "message" in request else ""
             outbox.add_buttons(key, await self.platform.ask(place, text, key))
 
         if not approvers and outbox.is_due(key):

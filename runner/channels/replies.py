@@ -1,6 +1,5 @@
 """A run's result, and a request for approval, as messages."""
 
-from runner.core.approvals import Decision
 from runner.core.messages import Json
 
 WAITING = "This needs a person's approval. I will answer here once it has been decided."
@@ -20,10 +19,3 @@ def reply_for(result: Json) -> str:
     if not result.get("grounding", {}).get("overallGrounded", True):
         notes.append("The sources do not bear all of this out.")
     return "\n\n".join([text or "Done.", *notes])
-
-
-def outcome_of(decision: Decision) -> str:
-    if "approved" not in decision:
-        return "Nobody decided in time."
-    by = f" by {decision['by']}" if decision.get("by") else ""
-    return f"{'Approved' if decision['approved'] else 'Rejected'}{by}."

@@ -115,7 +115,8 @@ def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitabl
         _replies.set(replies)
         if "approval" in body:
             approval, approved = field(body, "approval", str), field(body, "approved", bool)
-            if refusal := await bridge.on_button(_id(body, "sender"), approval, approved):
+            shown = field(body, "fingerprint", str, None)
+            if refusal := await bridge.on_button(_id(body, "sender"), approval, approved, shown):
                 raise HttpError(403, "not_decided", refusal)
         elif body:
             sender = _id(body, "sender")

@@ -1,8 +1,11 @@
 """A request for approval and the decision on it, as they are stored and sent."""
 
-from typing import TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from runner.core.messages import Json
+
+# The values of `via` for decisions that no person made.
+BY_FILE, BY_JUDGE, BY_TIMEOUT, WITHDRAWN = AUTOMATIC = ("file", "judge", "timeout", "withdrawal")
 
 
 class ApprovalRequest(TypedDict):
@@ -14,14 +17,37 @@ class ApprovalRequest(TypedDict):
     action: str
     description: str
     details: Json
+    # Empty for someone with no name.
+    askedBy: str
+    # What they wrote, as the guardrails left it.
+    message: NotRequired[str]
 
 
 class Decision(TypedDict, total=False):
-    """Either `timedOut` alone, or `approved`, `reason` and `modifications`. `by` is for a link or a channel."""
+    """Either `timedOut` alone, or `approved`, `reason` and `modifications` with the rest where it is known."""
 
     approved: bool
     reason: str
     modifications: Json
-    by: str
+    # None once that user has been forgotten.
+    by: str | None
     via: str
+    # Of the request that was shown.
+    fingerprint: str
     timedOut: bool
+
+
+class ApproverRules(TypedDict, total=False):
+    """Who may decide a request."""
+
+    approvers: list[str]
+    selfApproval: bool
+    # The ids of the agents from below the first down to the one that asks, to find it in a later version of the files.
+    chain: list[str]
+
+
+class Decider(NamedTuple):
+    name: str
+    # Where the decision comes from: page, api, command line, terminal, python, a channel, handler, or AUTOMATIC.
+    via: str
+    is_local: bool = False

@@ -18,7 +18,10 @@ class Journal(Protocol):
     def describe_write(self, key: str, call: Json) -> None:
         """Says, before it is started, that the step is a write and what it does."""
 
-    async def start(self, key: str, input_hash: str) -> bool:
-        """Durably marks a step as started. False if another attempt at the run has started it already."""
+    async def start(self, key: str, input_hash: str, if_interrupted: str | None = None) -> bool:
+        """Durably marks a step as started. False if another attempt at the run has started it already.
+
+        `if_interrupted` is kept with the step until it finishes.
+        """
 
     async def finish(self, key: str, input_hash: str, output: str) -> None: ...

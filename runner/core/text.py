@@ -4,10 +4,22 @@ import json
 import re
 from collections.abc import Iterable
 
-from runner.core.approvals import ApprovalRequest
+from runner.core.approvals import WITHDRAWN, ApprovalRequest
 from runner.core.messages import Json
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NAMELESS = {
+    "owner": "the owner",
+    "file": "the file's handler, automatically",
+    "judge": "a model as judge, automatically",
+    "handler": "the approval service",
+}
+_OUTCOMES = {
+    "done": "It was done.",
+    "failed": "It failed.",
+    "unknown": "It is unknown whether it took effect.",
+    "pending": "It has not finished yet.",
+}
 
 
 def listing(words: Iterable[str], joiner: str = "and") -> str:
@@ -78,3 +90,23 @@ def describe_approval(request: ApprovalRequest | Json) -> str:
             for name, value in details["args"].items()
         ]
     )
+
+
+def describe_asker(request: ApprovalRequest | Json) -> str:
+    """Who asked and what they wrote, on one line, so that their words cannot pass for part of the request."""
+    wrote = f", who wrote: {json.dumps(request['message'], ensure_ascii=False)}" if "message" in request else "."
+    return f"Asked by {request['askedBy'] or 'someone with no name'}{wrote}"
+
+
+def describe_decision(approval: Json) -> str:
+    """Who decided a request and what came of it, from `Approval.to_json`."""
+    decided, via = approval.get("decision", {}), approval.get("decidedVia", "")
+    if "approved" not in decided:
+        words = "Nobody decided in time."
+    elif via == WITHDRAWN:
+        words = "Withdrawn."
+    else:
+        verdict = "Approved" + " with changes" * bool(decided["modifications"]) if decided["approved"] else "Rejected"
+        name = decided.get("by") or _NAMELESS.get(who := approval.get("decidedBy", ""), who)
+        words = f"{verdict} by {name}." if name else f"{verdict}."
+    return " ".join(filter(None, [words, _OUTCOMES.get(approval.get("outcome", "")), approval.get("outcomeDetail")]))

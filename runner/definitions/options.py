@@ -402,6 +402,8 @@ if TYPE_CHECKING:
     class Hitl(TypedDict, total=False):
         approvals: Approvals
         handler: str | Handler
+        approvers: str | list[str]
+        selfApproval: bool
         timeoutMs: int
         onTimeout: Literal["reject", "approve", "error"]
         guardrailOverride: bool

@@ -67,6 +67,8 @@ class RecordInput(Layer):
         self._withholds = withholds
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        if not self._withholds:
+            run.state.asked = next((one.text for one in reversed(messages) if one.role == "user"), "")
         if isinstance(run.recorder, RunRecorder):
             run.recorder.record_input(run, WITHHELD if self._withholds else messages[-1].text)
         return await proceed(run, messages)

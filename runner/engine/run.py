@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar, cast
 
-from runner.core.approvals import ApprovalRequest, Decision
+from runner.core.approvals import ApprovalRequest, ApproverRules, Decider, Decision
 from runner.core.events import Emit, Event
 from runner.core.journal import Journal
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec, unanswered_calls
@@ -28,6 +28,8 @@ class TurnState:
     """What one agent's turn has accumulated so far. A turn that is interrupted makes its result from this."""
 
     messages: list[Message] = field(default_factory=list)
+    # The message that it answers, as the guardrails left it. Empty where a seat's guardrail has yet to see it.
+    asked: str = ""
     text: list[str] = field(default_factory=list)
     # The text is still arriving, so it is not in `messages` yet.
     text_is_open: bool = False
@@ -45,6 +47,12 @@ class TurnState:
     # Text to put in front of the newest message, by the layer that retrieved it.
     context: dict[Hashable, str] = field(default_factory=dict)
     locals: dict[Hashable, object] = field(default_factory=dict)
+
+    def set_arguments(self, call_id: str, args: Json) -> None:
+        """Makes the result report what a call that has yet to run is really given."""
+        for record in self.tool_calls:
+            if record["id"] == call_id and not record.keys() & {"result", "error"}:
+                record["args"] = args
 
 
 @dataclass(eq=False, repr=False)
@@ -67,8 +75,9 @@ class Run:
     ledger: "Ledger | None" = None
     # Whether the person who asked may be told the figure of a limit on cost.
     may_see_spend: bool = False
-    # Puts an approval request to a person who is there now, if there is one.
-    prompt_approval: Callable[[ApprovalRequest], Awaitable[Decision]] | None = None
+    gate: "Gate | None" = None
+    # Gives what the journal keeps with a step that changes the world, until it finishes.
+    if_interrupted: Callable[[], str | None] = lambda: None
     # The run that handed this one its task, and the name that it goes by there.
     parent: "Run | None" = None
     agent: str = ""
@@ -170,6 +179,10 @@ class Run:
         self._key_counts[name] += 1
         return f"{self.path}{name}#{self._key_counts[name]}"
 
+    def peek_key(self, name: str) -> str:
+        """What `next_key` would give."""
+        return f"{self.path}{name}#{self._key_counts[name] + 1}"
+
     async def step(
         self,
         name: str,
@@ -192,7 +205,7 @@ class Run:
             raise UnknownOutcome(key)
         if entry and entry.output and entry.input_hash == input_hash:
             return decode(json.loads(entry.output))
-        if changes_world and not await self.journal.start(key, input_hash):
+        if changes_world and not await self.journal.start(key, input_hash, self.if_interrupted()):
             raise UnknownOutcome(key)
         output = await (self.interceptor.perform(key, effect) if self.interceptor else effect())
         if keep(output):
@@ -286,6 +299,19 @@ class Caps(Protocol):
 
     def left(self) -> float:
         """What the tightest cap allowed when it was last read."""
+
+
+class Gate(Protocol):
+    """The host's say in the decisions that are made while a run goes on."""
+
+    def refusal(self, request: ApprovalRequest, rules: ApproverRules, by: Decider, approves: bool) -> str | None:
+        """Why `by` may not decide so."""
+
+    @property
+    def at_terminal(self) -> Decider | None:
+        """The person who is there now to `prompt`, if there is one."""
+
+    async def prompt(self, request: ApprovalRequest) -> Decision: ...
 
 
 class Interceptor(Protocol):

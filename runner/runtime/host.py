@@ -7,17 +7,20 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
-from runner.core.approvals import Decision
-from runner.core.errors import AgentrunError
+from runner.core.approvals import Decider, Decision
+from runner.core.errors import AgentrunError, InputError
 from runner.core.events import Emit
 from runner.core.messages import Json
 from runner.core.principal import Principal, PrincipalKind, Right
 from runner.core.rate_limit import RateLimiter
 from runner.core.results import Result
 from runner.runtime.conversation import Conversation, Sent
+from runner.runtime.decision_gate import DecisionGate, refreshed, refusal
 from runner.runtime.live_agent import LiveAgent
+from runner.runtime.run_lookup import already_decided
 from runner.runtime.turn_runner import TurnRunner
-from runner.store.approvals import Approval
+from runner.store.approvals import TIMED_OUT, Approval, Approvals, fingerprint, signed
+from runner.store.database import Database
 from runner.store.runs import RunRecord
 
 # The agent's name and the run's id, for log records.
@@ -27,6 +30,14 @@ _ACTIONS = {"chat": "chat", "approve": "see or decide approvals", "edit": "edit 
 
 class PermissionDenied(AgentrunError):
     """The principal lacks the right."""
+
+
+class NotAnApprover(PermissionDenied, InputError):
+    """`hitl.approvers` or `hitl.selfApproval` keeps the principal from deciding."""
+
+
+class WrongFingerprint(InputError):
+    """A decision is on something other than the request that it names."""
 
 
 class RateLimited(AgentrunError):
@@ -79,12 +90,41 @@ class AgentHost:
         decided: Decision,
         emit: Emit,
         admission: Admission | None = None,
+        *,
+        via: str = "python",
     ) -> Result:
-        """Store a decision, and carry its run on."""
-        if not by.is_local and by.kind != "schedule":
-            decided = decided | {"by": by.stored_user}
+        """Store a decision, and carry its run on. `via` says where it comes from."""
+        decided = self.check_decision(by, via, refreshed(conversation.agent, emit), approval, decided)
         with self._enter(by, "approve", conversation, approval.request["runId"], emit, admission) as turn:
             return await turn.decide(approval, decided)
+
+    async def reject_and_end(
+        self, by: Principal, via: str, store: Database, approval: Approval, decided: Decision
+    ) -> None:
+        """Store a rejection, and end its run, whose agent cannot be loaded to carry it on."""
+        assert not decided["approved"]
+        approvals, request = Approvals(store), approval.request
+        if not await approvals.decide_once(request["id"], self.check_decision(by, via, None, approval, decided)):
+            raise already_decided(await approvals.find(request["id"]) or approval)
+        await approvals.add_to_trail(request["id"])
+        await approvals.withdraw(request["runId"], "It was not approved, and the agent can no longer carry on.")
+
+    def check_decision(
+        self, by: Principal, via: str, agent: LiveAgent | None, approval: Approval, decided: Decision
+    ) -> Decision:
+        """The decision as it is stored. Raises PermissionDenied, or WrongFingerprint."""
+        self.authorize(by, "approve")
+        if decided == TIMED_OUT:
+            return decided
+        request, decider = approval.request, Decider(by.stored_user, via, by.is_local)
+        if reason := refusal(agent, request, approval.rules or {}, decider, decided["approved"]):
+            raise NotAnApprover(reason)
+        if (decided := signed(decided, decider, request))["fingerprint"] != fingerprint(request):
+            raise WrongFingerprint(
+                f"The request {request['id']} is not the one that has this fingerprint, so nothing was decided. "
+                "Read it again."
+            )
+        return decided
 
     async def resume(self, by: Principal, conversation: Conversation, record: RunRecord, emit: Emit) -> Result:
         """Carry an unfinished run on. For someone else's run, that takes the right to approve."""
@@ -149,7 +189,7 @@ class AgentHost:
         token = current_run.set((name, run_id))
         try:
             with self.run_slot(admission), self._logged(name, emit) as emit:
-                yield TurnRunner(conversation, emit)
+                yield TurnRunner(conversation, emit, DecisionGate(conversation, by, emit))
         finally:
             current_run.reset(token)
 

@@ -19,6 +19,10 @@ class Reload(NamedTuple):
     message: str
     problems: list[Problem]
 
+    @property
+    def text(self) -> str:
+        return "\n\n".join([*map(str, self.problems), self.message])
+
 
 class LiveAgent:
     def __init__(self, path: Path, overrides: Overrides, files: Files | None = None) -> None:

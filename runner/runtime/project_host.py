@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from runner.core.errors import InputError, user_message
+from runner.core.errors import user_message
 from runner.core.events import Emit, Event, ignore
 from runner.core.principal import Principal
 from runner.runtime import run_lookup
@@ -47,13 +47,18 @@ class ProjectHost(AgentHost):
     async def conversation_of(self, approval: Approval) -> Conversation:
         """The conversation whose run waits for it. Raises InputError or DefinitionError."""
         record = await run_lookup.find_run(self.store, approval.request["runId"])
-        if not (self.root / record.agent).is_file() and not await asyncio.to_thread(Path(record.input["path"]).is_file):
-            raise InputError(f"{record.agent} has been renamed or removed. To decide this, put the file back.")
+        # The registry goes on serving a file for a moment after it has gone.
+        await asyncio.to_thread(run_lookup.file_of, record, self.root)
         agent: LiveAgent | None = await self.registry.get(Path(record.agent).stem)
         if not agent or agent.compiled.definition.id != record.agent or record.input["model"]:
             # It began elsewhere, such as on the command line.
             agent = await asyncio.to_thread(run_lookup.agent_of, record, self.root, shows_cost=False)
         return self.conversation(agent, record.principal, record.session)
+
+    def served(self, file: str) -> LiveAgent | None:
+        """The agent that runs are filed under `file` for, if this process serves it."""
+        agent = self.registry.agents.get(Path(file).stem)
+        return agent if agent and agent.compiled.definition.id == file else None
 
     @contextmanager
     def _logged(self, name: str, emit: Emit) -> Iterator[Emit]:
@@ -110,8 +115,7 @@ class ProjectHost(AgentHost):
         request = approval.request
         try:
             for record in await Runs(self.store).find(request["runId"]):
-                agent = self.registry.agents.get(Path(record.agent).stem)
-                is_ours = agent and agent.compiled.definition.id == record.agent and not record.input["programsTools"]
+                is_ours = self.served(record.agent) and not record.input["programsTools"]
                 # A run that is still asking someone keeps its own time.
                 if is_ours and record.status == "waiting" and not self.is_closing:
                     # With a time limit, it would be taken for a person's late decision.

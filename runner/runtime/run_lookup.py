@@ -2,18 +2,27 @@
 
 from pathlib import Path
 
-from runner.core.approvals import ApprovalRequest, Decision
+from runner.core.approvals import WITHDRAWN, ApprovalRequest, Decision
 from runner.core.errors import InputError
 from runner.core.messages import Json
+from runner.core.text import describe_decision
 from runner.formats.json_schema import schema_errors
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables
-from runner.store.approvals import TIMED_OUT, Approval, Approvals, decision
+from runner.store.approvals import Approval, Approvals, decision
 from runner.store.database import Database
 from runner.store.runs import RunRecord, Runs
 
 FINAL_STATUSES = ("completed", "refused", "blocked", "toolCalls")
+
+
+class AlreadyDecided(InputError):
+    """Another decision on the request came first."""
+
+
+class RunTaken(InputError):
+    """Another process or request is working on the run."""
 
 
 async def find_run(store: Database, run_id: str) -> RunRecord:
@@ -29,41 +38,60 @@ async def find_undecided(store: Database, approval_id: str) -> Approval:
     if approval is None:
         raise InputError(f"No approval of this project has the id '{approval_id}'.")
     if approval.decision is not None:
-        outcome = (
-            "ran out of time"
-            if approval.decision == TIMED_OUT
-            else "was approved"
-            if approval.decision["approved"]
-            else "was rejected"
-        )
-        raise InputError(f"The request {approval_id} {outcome} already, and can be decided only once.")
+        raise already_decided(approval)
     return approval
+
+
+def already_decided(approval: Approval) -> AlreadyDecided:
+    decided = approval.decision or {}
+    ending = (
+        "ran out of time" if "approved" not in decided else "was approved" if decided["approved"] else "was rejected"
+    )
+    ending = "was closed" if decided.get("via") == WITHDRAWN else ending
+    return AlreadyDecided(
+        f"The request {approval.request['id']} {ending} already, and can be decided only once. "
+        + describe_decision(approval.to_json())
+    )
 
 
 def agent_of(record: RunRecord, root: Path, *, shows_cost: bool) -> LiveAgent:
     """Load the agent as the run had it. Raises DefinitionError if today's files do not load: their denials apply."""
     if record.input["programsTools"]:
         raise InputError("This run uses tools of the program that started it, so only that program can carry it on.")
+    return LiveAgent(
+        file_of(record, root), Overrides(record.input["model"], stored_variables(record.input), shows_cost)
+    )
+
+
+def file_of(record: RunRecord, root: Path) -> Path:
+    """Where the run's agent is now. Raises InputError if it is gone."""
     moved, original = root / record.agent, Path(record.input["path"])
-    overrides = Overrides(record.input["model"], stored_variables(record.input), shows_cost)
     # Projects may share a store, and a project may have moved.
     path = moved if moved.is_file() and ((root / ".agentrun").is_dir() or not original.is_file()) else original
-    return LiveAgent(path, overrides)
+    if not path.is_file():
+        raise InputError(f"{record.agent} has been renamed or removed. Put the file back, or reject what is waiting.")
+    return path
 
 
 def decision_on(
-    request: ApprovalRequest, approved: bool, reason: str = "", changes: Json | None = None, answer: str | None = None
+    request: ApprovalRequest,
+    approved: bool,
+    reason: str = "",
+    changes: Json | None = None,
+    answer: str | None = None,
+    fingerprint: str | None = None,
 ) -> Decision:
     """Build a decision. `changes` replace a tool's arguments; `answer` replaces an answer or adds to a task."""
+    decided = decision(approved, reason, _modifications(request, changes, answer))
+    return decided if fingerprint is None else decided | {"fingerprint": fingerprint}
+
+
+def _modifications(request: ApprovalRequest, changes: Json | None, answer: str | None) -> Json:
     if (changes and request["type"] != "tool") or (answer is not None and request["type"] not in ("output", "agent")):
         raise InputError("Only a tool call has arguments to change, and only an answer can be given other words.")
     if not changes:
-        return decision(
-            approved,
-            reason,
-            None if answer is None else {"output" if request["type"] == "output" else "instructions": answer},
-        )
+        return {} if answer is None else {"output" if request["type"] == "output" else "instructions": answer}
     details = request["details"]
     if problems := schema_errors(details["args"] | changes, details["parameters"]):
         raise InputError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
-    return decision(approved, reason, {"toolArgs": details["args"] | changes})
+    return {"toolArgs": details["args"] | changes}

@@ -23,11 +23,11 @@ from runner.core.text import count
 from runner.core.usage import Usage
 from runner.definitions.snapshot import SnapshotFiles
 from runner.engine.halt import Halt
-from runner.engine.run import Run
+from runner.engine.run import Gate, Run
 from runner.runtime import deletion, history
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
 from runner.runtime.run_log import RunLog, ledger_for
-from runner.runtime.run_lookup import find_run
+from runner.runtime.run_lookup import RunTaken, already_decided, find_run
 from runner.runtime.turn import WITHHELD_MESSAGE, Turn, storable
 from runner.store import processes
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
@@ -39,7 +39,8 @@ from runner.store.runs import RunRecord, Runs
 
 
 class TurnRunner:
-    def __init__(self, conversation: Conversation, emit: Emit) -> None:
+    def __init__(self, conversation: Conversation, emit: Emit, gate: Gate) -> None:
+        self._gate = gate
         self._conversation, self._agent, self._emit = conversation, conversation.agent, emit
         self._principal, self._user = conversation.principal, conversation.principal.stored_user
         # A test has none.
@@ -100,7 +101,7 @@ class TurnRunner:
         if too_late:
             self._emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
         if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
-            raise InputError(f"The request {approval.request['id']} has just been decided by someone else.")
+            raise already_decided(await approvals.find(approval.request["id"]) or approval)
         while True:
             result = await self.resume(await find_run(compiled.store, approval.request["runId"]))
             # Someone may have decided another of its requests while this process had the run.
@@ -110,7 +111,7 @@ class TurnRunner:
 
     async def resume(self, record: RunRecord) -> Result:
         """Run it again on the files that it began with, less any tool that today's no longer offer."""
-        taken = InputError(f"Another process is working on the run {record.id} right now.")
+        taken = RunTaken(f"Another process is working on the run {record.id} right now.")
         # That process also holds the session, so there is no point in waiting for a turn.
         if record.is_being_worked_on:
             raise taken
@@ -174,7 +175,7 @@ class TurnRunner:
 
     def _refreshed(self) -> CompiledAgent:
         if reload := self._agent.refresh():
-            self._emit(notice("\n\n".join([*map(str, reload.problems), reload.message])))
+            self._emit(notice(reload.text))
         elif self._agent.stale:
             self._emit(notice("The files still have an error, so the last good version is answering."))
         return self._agent.compiled
@@ -203,7 +204,7 @@ class TurnRunner:
             started_at,
             self._user,
             self._principal.is_anonymous,
-            prompt_approval=self._conversation.prompt_approval,
+            gate=self._gate,
             agent=compiled.name,
             interceptor=self._agent.overrides.doubles,
             recorder=run_log.recorder if run_log else None,

@@ -9,7 +9,7 @@ from runner.core.messages import Json, Message, ToolCall, ToolResult
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.engine.delegation import SKIPPED
-from runner.engine.halt import UnknownOutcome
+from runner.engine.halt import Halt, UnknownOutcome
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import DeferredCall, Tool
@@ -17,6 +17,7 @@ from runner.formats.json_schema import schema_errors, with_declared_defaults
 from runner.models.structured import read_answer
 from runner.safety.broker import ApprovalBroker
 from runner.safety.conditions import Condition
+from runner.store.journal import IN_DOUBT
 
 if TYPE_CHECKING:
     from runner.safety.totals import CallCounter
@@ -41,8 +42,8 @@ class ToolApproval(Layer):
             # A way to hand work on, which has approvals of its own.
             return await proceed(run, call)
         if (rule := self._ask_when[call.name]) is False:
-            return await self._at_most_once(run, call, proceed)
-        spec, edited = self._specs[call.name], False
+            return await self._at_most_once(run, call, proceed, None)
+        spec, edited, approval = self._specs[call.name], False, None
         own = spec.parameters.get("properties", {})
         # A variable wins over an argument of its name that the tool does not have, so a model cannot move a threshold.
         known = {**self._variables, **run.variables, "user": run.user}
@@ -53,14 +54,15 @@ class ToolApproval(Layer):
         readings = ({"total": sums, "calls": tally["calls"]} for sums in (tally["total"], tally["positive"]))
         if rule is True or any(rule.holds(values | {n: one[n] for n in daily}, on_error=True) for one in readings):
             about = f"{spec.description} {counter.describe(tally)}".strip() if daily else spec.description
-            approved = await self._ask(run, call, about)
+            approval, approved = await self._ask(run, call, about)
             if isinstance(approved, ToolResult):
                 await counter.correct(run, tally, call, None)
                 return approved
             if edited := approved.args != call.args:
                 await counter.correct(run, tally, call, approved.args)
+                run.state.set_arguments(call.id, approved.args)
             call = approved
-        result = await self._at_most_once(run, call, proceed)
+        result = await self._at_most_once(run, call, proceed, approval)
         if not edited or isinstance(result, DeferredCall):
             return result
         # The model must not tell anyone that what it asked for is what happened.
@@ -70,30 +72,59 @@ class ToolApproval(Layer):
             )
         return replace(result, value={"approverChangedArgumentsTo": call.args, "result": result.value})
 
-    async def _ask(self, run: Run, call: ToolCall, description: str) -> ToolCall | ToolResult:
-        """The call as it may run, or else what the model is told."""
+    async def _ask(self, run: Run, call: ToolCall, description: str) -> tuple[str, ToolCall | ToolResult]:
+        """The id of the request, and the call as it may run, or else what the model is told."""
         parameters = self._specs[call.name].parameters
         details = {"args": call.args, "parameters": parameters}
         decided = await self._broker.decide(run, "tool", call.name, description, details)
         if not decided["approved"]:
-            return ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
+            return decided["id"], ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
         args = decided["modifications"].get("toolArgs", call.args)
         if problems := schema_errors(args, parameters):
-            return ToolResult.error(call, f"Not run: the approver's changes are wrong. {'; '.join(problems)}.")
-        call = replace(call, args=with_declared_defaults(args, parameters))
-        reason = self._broker.veto(run, call.name, call.args)
-        return ToolResult.error(call, f"Not run. {reason}") if reason else call
+            refusal = f"Not run: the approver's changes are wrong. {'; '.join(problems)}."
+        else:
+            call = replace(call, args=with_declared_defaults(args, parameters))
+            if not (reason := self._broker.veto(run, call.name, call.args)):
+                return decided["id"], call
+            refusal = f"Not run. {reason}"
+        return decided["id"], await self._record(decided["id"], ToolResult.error(call, refusal))
 
-    async def _at_most_once(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
+    async def _at_most_once(
+        self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult], approval: str | None
+    ) -> ToolResult:
+        """Carries the call out, and records what came of it under the id of the `approval` that allowed it."""
+        noted = replace(run, if_interrupted=lambda: self._broker.if_interrupted(run, call))
+        approvals = self._broker.approvals
         while True:
             try:
-                return await proceed(run, call)
+                if not approval:
+                    return await proceed(noted, call)
+                # This is what stays if the process dies.
+                await approvals.set_outcome(approval, "unknown")
+                return await self._record(approval, await proceed(noted, call))
+            except Halt as halt:
+                # The tool is another agent, which now waits for an approval of its own.
+                if approval and halt.status == "waiting":
+                    await approvals.set_outcome(approval, None)
+                raise
             except UnknownOutcome:
-                question = "It was started before an interruption, and may have happened. Approve only to run it again."
-                decided = await self._broker.decide(run, "unknownOutcome", call.name, question, {"args": call.args})
+                if approval:
+                    await approvals.set_outcome(approval, "unknown", "It was interrupted.")
+                decided = await self._broker.decide_on_repeating(run, call)
                 if not decided["approved"]:
                     note = "It was interrupted, and may or may not have taken effect. A person chose not to repeat it."
                     return ToolResult.error(call, f"{note} {decided['reason']}".strip())
+                approval = decided["id"]
+
+    async def _record(self, approval: str, result: ToolResult) -> ToolResult:
+        approvals = self._broker.approvals
+        if isinstance(result, DeferredCall):
+            await approvals.set_outcome(approval, "unknown", "It was handed to the program that asked.")
+        elif result.is_error:
+            await approvals.set_outcome(approval, "unknown" if IN_DOUBT in result.text else "failed", result.text)
+        else:
+            await approvals.set_outcome(approval, "done")
+        return result
 
 
 class AnswerApproval(Layer):
@@ -121,6 +152,8 @@ class AnswerApproval(Layer):
             parsed, problems = read_answer(text, self._output)
             refusal = f"The edited answer does not fit 'output': {'; '.join(problems)}." if problems else None
             text = json.dumps(parsed, ensure_ascii=False)
+        if decided["approved"]:
+            await self._broker.approvals.set_outcome(decided["id"], "failed" if refusal else "done", refusal or "")
         if refusal:
             return replace(withheld, status="blocked", error=Failure("rejected", refusal.strip()))
         run.release_text(text)

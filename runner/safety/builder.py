@@ -1,6 +1,7 @@
 """Builds the layers for approvals, limits and guardrails."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from runner.definitions.files import name_from
@@ -28,7 +29,7 @@ def turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
     if node.definition.seat and asks_before_seat(node.definition.seat[-1], above):
         from runner.safety.approvals import AgentApproval
 
-        yield Position.AGENT_APPROVAL, AgentApproval(builder.shared(root_broker))
+        yield Position.AGENT_APPROVAL, AgentApproval(root_broker(builder, chain))
     if controls.keys() & _RUN_LIMITS:
         from runner.safety.limits import Limits
 
@@ -89,8 +90,14 @@ def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLa
     return [(Position.TOOL_CALLS, layer) for layer in layers]
 
 
-def root_broker(builder: Builder) -> "ApprovalBroker":
-    """The broker of the first agent, which decides at any depth so that no other approves its own requests."""
+def root_broker(builder: Builder, chain: Chain) -> "ApprovalBroker":
+    """The first agent's handler, so that no other approves its own requests, with the approvers of all in `chain`."""
+    from runner.safety.approvers import rules_of
+
+    return replace(builder.shared(_first_broker), rules=rules_of([one.definition for one in chain]))
+
+
+def _first_broker(builder: Builder) -> "ApprovalBroker":
     from runner.safety.broker import ApprovalBroker
     from runner.store.approvals import Approvals
 
@@ -100,7 +107,7 @@ def root_broker(builder: Builder) -> "ApprovalBroker":
         hitl = hitl | {"handler": "terminal"}
     if isinstance(hitl["handler"], dict) and "judge" in hitl["handler"]:
         judge = builder.model_for(builder.root, definition.written.nearest("hitl", "handler", "judge"))
-    return ApprovalBroker(hitl, Approvals(builder.store, builder.secrets), judge)
+    return ApprovalBroker(hitl, Approvals(builder.store, builder.secrets), judge, {})
 
 
 def asks_before_seat(seat: str, agencies: Sequence[Node]) -> bool:
@@ -109,8 +116,8 @@ def asks_before_seat(seat: str, agencies: Sequence[Node]) -> bool:
 
 
 def _broker_for(builder: Builder, chain: Chain) -> "ApprovalBroker":
-    broker, handler = builder.shared(root_broker), stricter_handler([one.definition for one in chain])
-    return broker.with_handler(handler) if handler else broker
+    broker, handler = root_broker(builder, chain), stricter_handler([one.definition for one in chain])
+    return replace(broker, hitl=broker.hitl | {"handler": handler}) if handler else broker
 
 
 def _guardrails(builder: Builder, node: Node) -> "Guardrails | None":

@@ -46,6 +46,10 @@ def safety_problems(context: CheckContext) -> Iterator[Problem]:
             handler.key_place,
             f"When this agent works for {chain[0].name}, a stricter handler decides, and not this one.",
         )
+    if definition.written.get("hitl", "approvers") or definition.written.get("hitl", "selfApproval"):
+        from runner.safety.approvers import approver_problems
+
+        yield from approver_problems(chain, stricter_handler(chain) or chain[0].options["hitl"]["handler"])
     if "guardrails" in definition.options:
         from runner.safety import guardrails
 

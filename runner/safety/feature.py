@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.plugin.feature import Feature
 from runner.plugin.node import Chain
-from runner.plugin.rules import APPROVAL, Rule, lost, never, turned_off
+from runner.plugin.rules import APPROVAL, UNSET, Rule, gained, lost, never, turned_off
 from runner.safety.builder import tool_layers, turn_layers
 from runner.safety.checks import COST_LIMITS, safety_problems
 
@@ -29,6 +29,10 @@ def _less_careful_handler(old: Any, new: Any) -> bool:
     return new != "reject" and old != "approve" and not (new in people and old != "reject")
 
 
+def _more_approvers(old: Any, new: Any) -> bool:
+    return old is not UNSET and (new is UNSET or gained(old, new))
+
+
 FEATURE = Feature(
     check=safety_problems,
     judges_under=("guardrails", "hitl"),
@@ -43,6 +47,8 @@ FEATURE = Feature(
         Rule(r"hitl\.postApprovalGuardrails", lost, APPROVAL),
         Rule(r"hitl\.guardrailOverride", turned_off, APPROVAL),
         Rule(r"hitl\.handler(\.judge\.fallback)?", _less_careful_handler, "Who approves has changed"),
+        Rule(r"hitl\.approvers", _more_approvers, "More people may approve"),
+        Rule(r"hitl\.selfApproval", lambda old, new: old is False, "People may now approve their own requests"),
         Rule(r"hitl\.onTimeout", lambda old, new: new == "approve", "Silence now counts as approval"),
         Rule(r"controls\.onLimitReached", lambda old, new: new == "warn", "Limits now only warn"),
     ),

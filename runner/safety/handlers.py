@@ -2,35 +2,43 @@
 
 from collections.abc import Mapping
 
-from runner.core.approvals import ApprovalRequest, Decision
+from runner.core.approvals import ApprovalRequest, Decider, Decision
 from runner.core.model import PricedModel
+from runner.core.text import shorten
 from runner.definitions.options import Judge
 from runner.engine.run import Run
 from runner.safety.judge import NoVerdict, judge
-from runner.store.approvals import decision
+from runner.store.approvals import decision, fingerprint
 
 _VERDICT = {"reason": {"type": "string"}, "approved": {"type": "boolean"}, "confidence": {"type": "number"}}
 _WEBHOOK_SECONDS = 600
 
 
-async def ask_webhook(url: str, headers: Mapping[str, str], request: ApprovalRequest) -> Decision | None:
-    """The webhook's decision, or None if it will come later (status 202). Anything but a plain yes is a no."""
+async def ask_webhook(
+    url: str, headers: Mapping[str, str], request: ApprovalRequest
+) -> tuple[Decision, Decider] | None:
+    """The decision and whom it names, or None if it will come later (202). Anything but a plain yes is a no."""
     import httpx
 
     from runner.net.client import client_for
 
+    shown, service = fingerprint(request), Decider("", "handler")
     try:
         async with client_for(url) as client:
-            response = await client.post(url, json=request, headers=headers, timeout=_WEBHOOK_SECONDS)
+            body = {**request, "fingerprint": shown}
+            response = await client.post(url, json=body, headers=headers, timeout=_WEBHOOK_SECONDS)
         if response.status_code == 202:
             return None
         if not response.is_success:
-            return decision(False, f"The approval service answered with status {response.status_code}.")
+            return decision(False, f"The approval service answered with status {response.status_code}."), service
         answer = response.json()
-        changes = answer.get("modifications")
-        return decision(answer["approved"] is True, str(answer.get("reason") or ""), changes and dict(changes))
+        if answer.get("fingerprint") not in (None, shown):
+            return decision(False, "The approval service answered about another request."), service
+        changes, name = answer.get("modifications"), answer.get("decidedBy")
+        decided = decision(answer["approved"] is True, str(answer.get("reason") or ""), changes and dict(changes))
+        return decided, service._replace(name=shorten(name, 200) if isinstance(name, str) else "")
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, AttributeError):
-        return decision(False, "The approval service gave no usable answer.")
+        return decision(False, "The approval service gave no usable answer."), service
 
 
 async def ask_judge(

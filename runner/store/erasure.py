@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from runner.core.errors import InputError
+from runner.store.approvals import Approvals
 from runner.store.database import Database
 from runner.store.runs import PARTS_OF_A_RUN, Runs
 from runner.store.trail import Trail
@@ -37,6 +38,7 @@ async def forget(database: Database, user: str) -> None:
         raise InputError("This user is being answered right now, so nothing was removed. Try again in a moment.")
     await database.write(
         *await Trail(database).announce_erasure(user),
+        *await Approvals(database).without_decider(user),
         *without_user(user),
         *((f"DELETE FROM {table} WHERE {_THEIR_RUNS}", (user,)) for table in PARTS_OF_A_RUN),
         *((f"DELETE FROM {table} WHERE {_THEIR_MINDS}", (user,)) for table in ("memories", "cues")),

@@ -11,11 +11,11 @@ from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 
-_PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output, tool_call) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (run_id, key) DO UPDATE
-    SET input_hash = excluded.input_hash, output = excluded.output, tool_call = excluded.tool_call"""
+_PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output, tool_call, if_interrupted) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (run_id, key) DO UPDATE SET input_hash = excluded.input_hash, output = excluded.output,
+    tool_call = excluded.tool_call, if_interrupted = excluded.if_interrupted"""
 # How every kind of tool says that a write timed out or lost its connection.
-_IN_DOUBT = "may or may not have taken effect"
+IN_DOUBT = "may or may not have taken effect"
 
 
 async def _no_rows() -> list[Statement]:
@@ -37,7 +37,7 @@ def _write_record(call: Json, output: str | None) -> WriteRecord:
     if output is None:
         ending = {"outcome": "unknown"}
     elif (result := json.loads(output))["is_error"]:
-        ending = {"outcome": "unknown" if _IN_DOUBT in str(result["value"]) else "failed", "error": result["value"]}
+        ending = {"outcome": "unknown" if IN_DOUBT in str(result["value"]) else "failed", "error": result["value"]}
     else:
         ending = {"outcome": "done", "result": result["value"]}
     return cast(WriteRecord, call | ending)
@@ -80,13 +80,14 @@ class StoredJournal:
             await self._database.write(*replayed)
         return await writes_of(self._database, self._id)
 
-    async def start(self, key: str, input_hash: str) -> bool:
+    async def start(self, key: str, input_hash: str, if_interrupted: str | None = None) -> bool:
         await self.before_write()
         # An entry may be replaced only by a different call, and only once its own outcome is known.
         sql = f"{_PUT_STEP} WHERE steps.output IS NOT NULL AND steps.input_hash <> excluded.input_hash"
-        step = (sql, (self._id, key, input_hash, None, self._calls.get(key)))
+        note = if_interrupted and redact(if_interrupted, self._secrets)
+        step = (sql, (self._id, key, input_hash, None, self._calls.get(key), note))
         return bool(await self._database.write(*await self.rows_due(), step, durable=True))
 
     async def finish(self, key: str, input_hash: str, output: str) -> None:
-        step = (_PUT_STEP, (self._id, key, input_hash, redact(output, self._secrets), self._calls.get(key)))
+        step = (_PUT_STEP, (self._id, key, input_hash, redact(output, self._secrets), self._calls.get(key), None))
         await self._database.write(*await self.rows_due(), step)

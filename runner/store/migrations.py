@@ -60,7 +60,15 @@ _LEDGER: tuple[str, ...] = (
 )
 
 # Who decided each request for approval, and what came of it.
-_DECISIONS: tuple[str, ...] = ()
+_DECISIONS: tuple[str, ...] = (
+    "ALTER TABLE approvals ADD COLUMN rules TEXT",
+    "ALTER TABLE approvals ADD COLUMN outcome TEXT",
+    "ALTER TABLE approvals ADD COLUMN outcome_detail TEXT",
+    "CREATE INDEX approvals_by_decision ON approvals (decided_at)",
+    # While a write is under way: the request to put to a person if it never finishes.
+    "ALTER TABLE steps ADD COLUMN if_interrupted TEXT",
+    "CREATE INDEX steps_under_way ON steps (run_id) WHERE if_interrupted IS NOT NULL",
+)
 
 # How each turn of a conversation ended.
 _TURNS: tuple[str, ...] = (

@@ -71,6 +71,11 @@ class Trail:
                 return events
         raise StoreError("The audit trail is damaged, so nothing can be added to it. Run  agentrun audit verify")
 
+    async def add_after(self, last: Json, kind: str, payload: Json, user: str) -> None:
+        """Append an event about a run from outside it. `last` has its runId, agent, definition and last sequence."""
+        about = {name: last[name] for name in ("runId", "agent", "definition")} | {"sequence": last["sequence"] + 1}
+        await self.append([about | {"kind": kind, "timestamp": int(time.time() * 1000), "payload": payload}], user)
+
     async def events(self, after: int = 0) -> AsyncIterator[Json]:
         while page := await self._select("position > ?", after, limit=f"LIMIT {_PAGE}"):
             for event in page:
@@ -88,12 +93,19 @@ class Trail:
 
     async def announce_erasure(self, user: str) -> list[Statement]:
         """Record which payloads will go, and which had been changed by then. Returns what erases them."""
-        theirs = await self._select("user_id = ?", user)
+        # Their decisions are filed under whoever asked.
+        decisions = await self._select("kind = 'approvalDecided' AND user_id <> ?", user)
+        decided = [one for one in decisions if isinstance(one["payload"], dict) and one["payload"].get("by") == user]
+        own = await self._select("user_id = ?", user)
+        theirs = [*own, *decided]
         if theirs:
             altered = [event["position"] for event in theirs if payload_hash(event) != event["payloadHash"]]
             await self._own_event(ERASED, {"positions": [event["position"] for event in theirs], "altered": altered})
-        sql = "UPDATE trail SET user_id = NULL, salt = NULL, payload = NULL WHERE user_id = ? AND position <= ?"
-        return [(sql, (user, theirs[-1]["position"]))] if theirs else []
+        erase = "UPDATE trail SET user_id = NULL, salt = NULL, payload = NULL WHERE"
+        return [
+            *((f"{erase} user_id = ? AND position <= ?", (user, last["position"])) for last in own[-1:]),
+            *((f"{erase} position = ?", (one["position"],)) for one in decided),
+        ]
 
     async def prune(self, before_ms: int) -> None:
         """Remove old events, from the start of the chain only."""

@@ -82,7 +82,7 @@ def test_an_approval_really_waits_even_over_a_restart(project, provider, serve, 
     first.close()
     server, decision = serve(), {"approval": request["approval"], "approved": approved}
     assert post(server, sender="ann", **decision).status_code == 403 and len(provider.requests) == 1
-    outcome = "Approved by webhook:boss." if approved else "Rejected by webhook:boss."
+    outcome = "Approved by webhook:boss. It was done." if approved else "Rejected by webhook:boss."
     assert texts(post(server, sender="boss", **decision)) == [outcome, "Dealt with."]
     assert (provider.last.said[-1][1] == "ok") is approved and post(
         server, sender="boss", **decision

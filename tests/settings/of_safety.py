@@ -47,7 +47,7 @@ def permission(key, before, after, left):
 def approver(request):
     """It says yes to the right key at /yes, and takes its time at /slow."""
     approved = request.path.endswith(("/yes", "/slow")) and request.headers.get("x-key", "right") == "right"
-    answer = fails(200, {"approved": approved})
+    answer = fails(200, {"approved": approved} | ({"decidedBy": "raj"} if "/raj/" in request.path else {}))
     return Answer([PAUSE * request.path.endswith("/slow"), *answer.parts], headers=answer.headers)
 
 
@@ -126,6 +126,7 @@ def third_run(world, settings):
     return [world.ask(settings) for _ in range(3)][-1]["status"]
 
 
+AS_RAJ = {"handler": {"webhook": "OTHER_URL/raj/yes"}}
 SLOW = {"handler": {"webhook": "OTHER_URL/slow"}}
 APPROVES = {"handler": "approve"}
 
@@ -157,6 +158,8 @@ CHANGES = [
     refund("hitl.handler.judge.fallback", "approve", "stored", (PAID, WAITS), judged(confidenceThreshold=0.9)),
     refund("hitl.timeoutMs", AMPLE, TOO_SOON, (PAID, UNPAID), SLOW),
     refund("hitl.onTimeout", "approve", "error", (PAID, ("failed", 0)), SLOW | {"timeoutMs": TOO_SOON}),
+    refund("hitl.approvers", ["raj"], ["ana"], (PAID, WAITS), AS_RAJ),
+    refund("hitl.selfApproval", True, False, (PAID, WAITS), {"handler": {"webhook": "OTHER_URL/yes"}}),
     refund("hitl.guardrailOverride", False, True, (PAID, UNPAID), APPROVES, CARD),
     refund("hitl.postApprovalGuardrails", ["code-safety"], ["pii-redaction"], (PAID, UNPAID), APPROVES, CARD),
     *guardrail_changes("guardrails", "output"),

@@ -1,7 +1,9 @@
 """`agentrun approvals`."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import click
 
@@ -9,13 +11,24 @@ from runner.cli import exits
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
 from runner.cli.terminal.approval_prompt import typed_value
+from runner.core.errors import EXIT_CODES, InputError
 from runner.core.principal import LOCAL_OWNER
-from runner.core.text import describe_approval, strip_control_codes
+from runner.core.text import describe_approval, describe_asker, describe_decision, strip_control_codes
+from runner.definitions.problems import DefinitionError
 from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 from runner.store.approvals import Approvals
 
-_reason_option = click.option("--reason", default="", help="Why. The model is told the reason for a rejection.")
+_VIA = "command line"
+
+
+def _decision_options(function: Callable[..., int]) -> Callable[..., int]:
+    reason = click.option("--reason", default="", help="Why. The model is told the reason for a rejection.")
+    by = click.option("--by", default="", metavar="NAME", help="Who decides. hitl.approvers and selfApproval need it.")
+    shown = click.option(
+        "--fingerprint", metavar="TEXT", help="Decide only if the request has this one. See list --json."
+    )
+    return reason(by(shown(json_option(function))))
 
 
 @click.group(invoke_without_command=True)
@@ -36,11 +49,8 @@ def list_waiting(as_json: bool) -> None:
         exits.print_json(waiting)
         return
     for request in waiting:
-        print(
-            strip_control_codes(
-                f"{request['id']}  asked {request['askedAt'][:16].replace('T', ' ')}\n{describe_approval(request)}\n"
-            )
-        )
+        heading = f"{request['id']}  asked {request['askedAt'][:16].replace('T', ' ')}"
+        print(strip_control_codes(f"{heading}\n{describe_approval(request)}\n{describe_asker(request)}\n"))
     exits.say("Decide with: agentrun approvals approve ID, or reject ID" if waiting else "Nothing is waiting.")
 
 
@@ -50,35 +60,53 @@ def list_waiting(as_json: bool) -> None:
 @click.option(
     "--answer", metavar="TEXT", help="Give this answer in place of the agent's, or add this to a seat's task."
 )
-@_reason_option
-@json_option
-def approve(approval_id: str, changes: tuple[str, ...], answer: str | None, reason: str, as_json: bool) -> int:
+@_decision_options
+def approve(approval_id: str, changes: tuple[str, ...], answer: str | None, **options: Any) -> int:
     """Approve a request, and print the run's result."""
     if not all("=" in change for change in changes):
         raise click.UsageError("--set takes NAME=VALUE, such as --set amount=40.")
-    return _decide(approval_id, True, reason, dict(change.split("=", 1) for change in changes), answer, as_json)
+    return _decide(approval_id, True, dict(change.split("=", 1) for change in changes), answer, **options)
 
 
 @command.command()
 @click.argument("approval_id", metavar="ID")
-@_reason_option
-@json_option
-def reject(approval_id: str, reason: str, as_json: bool) -> int:
+@_decision_options
+def reject(approval_id: str, **options: Any) -> int:
     """Reject a request, and print the run's result."""
-    return _decide(approval_id, False, reason, {}, None, as_json)
+    return _decide(approval_id, False, {}, None, **options)
 
 
 def _decide(
-    approval_id: str, approved: bool, reason: str, typed: dict[str, str], answer: str | None, as_json: bool
+    approval_id: str,
+    approved: bool,
+    typed: dict[str, str],
+    answer: str | None,
+    *,
+    reason: str,
+    by: str,
+    fingerprint: str | None,
+    as_json: bool,
 ) -> int:
     root, store = project_here()
     approval = asyncio.run(run_lookup.find_undecided(store, approval_id))
-    request = approval.request
+    request, host, decider = approval.request, AgentHost(), LOCAL_OWNER.named(by.strip())
     record = asyncio.run(run_lookup.find_run(store, request["runId"]))
     changes = {name: typed_value(text, name, request) for name, text in typed.items()}
-    decided = run_lookup.decision_on(request, approved, reason, changes, answer)
-    host, agent = AgentHost(), run_lookup.agent_of(record, root, shows_cost=as_json)
+    decided = run_lookup.decision_on(request, approved, reason, changes, answer, fingerprint)
+    try:
+        agent = run_lookup.agent_of(record, root, shows_cost=as_json)
+    except (InputError, DefinitionError):
+        if approved:
+            raise
+        asyncio.run(host.reject_and_end(decider, _VIA, store, approval, decided))
+        exits.say(f"Rejected. {record.agent} cannot be loaded here, so the run has ended without an answer.")
+        if as_json:
+            ended = asyncio.run(run_lookup.find_run(store, record.id))
+            exits.print_json(ended.result or {"runId": ended.id, "status": ended.shown_status})
+        return EXIT_CODES["blocked"]
     conversation = host.conversation(agent, record.principal, record.session)
-    return answer_once(
-        conversation, partial(host.decide, LOCAL_OWNER, conversation, approval, decided), as_json=as_json
-    )
+    work = partial(host.decide, decider, conversation, approval, decided, via=_VIA)
+    code = answer_once(conversation, work, as_json=as_json)
+    if (stands := asyncio.run(Approvals(store).find(approval_id))) and stands.outcome:
+        exits.say(strip_control_codes(f"{request['action']}: {describe_decision(stands.to_json())}"))
+    return code

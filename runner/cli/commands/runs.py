@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import json
 
 import click
 
@@ -10,7 +11,7 @@ from runner.cli import exits
 from runner.cli.project_store import json_option, project_here
 from runner.cli.run_report import spend_in_words, steps_in_words, version_in_words
 from runner.core.messages import Json
-from runner.core.text import count, shorten, strip_control_codes
+from runner.core.text import count, describe_decision, shorten, strip_control_codes
 from runner.runtime.run_lookup import find_run
 from runner.runtime.spend_report import is_paid_call, priced_steps, spend_in
 from runner.store.approvals import Approvals
@@ -79,8 +80,24 @@ def show(run_id: str, as_json: bool) -> None:
         "Waiting": ", ".join(f"{one['id']} for {one['action']}" for one in approvals if one["decision"] is None),
         "Problem": shown.get("error", {}).get("message"),
     }
-    parts = [_labelled(facts), steps_in_words(steps) if steps else [], _labelled(after), [shown.get("text", "")]]
+    parts = [_labelled(facts), steps_in_words(steps) if steps else [], *map(_decision, approvals), _labelled(after)]
+    parts.append([shown.get("text", "")])
     print(strip_control_codes("\n\n".join(filter(None, map("\n".join, parts)))))
+
+
+def _decision(approval: Json) -> list[str]:
+    if not (decided := approval["decision"]):
+        return []
+    changes = decided.get("modifications", {})
+    facts = {
+        "Request": f"{approval['id']} for {approval['action']}",
+        "Decision": describe_decision(approval),
+        "When": approval["decidedAt"][:19].replace("T", " "),
+        "From": approval.get("decidedVia"),
+        "Reason": shorten(decided.get("reason", ""), 500),
+        "Edit": changes and json.dumps(changes.get("toolArgs", changes), ensure_ascii=False),
+    }
+    return _labelled(facts)
 
 
 def _labelled(facts: Json) -> list[str]:

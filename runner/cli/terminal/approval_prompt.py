@@ -8,7 +8,7 @@ from collections.abc import Callable
 from runner.cli.exits import say
 from runner.core.approvals import ApprovalRequest, Decision
 from runner.core.errors import InputError
-from runner.core.text import describe_approval, strip_control_codes
+from runner.core.text import describe_approval, describe_asker, strip_control_codes
 from runner.engine.halt import Halt
 
 
@@ -43,6 +43,8 @@ class ApprovalPrompt:
         async with self._one_at_a_time:
             self._clear_the_way()
             say(f"\n{strip_control_codes(describe_approval(request))}")
+            if request["askedBy"]:
+                say(strip_control_codes(describe_asker(request)))
             _forget_typed_keys()
             try:
                 return await self._decide(request)

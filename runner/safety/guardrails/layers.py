@@ -128,10 +128,7 @@ class GuardTools(Layer):
         except Blocked as blocked:
             return ToolResult.error(call, f"Not run: {blocked}")
         if args != call.args:
-            # The result reports what the tool was really given.
-            for record in run.state.tool_calls:
-                if record["id"] == call.id and not record.keys() & {"result", "error"}:
-                    record["args"] = args
+            run.state.set_arguments(call.id, args)
         return await proceed(run, replace(call, args=args))
 
 
