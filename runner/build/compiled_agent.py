@@ -55,12 +55,12 @@ class CompiledAgent:
         return cast(AgentIdentity, {"hash": files.hash(root), **commit_of(root, files.sources)})
 
     @cached_property
-    def masks(self) -> "Masks | None":
+    def input_masks(self) -> "Masks | None":
         if "guardrails" not in self.definition.options:
             return None
         from runner.safety.guardrails.masks import Masks
 
-        return Masks(self.definition)
+        return Masks.of_input(self.definition)
 
     @cached_property
     def snapshot(self) -> str:

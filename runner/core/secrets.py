@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
@@ -52,6 +52,17 @@ def redact_json(value: Any, secrets: Collection[str]) -> Any:
     if isinstance(value, list | tuple):
         return [redact_json(item, secrets) for item in value]
     return redact(value, secrets) if isinstance(value, str) else value
+
+
+def mask_args(value: Any, masks: Mapping[str, str], *, is_args: bool = False) -> Any:
+    """A JSON value in which `masks` replace the texts and numbers under each key `args`."""
+    if not masks:
+        return value
+    if isinstance(value, dict):
+        return {name: mask_args(item, masks, is_args=is_args or name == "args") for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_args(item, masks, is_args=is_args) for item in value]
+    return masks.get(str(value), value) if is_args else value
 
 
 def secrets_within(text: str) -> Iterator[str]:

@@ -126,9 +126,11 @@ async def call_model(
             if bill.reservation:
                 await bill.reservation.settle(closed.model, closed.usage if closed.usage.total_tokens else None)
 
-    reply = None
+    reply, maskers = None, () if purpose == "judge" else run.reply_maskers
     try:
-        reply = await run.step("model", ask, given=request, decode=Reply.from_json, keep=lambda one: one.error is None)
+        reply = await run.step(
+            "model", ask, given=request, decode=Reply.from_json, keep=lambda one: one.error is None, maskers=maskers
+        )
     finally:
         # A result has no cost that the server did not report, unless that would be a way round a limit.
         usage = reply.usage if reply and not (limiters or run.caps) else bill.costed(reply).usage

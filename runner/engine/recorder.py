@@ -11,7 +11,7 @@ from runner.core.events import Event, RunLogEntry
 from runner.core.messages import Json, Message
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.core.secrets import redact_json
+from runner.core.secrets import mask_args, redact_json
 from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.engine.halt import Halt
@@ -177,7 +177,7 @@ class RunRecorder:
         return [agent for end in (*reversed(ends), 0) if (agent := self._agents.get(run.path[:end]))]
 
     def _entry(self, run: Run, kind: str, data: Json) -> RunLogEntry:
-        data = redact_json({"agent": run.agent} | data, run.secrets)
+        data = redact_json({"agent": run.agent} | mask_args(data, run.masked_args), run.secrets)
         identity = [data[name] for name in _IDENTITY.get(kind, data) if name in data]
         same = len(self.logged_ids) if kind in _NEVER_REPLAYED else identity
         key = hashlib.sha256(encode([run.id, run.path, kind, same]).encode()).hexdigest()[:20]

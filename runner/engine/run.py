@@ -21,6 +21,8 @@ from runner.core.usage import Quote, Usage
 from runner.engine.halt import Halt, UnknownOutcome
 
 T = TypeVar("T")
+# Takes what a step was given and its output, and returns the two as they may be stored.
+Masker = Callable[[Any, Any], Awaitable[tuple[Any, Any]]]
 
 
 @dataclass(eq=False, repr=False)
@@ -96,6 +98,10 @@ class Run:
     is_write: bool = False
     # It was resumed from a message that the input guardrails have redacted already.
     is_input_masked: bool = False
+    # They take what output guardrails redact out of a model call, before it is journalled.
+    reply_maskers: tuple[Masker, ...] = ()
+    # Each argument that a tool guardrail redacts anywhere in the run, and its masked form.
+    masked_args: dict[str, str] = field(default_factory=dict)
     _key_counts: Counter[str] = field(default_factory=Counter)
 
     def branch(self, name: str) -> "Run":
@@ -193,10 +199,11 @@ class Run:
         keep: Callable[[T], bool] = lambda output: True,
         changes_world: bool = False,
         write: ToolCall | None = None,
+        maskers: Sequence[Masker] = (),
     ) -> T:
         """Runs `effect` and journals its output, or replays the output that an earlier attempt had for `given`."""
         key = self.next_key(name)
-        input_hash = hashlib.sha256(encode(given).encode()).hexdigest()
+        input_hash = _hash(given)
         if write:
             by = {"agent": self.agent} if self.parent else {}
             self.journal.describe_write(key, {"id": write.id, "name": write.name, "args": write.args, **by})
@@ -209,7 +216,10 @@ class Run:
             raise UnknownOutcome(key)
         output = await (self.interceptor.perform(key, effect) if self.interceptor else effect())
         if keep(output):
-            await self.journal.finish(key, input_hash, encode(output))
+            masked, stored = given, output
+            for masker in maskers:
+                masked, stored = await masker(masked, stored)
+            await self.journal.finish(key, input_hash if masked is given else _hash(masked), encode(stored))
         return output
 
     def result(
@@ -239,6 +249,10 @@ class Run:
         result = replace(self.result(halt.status, stop, halt.failure), approvals=halt.approvals)
         # What the model said on its way to a tool is not an answer.
         return replace(result, text="") if halt.status == "waiting" else result
+
+
+def _hash(given: object) -> str:
+    return hashlib.sha256(encode(given).encode()).hexdigest()
 
 
 class CallableTool(Protocol):

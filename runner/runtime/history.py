@@ -3,9 +3,11 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from runner.core.messages import Message, close_open_calls, estimate_tokens
 from runner.core.results import Result, WriteRecord
+from runner.core.secrets import mask_args
 from runner.core.text import shorten
 from runner.definitions.options import History
 from runner.store.conversations import Exchange
@@ -30,6 +32,11 @@ def exchange_of(result: Result, sender: str, messages: Sequence[Message]) -> Exc
     if result.status == "waiting":
         messages = close_open_calls(messages, "Not run yet: it is waiting for a person's approval.")
     return Exchange(result.run_id, sender, messages, untold)
+
+
+def with_masked_args(message: Message, masks: Mapping[str, str]) -> Message:
+    calls = tuple(replace(call, args=mask_args(call.args, masks, is_args=True)) for call in message.tool_calls)
+    return message if calls == message.tool_calls else replace(message, tool_calls=calls, replay=None)
 
 
 def completed(exchange: Exchange) -> list[Message]:

@@ -61,10 +61,10 @@ class Turn(NamedTuple):
 
 async def storable(compiled: CompiledAgent, opening: Sequence[Message], said: Json) -> tuple[Sequence[Message], Json]:
     """A turn's opening, and what the person reads back of it, without what an input guardrail redacts or blocks."""
-    if not compiled.masks or (len(opening) > 1 and not opening[0].is_unchecked):
+    if not compiled.input_masks or (len(opening) > 1 and not opening[0].is_unchecked):
         return opening, said
-    masked = await compiled.masks.of_messages(opening)
-    words = await compiled.masks.of_input([said["text"], said["textFiles"]])
+    masked = await compiled.input_masks.apply_to_exchange(opening)
+    words = await compiled.input_masks.apply([said["text"], said["textFiles"]])
     if not masked or not words:
         return masked or [WITHHELD_MESSAGE], said_in(WITHHELD_MESSAGE)
     return masked, said | {"text": words[0], "textFiles": words[1]}

@@ -27,7 +27,7 @@ from runner.engine.run import Gate, Run
 from runner.runtime import deletion, history
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
 from runner.runtime.run_log import RunLog, ledger_for
-from runner.runtime.run_lookup import RunTaken, already_decided, find_run
+from runner.runtime.run_lookup import FINAL_STATUSES, RunTaken, already_decided, find_run
 from runner.runtime.turn import WITHHELD_MESSAGE, Turn, storable
 from runner.store import processes
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
@@ -69,7 +69,7 @@ class TurnRunner:
                 said = said_in(sent if isinstance(sent, Message) else Message("user"))
                 self._opening, said = await storable(compiled, turn.opening, said)
                 kept = turn._replace(opening=self._opening)
-                given, texts = kept.stored(self._agent, self._principal, is_masked=compiled.masks is not None)
+                given, texts = kept.stored(self._agent, self._principal, is_masked=compiled.input_masks is not None)
                 name = self._conversation.name
                 record = RunRecord(
                     run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
@@ -232,8 +232,8 @@ class TurnRunner:
         past, senders = [], []
         for exchange in older.values() if compiled.definition.options["history"] else ():
             messages = history.completed(exchange)
-            if compiled.masks and messages[0].is_unchecked:
-                messages = await compiled.masks.of_messages(messages)
+            if compiled.input_masks and messages[0].is_unchecked:
+                messages = await compiled.input_masks.apply_to_exchange(messages)
             if messages:
                 past.append(messages)
                 senders.append(exchange.sender)
@@ -293,6 +293,9 @@ class TurnRunner:
         rows = await self._rows_of_exchange(compiled, run, turn, result)
         result = await run_log.close(run, result) if run_log else result
         await runs.end(result, self._claim, [*rows, *(await run.ledger.rows_due() if run.ledger else ())])
+        is_blocked = result.status == "blocked" and compiled.input_masks is not None
+        if is_blocked or (run.masked_args and result.status in FINAL_STATUSES):
+            await runs.drop_originals(run.id, run.masked_args)
         # It may have asked for approval just as its conversation was deleted.
         if self._can_be_deleted and result.status in ("waiting", "aborted") and await runs.is_discarded(run.id):
             await Approvals(compiled.store).withdraw(run.id, deletion.DELETED.message)
@@ -308,6 +311,9 @@ class TurnRunner:
         elif len(messages) <= len(self._opening):
             # The guardrails may not have had their turn.
             messages = self._opening
+        # A test's conversation is not stored, and its recording has the arguments as the model wrote them.
+        if run.masked_args and not run.interceptor:
+            messages = [history.with_masked_args(message, run.masked_args) for message in messages]
         if not isinstance(limits := compiled.definition.options["history"], dict):
             return rows
         exchanges, exchange = self._conversation.exchanges, history.exchange_of(result, self._user, messages)

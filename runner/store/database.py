@@ -25,8 +25,8 @@ class Database(Protocol):
     async def write(self, *statements: Statement, durable: bool = False) -> int:
         """Run one transaction, and return how many rows its last statement changed. `durable` waits for the disk."""
 
-    async def scrub(self) -> None:
-        """Leave no copy of deleted rows in the store's files."""
+    async def scrub(self, *, quickly: bool = False) -> None:
+        """Leave no copy of deleted rows in the store's files. `quickly` does only what a turn can wait for."""
 
     async def is_alive(self, process: str) -> bool:
         """Whether a process still runs. `process` is what `this_process` gave in one that has used this store."""

@@ -81,8 +81,9 @@ class PostgresDatabase:
 
         return await self._run(attempt)
 
-    async def scrub(self) -> None:
-        await self._run(partial(_for_each_table, "VACUUM"))
+    async def scrub(self, *, quickly: bool = False) -> None:
+        if not quickly:
+            await self._run(partial(_for_each_table, "VACUUM"))
 
     async def is_alive(self, process: str) -> bool:
         # Just after an outage, nobody has had the time to show that they are. The server's start does not mark the

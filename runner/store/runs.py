@@ -3,13 +3,13 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.results import AgentIdentity, Result
-from runner.core.secrets import redact
+from runner.core.secrets import mask_args, redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 from runner.store.journal import writes_of
@@ -109,6 +109,16 @@ class Runs:
             ("UPDATE texts SET text = ? WHERE hash = ?", (encode([instead]), _message_key(run_id))),
             ("UPDATE runs SET input = ? WHERE id = ?", (encode(run.input | {"message": instead.text}), run_id)),
         ]
+
+    async def drop_originals(self, run_id: str, masked_args: Mapping[str, str]) -> None:
+        """Remove what guardrails stopped from a run that has ended for good, and so needs no replies to replay."""
+        statements: list[Statement] = [("DELETE FROM steps WHERE run_id = ? AND tool_call IS NULL", (run_id,))]
+        for table, column, of_run in (("approvals", "request", "run_id"), ("runs", "result", "id")):
+            rows = await self._database.query(f"SELECT id, {column} FROM {table} WHERE {of_run} = ?", (run_id,))
+            update = f"UPDATE {table} SET {column} = ? WHERE id = ?"
+            statements += [(update, (encode(mask_args(json.loads(text), masked_args)), key)) for key, text in rows]
+        await self._database.write(*statements)
+        await self._database.scrub(quickly=True)
 
     async def is_discarded(self, run_id: str) -> bool:
         """Whether its conversation has been deleted."""

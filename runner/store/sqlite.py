@@ -14,6 +14,7 @@ from runner.store.migrations import MIGRATIONS
 from runner.store.processes import is_running_here
 
 _BUSY_SECONDS = 30
+_QUICK_SCRUB_MS = 100
 
 
 class SqliteDatabase:
@@ -44,8 +45,14 @@ class SqliteDatabase:
                 if durable:
                     connection.execute("PRAGMA synchronous = NORMAL")
 
-    async def scrub(self) -> None:
+    async def scrub(self, *, quickly: bool = False) -> None:
         with self._connected() as connection:
+            if quickly:
+                # Deleted rows are overwritten, so only the log has them. A reader may keep it for a while longer.
+                connection.execute(f"PRAGMA busy_timeout = {_QUICK_SCRUB_MS}")
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+                return
             connection.execute("VACUUM")
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreError(f"Another program is reading {self._path}, so it could not be cleaned. Try again.")
@@ -89,6 +96,7 @@ class SqliteDatabase:
         weakref.finalize(self, connection.close)
         _use_write_ahead_log(connection)
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
         self._migrate(connection)
         return connection
 

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from runner.core.events import Event
 from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, exchanges
-from runner.core.model import Failure
+from runner.core.model import Failure, Reply, Request
 from runner.core.results import Result
 from runner.engine.layers import Layer, Next
 from runner.engine.recorder import WITHHELD
 from runner.engine.run import Run
 from runner.formats.json_schema import schema_errors
 from runner.safety.guardrails.checks import Check
-from runner.safety.guardrails.screen import Blocked, screen
+from runner.safety.guardrails.masks import Masks, ReplyMasker
+from runner.safety.guardrails.screen import Blocked, screen, texts_in
 
 
 class GuardInput(Layer):
@@ -71,8 +72,11 @@ class GuardOutput(Layer):
     def __init__(self, checks: Sequence[Check], form: Json | None) -> None:
         self._checks, self._form = checks, form
         self._holds = any(check.entry.action != "warn" for check in checks)
+        self._masks = Masks(checks) if any(check.entry.action == "redact" for check in checks) else None
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
+        if self._masks:
+            run = replace(run, reply_maskers=(ReplyMasker(self._masks), *run.reply_maskers))
         try:
             if not self._holds:
                 return await self._screened(run, messages, await proceed(run, messages))
@@ -121,6 +125,15 @@ class GuardOutput(Layer):
 class GuardTools(Layer):
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
+        self._masks = Masks([check for check in checks if check.entry.action == "redact"])
+
+    async def model(self, run: Run, request: Request, proceed: Next[Request, Reply]) -> Reply:
+        """Notes what will be redacted, since a call is logged and put to an approver before it is checked."""
+        reply = await proceed(run, request)
+        if texts := list(texts_in([call.args for call in reply.message.tool_calls])):
+            masked = await self._masks.apply(texts) or [WITHHELD] * len(texts)
+            run.masked_args.update((text, mask) for text, mask in zip(texts, masked, strict=True) if text != mask)
+        return reply
 
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         try:
