@@ -11,11 +11,13 @@ import click
 from runner.build.compiled_agent import CompiledAgent
 from runner.cli import exits
 from runner.cli.terminal.display import Display
-from runner.core.errors import InputError, VoiceError
+from runner.core.errors import InputError, SpendRefused, VoiceError
 from runner.core.events import Emit
+from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.core.secrets import redact
 from runner.core.text import strip_control_codes
+from runner.runtime.metering import metering
 from runner.voice.engines import listener_for, settings_of, speaker_for
 from runner.voice.recordings import no_speech_in, read_aloud, read_recording
 
@@ -33,8 +35,8 @@ def _with_progress(work: Callable[[Emit], Awaitable[T]]) -> T:
         display.close()
 
 
-def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
-    """Transcribe the recordings. Raises VoiceError."""
+def words_in(paths: Sequence[str], compiled: CompiledAgent, principal: Principal) -> str:
+    """Transcribe the recordings. Raises VoiceError and SpendRefused."""
     try:
         listener = listener_for(settings_of(compiled))
         sounds = [read_recording(path) for path in paths]
@@ -44,7 +46,8 @@ def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
     async def listen(emit: Emit) -> list[str]:
         return [await listener.transcribe(sound, emit) for sound in sounds]
 
-    texts = _with_progress(listen)
+    with metering(compiled.definition, [compiled.model], principal):
+        texts = _with_progress(listen)
     for path, text in zip(paths, texts, strict=True):
         if not any(map(str.isalnum, text)):
             raise click.ClickException(no_speech_in(path))
@@ -53,9 +56,10 @@ def words_in(paths: Sequence[str], compiled: CompiledAgent) -> str:
 
 
 class SpokenAnswer:
-    def __init__(self, path: str, compiled: CompiledAgent, attached: Sequence[str]) -> None:
+    def __init__(self, path: str, compiled: CompiledAgent, principal: Principal, attached: Sequence[str]) -> None:
         """Saves an answer as speech. Its settings are checked before the model is asked."""
         self._name, self._path = path, Path(path).expanduser()
+        self._compiled, self._principal = compiled, principal
         if self._path.suffix.lower() != ".wav":
             raise click.UsageError("--speak takes the name of a file that ends in .wav, as in  --speak answer.wav")
         target = self._path if self._path.exists() else self._path.parent
@@ -80,12 +84,14 @@ class SpokenAnswer:
         why = "there is no whole answer."
         if result and result.status == "completed":
             try:
-                if sound := _with_progress(lambda emit: read_aloud(result.text, self._speaker, emit)):
+                with metering(self._compiled.definition, [self._compiled.model], self._principal):
+                    sound = _with_progress(lambda emit: read_aloud(result.text, self._speaker, emit))
+                if sound:
                     self._path.write_bytes(sound.wav())
                     exits.say(f"The spoken answer is in {self._name}.")
                     return True
                 why = "the answer has no words to read aloud."
-            except (VoiceError, OSError) as error:
+            except (VoiceError, SpendRefused, OSError) as error:
                 why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
         exits.say(f"{self._name} was not written: {why}")
         return False

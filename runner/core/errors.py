@@ -40,6 +40,9 @@ class VoiceError(AgentrunError):
 class SpendRefused(AgentrunError):
     """A cap on spend does not allow a paid call."""
 
+    exit_code = EXIT_CODES["stopped"]
+    kind = "spendLimit"
+
 
 def user_message(error: BaseException) -> str:
     """What to show for any exception. The text of an unforeseen one is left out, as it could hold a secret."""

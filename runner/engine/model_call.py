@@ -1,5 +1,6 @@
 """One model call within a run: journalled, charged, and held to the run's limits."""
 
+import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -232,6 +233,10 @@ async def _metered(run: Run, purpose: str, quote: Quote) -> AsyncIterator[Callab
         raise SpendRefused(halt.failure.message if halt.failure else "") from None
     try:
         yield reported.append
+    except asyncio.CancelledError:
+        # The provider bills for a request that nobody waits for any more.
+        reported.append(quote.least)
+        raise
     finally:
         usage = next(iter(reported), None)
         if reservation:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from runner.core.events import Emit
 from runner.core.model import Model, Reply, Request
@@ -14,19 +15,25 @@ _MILLION = 1_000_000
 
 
 def listed_cost(provider: Provider, model: str, usage: Usage) -> float | None:
-    """The cost at the list price in genai-prices, which takes a sixth of a second to import."""
-    if provider.price_list is None:
-        return None
-    import genai_prices
-
-    counts = genai_prices.Usage(
+    return listed_cost_of_units(
+        provider,
+        model,
         input_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         web_searches=usage.web_searches,
     )
+
+
+def listed_cost_of_units(provider: Provider, model: str, **units: Any) -> float | None:
+    """The cost at the list price in genai-prices, which names the units, and takes a sixth of a second to import."""
+    if provider.price_list is None:
+        return None
+    import genai_prices
+
     try:
+        counts = genai_prices.Usage(**units)
         return float(genai_prices.calc_price(counts, model, provider_id=provider.price_list).total_price)
     except (LookupError, ValueError):
         return None

@@ -69,8 +69,8 @@ async def claim_alert(database: Database, cap: Cap, user: str, percent: int, spe
 
 async def current_alerts(database: Database, limit: int) -> list[Json]:
     """The newest alert of each cap whose period is not over, with those of single users last."""
-    names = ("resetsOn", "agent", "metric", "user", "limit", "percent", "value")
-    sql = f"""SELECT resets_on, agent, metric, user_id, cap, percent, spent FROM spend_alerts WHERE resets_on > ?
+    names = ("resetsOn", "agent", "metric", "user", "limit", "percent", "value", "at")
+    sql = f"""SELECT resets_on, agent, metric, user_id, cap, percent, spent, at FROM spend_alerts WHERE resets_on > ?
         ORDER BY metric = '{PER_USER}', at DESC, percent DESC LIMIT ?"""
     newest: dict[tuple[str, ...], Json] = {}
     for row in await database.query(sql, (datetime.date.today().isoformat(), 2 * limit)):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from runner.core.errors import VoiceError
+from runner.core.errors import SpendRefused, VoiceError
 from runner.core.events import Emit, Event, notice
 from runner.voice.engines import Speaker
 from runner.voice.sentences import SentenceStream
@@ -42,5 +42,5 @@ class Reader:
         try:
             while sentence := await self._waiting.get():
                 self._play(sentence, await self._speaker.say(sentence, self._emit))
-        except VoiceError as error:
+        except (VoiceError, SpendRefused) as error:
             self._emit(notice(f"The answer cannot be read aloud. {error}"))

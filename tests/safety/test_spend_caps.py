@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.provider import Answer, delta, ending, fails, says
+from tests.support.provider import Answer, claude_says, delta, ending, fails, says
 from tests.support.serving import eventually
 from tests.support.store import run_sql, store_bytes
 
@@ -173,3 +173,44 @@ def test_a_second_opinion_that_does_not_fit_never_stops_the_answer(project, prov
     result = project.run(capped(project, "maxDailyCostUSD: 1", opinion), "Hi", "--json").json
     assert (result["status"], len(provider.requests)) == ("completed", 1)
     assert "a day was reached" in result["consensus"]["details"][0]
+
+
+def test_embeddings_count_in_and_outside_a_run_and_none_is_made_at_the_cap(project, provider):
+    def answer(request):
+        if "input" not in request.body:
+            return says("Hello.")
+        data = [{"index": at, "embedding": [1, 0]} for at in range(len(request.body["input"]))]
+        # It costs a dollar.
+        return fails(200, {"data": data, "usage": {"prompt_tokens": 50_000_000}})
+
+    provider.otherwise = answer
+    project.write(".env", f"OPENAI_BASE_URL={provider.url}\nOPENAI_API_KEY=sk-test-123456\n")
+    project.write("agents/help.md", "# Returns\n\nPlants can be returned for 30 days.")
+    rag = "rag: {documents: [help.md], vectorStore: {embeddingModel: 'openai:text-embedding-3-small'}}\nmemory: true"
+    agent = project.agent(PRICE + rag)
+    project.run("search", agent, "plants")
+    project.run(agent, "Can plants be returned?")
+    project.run("memory", "search", agent, "plants")
+    made = len(provider.requests)
+    assert spent(project) == pytest.approx(made) and made > 4
+    capped(project, f"maxDailyCostUSD: {made}", rag)
+    assert project.run(agent, "Can ferns be returned?").code == 3
+    found = project.run("search", agent, "plants")
+    assert "30 days" in found.out and len(provider.requests) == made
+
+
+def test_a_batch_tries_capped_rows_again_at_its_next_start(project, provider):
+    project.write("rows.csv", "message\nOne\nTwo\nThree\n")
+    for cap, requests in ((1, 1), (9, 3)):
+        project.run("batch", capped(project, f"maxMonthlyCostUSD: {cap}"), "rows.csv", "--out", "out.csv")
+        assert len(provider.requests) == requests
+    assert (project.root / "out.csv").read_text().count("completed") == 3
+
+
+def test_a_reply_that_is_stopped_is_costed_from_the_counts_that_had_come(project, provider):
+    provider.will(Answer([*claude_says("word " * 8).parts[:3], threading.Event()]))
+    agent = project.agent(
+        "apiKey: k\nprice: {input: 1000, output: 1000}\ncontrols: {maxDurationMs: 1000}", model="anthropic-compatible:m"
+    )
+    usage = project.run(agent, "word " * 500, "--json").json["usage"]
+    assert (usage["promptTokens"], usage["completionTokens"], usage["costUSD"], spent(project)) == (10, 10, 0.02, 0.02)

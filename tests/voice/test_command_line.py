@@ -114,3 +114,18 @@ def test_a_blocked_answer_is_not_spoken(project, provider, audio, voiced):
     outcome = project.run(voiced(more="guardrails: {output: [{words: [swordfish]}]}"), "Hi", "--speak", "out.wav")
     assert outcome.code == 3, outcome.err
     assert not audio.said and not (project.root / "out.wav").exists()
+
+
+def test_speech_is_in_the_ledger_and_under_the_caps(project, provider, audio):
+    project.write(".env", f"OPENAI_BASE_URL={audio.url}\nOPENAI_API_KEY=sk-test-123456\n")
+    project.write("question.wav", question().wav())
+    voice = "price: {input: 0, output: 0}\nvoice: {stt: 'openai:whisper-1', tts: 'openai:tts-1'}\n"
+    project.run(project.agent(voice), "--attach", "question.wav", "--speak", "out.wav", "--user", "ana")
+    rows = project.run("usage", "--by", "model,user", "--json").json["rows"]
+    assert {row["model"]: row["costUSD"] for row in rows if row["user"] == "ana"} == pytest.approx(
+        {"openai:whisper-1": question().seconds / 10_000, "openai:tts-1": 6 * 15e-6, "openai-compatible:test": 0}
+    )
+    agent = project.agent(voice + "controls: {maxDailyCostUSD: 0.0001}")
+    refused = project.run(agent, "--attach", "question.wav")
+    assert (refused.code, len(audio.heard)) == (3, 1) and "a day was reached" in refused.err
+    assert "out.wav was not written" in project.run(agent, "Hi", "--speak", "out.wav").err and len(audio.said) == 1

@@ -16,6 +16,7 @@ from runner.cli.project_store import json_option
 from runner.cli.terminal.approval_prompt import is_interactive
 from runner.cli.terminal.display import Display
 from runner.core.events import Emit, Event, ignore
+from runner.core.principal import LOCAL_OWNER
 from runner.core.secrets import redact
 from runner.core.text import count, listing, shorten, strip_control_codes
 from runner.definitions.files import Files
@@ -31,6 +32,7 @@ from runner.memory.traces import Trace
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
+from runner.runtime.metering import metering
 from runner.store.database import Database
 from runner.store.erasure import data_about, forget
 from runner.store.invites import Invites
@@ -137,7 +139,7 @@ def search(
     as_json: bool,
 ) -> None:
     """Show what the agent would recall, and change nothing. With - as QUERY, read one question a line."""
-    _, memory = _memory(file, variables, seat, embeds=True)
+    payer, memory = _memory(file, variables, seat, embeds=True)
 
     async def show(queries: Iterable[str], emit: Emit) -> None:
         for query in queries:
@@ -162,7 +164,7 @@ def search(
                     )
                 )
 
-    with _showing() as emit:
+    with _showing() as emit, metering(payer.definition, payer.all_plans, LOCAL_OWNER.named(user)):
         asyncio.run(show(queries_in(words), emit))
 
 
@@ -194,7 +196,7 @@ def import_(file: str, user: str, variables: dict[str, Any], seat: str | None) -
 
         return await transfer.import_lines(await memory.open(user, time.time(), emit), lines, report)
 
-    with _showing() as emit:
+    with _showing() as emit, metering(node.definition, node.all_plans, LOCAL_OWNER.named(user)):
         added = asyncio.run(add(emit))
     options = memory.settings.options
     limits = ["'types'"] * ("types" in options) + ["'keepDays'"] * ("keepDays" in options)

@@ -79,11 +79,11 @@ def command(
     if speak is not None:
         from runner.cli.speech import SpokenAnswer
 
-        spoken = SpokenAnswer(speak, compiled, recordings)
+        spoken = SpokenAnswer(speak, compiled, conversation.principal, recordings)
     if recordings:
         from runner.cli.speech import words_in
 
-        transcript = words_in(recordings, compiled)
+        transcript = words_in(recordings, compiled, conversation.principal)
     message = replace(attached, text=read_message((*words, transcript) if transcript else words) + attached.text)
     if spoken:
         spoken.prepare()

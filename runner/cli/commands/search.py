@@ -10,6 +10,7 @@ from runner.build.checker import check
 from runner.cli import exits
 from runner.cli.arguments import agent_path, queries_in, var_option
 from runner.cli.terminal.display import Display
+from runner.core.principal import LOCAL_OWNER
 from runner.core.text import strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, errors_in
@@ -17,6 +18,7 @@ from runner.knowledge.documents import Documents
 from runner.knowledge.retrieval import Search
 from runner.plugin.feature import CheckContext
 from runner.plugin.overrides import Overrides
+from runner.runtime.metering import metering
 from runner.store.location import open_store
 
 
@@ -40,7 +42,8 @@ def command(file: str, words: tuple[str, ...], variables: dict[str, object], as_
         raise DefinitionError(problems)
     search = Documents(node, open_store(definition.root, definition.env)).search_for()
     assert search is not None
-    asyncio.run(_show(search, queries_in(words), as_json))
+    with metering(definition, node.all_plans, LOCAL_OWNER):
+        asyncio.run(_show(search, queries_in(words), as_json))
 
 
 async def _show(search: Search, queries: Iterable[str], as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { columnChart, rowChart } from "./charts.js";
 import { fill, h } from "./dom.js";
-import { agentName, state } from "./state.js";
+import { agentName, onRefresh, state } from "./state.js";
 import { cost, count, number, person, when } from "./wording.js";
 
 const STATUSES = {
@@ -43,34 +43,90 @@ function runsTable(runs) {
   const row = (run) => {
     const [tone, words] = STATUSES[run.status] ?? ["", run.status];
     const message = run.message ?? h("em", { class: "muted" }, "Private");
-    const cells = [when(run.startedAt), agentName(run.agent), person(run.user), message, h("span", { class: `badge ${tone}` }, words), run.usage ? number(run.usage.totalTokens) : "Unknown", cost(run.usage)];
+    const cells = [when(run.startedAt), agentName(run.agent), person(run.user), message, h("span", { class: `badge ${tone}` }, words), number(run.usage.totalTokens), cost(run.usage)];
     return h("tr", {}, cells.map((cell, at) => h("td", { class: at > 4 ? "right" : at === 3 ? "message" : null, title: at === 3 ? run.message : null }, cell)));
   };
   return h("div", { class: "scrolls", tabindex: 0, role: "region", "aria-label": "Latest runs" },
     h("table", { class: "runs" }, h("thead", {}, h("tr", {}, columns.map((name, at) => h("th", { scope: "col", class: at > 4 ? "right" : null }, name)))), h("tbody", {}, runs.map(row))));
 }
 
-export async function runsView() {
-  const [usage, runs] = await Promise.all([api("GET", "/api/usage"), api("GET", "/api/runs")]);
+function report(usage, runs, chosen) {
   const heading = h("div", {}, h("h1", {}, "Runs and spend"), h("p", { class: "muted" }, `${state.me.user ? "Your" : "Everyone's"} use in the last ${usage.days} days`));
   if (!runs.length && !usage.rows.length) {
-    return h("div", { class: "sheet stack" }, heading, h("div", { class: "empty" }, h("h2", {}, "No runs yet"), h("p", { class: "muted" }, "Each message to an agent is one run.")));
+    return [heading, h("div", { class: "empty" }, h("h2", {}, "No runs yet"), h("p", { class: "muted" }, "Each message to an agent is one run."))];
   }
   const sum = total(usage.rows), drawn = h("div", { class: "charts" });
   const unpriced = [...new Set(usage.rows.filter((row) => row.costUSD == null).map((row) => row.model))];
-  const buttons = Object.keys(MEASURES).map((name) => h("button", { class: "button quiet", onclick: () => choose(name) }, name));
+  const buttons = Object.keys(MEASURES).map((name) => h("button", { class: "button quiet", onclick: () => draw((chosen.measure = name)) }, name));
 
-  function choose(measure) {
+  function draw(measure) {
     for (const button of buttons) button.setAttribute("aria-pressed", button.textContent === measure);
     fill(drawn, charts(usage, measure));
   }
 
-  choose(sum.costUSD ? "Cost" : "Tokens");
+  draw(chosen.measure ?? (sum.costUSD ? "Cost" : "Tokens"));
   const figures = Object.entries({ Spend: cost(sum), Tokens: number(sum.tokens), "Model calls": number(sum.calls) });
-  return h("div", { class: "sheet stack" },
+  return [
     h("div", { class: "row spread" }, heading, h("div", { class: "switch", role: "group", "aria-label": "Charts show" }, buttons)),
     h("dl", { class: "figures" }, figures.map(([name, value]) => h("div", { class: "card" }, h("dt", { class: "muted small" }, name), h("dd", {}, value)))),
     unpriced.length > 0 && h("p", { class: "note" }, `No price is known for ${unpriced.join(", ")}. Give one with “price” in the agent's file.`),
     drawn,
-    h("section", { class: "card stack" }, h("h2", {}, "Latest runs"), runsTable(runs)));
+    h("section", { class: "card stack" }, h("h2", {}, "Latest runs"), runsTable(runs)),
+  ];
+}
+
+export async function runsView() {
+  const view = h("div", { class: "sheet stack" }), chosen = {};
+  const controls = () => [...view.querySelectorAll("button, .scrolls")];
+  let shown;
+
+  async function update() {
+    const found = await Promise.all([api("GET", "/api/usage"), api("GET", "/api/runs")]);
+    if (shown === (shown = JSON.stringify(found))) return;
+    // New figures must not cost the reader their place.
+    const focused = controls().indexOf(document.activeElement);
+    const places = [view.parentElement, view.querySelector(".scrolls")].map((one) => [one?.scrollLeft, one?.scrollTop]);
+    fill(view, report(...found, chosen));
+    [view.parentElement, view.querySelector(".scrolls")].forEach((one, at) => one?.scrollTo(...places[at]));
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+
+  await update();
+  onRefresh(view, update);
+  return view;
+}
+
+const PERIODS = { maxMonthlyCostUSD: "a month", maxDailyCostUSD: "a day", maxDailyCostPerUserUSD: "a day for each user" };
+
+function alertInWords({ agent, metric, user, limit, percent, value }) {
+  const whose = metric === "maxDailyCostPerUserUSD" ? ` for ${user || "callers without a name"}` : "";
+  const what = value >= limit ? "reached" : percent === 100 ? "turned a message away at" : `passed ${percent}% of`;
+  return `${agentName(agent)}${whose} ${what} its limit of ${cost({ costUSD: limit })} ${PERIODS[metric]}.`;
+}
+
+/** A line, on every tab, that tells the owner of the caps that are nearly or wholly spent, until they dismiss it. */
+export function spendAlerts() {
+  const bar = h("div", { role: "status" });
+  let shown;
+
+  async function update() {
+    // Without the user's name, which must not stay in this browser.
+    const key = (alert) => alert.at;
+    const seen = JSON.parse(localStorage.getItem("seenSpendAlerts") ?? "[]");
+    const current = await api("GET", "/api/usage/alerts"), news = current.filter((alert) => !seen.includes(key(alert)));
+    if (shown === (shown = news.map(key).join())) return;
+    const dismiss = () => {
+      localStorage.setItem("seenSpendAlerts", JSON.stringify(current.map(key)));
+      fill(bar);
+    };
+    const lines = [...news.slice(0, 3).map(alertInWords), ...(news.length > 3 ? [`And ${news.length - 3} more.`] : [])];
+    fill(bar, news.length > 0 && h("p", { class: "note warn trouble" }, lines.join(" "), " ", h("button", { class: "button quiet", onclick: dismiss }, "Dismiss")));
+  }
+
+  if (!state.me.user) {
+    onRefresh(bar, update);
+    // The next regular refresh reports a failure.
+    update().catch(() => {});
+  }
+  return bar;
 }

@@ -10,10 +10,11 @@ from functools import partial
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from runner.build.compiled_agent import CompiledAgent
-from runner.core.errors import VoiceError
+from runner.core.errors import SpendRefused, VoiceError
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.principal import Principal
+from runner.runtime.metering import metering
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import Authenticator, HttpError
 from runner.server.endpoints import ServerContext, agent_called, field, invalid, read_json, refuse_unknown_fields
@@ -86,6 +87,8 @@ class VoiceSocket:
             name = self._socket.path_params["agent"]
             logger.error(f"{name}: {error}", extra={"agent": name})
             error = HttpError(503, "voice_failed", str(error))
+        elif isinstance(error, SpendRefused):
+            error = HttpError(429, "spend_limit", str(error))
         refusal = self._explain(error)
         self.send_json({"type": "problem", "code": refusal.code, "message": str(refusal)})
 
@@ -94,7 +97,10 @@ class VoiceSocket:
         agent, host = await self._check(), self._context.host
         conversation = host.conversation(agent, self._principal, self._socket.path_params["session"])
         # Hearing and speaking take as much work as the run between them, so they are under its slot.
-        with host.run_slot(admission := host.admit(self._principal, "chat")):
+        with (
+            host.run_slot(admission := host.admit(self._principal, "chat")),
+            metering(agent.compiled.definition, [agent.compiled.model], self._principal),
+        ):
             yield agent.compiled, partial(host.send, conversation, admission=admission)
 
     async def _admit(self) -> None:
