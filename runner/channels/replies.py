@@ -1,15 +1,21 @@
 """A run's result, and a request for approval, as messages."""
 
 from runner.core.messages import Json
+from runner.core.text import describe_writes
 
 WAITING = "This needs a person's approval. I will answer here once it has been decided."
 
 
 def reply_for(result: Json) -> str:
     """The answer, in Markdown. A failure's details may name keys and hosts, so they go only to the log."""
+    return "\n\n".join(filter(None, [_answer(result), describe_writes(result)]))
+
+
+def _answer(result: Json) -> str:
     status, text = result["status"], result["text"].strip()
     if status in ("failed", "aborted", "toolCalls"):
-        return "Sorry, something went wrong, and I have no answer. Please try again later."
+        may_repeat = all(one["outcome"] == "failed" for one in result.get("writes", ()))
+        return "Sorry, something went wrong, and I have no answer." + " Please try again later." * may_repeat
     if status == "refused":
         return text or "I cannot help with that."
     if status != "completed":

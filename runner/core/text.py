@@ -110,3 +110,11 @@ def describe_decision(approval: Json) -> str:
         name = decided.get("by") or _NAMELESS.get(who := approval.get("decidedBy", ""), who)
         words = f"{verdict} by {name}." if name else f"{verdict}."
     return " ".join(filter(None, [words, _OUTCOMES.get(approval.get("outcome", "")), approval.get("outcomeDetail")]))
+
+
+def describe_writes(result: Json) -> str:
+    """What a run that gave no whole answer did all the same, without the arguments. Empty if nothing."""
+    writes = () if result["status"] == "completed" else result.get("writes", ())
+    endings = {"done": "was done", "failed": "failed", "unknown": "may or may not have taken effect"}
+    told = [f"{one['name']} {endings[one['outcome']]}" for one in writes]
+    return f"So far, {listing(told)}." if told else ""

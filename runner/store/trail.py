@@ -76,6 +76,13 @@ class Trail:
         about = {name: last[name] for name in ("runId", "agent", "definition")} | {"sequence": last["sequence"] + 1}
         await self.append([about | {"kind": kind, "timestamp": int(time.time() * 1000), "payload": payload}], user)
 
+    async def note_read(self, run_id: str, agent: str, definition: Json, user: str) -> None:
+        """Record that the owner's token read a user's run, audited or not. Polling is noted once a minute."""
+        unaudited = {"runId": run_id, "agent": agent, "definition": definition, "sequence": -1, "kind": ""}
+        last = [unaudited, *await self.of_run(run_id)][-1]
+        if last["kind"] != "runRead" or time.time() - last["timestamp"] / 1000 > 60:
+            await self.add_after(last, "runRead", {"readBy": "owner", "user": user}, user)
+
     async def events(self, after: int = 0) -> AsyncIterator[Json]:
         while page := await self._select("position > ?", after, limit=f"LIMIT {_PAGE}"):
             for event in page:

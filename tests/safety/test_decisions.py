@@ -237,3 +237,23 @@ def test_the_server_applies_the_same_rules(project, shop, serve):
     (project.root / "agents/a.yaml").unlink()
     assert [decide(server, gone, token, False).status_code for token in (eve, raj)] == [403, 200]
     assert server.get(f"/api/runs/{gone['runId']}", ana)["status"] == "blocked"
+
+
+def test_the_owners_read_of_a_colleagues_run_is_in_the_audit_trail(project, provider, serve):
+    agent = project.agent()
+    server = serve()
+    ann = server.invite("ann")
+    theirs, own = (server.say("Hi", token)[-1]["runId"] for token in (ann, None))
+    server.get(f"/api/runs/{theirs}", ann)
+    server.get(f"/api/runs/{own}")
+    assert [server.get(f"/api/runs/{theirs}?user=ann")["text"] for _ in range(2)] == ["Hello."] * 2
+    (read,) = [one for one in project.run("audit", "export").lines if "kind" in one]
+    assert (read["kind"], read["runId"], read["payload"]) == ("runRead", theirs, {"readBy": "owner", "user": "ann"})
+    project.run("memory", "forget", agent, "--user", "ann", "--yes")
+    assert '"ann"' not in project.run("audit", "export").out and project.run("audit", "verify").code == 0
+
+
+def test_a_refund_is_reported_though_the_model_then_fails(project, provider, shop):
+    provider.will(refunds(80), fails(400))
+    outcome = project.run(project.agent(refund_tool(shop, "askWhen: false")), "Go")
+    assert outcome.code == 1 and "refund was done" in outcome.err

@@ -10,7 +10,7 @@ from runner.cli.terminal.progress import Downloads
 from runner.cli.terminal.seats import Seats
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.core.text import count, describe_approval, listing, shorten, strip_control_codes
+from runner.core.text import count, describe_approval, describe_writes, listing, shorten, strip_control_codes
 
 if TYPE_CHECKING:
     from runner.cli.terminal.live_lines import LiveLines
@@ -141,6 +141,8 @@ class Display:
             self._log(*_about_sources(result))
         if ending := _ending(result):
             self._log(ending)
+        if writes := describe_writes(result):
+            self._log(writes)
 
     def _draw_board(self) -> None:
         if not self._on_terminal or not self._seats.at_work:

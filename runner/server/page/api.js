@@ -1,24 +1,25 @@
 // Calls to the server, with the token of whoever has signed in.
 
 const KEY = "agentrun.token";
-// For a browser that keeps nothing, the token lasts as long as the tab.
+// A tab holds its own token, so a link that is opened in another never changes who this one acts as.
 let held = "";
 
-export function token() {
+/** Null where the browser keeps nothing, and then a token lasts as long as the tab. */
+function stored(use) {
   try {
-    return held || localStorage.getItem(KEY) || "";
+    return use(localStorage) ?? "";
   } catch {
-    return held;
+    return null;
   }
 }
 
-export function keepToken(value) {
-  held = value;
-  try {
-    if (value) localStorage.setItem(KEY, value);
-    else localStorage.removeItem(KEY);
-  } catch {}
-}
+export const token = () => held;
+export const rememberedToken = () => stored((storage) => storage.getItem(KEY));
+export const holdToken = (value) => void (held = value);
+export const rememberToken = () => stored((storage) => storage.setItem(KEY, held));
+
+/** Every other tab sees it go, and signs out too. */
+export const forgetToken = () => stored((storage) => storage.removeItem(KEY));
 
 function failure(message, status, code) {
   return Object.assign(new Error(message), { status, code });
@@ -30,7 +31,7 @@ function unreachable(error) {
 
 /** The response itself, if it is a success. */
 export async function request(method, path, body, signal) {
-  const headers = { authorization: `Bearer ${token()}` };
+  const sent = held, headers = { authorization: `Bearer ${sent}` };
   if (body !== undefined) headers["content-type"] = "application/json";
   const response = await fetch(path, { method, headers, body: JSON.stringify(body), signal }).catch((error) => {
     throw unreachable(error);
@@ -38,7 +39,8 @@ export async function request(method, path, body, signal) {
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   const thrown = failure(error?.message ?? `The server answered with ${response.status}.`, response.status, error?.code);
-  if (response.status === 401) dispatchEvent(new CustomEvent("signed-out", { detail: thrown.message }));
+  // The refusal of an earlier token says nothing about the one that is held now.
+  if (response.status === 401 && sent === held) dispatchEvent(new CustomEvent("signed-out", { detail: thrown.message }));
   throw thrown;
 }
 

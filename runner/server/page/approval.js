@@ -1,8 +1,9 @@
 // One request for approval, and the buttons that decide it.
 
 import { api, path } from "./api.js";
+import { decisionView, verdictOf } from "./decision.js";
 import { announce, fill, h, uniqueId } from "./dom.js";
-import { refreshSoon } from "./state.js";
+import { onRefresh, refreshSoon, state } from "./state.js";
 import { argumentsEditor, labelled, valueView } from "./values.js";
 import { label, when } from "./wording.js";
 
@@ -14,6 +15,23 @@ const TITLES = {
   emergent: ({ agent, action }) => `${agent} wants to bring in ${action}`,
   strategy: ({ agent, action }) => `${agent} wants to switch to ${action}`,
 };
+const PAUSE_MS = 700;
+let pauseTimer = null;
+
+/** Turns every card's buttons off for a moment, so that a click which was meant for one card cannot land on another. */
+function pauseButtons() {
+  const mark = () => document.querySelectorAll(".approval button").forEach((button) => (button.ariaDisabled = pauseTimer ? "true" : null));
+  clearTimeout(pauseTimer);
+  pauseTimer = setTimeout(() => ((pauseTimer = null), mark()), PAUSE_MS);
+  mark();
+}
+
+/** A pause, the second click of a double click, and a key that is held down press nothing. */
+function ignoreRepeats(card) {
+  const ignore = (event) => (event.preventDefault(), event.stopPropagation());
+  card.addEventListener("click", (event) => event.target.closest("button") && (pauseTimer || event.detail > 1) && ignore(event), true);
+  card.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && ignore(event), true);
+}
 
 function textEditor(name, value) {
   const area = h("textarea", { rows: 5, required: true, value });
@@ -29,8 +47,8 @@ function editorOf({ type, details }) {
   return elements.length ? { elements, read: () => ({ args: changes() }) } : null;
 }
 
-export function approvalCard(request, onDecided) {
-  const { details, description, askedAt, expiresAt } = request, titleId = uniqueId();
+export function approvalCard(request) {
+  const { details, description, askedAt, expiresAt, message, fingerprint } = request, titleId = uniqueId();
   const title = TITLES[request.type]?.(request) ?? `${request.agent} asks about ${request.action}`;
   const shown = h("div", { class: "asked" }, valueView(details.args ?? details.output ?? details.input ?? details, details.parameters));
   const problem = h("p", { class: "note danger", role: "alert" });
@@ -38,26 +56,63 @@ export function approvalCard(request, onDecided) {
   const facts = [`For ${request.user || "the owner"}`, askedAt && when(askedAt), expiresAt && `decide by ${when(expiresAt)}`];
   const card = h("section", { class: "card stack approval", "aria-labelledby": titleId, tabindex: -1 },
     h("div", {}, h("h2", { id: titleId }, title), h("p", { class: "muted small" }, facts.filter(Boolean).join(" · "))),
+    message ? h("blockquote", { class: "wrote", tabindex: 0 }, h("p", { class: "muted small" }, `${request.user || "They"} wrote:`), valueView(message)) : null,
     description ? h("p", { class: request.type === "unknownOutcome" ? "note warn" : null }, description) : null,
     shown, problem, actions);
-  const button = (text, kind, onclick) => h("button", { type: onclick ? "button" : "submit", class: `button ${kind}`, onclick }, text);
+  const button = (text, kind, onclick) => h("button", { type: onclick ? "button" : "submit", class: `button ${kind}`, "aria-disabled": pauseTimer && "true", onclick }, text);
+  const address = path`/api/approvals/${request.id}`;
+  let known = request, asks = 0;
+
+  /** Never shorter than it was, so that no other card moves up to where its buttons were. */
+  function replaceActions(...children) {
+    if (card.isConnected) (card.style.minHeight = `${card.offsetHeight}px`), pauseButtons();
+    if (actions.contains(document.activeElement)) card.focus({ preventScroll: true });
+    fill(actions, children);
+  }
+
+  function update(newest) {
+    const stateOf = ({ decision, outcome, refusal }) => JSON.stringify([decision, outcome, refusal]);
+    if (stateOf(newest) === stateOf(known) || (known.decision && !newest.decision)) return;
+    known = newest;
+    if (!known.decision) return showChoices();
+    shown.hidden = false;
+    replaceActions(decisionView(known));
+    announce(`${verdictOf(known)}: ${title}. ${actions.querySelector(".outcome")?.textContent ?? ""}`);
+  }
+
+  async function load() {
+    const mine = ++asks, newest = await api("GET", address);
+    if (mine === asks) update(newest);
+  }
+
+  /** Follows the request until it is decided and its outcome is in. */
+  async function follow() {
+    if (known.decision && known.outcome !== "pending") return void delete card.dataset.live;
+    const waiting = state.approvals.find(({ id }) => id === request.id);
+    if (waiting) return update(waiting);
+    await load().catch((error) => {
+      if (error.status !== 404) throw error;
+      replaceActions(h("p", { class: "muted" }, "This request no longer exists."));
+      delete card.dataset.live;
+    });
+  }
 
   async function decide(read) {
     const form = [...actions.children];
     try {
-      const decision = read();
+      const decision = { ...read(), fingerprint };
+      replaceActions(h("p", { class: "working muted" }, "Sending your decision"));
       fill(problem);
-      card.focus();
-      fill(actions, h("p", { class: "working muted" }, "Sending your decision"));
-      const { status } = await api("POST", path`/api/approvals/${request.id}`, decision);
-      const verdict = decision.approved ? "Approved" : "Rejected";
-      fill(actions, h("p", { class: "muted" }, `${verdict}.`));
-      announce(`${verdict}.`);
-      onDecided?.(`${verdict}: ${title}.${status === "failed" ? " The agent then ran into an error." : ""}`);
+      const { status } = await api("POST", address, decision);
+      if (status === "failed") fill(problem, "After your decision, the agent ran into an error.");
     } catch (error) {
-      fill(problem, error.message);
-      fill(actions, error.status !== 409 && form);
+      const isLate = error.code === "already_decided";
+      fill(problem, isLate ? "Your decision did not count, because this had been decided already." : error.message);
+      if (error.status !== 409) return void (known.decision || fill(actions, form));
+      if (!known.decision) fill(actions);
     }
+    // The next refresh tries again.
+    await load().catch(() => {});
     refreshSoon();
   }
 
@@ -84,19 +139,24 @@ export function approvalCard(request, onDecided) {
   function showChoices() {
     shown.hidden = false;
     fill(problem);
-    fill(actions, h("div", { class: "row" },
+    fill(actions, known.refusal ? h("p", { class: "note" }, known.refusal) : h("div", { class: "row" },
       button("Approve", "primary", () => decide(() => ({ approved: true }))),
       editorOf(request) && button("Edit", "", edit),
       button("Reject", "danger", reject)));
   }
 
-  showChoices();
-  return card;
+  ignoreRepeats(card);
+  if (request.decision) fill(actions, decisionView(request));
+  else showChoices();
+  return Object.assign(card, { requestId: request.id, follow });
 }
 
-/** Cards that are there already are left alone, since someone may be typing in one. */
+/** Adds a card for each new request. A card stays where it is once it is decided, and says what came of it. */
 export function showCards(list, requests, cardOf) {
-  const missing = new Map(requests.map((request) => [request.id, request]));
-  for (const card of [...list.children]) if (!missing.delete(card.requestId)) card.remove();
-  for (const [requestId, request] of missing) list.append(Object.assign(cardOf(request), { requestId }));
+  const present = new Set([...list.children].map((card) => card.requestId));
+  for (const request of requests.filter(({ id }) => !present.has(id))) {
+    const card = list.appendChild(cardOf(request));
+    onRefresh(card, card.follow);
+    if (present.size) pauseButtons();
+  }
 }

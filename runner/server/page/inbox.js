@@ -1,21 +1,29 @@
-// The tab of requests that wait for approval.
+// The tab of requests that wait for approval, and of the latest decisions.
 
+import { api } from "./api.js";
 import { approvalCard, showCards } from "./approval.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { onRefresh, state } from "./state.js";
 
 export function inboxView() {
-  const title = h("h1", { tabindex: -1 }, "Approvals"), last = h("p", { class: "note" }), list = h("div", { class: "stack" });
+  const list = h("div", { class: "stack" }), earlier = h("div", { class: "stack" });
   const empty = h("div", { class: "empty" }, icon("check"), h("h2", {}, "Nothing is waiting"), h("p", { class: "muted" }, "When an agent needs a person's yes, its request appears here."));
-  const element = h("div", { class: "sheet narrow stack" }, title, last, list, empty);
+  const history = h("details", { class: "decided", ontoggle: () => showEarlier().catch((error) => fill(earlier, error.message)) }, h("summary", {}, "Latest decisions"), earlier);
+  const element = h("div", { class: "sheet narrow stack" }, h("h1", { tabindex: -1 }, "Approvals"), list, empty, history);
+  let drawn;
+
+  async function showEarlier() {
+    if (!history.open) return;
+    const decided = await api("GET", "/api/decisions");
+    if (drawn === (drawn = JSON.stringify(decided))) return;
+    fill(earlier, decided.length ? decided.map(approvalCard) : h("p", { class: "muted" }, "None yet."));
+  }
 
   function update() {
-    const hadFocus = list.contains(document.activeElement);
-    showCards(list, state.approvals, (request) => approvalCard(request, (words) => fill(last, words)));
+    showCards(list, state.approvals, approvalCard);
     empty.hidden = state.approvals.length > 0;
-    // Not to the next card's button, where one more Enter would approve it unread.
-    if (hadFocus && !list.contains(document.activeElement)) title.focus({ preventScroll: true });
+    return showEarlier();
   }
 
   onRefresh(element, update);

@@ -1,6 +1,6 @@
 // The frame of the page: signing in, the navigation, and the view that the address names.
 
-import { api, keepToken, path, token } from "./api.js";
+import { api, forgetToken, holdToken, path, rememberedToken, rememberToken, token } from "./api.js";
 import { chatView } from "./chat.js";
 import { fill, h } from "./dom.js";
 import { iconButton } from "./icons.js";
@@ -16,7 +16,7 @@ const nav = h("nav", { "aria-label": "Main" });
 const trouble = h("p", { class: "note warn trouble", role: "status" });
 const waiting = h("span", { class: "count" });
 const closed = h("p", { class: "note warn trouble", role: "status" });
-let main, cleanUp, lastAgent;
+let main, cleanUp, lastAgent, isRemembered = false;
 
 // Each `mount` may return a function that cleans up.
 const TABS = {
@@ -71,25 +71,43 @@ function showCount() {
 }
 
 function showSignIn(problem) {
-  state.me = null;
+  cleanUp?.();
+  cleanUp = null;
+  Object.assign(state, { me: null, agents: [], approvals: [] });
   document.title = "Sign in · agentrun";
   fill(app, signInView(problem, enter)).querySelector("input").focus();
 }
 
-function signOut() {
-  keepToken("");
+function leave() {
+  holdToken("");
   // Loading afresh drops everything of this person's that the page holds.
   location.replace("/");
 }
 
+function signOut() {
+  forgetToken();
+  leave();
+}
+
+/** A tab that was asleep may have missed the news, so this is also asked when it wakes. */
+function followSignOut() {
+  if (state.me && isRemembered && rememberedToken() === "") leave();
+}
+
 async function enter() {
-  if (!token()) return showSignIn();
+  const mine = token();
+  if (!mine) return showSignIn();
   try {
-    state.me = await api("GET", "/api/me");
+    const me = await api("GET", "/api/me");
+    if (mine !== token()) return;
+    // Only now, so that a link which does not work signs nobody out.
+    isRemembered = rememberToken() !== null;
+    state.me = me;
     await refresh();
   } catch (error) {
-    return showSignIn(error.message);
+    return void (mine === token() && showSignIn(error.message));
   }
+  if (mine !== token()) return;
   main = h("main");
   fill(app,
     h("button", { class: "button skip", onclick: () => (main.querySelector(".composer textarea") ?? main).focus() }, "Skip to the content"),
@@ -114,9 +132,13 @@ async function keepFresh() {
 onRefresh(nav, showCount);
 addEventListener("hashchange", show);
 addEventListener("signed-out", ({ detail }) => {
-  keepToken("");
-  if (state.me) showSignIn(detail);
+  if (rememberedToken() === token()) forgetToken();
+  holdToken("");
+  showSignIn(detail);
 });
+addEventListener("storage", ({ newValue }) => newValue === null && state.me && leave());
+addEventListener("pageshow", followSignOut);
+addEventListener("visibilitychange", followSignOut);
 takeTokenFromAddress();
 await enter();
 setTimeout(keepFresh, REFRESH_MS);

@@ -18,6 +18,7 @@ const STATUSES = {
   failed: ["danger", "Failed"],
   interrupted: ["danger", "Interrupted"],
 };
+const WHO_CAN_READ = "Other people's messages are not shown here. Approvers see the message behind each request. The owner's token can read any run's result, which is noted in the audit trail, and whoever has the project's folder can read everything.";
 
 function total(rows) {
   const sum = (name) => rows.reduce((sum, row) => sum + (row[name] ?? 0), 0);
@@ -42,7 +43,7 @@ function runsTable(runs) {
   const columns = ["Started", "Agent", "Person", "Message", "Outcome", "Tokens", "Cost"];
   const row = (run) => {
     const [tone, words] = STATUSES[run.status] ?? ["", run.status];
-    const message = run.message ?? h("em", { class: "muted" }, "Private");
+    const message = run.message ?? h("em", { class: "muted" }, "Not shown");
     const cells = [when(run.startedAt), agentName(run.agent), person(run.user), message, h("span", { class: `badge ${tone}` }, words), number(run.usage.totalTokens), cost(run.usage)];
     return h("tr", {}, cells.map((cell, at) => h("td", { class: at > 4 ? "right" : at === 3 ? "message" : null, title: at === 3 ? run.message : null }, cell)));
   };
@@ -71,7 +72,7 @@ function report(usage, runs, chosen) {
     h("dl", { class: "figures" }, figures.map(([name, value]) => h("div", { class: "card" }, h("dt", { class: "muted small" }, name), h("dd", {}, value)))),
     unpriced.length > 0 && h("p", { class: "note" }, `No price is known for ${unpriced.join(", ")}. Give one with “price” in the agent's file.`),
     drawn,
-    h("section", { class: "card stack" }, h("h2", {}, "Latest runs"), runsTable(runs)),
+    h("section", { class: "card stack" }, h("h2", {}, "Latest runs"), h("p", { class: "muted small" }, WHO_CAN_READ), runsTable(runs)),
   ];
 }
 

@@ -1,10 +1,10 @@
-import { keepToken } from "./api.js";
+import { holdToken, rememberedToken } from "./api.js";
 import { h } from "./dom.js";
 
-/** Moves the token of a link out of the address bar, where it would be copied or bookmarked. */
+/** Holds the remembered token, or moves that of a link out of the address bar, where it would be copied or bookmarked. */
 export function takeTokenFromAddress() {
   const given = new URLSearchParams(location.search).get("token");
-  if (given) keepToken(given);
+  holdToken(given || rememberedToken() || "");
   if (location.search) history.replaceState(null, "", location.pathname + location.hash);
 }
 
@@ -17,7 +17,7 @@ export function signInView(problem, enter) {
     const text = input.value.trim();
     const token = text.includes("?") ? new URLSearchParams(text.split("?")[1].split("#")[0]).get("token") : text;
     if (!/^[ -~]+$/.test(token ?? "")) return note.replaceChildren("That holds no token. Paste the whole link that you were given.");
-    keepToken(token);
+    holdToken(token);
     enter();
   }
 

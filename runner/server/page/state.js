@@ -23,9 +23,9 @@ export function onRefresh(element, update) {
 let newest = 0;
 
 export async function refresh() {
-  const mine = ++newest;
+  const mine = ++newest, me = state.me;
   const [agents, approvals] = await Promise.all([api("GET", "/api/agents"), may("approve") ? api("GET", "/api/approvals") : []]);
-  if (mine !== newest) return;
+  if (mine !== newest || me !== state.me) return;
   Object.assign(state, { agents, approvals });
   await Promise.all([...document.querySelectorAll("[data-live]")].map((element) => listeners.get(element)()));
 }

@@ -10,6 +10,7 @@ from runner.server.endpoints import RouteCall, Routes
 from runner.server.serializers import result_for
 from runner.store.runs import RunRecord, Runs, result_so_far
 from runner.store.spend import current_alerts
+from runner.store.trail import Trail
 
 routes = Routes()
 _MAX_RUNS = 100
@@ -48,6 +49,8 @@ async def one_run(call: RouteCall) -> Json:
         principal = principal.named(call.request.query_params.get("user"))
     for run in await Runs(call.context.host.store).find(call.part("id")):
         if (run.id, run.principal.id) == (call.part("id"), principal.id):
+            if principal.id != call.principal.id:
+                await Trail(call.context.host.store).note_read(run.id, run.agent, dict(run.definition), run.user)
             return result_for(principal, await result_so_far(call.context.host.store, run)) | _summary(run)
     raise HttpError(404, "not_found", "You have no run with that id.")
 
