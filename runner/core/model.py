@@ -2,7 +2,7 @@
 
 from contextvars import ContextVar
 from dataclasses import field
-from typing import Literal, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 from runner.core.events import Emit, Event
 from runner.core.messages import Json, Message, ToolSpec
@@ -99,8 +99,15 @@ class Attempt(Protocol):
     usage: Usage
 
 
-# A call keeps its attempt in flight here, so that whoever cuts it short knows what the provider will bill.
-open_attempts: ContextVar[list[Attempt] | None] = ContextVar("open_attempts", default=None)
+class Attempts(NamedTuple):
+    """The tries at one call that the provider will bill although they bring no whole reply."""
+
+    in_flight: list[Attempt]
+    broken_off: list[Reply]
+
+
+# A model notes its tries here, for whoever records what the call cost.
+current_attempts: ContextVar[Attempts | None] = ContextVar("current_attempts", default=None)
 
 
 class ModelEventEmitter:

@@ -12,7 +12,7 @@ from typing import Any
 from runner.core.errors import SpendRefused
 from runner.core.events import Emit, Event, EventType
 from runner.core.messages import Json, Message, estimate_tokens
-from runner.core.model import Attempt, ModelEventEmitter, PricedModel, Reply, Request, open_attempts
+from runner.core.model import Attempts, ModelEventEmitter, PricedModel, Reply, Request, current_attempts
 from runner.core.secrets import StreamRedactor, redact, redact_json
 from runner.core.serialization import encode
 from runner.core.usage import Quote, Usage, meter
@@ -34,7 +34,7 @@ class _Bill:
     def __init__(self, run: Run, model: PricedModel, request: Request) -> None:
         self._run, self._model, self._request = run, model, request
         self.written = 0
-        self.attempts: list[Attempt] = []
+        self.attempts = Attempts([], [])
         self.reservation: Reservation | None = None
         self._closed: Reply | None = None
 
@@ -47,10 +47,14 @@ class _Bill:
         request = self._request
         return len(request.system) + len(request.context) + sum(message.characters for message in request.messages)
 
+    @cached_property
+    def _characters_with_tools(self) -> int:
+        return self._characters + sum(len(tool.description) + len(str(tool.parameters)) for tool in self._request.tools)
+
     def quote(self) -> Quote:
         model, request, least = self._model, self._request, Usage(self.prompt_tokens)
         # Text has at most about a token for each character.
-        tokens = self._characters + sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
+        tokens = self._characters_with_tools
         files = (file for message in request.messages for file in message.attachments)
         tokens += sum(_IMAGE_TOKENS if file.is_image else _UNKNOWN_TOKENS for file in files)
         most = model.max_cost(tokens + _UNKNOWN_TOKENS * bool(request.server_tools))
@@ -58,11 +62,11 @@ class _Bill:
         rate = (model.cost(Usage(0, _SAMPLE_TOKENS)) or 0) / _SAMPLE_TOKENS
         return Quote(model.id, replace(least, cost_usd=model.cost(least)), most, untried, rate)
 
-    def costed(self, reply: Reply | None) -> Reply:
+    def costed(self, reply: Reply | None, *, is_sent: bool = False) -> Reply:
         """`reply` with the usage that the provider bills for it. None stands for a call that we cut short."""
-        is_sent = reply is None and bool(self.attempts)
         if reply is None:
-            model, usage = next(((one.model, one.usage) for one in self.attempts), (self._model.id, Usage()))
+            is_sent = bool(in_flight := self.attempts.in_flight)
+            model, usage = next(((one.model, one.usage) for one in in_flight), (self._model.id, Usage()))
             reply = Reply(model, Message("assistant"), "aborted", usage)
         known = reply.usage
         if known.total_tokens and reply.stop_reason not in ("error", "aborted"):
@@ -70,7 +74,7 @@ class _Bill:
         written = estimate_tokens(max(self.written, reply.message.characters))
         if not (known.total_tokens or written or is_sent):
             return reply
-        prompt = known.prompt_tokens or estimate_tokens(self._characters)
+        prompt = known.prompt_tokens or estimate_tokens(self._characters_with_tools)
         usage = replace(known, prompt_tokens=prompt, completion_tokens=max(known.completion_tokens, written))
         if usage == known and known.cost_usd is not None:
             return reply
@@ -79,10 +83,24 @@ class _Bill:
     def close(self, reply: Reply | None) -> Reply:
         """Ends a call that was really made, once, and records it unless its reservation will."""
         if self._closed is None:
-            self._closed = closed = self.costed(reply)
+            self._closed = closed = self._with_broken_tries(self.costed(reply))
             if self._run.ledger and not self.reservation and closed.usage.total_tokens:
                 self._run.ledger.add(self._run.agent_ids, closed.model, closed.usage)
         return self._closed
+
+    def _with_broken_tries(self, reply: Reply) -> Reply:
+        """Adds the tries that broke off before any text, and so were made again."""
+        broken = self.attempts.broken_off
+        is_the_last = reply.usage.total_tokens and reply.error and reply.error.kind == "network"
+        for one in broken[:-1] if is_the_last else broken:
+            lost = _Bill(self._run, self._model, self._request).costed(one, is_sent=True).usage
+            if not reply.usage.total_tokens:
+                reply = replace(reply, model=one.model, usage=lost)
+                continue
+            # Where the reply is priced later, so is this.
+            lost = replace(lost, cost_usd=None) if reply.usage.cost_usd is None else lost
+            reply = replace(reply, usage=reply.usage + Usage(cost_usd=lost.cost_usd, extra={one.model: lost}))
+        return reply
 
 
 async def call_model(
@@ -114,7 +132,7 @@ async def call_model(
             if background and halt.failure:
                 return Reply.failed(model.id, halt.failure)
             raise
-        reply, token = None, open_attempts.set(bill.attempts)
+        reply, token = None, current_attempts.set(bill.attempts)
         try:
             if run.interceptor:
                 reply = await run.interceptor.answer(run.next_key("reply"), model, request, listen)
@@ -123,7 +141,7 @@ async def call_model(
             return bill.close(reply) if reply.error else reply
         finally:
             closed = bill.close(reply)
-            open_attempts.reset(token)
+            current_attempts.reset(token)
             if bill.reservation:
                 await bill.reservation.settle(closed.model, closed.usage if closed.usage.total_tokens else None)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import httpx
 
 from runner.core.events import Emit
-from runner.core.model import Failure, Reply, Request, open_attempts
+from runner.core.model import Failure, Reply, Request, current_attempts
 from runner.core.secrets import redact
 from runner.core.text import count
 from runner.models import failures
@@ -61,9 +61,9 @@ class HttpModel:
     async def _attempt(self, route: Route, request: Request, emit: Emit) -> Reply:
         reader = _adapter(route).reader(route, emit)
         stall_seconds = route.settings.retry.stall_timeout_ms / 1000
-        failure, attempts = None, open_attempts.get()
-        if attempts is not None:
-            attempts.append(reader)
+        failure, attempts = None, current_attempts.get()
+        if attempts:
+            attempts.in_flight.append(reader)
         try:
             async with asyncio.timeout(None) as deadline:
                 stall_timeout = StallTimeout(route.id, stall_seconds, deadline, emit)
@@ -85,12 +85,15 @@ class HttpModel:
         except httpx.HTTPError:
             failure = None if reader.closed else failures.cut_off(route)
         if attempts:
-            attempts.remove(reader)
+            attempts.in_flight.remove(reader)
         if failure is None and not reader.complete:
             failure = failures.cut_off(route)
-        return reader.reply(
+        reply = reader.reply(
             failure and replace(failure, message=redact(failure.message, [route.key, *route.extra_headers.values()]))
         )
+        if attempts and reader.started and failure and failure.kind == "network":
+            attempts.broken_off.append(reply)
+        return reply
 
     async def _exchange(
         self, route: Route, request: Request, reader: Reader, stall_timeout: StallTimeout, deadline: asyncio.Timeout

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.provider import Answer, claude_says, delta, ending, fails, says
+from tests.support.provider import Answer, calls, claude_says, delta, ending, fails, says
 from tests.support.serving import eventually
 from tests.support.store import run_sql, store_bytes
 
@@ -58,6 +58,17 @@ def test_fifty_messages_at_once_over_two_processes(
     assert {end["error"]["kind"] for end in ends if "error" in end} == {"maxDailyCostUSD"}
     eventually(lambda: len(second_provider.requests) >= 2)
     assert sorted(request.body["percent"] for request in second_provider.requests) == [80, 100]
+
+
+@pytest.mark.parametrize("controls", ["", "maxDailyCostUSD: 1000"])
+@pytest.mark.parametrize(("last", "status"), [(says("Hi"), "completed"), (fails(400), "failed")])
+def test_a_try_that_broke_off_in_a_tool_call_is_charged_with_its_tools(project, provider, controls, last, status):
+    provider.will(Answer(calls(("look", {})).parts[:1], hang_up=True), last)
+    tool = f"tools: {{look: {{description: {'x' * 4000}, returns: ok}}}}"
+    agent = capped(project, controls, tool, "price: {input: 1000, output: 0}\n")
+    assert (statuses(project, agent, ""), len(provider.requests)) == ([status], 2)
+    # The description alone is about a thousand tokens.
+    assert 1 <= spent(project) <= 1.5
 
 
 def test_calls_that_fit_run_side_by_side(project, provider):
