@@ -5,7 +5,7 @@ import datetime
 import hashlib
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -102,54 +102,49 @@ class TurnRunner:
             self._emit(notice("The time for this decision had run out, so hitl.onTimeout applies instead."))
         if not await approvals.decide_once(approval.request["id"], TIMED_OUT if too_late else decided):
             raise already_decided(await approvals.find(approval.request["id"]) or approval)
-        while True:
-            result = await self.resume(await find_run(compiled.store, approval.request["runId"]))
-            # Someone may have decided another of its requests while this process had the run.
-            open_ids = {one.request["id"] for one in await approvals.of_run(result.run_id) if one.decision is None}
-            if all(request["id"] in open_ids for request in result.approvals):
-                return result
+        return await self.resume(await find_run(compiled.store, approval.request["runId"]))
 
     async def resume(self, record: RunRecord) -> Result:
         """Run it again on the files that it began with, less any tool that today's no longer offer."""
-        taken = RunTaken(f"Another process is working on the run {record.id} right now.")
         # That process also holds the session, so there is no point in waiting for a turn.
         if record.is_being_worked_on:
-            raise taken
+            raise _taken(record)
         async with self._locked_turn():
-            compiled = today = self._refreshed()
-            runs = Runs(today.store)
-            if await runs.is_discarded(record.id):
-                await Approvals(today.store).withdraw(record.id, deletion.DELETED.message)
-                raise InputError(f"The run {record.id} cannot go on, because its conversation was deleted.")
-            snapshot, *texts = await runs.texts_of(record)
-            if today.identity["hash"] != record.definition["hash"]:
-                files = SnapshotFiles(json.loads(snapshot), today.definition.root, today.secrets)
-                compiled = build(
-                    self._agent.path, files, replace(self._agent.overrides, still_offered=today.offered_tools)
-                )
-                self._emit(notice("The files have changed since this run began. It goes on with the old ones."))
-                vars(compiled)["identity"] = record.definition
-            if not await runs.claim(record, self._claim):
-                raise taken
-            run = self._new_run(compiled, record.id, record.started_at)
-            run.is_anonymous = record.input["anonymous"]
-            run.is_input_masked = record.input.get("masked", False)
+            return await self._run_again(record)
 
-            async def reopen() -> Turn:
-                assert isinstance(run.journal, StoredJournal)
-                await run.journal.reopen()
-                if self._run_log:
-                    await self._run_log.reopen()
-                turn = Turn.from_stored(record.input, texts)
-                self._opening, said = turn.opening, said_in(turn.opening[0])
-                if not run.is_input_masked:
-                    self._opening, said = await storable(compiled, self._opening, said)
-                # A run from before version 3 may have no place yet.
-                if place := self._place(compiled, record, said):
-                    await compiled.store.write(*place)
-                return turn
+    async def _run_again(self, record: RunRecord) -> Result:
+        compiled = today = self._refreshed()
+        runs = Runs(today.store)
+        if await runs.is_discarded(record.id):
+            await Approvals(today.store).withdraw(record.id, deletion.DELETED.message)
+            raise InputError(f"The run {record.id} cannot go on, because its conversation was deleted.")
+        snapshot, *texts = await runs.texts_of(record)
+        if today.identity["hash"] != record.definition["hash"]:
+            files = SnapshotFiles(json.loads(snapshot), today.definition.root, today.secrets)
+            compiled = build(self._agent.path, files, replace(self._agent.overrides, still_offered=today.offered_tools))
+            self._emit(notice("The files have changed since this run began. It goes on with the old ones."))
+            vars(compiled)["identity"] = record.definition
+        if not await runs.claim(record, self._claim):
+            raise _taken(record)
+        run = self._new_run(compiled, record.id, record.started_at)
+        run.is_anonymous = record.input["anonymous"]
+        run.is_input_masked = record.input.get("masked", False)
 
-            return await self._with_events(compiled, run, reopen)
+        async def reopen() -> Turn:
+            assert isinstance(run.journal, StoredJournal)
+            await run.journal.reopen()
+            if self._run_log:
+                await self._run_log.reopen()
+            turn = Turn.from_stored(record.input, texts)
+            self._opening, said = turn.opening, said_in(turn.opening[0])
+            if not run.is_input_masked:
+                self._opening, said = await storable(compiled, self._opening, said)
+            # A run from before version 3 may have no place yet.
+            if place := self._place(compiled, record, said):
+                await compiled.store.write(*place)
+            return turn
+
+        return await self._with_events(compiled, run, reopen)
 
     @asynccontextmanager
     async def _locked_turn(self) -> AsyncIterator[None]:
@@ -241,10 +236,11 @@ class TurnRunner:
 
     async def _with_events(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
         conversation = self._conversation
-        conversation.last_result = None
+        conversation.last_result, goes_on = None, False
         run.emit(Event("agent-start", {"agent": compiled.name, "runId": run.id}))
         try:
             await self._run(compiled, run, await start())
+            goes_on = await _was_decided_meanwhile(compiled, conversation.last_result)
         except StoreError as error:
             known = conversation.last_result or Result("failed", "", "error", compiled.model.choice.id, run.id, Usage())
             conversation.last_result = replace(
@@ -253,11 +249,15 @@ class TurnRunner:
         finally:
             if self._run_log:
                 self._run_log.leave()
-            if result := conversation.last_result:
-                if result.error:
-                    run.emit(Event("error", result.error.to_json()))
-                run.emit(Event("final-output", result.to_json()))
+            if (result := conversation.last_result) and not goes_on:
+                _emit_end(run, result)
         assert result is not None
+        if goes_on:
+            # Unless someone else has taken the run on, or withdrawn it.
+            with suppress(InputError):
+                if (record := await find_run(compiled.store, run.id)).status == "waiting":
+                    return await self._run_again(record)
+            _emit_end(run, result)
         return result
 
     async def _run(self, compiled: CompiledAgent, run: Run, turn: Turn) -> None:
@@ -326,6 +326,24 @@ class TurnRunner:
                 unseen = count(len(dropped), "old exchange")
                 run.emit(notice(f"To stay within history.maxTokens, the agent no longer sees {unseen}."))
         return [*rows, *exchanges.update(exchange, compiled.secrets, said)]
+
+
+def _taken(record: RunRecord) -> RunTaken:
+    return RunTaken(f"Another process is working on the run {record.id} right now.")
+
+
+async def _was_decided_meanwhile(compiled: CompiledAgent, result: Result | None) -> bool:
+    """Whether a request that the run waits for has been decided. Its decider could not carry on a run in progress."""
+    if not (result and result.approvals):
+        return False
+    decided = {one.request["id"] for one in await Approvals(compiled.store).of_run(result.run_id) if one.decision}
+    return any(request["id"] in decided for request in result.approvals)
+
+
+def _emit_end(run: Run, result: Result) -> None:
+    if result.error:
+        run.emit(Event("error", result.error.to_json()))
+    run.emit(Event("final-output", result.to_json()))
 
 
 def _with_callers_results(exchange: Sequence[Message], results: Mapping[str, Any]) -> list[Message]:

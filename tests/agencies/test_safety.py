@@ -1,6 +1,7 @@
 """Limits, approvals, guardrails and recovery across a team."""
 
 import itertools
+import json
 import sqlite3
 import sys
 import threading
@@ -10,6 +11,7 @@ import pytest
 from tests.safety.test_recovery import DYING
 from tests.support.forking import exit_code
 from tests.support.provider import calls, says
+from tests.support.serving import eventually
 from tests.support.shop import paid, refund_tool, refunds
 from tests.support.teams import seats, sent, team_model, who
 
@@ -54,6 +56,18 @@ def test_a_manager_delegates_to_a_seat_whose_tool_needs_approval(project, provid
     assert (waiting.code, approval["agent"], paid(second_provider)) == (4, "clerk", [])
     assert project.run("approvals", "approve", approval["id"]).out == "Done.\n"
     assert (paid(second_provider), len(provider.requests)) == ([80], 4)
+
+
+def test_a_request_decided_while_another_seat_still_works_is_carried_out(project, provider, second_provider):
+    decided = threading.Event()
+    provider.otherwise = team_model(a=refunds(80), b=says(decided, "Late."))
+    agent = project.agent("strategy: parallel\n" + seats("a", "b") + refund_tool(second_provider))
+    with project.start(agent, "Task", "--json") as process:
+        (request,) = eventually(lambda: project.run("approvals", "--json").json)
+        project.run("approvals", "approve", request["id"])
+        decided.set()
+        result = json.loads(process.communicate()[0])
+    assert (result["status"], paid(second_provider)) == ("completed", [80])
 
 
 def test_a_waiting_seat_holds_up_only_those_that_depend_on_it(project, provider):
