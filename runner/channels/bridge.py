@@ -172,8 +172,8 @@ class ChannelBridge:
 
             async def carry_on() -> None:
                 conversation = await self._host.conversation_of(found)
-                # The buttons then give way to the decision that came first.
-                with suppress(run_lookup.AlreadyDecided):
+                # Another decision came first, or whoever has the run finds this one. The buttons then say which.
+                with suppress(run_lookup.AlreadyDecided, run_lookup.RunTaken):
                     await self._host.decide(principal, conversation, found, decided, ignore, via=self._kind)
                 await self.send_pending(found.request["runId"])
 

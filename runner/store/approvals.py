@@ -156,7 +156,7 @@ class Approvals:
         """What takes a user's name off their decisions on other people's requests, and out of those runs' logs."""
         statements: list[Statement] = []
         for one in await self._select("REPLACE(decision, ?, '') <> decision", f'"by":{encode(user)}'):
-            if not one.decision or one.decision.get("by") != user:
+            if not one.decision or not user or one.decision.get("by") != user:
                 continue
             run_id, nameless = one.request["runId"], encode(one.decision | {"by": None})
             statements.append(("UPDATE approvals SET decision = ? WHERE id = ?", (nameless, one.request["id"])))

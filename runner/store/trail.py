@@ -101,7 +101,7 @@ class Trail:
     async def announce_erasure(self, user: str) -> list[Statement]:
         """Record which payloads will go, and which had been changed by then. Returns what erases them."""
         # Their decisions are filed under whoever asked.
-        decisions = await self._select("kind = 'approvalDecided' AND user_id <> ?", user)
+        decisions = await self._select("kind = 'approvalDecided' AND user_id <> ?", user) if user else []
         decided = [one for one in decisions if isinstance(one["payload"], dict) and one["payload"].get("by") == user]
         own = await self._select("user_id = ?", user)
         theirs = [*own, *decided]

@@ -89,6 +89,22 @@ def test_an_approval_really_waits_even_over_a_restart(project, provider, serve, 
     ).status_code == 403
 
 
+def test_hitl_binds_the_buttons_and_both_sides_hear_of_a_payment_though_the_model_fails(project, provider, serve):
+    hitl = "hitl: {approvers: ['webhook:ann', 'webhook:boss'], selfApproval: false}"
+    agent(project, "allow: ann, approvers: [ann, boss, eve]", f"{PAY}\n{hitl}")
+    provider.will(calls(("pay", {"sum": 80})), fails(400))
+    server = serve()
+    assert "add webhook:eve" in server.said
+    request = post(server, sender="ann", text="Pay the florist").json()["messages"][-1]
+    assert 'who wrote: "Pay the florist"' in request["text"]
+    yes = {"approval": request["approval"], "approved": True}
+    refused = [{"sender": "ann"}, {"sender": "eve"}, {"sender": "boss", "fingerprint": "another"}]
+    assert [post(server, **who, **yes).status_code for who in refused] == [403] * 3
+    *settled, reply = texts(post(server, sender="boss", **yes))
+    assert set(settled) == {"Approved by webhook:boss. It was done."}
+    assert "pay was done" in reply and "try again" not in reply
+
+
 def test_an_approver_has_no_say_over_a_run_from_elsewhere(project, provider, serve):
     provider.will(calls(("pay", {"sum": 80})))
     (request,) = project.run(agent(project, more=PAY), "Pay", "--json").json["approvals"]

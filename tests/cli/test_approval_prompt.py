@@ -36,6 +36,12 @@ def test_the_person_is_asked_there_and_then(start, second_provider, keys, code, 
     assert (terminal.exit_code(), paid(second_provider)) == (code, amounts)
 
 
+def test_someone_who_may_not_decide_is_not_asked(start, second_provider):
+    terminal = start("Go", "--user", "ana", settings="hitl: {selfApproval: false}")
+    terminal.wait_for("hitl.selfApproval")
+    assert (terminal.exit_code(), paid(second_provider)) == (4, []) and QUESTION not in terminal.text
+
+
 def test_editing_in_a_chat_while_the_clock_stands_still(start, second_provider):
     terminal = start(settings="controls: {maxDurationMs: 2000}")
     terminal.wait_for_prompt()

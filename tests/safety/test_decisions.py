@@ -65,7 +65,7 @@ def test_who_when_where_why_and_the_edit_are_on_record_until_that_user_is_forgot
         kept["decidedAt"],
         request["fingerprint"],
     ]
-    assert project.run("memory", "forget", agent, "--user", "ravindra", "--yes").code == 0
+    assert "no longer on their decisions" in project.run("memory", "forget", agent, "--user", "ravindra", "--yes").err
     assert record_of(project, request)["decidedBy"] == "a forgotten user"
     left = project.run("runs", "show", request["runId"], "--json").out + project.run("audit", "export").out
     assert "ravindra" not in left and project.run("audit", "verify").code == 0
@@ -206,6 +206,18 @@ def test_a_run_that_is_killed_in_a_write_is_in_the_inbox_and_only_a_person_repea
     assert ([one["id"] for one in resumed["approvals"]], paid(shop)) == ([request["id"]], [80])
     assert (project.run("approvals", "approve", request["id"]).code, paid(shop)) == (0, [80, 80])
     assert project.run("approvals", "--json").json == []
+
+
+def test_a_decision_counts_while_another_process_has_the_run(project, provider, shop):
+    provider.otherwise, go_on = refunds(80, 90), threading.Event()
+    first, second = project.run(project.agent(refund_tool(shop)), "Go", "--json").json["approvals"]
+    shop.will(says(go_on, "Paid."))
+    with project.start("approvals", "approve", first["id"]) as process:
+        eventually(lambda: shop.requests)
+        outcome = project.run("approvals", "approve", second["id"])
+        go_on.set()
+        assert (outcome.code, "Your decision counts" in outcome.err, process.wait()) == (4, True, 0)
+    assert (paid(shop), record_of(project, second)["outcome"]) == ([80, 90], "done")
 
 
 @pytest.mark.parametrize("is_broken", [False, True])

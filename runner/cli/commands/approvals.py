@@ -18,6 +18,7 @@ from runner.definitions.problems import DefinitionError
 from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 from runner.store.approvals import Approvals
+from runner.store.database import Database
 
 _VIA = "command line"
 
@@ -99,14 +100,23 @@ def _decide(
         if approved:
             raise
         asyncio.run(host.reject_and_end(decider, _VIA, store, approval, decided))
-        exits.say(f"Rejected. {record.agent} cannot be loaded here, so the run has ended without an answer.")
-        if as_json:
-            ended = asyncio.run(run_lookup.find_run(store, record.id))
-            exits.print_json(ended.result or {"runId": ended.id, "status": ended.shown_status})
-        return EXIT_CODES["blocked"]
+        words = f"Rejected. {record.agent} cannot be loaded here, so the run has ended without an answer."
+        return _without_answer(store, record.id, words, "blocked", as_json)
     conversation = host.conversation(agent, record.principal, record.session)
     work = partial(host.decide, decider, conversation, approval, decided, via=_VIA)
-    code = answer_once(conversation, work, as_json=as_json)
+    try:
+        code = answer_once(conversation, work, as_json=as_json)
+    except run_lookup.RunTaken:
+        words = f"Your decision counts. Another process has the run, and acts on it:  agentrun runs show {record.id}"
+        return _without_answer(store, record.id, words, "waiting", as_json)
     if (stands := asyncio.run(Approvals(store).find(approval_id))) and stands.outcome:
         exits.say(strip_control_codes(f"{request['action']}: {describe_decision(stands.to_json())}"))
     return code
+
+
+def _without_answer(store: Database, run_id: str, words: str, status: str, as_json: bool) -> int:
+    exits.say(words)
+    if as_json:
+        result = asyncio.run(run_lookup.find_run(store, run_id)).result or {"runId": run_id}
+        exits.print_json(result | {"status": status})
+    return EXIT_CODES[status]

@@ -33,6 +33,7 @@ from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
 from runner.runtime.metering import metering
+from runner.store.approvals import Approvals
 from runner.store.database import Database
 from runner.store.erasure import data_about, forget
 from runner.store.invites import Invites
@@ -257,8 +258,10 @@ def forget_(
         click.confirm(f"Delete {what} of '{user}' for good?", abort=True, err=True)
     if asyncio.run(Invites(store).revoke(user)):
         exits.say(f"The link of {user} no longer works.")
+    has_decided = bool(asyncio.run(Approvals(store).without_decider(user)))
     asyncio.run(forget(store, user))
-    exits.say(f"Deleted {what}." if any(held) else f"Nothing was stored about '{user}'. Letter case matters in an id.")
+    said = [f"Deleted {what}."] * any(held) + [f"The name {user} is no longer on their decisions."] * has_decided
+    exits.say(" ".join(said) or f"Nothing was stored about '{user}'. Letter case matters in an id.")
 
 
 def _forget_some(memory: AgentMemory, user: str, numbers: set[int]) -> None:
