@@ -15,6 +15,7 @@ from runner.core.messages import Json
 _WITHOUT_CONTENT = frozenset(
     {"agent", "fromAgent", "toAgent", "agentName", "model", "purpose", "stopReason", "status", "usage", "durationMs"}
     | {"toolName", "guardrailId", "on", "passed", "action", "id", "approved", "metric", "value", "limit", "from", "to"}
+    | {"percent", "resetsOn"}
 )
 
 

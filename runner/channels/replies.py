@@ -2,6 +2,7 @@
 
 from runner.core.messages import Json
 from runner.core.text import describe_writes
+from runner.safety.checks import CAPS
 
 WAITING = "This needs a person's approval. I will answer here once it has been decided."
 
@@ -13,7 +14,7 @@ def reply_for(result: Json) -> str:
 
 def _answer(result: Json) -> str:
     status, text = result["status"], result["text"].strip()
-    if status in ("failed", "aborted", "toolCalls"):
+    if status in ("failed", "aborted", "toolCalls") and result.get("error", {}).get("kind") not in CAPS:
         may_repeat = all(one["outcome"] == "failed" for one in result.get("writes", ()))
         return "Sorry, something went wrong, and I have no answer." + " Please try again later." * may_repeat
     if status == "refused":

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from runner.core.records import record
@@ -107,7 +108,7 @@ class Message:
     def replay_for(self, origin: str) -> Any:
         return self.replay.data if self.replay and self.replay.origin == origin else None
 
-    @property
+    @cached_property
     def characters(self) -> int:
         calls = sum(len(call.name) + len(json.dumps(call.args, ensure_ascii=False)) for call in self.tool_calls)
         return len(self.text) + calls + sum(len(result.text) for result in self.tool_results)

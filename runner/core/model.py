@@ -85,6 +85,9 @@ class Model(Protocol):
 
 
 class PricedModel(Model, Protocol):
+    # The ids of the models that may answer in its place.
+    fallbacks: tuple[str, ...]
+
     def cost(self, usage: Usage, model: str | None = None) -> float | None:
         """What these tokens would cost, for when the bill is not in. `model` names a fallback that had them."""
 

@@ -85,6 +85,8 @@ class Quote(NamedTuple):
     # Stands for `most` until the model has been seen to bill as expected.
     untried: float
     per_completion_token: float = 0
+    # The other models that may end up answering.
+    fallbacks: tuple[str, ...] = ()
 
 
 Meter = Callable[[str, Quote], AbstractAsyncContextManager[Callable[[Usage], None]]]

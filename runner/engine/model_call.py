@@ -36,7 +36,7 @@ class _Bill:
         self.written = 0
         self.attempts = Attempts([], [])
         self.reservation: Reservation | None = None
-        self._closed: Reply | None = None
+        self.closed: Reply | None = None
 
     @cached_property
     def prompt_tokens(self) -> int:
@@ -60,7 +60,7 @@ class _Bill:
         most = model.max_cost(tokens + _UNKNOWN_TOKENS * bool(request.server_tools))
         untried = max(most, model.max_cost(_UNTRIED_TOKENS, _UNTRIED_TOKENS))
         rate = (model.cost(Usage(0, _SAMPLE_TOKENS)) or 0) / _SAMPLE_TOKENS
-        return Quote(model.id, replace(least, cost_usd=model.cost(least)), most, untried, rate)
+        return Quote(model.id, replace(least, cost_usd=model.cost(least)), most, untried, rate, model.fallbacks)
 
     def costed(self, reply: Reply | None, *, is_sent: bool = False) -> Reply:
         """`reply` with the usage that the provider bills for it. None stands for a call that we cut short."""
@@ -82,11 +82,11 @@ class _Bill:
 
     def close(self, reply: Reply | None) -> Reply:
         """Ends a call that was really made, once, and records it unless its reservation will."""
-        if self._closed is None:
-            self._closed = closed = self._with_broken_tries(self.costed(reply))
+        if self.closed is None:
+            self.closed = closed = self._with_broken_tries(self.costed(reply))
             if self._run.ledger and not self.reservation and closed.usage.total_tokens:
                 self._run.ledger.add(self._run.agent_ids, closed.model, closed.usage)
-        return self._closed
+        return self.closed
 
     def _with_broken_tries(self, reply: Reply) -> Reply:
         """Adds the tries that broke off before any text, and so were made again."""
@@ -152,7 +152,7 @@ async def call_model(
         )
     finally:
         # A result has no cost that the server did not report, unless that would be a way round a limit.
-        usage = reply.usage if reply and not (limiters or run.caps) else bill.costed(reply).usage
+        usage = reply.usage if reply and not (limiters or run.caps) else (bill.closed or bill.costed(reply)).usage
         if not background:
             await charge(run, usage, bill)
     if reply.message.text and not streamed:

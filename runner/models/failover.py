@@ -11,7 +11,7 @@ from runner.models.retry import OutputWatch
 class FallbackModel:
     def __init__(self, models: Sequence[PricedModel]) -> None:
         self._models = models
-        self.id = models[0].id
+        self.id, self.fallbacks = models[0].id, tuple(model.id for model in models[1:])
 
     def cost(self, usage: Usage, model: str | None = None) -> float | None:
         return next((one for one in self._models if one.id == model), self._models[0]).cost(usage)

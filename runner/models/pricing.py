@@ -59,6 +59,8 @@ def cost_of(provider: Provider, info: ModelInfo, usage: Usage) -> float | None:
 class CostModel:
     """Adds the cost to each reply. Without `look_up`, only a declared price is used."""
 
+    fallbacks: tuple[str, ...] = ()
+
     def __init__(
         self, model: Model, provider: Provider, info: ModelInfo, output_cap: Callable[[], int], *, look_up: bool
     ) -> None:

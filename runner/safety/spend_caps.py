@@ -64,6 +64,10 @@ class _Known:
     # Seats get their money in the order in which they asked, as they do in the replay of a test.
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def usual_cost_of(self, quote: Quote) -> float | None:
+        models = (quote.model, *quote.fallbacks)
+        return max((self.usual_cost[model] for model in models if model in self.usual_cost), default=None)
+
 
 class SpendCaps(Layer):
     """Puts an agent's caps on every paid call within its turn."""
@@ -117,7 +121,7 @@ class _Guard:
             while True:
                 await self._refuse_if_spent(run, least, is_quiet=purpose == "opinion")
                 if self._fits(least):
-                    usual = known.usual_cost.get(quote.model)
+                    usual = known.usual_cost_of(quote)
                     amount = quote.untried if usual is None else max(quote.most, usual)
                     likely = replace(quote.least, cost_usd=max(least, usual)) if usual else quote.least
                     reservation = Reservation(self._ledger, run.agent_ids)

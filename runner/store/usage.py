@@ -66,8 +66,13 @@ class Ledger:
         return logged + rows
 
     async def flush(self, *along: Statement) -> None:
-        if rows := [*await self.rows_due(), *along]:
-            await self.database.write(*rows)
+        """Writes what is waiting. `along` is written even if the run is cancelled meanwhile."""
+        rows: list[Statement] = []
+        try:
+            rows = await self.rows_due()
+        finally:
+            if rows or along:
+                await self.database.write(*rows, *along)
 
     def statements(self, agents: Sequence[str], model: str, usage: Usage, day: datetime.date) -> Iterator[Statement]:
         """Adds one call, made within `agents`. What a provider spent on the side goes under its own model."""

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from runner.channels.replies import reply_for
 from tests.support.provider import Answer, calls, claude_says, delta, ending, fails, says
 from tests.support.serving import eventually
+from tests.support.shop import paid, refund_tool, refunds
 from tests.support.store import run_sql, store_bytes
 
 # The stand-in reports 10 tokens read and 5 written, which makes a call cost one dollar.
@@ -225,3 +227,34 @@ def test_a_reply_that_is_stopped_is_costed_from_the_counts_that_had_come(project
     )
     usage = project.run(agent, "word " * 500, "--json").json["usage"]
     assert (usage["promptTokens"], usage["completionTokens"], usage["costUSD"], spent(project)) == (10, 10, 0.02, 0.02)
+
+
+@pytest.mark.parametrize("policy", ["stop", "error"])
+def test_a_channel_and_the_openai_api_say_when_to_ask_again_without_a_figure(project, serve, policy):
+    agent = capped(project, f"maxMonthlyCostUSD: 0.77, onLimitReached: {policy}")
+    project.run(agent, "Hi")
+    server = serve()
+    ana, body = server.invite("ana"), {"model": "a", "messages": [{"role": "user", "content": "Hi"}]}
+    for said in (
+        reply_for(server.say("Hi", ana)[-1]),
+        server.request("POST", "/v1/chat/completions", ana, json=body).text,
+    ):
+        assert "You can ask again on 1 " in said and "0.77" not in said
+
+
+def test_a_call_is_reserved_at_the_price_of_the_dearest_fallback(project, provider, second_provider):
+    provider.otherwise, second_provider.otherwise = fails(503), says(0.05, "Hi")
+    dear = f"{{model: 'openai-compatible:b', baseUrl: '{second_provider.url}', {PRICE.strip()}}}"
+    team = "strategy: parallel\nagents: {p: {instructions: P}, q: {instructions: Q}, r: {instructions: R}}\n"
+    more = f"{team}retry: {{attempts: 1}}\nfallbackProviders: [{dear}]"
+    project.run(capped(project, "maxDailyCostUSD: 1.5", more, "price: {input: 0, output: 0.001}\n"), "Go")
+    assert (len(second_provider.requests), spent(project)) == (2, 2)
+
+
+def test_a_resumed_run_meets_the_cap_only_at_its_next_call(project, provider, second_provider):
+    provider.otherwise = refunds(80)
+    agent = capped(project, "maxDailyCostUSD: 2", refund_tool(second_provider))
+    waiting = project.run(agent, "Refund", "--json").json
+    project.run(agent, "Refund")
+    result = project.run("approvals", "approve", waiting["approvals"][0]["id"], "--json").json
+    assert (result["status"], paid(second_provider), len(provider.requests), spent(project)) == ("stopped", [80], 2, 2)

@@ -100,9 +100,9 @@ export async function runsView() {
 const PERIODS = { maxMonthlyCostUSD: "a month", maxDailyCostUSD: "a day", maxDailyCostPerUserUSD: "a day for each user" };
 
 function alertInWords({ agent, metric, user, limit, percent, value }) {
-  const whose = metric === "maxDailyCostPerUserUSD" ? ` for ${user || "callers without a name"}` : "";
-  const what = value >= limit ? "reached" : percent === 100 ? "turned a message away at" : `passed ${percent}% of`;
-  return `${agentName(agent)}${whose} ${what} its limit of ${cost({ costUSD: limit })} ${PERIODS[metric]}.`;
+  const who = metric === "maxDailyCostPerUserUSD" ? user || "callers without a name" : "spend";
+  const what = value >= limit ? "reached" : percent === 100 ? "came too close to" : `passed ${percent}% of`;
+  return `${agentName(agent)}: ${who} ${what} the limit of ${cost({ costUSD: limit })} ${PERIODS[metric]}${percent === 100 && value < limit ? " for a message to fit" : ""}.`;
 }
 
 /** A line, on every tab, that tells the owner of the caps that are nearly or wholly spent, until they dismiss it. */

@@ -12,7 +12,7 @@ import { label, when } from "./wording.js";
 
 const ENDINGS = {
   failed: ["danger", "Something went wrong, so there is no whole answer."],
-  stopped: ["warn", "The answer was cut short by a limit."],
+  stopped: ["warn", "A limit stopped the answer."],
   refused: ["warn", "The model declined to answer."],
   blocked: ["warn", "This was not allowed."],
   toolCalls: ["warn", "The agent needs a tool that only another program can carry out, so it cannot go on here."],
