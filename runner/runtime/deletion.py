@@ -3,12 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 from runner.core.model import Failure
+from runner.core.results import Result
+from runner.core.usage import Usage
 from runner.engine.halt import Halt
 from runner.store.approvals import Approvals
 from runner.store.conversations import StoredExchanges
 from runner.store.database import Database, StoreError
+from runner.store.journal import writes_of
 from runner.store.runs import Runs
 
 DELETED = Failure("deleted", "The conversation was deleted.")
@@ -23,9 +27,16 @@ async def delete_conversation(store: Database, exchanges: StoredExchanges) -> bo
         return False
     for run_id in _stoppers.keys() & run_ids:
         _stoppers[run_id]()
-    approvals = Approvals(store)
-    for run_id in {one.request["runId"] for one in await approvals.pending()}.intersection(run_ids):
-        await approvals.withdraw(run_id, DELETED.message)
+    asking = {one.request["runId"] for one in await Approvals(store).pending()}
+    for run_id in asking.intersection(run_ids):
+        await Approvals(store).withdraw(run_id, DELETED.message)
+    runs = Runs(store)
+    for run in await runs.newest(0):
+        # Nothing can carry it on now, and an unfinished run is never pruned.
+        if run.id in run_ids and run.shown_status == "interrupted":
+            writes = tuple(await writes_of(store, run.id))
+            ended = Result("aborted", "", "aborted", "", run.id, Usage(), error=DELETED, writes=writes)
+            await runs.end(replace(ended, definition=dict(run.definition)), run.owner)
     return True
 
 

@@ -293,7 +293,7 @@ class TurnRunner:
         rows = await self._rows_of_exchange(compiled, run, turn, result)
         result = await run_log.close(run, result) if run_log else result
         await runs.end(result, self._claim, [*rows, *(await run.ledger.rows_due() if run.ledger else ())])
-        is_blocked = result.status == "blocked" and compiled.input_masks is not None
+        is_blocked = result.status == "blocked" and result.error and result.error.kind == "guardrail"
         if is_blocked or (run.masked_args and result.status in FINAL_STATUSES):
             await runs.drop_originals(run.id, run.masked_args)
         # It may have asked for approval just as its conversation was deleted.

@@ -14,7 +14,7 @@ from runner.core.errors import AgentrunError, InputError
 from runner.core.events import ignore
 from runner.core.principal import Principal
 from runner.core.results import Result
-from runner.core.text import listing
+from runner.core.text import describe_writes, listing
 from runner.formats.json_schema import schema_errors
 from runner.runtime.project_host import ProjectHost
 
@@ -95,4 +95,5 @@ def _in_words(result: Result) -> str:
         names = listing([call["name"] for call in result.tool_calls if not call.keys() & {"result", "error"}])
         return f"There is no whole answer. It needs its caller to run {names}, which cannot be done through MCP."
     reason = result.error.message if result.error else f"It ended as {result.status}."
+    reason = f"{reason} {describe_writes(result.to_json())}".strip()
     return f"There is no whole answer. {reason}\n\n{result.text}".strip()

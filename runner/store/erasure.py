@@ -32,6 +32,15 @@ async def data_about(database: Database, user: str) -> UserData:
     return UserData(*[(await database.query(f"SELECT COUNT(*) FROM {rows}", (user,)))[0][0] for rows in counted])
 
 
+async def is_known(database: Database, user: str | None) -> bool:
+    """Whether anything is filed under the user or, with None, under anyone."""
+    whose, named = ("", ()) if user is None else ("WHERE user_id = ?", (user,))
+    for table in (*_FILED_BY_USER, "usage", "spend", "trail"):
+        if await database.query(f"SELECT 1 FROM {table} {whose} LIMIT 1", named):
+            return True
+    return False
+
+
 async def forget(database: Database, user: str) -> None:
     """Erase a user from every agent of this store. Raises InputError while a run would write their words back."""
     if any(run.user == user and run.is_being_worked_on for run in await Runs(database).newest(0)):

@@ -8,6 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import runner
+from tests.channels.test_webhook import agent as webhook_agent
+from tests.channels.test_webhook import post
+from tests.releases.keeping import unpack
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually
 from tests.support.shop import paid, refund_tool, refunds
@@ -74,6 +77,9 @@ def test_a_killed_turn_is_interrupted_and_has_its_writes(project, provider, shop
     server.say("Well?")
     assert [role for role, _ in provider.last.said] == ["user", "assistant", "user"]
     assert told in provider.last.said[1][1]
+    server.request("DELETE", SESSION)
+    assert [run["status"] for run in server.get("/api/runs")] == ["completed", "aborted"]
+    assert project.run("approvals", "list", "--json").json == []
 
 
 def test_a_failed_question_stays_with_its_files_and_is_not_said_twice(project, provider, serve):
@@ -172,3 +178,38 @@ def test_prune_says_that_conversations_stay_and_can_delete_them(project, provide
     assert "Deleted 1 conversation." in project.run("runs", "prune", "--days", 0, "--conversations").out
     assert run_sql(project, "SELECT name FROM conversations JOIN exchanges ON conversation_id = id") == [("waits",)]
     assert run_sql(project, "SELECT COUNT(*) FROM exchanges") == [(1,)]
+
+
+def test_forgetting_an_id_that_nobody_has_is_an_error(project, either_store):
+    agent = project.agent()
+    project.run(agent, "Hi", "--user", "ann")
+    project.run("runs", "prune", "--days", 0)
+    wrong, right = (project.run("memory", "forget", agent, "--user", user) for user in ("Ann", "ann"))
+    assert (wrong.code, "Nothing was found about 'Ann'" in wrong.err) == (2, True)
+    assert (right.code, "Deleted what was left" in right.err) == (0, True)
+
+
+def test_every_way_in_says_what_was_done_before_a_failure(project, provider, shop, serve):
+    path = webhook_agent(project, more=refund_tool(shop, UNASKED))
+    server, told = serve(), "So far, refund was done."
+    provider.will(*[PAY, fails(400)] * 3)
+    assert told in project.run(path, "Refund me").err
+    assert told in str(post(server, sender="ann", chat="team", text="Refund me").json())
+    asked = {"model": "a", "messages": [{"role": "user", "content": "Refund me"}]}
+    assert told in server.request("POST", "/v1/chat/completions", json=asked).text
+    post(server, sender="bob", chat="team", text="Well?")
+    assert ("tool", '{"refunded": true}') in provider.last.said
+
+
+def test_turns_from_a_release_say_what_is_known_of_them(project, provider, serve, monkeypatch):
+    unpack("2", project)
+    monkeypatch.setenv("MODEL_URL", provider.url)
+    token = (project.root / "link.txt").read_text().strip().partition("token=")[2]
+    server, session = serve(), "/api/agents/shop/sessions/spring"
+    before = server.get(session, token)
+    assert (before[0]["text"], before[0]["result"]["status"]) == ("My cat is called Biscuit.", "completed")
+    project.run("runs", "prune", "--days", 0)
+    assert server.get(session, token) == before and before[0]["sentAt"]
+    # As a prune by that release left it.
+    run_sql(project, "UPDATE exchanges SET result = NULL, sent_at = NULL")
+    assert server.get(session, token)[0]["result"] == {"status": "unknown", "text": "Noted."}

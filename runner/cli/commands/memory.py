@@ -35,7 +35,7 @@ from runner.plugin.overrides import Overrides
 from runner.runtime.metering import metering
 from runner.store.approvals import Approvals
 from runner.store.database import Database
-from runner.store.erasure import data_about, forget
+from runner.store.erasure import data_about, forget, is_known
 from runner.store.invites import Invites
 from runner.store.location import open_store
 
@@ -256,12 +256,22 @@ def forget_(
     )
     if any(held) and is_interactive() and not yes:
         click.confirm(f"Delete {what} of '{user}' for good?", abort=True, err=True)
-    if asyncio.run(Invites(store).revoke(user)):
+    if had_link := asyncio.run(Invites(store).revoke(user)):
         exits.say(f"The link of {user} no longer works.")
     has_decided = bool(asyncio.run(Approvals(store).without_decider(user)))
+    was_known = asyncio.run(is_known(store, user))
+    # Also for nobody: an earlier try may have been cut off before it had cleaned the store's files.
     asyncio.run(forget(store, user))
-    said = [f"Deleted {what}."] * any(held) + [f"The name {user} is no longer on their decisions."] * has_decided
-    exits.say(" ".join(said) or f"Nothing was stored about '{user}'. Letter case matters in an id.")
+    if was_known or has_decided:
+        said = [f"Deleted {what}."] * any(held) + [f"The name {user} is no longer on their decisions."] * has_decided
+        exits.say(" ".join(said) or f"Deleted what was left of '{user}' in usage and other records.")
+    elif not had_link and asyncio.run(is_known(store, None)):
+        raise click.ClickException(
+            f"Nothing was found about '{user}', so nothing was deleted. Letter case matters in an id, and one from a "
+            "channel starts with its name, as in slack:U123. To see who has run what, run  agentrun runs --json"
+        )
+    elif not had_link:
+        exits.say("Nothing was found: this project has stored nothing about anyone.")
 
 
 def _forget_some(memory: AgentMemory, user: str, numbers: set[int]) -> None:

@@ -11,6 +11,7 @@ from runner.core.events import Event
 from runner.core.messages import Json, Message, exchanges
 from runner.core.principal import Principal
 from runner.core.results import Result
+from runner.core.text import describe_writes
 from runner.runtime import history
 from runner.runtime.conversation import Conversation, Sent
 from runner.server.auth import HttpError
@@ -135,7 +136,8 @@ def _unless_failed(result: Result) -> Result:
     if result.status != "failed" or result.error is None:
         return result
     # Clients retry by themselves, which would repeat whatever the agent's tools have done.
-    raise HttpError(502, result.error.kind, result.error.message, {"x-should-retry": "false"})
+    message = f"{result.error.message} {describe_writes(result.to_json())}".strip()
+    raise HttpError(502, result.error.kind, message, {"x-should-retry": "false"})
 
 
 def _finish_reason(result: Result) -> str:
@@ -148,7 +150,8 @@ def _remark(result: Result) -> str:
         return "This is waiting for a person's approval, and has not been done yet."
     if result.text or result.status in ("completed", "toolCalls"):
         return ""
-    return result.error.message if result.error else "The model declined to answer."
+    reason = result.error.message if result.error else "The model declined to answer."
+    return f"{reason} {describe_writes(result.to_json())}".strip()
 
 
 def _calls(result: Result) -> Json:
