@@ -82,6 +82,18 @@ _TURNS: tuple[str, ...] = (
     "ALTER TABLE exchanges ADD COLUMN writes TEXT NOT NULL DEFAULT '[]'",
     "UPDATE exchanges SET sent_at = (SELECT started_at FROM runs WHERE id = run_id)",
     "CREATE INDEX exchanges_by_run ON exchanges (run_id)",
+    # A turn that waited with nothing to show the model had no row. Its message is the second of its run's texts.
+    f"""CREATE TABLE unplaced AS SELECT runs.id AS run_id, agent, runs.user_id, session, started_at, text
+        FROM runs JOIN texts ON input LIKE '%"texts":["{"_" * 32}","' || hash || '"%'
+        WHERE status = 'waiting' AND session IS NOT NULL AND input LIKE '%"channel":null,"path":%'
+            AND NOT EXISTS (SELECT 1 FROM exchanges WHERE run_id = runs.id)""",
+    """INSERT INTO conversations SELECT MIN(run_id), agent, user_id, NULL, session, MIN(started_at), MAX(started_at)
+        FROM unplaced WHERE TRUE GROUP BY agent, user_id, session ON CONFLICT DO NOTHING""",
+    """INSERT INTO exchanges (conversation_id, position, user_id, run_id, messages, sent_at)
+        SELECT id, (SELECT COALESCE(MAX(position), 0) FROM exchanges WHERE conversation_id = id)
+            + ROW_NUMBER() OVER (PARTITION BY id ORDER BY u.started_at), u.user_id, run_id, text, u.started_at
+        FROM unplaced u JOIN conversations c ON (c.agent, c.user_id, name) = (u.agent, u.user_id, session)""",
+    "DROP TABLE unplaced",
     "CREATE INDEX exchanges_in_view ON exchanges (conversation_id, position) WHERE in_view = 1",
     # The tool call, for a step that is a write.
     "ALTER TABLE steps ADD COLUMN tool_call TEXT",

@@ -10,7 +10,7 @@ import pytest
 import runner
 from tests.channels.test_webhook import agent as webhook_agent
 from tests.channels.test_webhook import post
-from tests.releases.keeping import unpack
+from tests.releases.keeping import WEBHOOK_SECRET, unpack
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually
 from tests.support.shop import paid, refund_tool, refunds
@@ -213,3 +213,13 @@ def test_turns_from_a_release_say_what_is_known_of_them(project, provider, serve
     # As a prune by that release left it.
     run_sql(project, "UPDATE exchanges SET result = NULL, sent_at = NULL")
     assert server.get(session, token)[0]["result"] == {"status": "unknown", "text": "Noted."}
+
+
+def test_an_answer_that_a_release_held_back_is_listed_as_waiting(project, provider, serve, monkeypatch):
+    unpack("3ef8148", project)
+    monkeypatch.setenv("MODEL_URL", provider.url)
+    monkeypatch.setenv("WEBHOOK_SECRET", WEBHOOK_SECRET)
+    server, sessions = serve(), "/api/agents/letters/sessions"
+    assert [(one["title"], one["waiting"]) for one in server.get(sessions)] == [("Write to Ann.", True)]
+    project.run("approvals", "approve", server.get(f"{sessions}/post")[0]["result"]["approvals"][0]["id"])
+    assert [turn["result"]["text"] for turn in server.get(f"{sessions}/post")] == ["Dear Ann."]

@@ -123,3 +123,18 @@ def test_pruning_keeps_a_conversation_and_deleting_or_forgetting_leaves_no_row(p
         assert project.run("memory", "forget", path, "--user", user, "--yes").code == 0
     assert run_sql(project, "SELECT user_id, channel, name FROM conversations") == [(None, "webhook", "shared/")]
     assert run_sql(project, "SELECT user_id FROM exchanges") == [("webhook:bob",)]
+
+
+def test_turns_that_waited_without_a_row_get_one(project, either_store):
+    assert opening("migrations.MIGRATIONS = first, second").wait() == 0
+    statements = ["INSERT INTO conversations VALUES ('c', 'a.yaml', 'ann', NULL, 's', 't0', 't0')"]
+    statements.append("INSERT INTO exchanges VALUES ('c', 4, 'ann', 'r0', '[]')")
+    for number, name in enumerate("sst", 1):
+        key = str(number) * 32
+        given = encode({"channel": None, "path": "a.yaml", "texts": ["0" * 32, key]})
+        row = f"r{number}", "a.yaml", "ann", name, "{}", "waiting", "", f"t{number}", "", given, "{}"
+        statements += [f"INSERT INTO runs VALUES {row}", f"INSERT INTO texts VALUES ('{key}', 'ann', 'm{number}')"]
+    run_sql(project, ";".join(statements))
+    assert opening().wait() == 0
+    placed = "SELECT name, position, messages FROM exchanges JOIN conversations ON id = conversation_id ORDER BY 1, 2"
+    assert run_sql(project, placed) == [("s", 4, "[]"), ("s", 5, "m1"), ("s", 6, "m2"), ("t", 1, "m3")]
