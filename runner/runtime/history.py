@@ -42,7 +42,7 @@ def with_masked_args(message: Message, masks: Mapping[str, str]) -> Message:
 def completed(exchange: Exchange) -> list[Message]:
     """Complete an exchange that was cut short, so that every provider accepts it, and say what it did."""
     messages = close_open_calls(exchange.messages, "Interrupted: this call was not finished.")
-    if messages[-1].role != "assistant":
+    if messages[-1].role == "tool" or (exchange.writes and messages[-1].role == "user"):
         messages.append(Message("assistant", _INTERRUPTED))
     if exchange.writes:
         lines = ["(This turn did not end in a whole answer, but these calls were made:", *map(_told, exchange.writes)]

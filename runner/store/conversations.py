@@ -27,7 +27,7 @@ class Exchange(NamedTuple):
     @property
     def got_somewhere(self) -> bool:
         """If not, the model is not shown it, so that sending it again does not say it twice."""
-        return len(self.messages) > 1 or bool(self.writes)
+        return len(self.messages) > 1 or bool(self.writes) or self.messages[0].is_unchecked
 
 
 class Exchanges(Protocol):

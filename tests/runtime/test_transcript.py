@@ -223,3 +223,11 @@ def test_an_answer_that_a_release_held_back_is_listed_as_waiting(project, provid
     assert [(one["title"], one["waiting"]) for one in server.get(sessions)] == [("Write to Ann.", True)]
     project.run("approvals", "approve", server.get(f"{sessions}/post")[0]["result"]["approvals"][0]["id"])
     assert [turn["result"]["text"] for turn in server.get(f"{sessions}/post")] == ["Dear Ann."]
+
+
+def test_a_callers_history_reaches_the_model_as_it_was_sent(project, provider, serve):
+    project.agent()
+    said = [("assistant", "Welcome."), ("user", "One"), ("user", "Two")]
+    body = {"model": "a", "messages": [{"role": role, "content": text} for role, text in said]}
+    serve().request("POST", "/v1/chat/completions", json=body)
+    assert provider.last.said == said

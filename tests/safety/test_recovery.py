@@ -62,7 +62,7 @@ def test_killed_at_every_step_a_write_happens_at_most_once_and_no_finished_call_
     assert seen == [
         *[("interrupted", False, 2), ("interrupted", False, 3), ("interrupted", False, 2), ("interrupted", False, 2)],
         *[("interrupted", True, 2), ("interrupted", True, 2), ("interrupted", False, 2), ("interrupted", False, 3)],
-        *[("interrupted", False, 2)] * 4,
+        *[("interrupted", False, 2)] * 2,
         *[("completed", False, 2)] * 3,
     ]
 
