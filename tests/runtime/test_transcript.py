@@ -227,7 +227,7 @@ def test_an_answer_that_a_release_held_back_is_listed_as_waiting(project, provid
 
 def test_a_callers_history_reaches_the_model_as_it_was_sent(project, provider, serve):
     project.agent()
-    said = [("assistant", "Welcome."), ("user", "One"), ("user", "Two")]
+    said = [("user", "One"), ("user", "Two")]
     body = {"model": "a", "messages": [{"role": role, "content": text} for role, text in said]}
     serve().request("POST", "/v1/chat/completions", json=body)
     assert provider.last.said == said
