@@ -269,3 +269,14 @@ def test_a_refund_is_reported_though_the_model_then_fails(project, provider, sho
     provider.will(refunds(80), fails(400))
     outcome = project.run(project.agent(refund_tool(shop, "askWhen: false")), "Go")
     assert outcome.code == 1 and "refund was done" in outcome.err
+
+
+def test_in_a_users_test_approve_stands_for_someone_who_may(project, provider, shop):
+    project.agent(refund_tool(shop) + "hitl: {approvers: raj, selfApproval: false}")
+    turns = "[{say: Refund me, expect: {asksApproval: refund}}, {approve: refund, expect: {contains: paid}}]"
+    project.write(
+        "agents/a.test.yaml",
+        f"agent: a.yaml\ntests: [{{name: x, tools: {{refund: {{returns: paid}}}}, turns: {turns}}}]",
+    )
+    outcome = project.run("test", "--record")
+    assert outcome.code == 0, outcome.out + outcome.err

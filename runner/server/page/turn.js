@@ -73,7 +73,7 @@ export function turnView(agent, said) {
     working.hidden = true;
     const requests = result.status === "waiting" && may("approve") ? result.approvals : [];
     showCards(cards, requests, (request) => approvalCard({ ...request, user: state.me.user }));
-    if (hadFocus && !cards.contains(document.activeElement)) reply.focus({ preventScroll: true });
+    if (hadFocus && !requests.length) reply.focus({ preventScroll: true });
     if (isSame) return;
     // The result has the last word, since a guardrail may have withdrawn what was streamed.
     answer.finish(result.parsed === undefined ? result.text : `\`\`\`\n${JSON.stringify(result.parsed, null, 2)}\n\`\`\``);
