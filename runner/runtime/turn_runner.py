@@ -239,7 +239,14 @@ class TurnRunner:
         conversation.last_result, goes_on = None, False
         run.emit(Event("agent-start", {"agent": compiled.name, "runId": run.id}))
         try:
-            await self._run(compiled, run, await start())
+            starting = asyncio.ensure_future(start())
+            try:
+                turn = await asyncio.shield(starting)
+            except asyncio.CancelledError:
+                # It may be stored as running already, and would then pass for one that crashed.
+                await self._conclude(compiled, run, await starting, run.result("aborted", "aborted"))
+                raise
+            await self._run(compiled, run, turn)
             goes_on = await _was_decided_meanwhile(compiled, conversation.last_result)
         except StoreError as error:
             known = conversation.last_result or Result("failed", "", "error", compiled.model.choice.id, run.id, Usage())
@@ -284,7 +291,12 @@ class TurnRunner:
 
     async def _conclude(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> None:
         self._conversation.last_result = result = replace(result, definition=dict(compiled.identity))
-        self._conversation.last_result = await self._end(compiled, run, turn, result)
+        ending = asyncio.ensure_future(self._end(compiled, run, turn, result))
+        try:
+            await asyncio.shield(ending)
+        finally:
+            # A stop that comes this late waits until the turn is stored.
+            self._conversation.last_result = await ending
 
     async def _end(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> Result:
         assert isinstance(run.journal, StoredJournal)

@@ -1,6 +1,8 @@
 """A conversation keeps every turn, in order, with how it ended and what it did."""
 
+import asyncio
 import base64
+import itertools
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import runner
+from runner.store.postgres import PostgresDatabase
 from tests.channels.test_webhook import agent as webhook_agent
 from tests.channels.test_webhook import post
 from tests.releases.keeping import WEBHOOK_SECRET, unpack
@@ -231,3 +234,26 @@ def test_a_callers_history_reaches_the_model_as_it_was_sent(project, provider, s
     body = {"model": "a", "messages": [{"role": role, "content": text} for role, text in said]}
     serve().request("POST", "/v1/chat/completions", json=body)
     assert provider.last.said == said
+
+
+def test_a_stop_during_any_statement_leaves_no_run_looking_crashed(project, on_postgres, monkeypatch):
+    agent, real = runner.load(project.agent()), PostgresDatabase._run
+
+    async def stopped_during(number):
+        statements = itertools.count()
+
+        def run(database, work):
+            if next(statements) == number:
+                asyncio.get_running_loop().call_soon(turn.cancel)
+            return real(database, work)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(PostgresDatabase, "_run", run)
+            turn = asyncio.ensure_future(agent.session(f"s{number}").agenerate("Hi"))
+            await asyncio.wait([turn])
+        return turn.cancelled()
+
+    number = 0
+    while asyncio.run(stopped_during(number)):
+        number += 1
+    assert {run["status"] for run in project.run("runs", "--json").json} == {"aborted", "completed"}
