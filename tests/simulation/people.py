@@ -97,19 +97,22 @@ class People:
     async def _chat(self):
         # Everyone uses the same names, so that only the user keeps conversations apart.
         user, session = self._rng.choice(self._scenario.users), self._rng.choice(("main", "main", "other"))
-        is_stopped = self._rng.random() < self._scenario.stops
-        await self._send(user, session, self._rng.uniform(0, 2) if is_stopped else None)
+        await self._send(user, session, is_stopped=self._rng.random() < self._scenario.stops)
 
-    async def _send(self, user, session, stop_after=None, kind=""):
+    async def _send(self, user, session, is_stopped=False, kind=""):
         world = self._world
         server = await world.any_server()
         message = Message(f"{user}-{len(world.messages) + 1}{kind}", user, session, world.now, world.version)
         world.messages.append(message)
         world.note("message", f"{message.name} in {session} to {server.name}")
+        if is_stopped and self._rng.random() < 0.5:
+            message.statements_to_stop = self._rng.randint(1, 40)
+        elif is_stopped:
+            world.loop.call_later(self._rng.uniform(0, 2), message.stop.set)
         sending.set(message)
         path = f"/api/agents/desk/sessions/{session}/messages"
         answer = await server.request(
-            world.tokens[user], path, {"text": f"Refund my parcel {message.name}"}, stop_after
+            world.tokens[user], path, {"text": f"Refund my parcel {message.name}"}, message.stop
         )
         sending.set(None)
         invariants.check_privacy(world, user, answer.text, f"the answer to {message.name}")
@@ -124,7 +127,8 @@ class People:
             world.note("cap stop" if kind in self._scenario.caps else f"run {status}", f"{message.name} {kind}")
             if kind in self._scenario.caps:
                 world.cap_stops.append((kind, world.day, message.user))
-            await invariants.check_after_run(world, message)
+            if status != "running":
+                await invariants.check_after_run(world, message)
             if status == "waiting":
                 self._later(self._rng.uniform(0, 2), self._read_inbox)
             elif status in ("failed", "aborted", "stopped") and not world.is_calm and self._rng.random() < 0.3:

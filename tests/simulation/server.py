@@ -60,14 +60,14 @@ class Server(Process):
             raise Died
         return task.result()
 
-    async def request(self, token, path, body=None, leaves_after=None):
-        """A GET, or a POST of `body`. The client hangs up after `leaves_after` seconds, as the Stop button does."""
+    async def request(self, token, path, body=None, stop=None):
+        """A GET, or a POST of `body`. When the event `stop` is set, the client hangs up, as the Stop button does."""
         unread, sent = [{"type": "http.request", "body": json.dumps(body).encode()}], []
 
         async def receive():
             if unread:
                 return unread.pop()
-            await (asyncio.Event().wait() if leaves_after is None else asyncio.sleep(leaves_after))
+            await (stop or asyncio.Event()).wait()
             return {"type": "http.disconnect"}
 
         async def send(message):

@@ -28,6 +28,9 @@ class Message:
     sent_at: float
     # The version of the files that was on the disk, unless they were broken.
     version: int | None
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+    # The user stops it during the statement of this number, since a random moment would seldom fall within one.
+    statements_to_stop: float = math.inf
 
 
 @dataclass(eq=False)

@@ -118,6 +118,12 @@ class World:
             self.runs.setdefault(run_id, message)
         server.note_run(current_run.get()[1], task)
         delay = self._rng.choice((0, 0, 0, 0, 0.001, 0.02))
+        if message:
+            message.statements_to_stop -= 1
+            if message.statements_to_stop == 0:
+                self.note("stop during a statement", message.name)
+                message.stop.set()
+                delay = 0.001
 
         async def run():
             if delay:
