@@ -11,6 +11,7 @@ from pathlib import Path
 from runner.core.errors import user_message
 from runner.core.events import Emit, Event, ignore
 from runner.core.principal import Principal
+from runner.core.text import dollars
 from runner.runtime import run_lookup
 from runner.runtime.conversation import Conversation
 from runner.runtime.host import AgentHost, TooManyRuns
@@ -69,6 +70,12 @@ class ProjectHost(AgentHost):
             nonlocal status
             if event.type == "notice":
                 self._log_once(logging.WARNING, f"{name}: {event.data['message']}")
+            elif event.type == "limit-reached" and "resetsOn" in event.data:
+                # The asker may have been told no figure, and the owner needs one.
+                cap = f"controls.{event.data['metric']} ({dollars(event.data['limit'])})"
+                self._log_once(
+                    logging.WARNING, f"{name}: A message met {cap}, which resets on {event.data['resetsOn']}."
+                )
             elif event.type == "agent-start":
                 status = "failed"  # A fault of ours leaves no result to say so.
             elif event.type == "final-output":

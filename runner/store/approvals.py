@@ -14,7 +14,6 @@ from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.store.database import Database, Statement
 from runner.store.leases import is_live
-from runner.store.trail import Trail
 
 T = TypeVar("T")
 Outcome = Literal["done", "failed", "unknown"]
@@ -147,6 +146,8 @@ class Approvals:
 
     async def add_to_trail(self, approval_id: str) -> None:
         """Put a decision that its run will never log into the audit trail, if the run is audited."""
+        from runner.store.trail import Trail
+
         trail, one = Trail(self._database), await self.find(approval_id)
         if one and one.decision and (events := await trail.of_run(one.request["runId"])):
             payload = {"id": approval_id, "action": one.request["action"], **one.decision, **one.signature}

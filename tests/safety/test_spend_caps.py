@@ -151,6 +151,7 @@ def test_only_those_who_may_see_spend_are_told_the_figure(project, provider, ser
     shown = [server.say("Hi", ana), server.say("Hi", ana), server.get("/api/usage/alerts", ana)]
     assert "0.77" not in json.dumps(shown) and not any("value" in event for event in shown[0] + shown[1])
     assert limit == "maxCostUSD" or "You can ask again" in shown[1][-1]["error"]["message"]
+    assert limit == "maxCostUSD" or eventually(lambda: f"A message met controls.{limit} ($0.77)" in server.said)
     assert all("$0.77" in server.say("Hi", token)[-1]["error"]["message"] for token in (raj, None))
 
 
@@ -161,7 +162,7 @@ def test_the_owner_is_told_once_at_each_level_even_if_the_cap_only_warns(project
         outcome = project.run(agent, "Hi", "--user", "ana")
         told.append([(one.body["percent"], one.body["user"], one.body["value"]) for one in second_provider.requests])
     assert told == [[], [(80, "ana", 2)], *[[(80, "ana", 2), (100, "ana", 3)]] * 2]
-    assert outcome.code == 0 and outcome.err.count("$2.5 a day for each user was reached") == 1
+    assert outcome.code == 0 and outcome.err.count("$2.50 a day for each user was reached") == 1
 
 
 @pytest.mark.slow
@@ -249,6 +250,12 @@ def test_a_call_is_reserved_at_the_price_of_the_dearest_fallback(project, provid
     more = f"{team}retry: {{attempts: 1}}\nfallbackProviders: [{dear}]"
     project.run(capped(project, "maxDailyCostUSD: 1.5", more, "price: {input: 0, output: 0.001}\n"), "Go")
     assert (len(second_provider.requests), spent(project)) == (2, 2)
+
+
+def test_the_list_of_runs_says_that_a_failed_run_had_paid(project, provider, second_provider, serve):
+    provider.will(calls(("refund", {"amount": 5})), fails(400))
+    project.run(project.agent(refund_tool(second_provider, "askWhen: false")), "Refund me")
+    assert [(run["status"], run["writesDone"]) for run in serve().get("/api/runs")] == [("failed", 1)]
 
 
 def test_a_resumed_run_meets_the_cap_only_at_its_next_call(project, provider, second_provider):

@@ -42,7 +42,8 @@ function charts({ since, days, rows }, measure) {
 function runsTable(runs) {
   const columns = ["Started", "Agent", "Person", "Message", "Outcome", "Tokens", "Cost"];
   const row = (run) => {
-    const [tone, words] = STATUSES[run.status] ?? ["", run.status];
+    const [tone, ending] = STATUSES[run.status] ?? ["", run.status];
+    const words = run.writesDone && run.status !== "completed" ? `${ending}, after ${count(run.writesDone, "action")}` : ending;
     const message = run.message ?? h("em", { class: "muted" }, "Not shown");
     const cells = [when(run.startedAt), agentName(run.agent), person(run.user), message, h("span", { class: `badge ${tone}` }, words), number(run.usage.totalTokens), cost(run.usage)];
     return h("tr", {}, cells.map((cell, at) => h("td", { class: at > 4 ? "right" : at === 3 ? "message" : null, title: at === 3 ? run.message : null }, cell)));

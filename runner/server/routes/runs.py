@@ -28,6 +28,7 @@ def _summary(run: RunRecord) -> Json:
         "startedAt": run.started_at.isoformat(timespec="seconds"),
         "definition": run.definition,
         **{name: result[name] for name in ("model", "usage") if name in result},
+        "writesDone": sum(write["outcome"] == "done" for write in result.get("writes", ())),
     }
 
 
