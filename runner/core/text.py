@@ -31,11 +31,6 @@ def count(number: float, noun: str) -> str:
     return f"{number:,.12g} {noun}" + ("" if number == 1 else "s")
 
 
-def dollars(amount: float) -> str:
-    """A limit as people write one: $20, $0.50 or $0.001."""
-    return f"${amount:.2f}" if amount % 1 and round(amount, 2) == amount else f"${amount:g}"
-
-
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text[: length * 4].split())

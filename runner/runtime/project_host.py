@@ -11,7 +11,6 @@ from pathlib import Path
 from runner.core.errors import user_message
 from runner.core.events import Emit, Event, ignore
 from runner.core.principal import Principal
-from runner.core.text import dollars
 from runner.runtime import run_lookup
 from runner.runtime.conversation import Conversation
 from runner.runtime.host import AgentHost, TooManyRuns
@@ -72,7 +71,7 @@ class ProjectHost(AgentHost):
                 self._log_once(logging.WARNING, f"{name}: {event.data['message']}")
             elif event.type == "limit-reached" and "resetsOn" in event.data:
                 # The asker may have been told no figure, and the owner needs one.
-                cap = f"controls.{event.data['metric']} ({dollars(event.data['limit'])})"
+                cap = f"controls.{event.data['metric']} (${event.data['limit']:g})"
                 self._log_once(
                     logging.WARNING, f"{name}: A message met {cap}, which resets on {event.data['resetsOn']}."
                 )

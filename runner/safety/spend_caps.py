@@ -16,7 +16,6 @@ from runner.core.events import Event, notice
 from runner.core.messages import Json, Message
 from runner.core.model import Failure
 from runner.core.results import Result
-from runner.core.text import dollars
 from runner.core.usage import Quote, Usage
 from runner.definitions.loader import Definition
 from runner.engine.halt import Halt
@@ -276,9 +275,7 @@ def _halt(cap: Cap, message: str) -> _CapReached:
 def _in_words(run: Run, cap: Cap, spent: float, cost: float) -> str:
     """Why the call cannot be made, and when to ask again. `cost` is the least that it would cost."""
     period, without_figure = _WORDS[cap.metric]
-    # Recordings hold the figure as $0.5, in what a manager was sent.
-    figure = f"${cap.limit:g}" if run.interceptor else dollars(cap.limit)
-    limit = f"the limit of {figure} {period}" if run.may_see_spend else without_figure
+    limit = f"the limit of ${cap.limit:g} {period}" if run.may_see_spend else without_figure
     setting = f" (controls.{cap.metric})" if run.may_see_spend else ""
     day = cap.resets_on(datetime.date.today())
     zone = datetime.datetime.combine(day, datetime.time()).astimezone().tzname()

@@ -162,7 +162,7 @@ def test_the_owner_is_told_once_at_each_level_even_if_the_cap_only_warns(project
         outcome = project.run(agent, "Hi", "--user", "ana")
         told.append([(one.body["percent"], one.body["user"], one.body["value"]) for one in second_provider.requests])
     assert told == [[], [(80, "ana", 2)], *[[(80, "ana", 2), (100, "ana", 3)]] * 2]
-    assert outcome.code == 0 and outcome.err.count("$2.50 a day for each user was reached") == 1
+    assert outcome.code == 0 and outcome.err.count("$2.5 a day for each user was reached") == 1
 
 
 @pytest.mark.slow
