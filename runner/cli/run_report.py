@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.core.messages import Json
 from runner.core.results import AgentIdentity
-from runner.core.text import count, shorten
+from runner.core.text import count, describe_tool_error, shorten
 from runner.core.usage import Usage
 from runner.models.costs import in_dollars
 from runner.runtime.spend_report import usage_of
@@ -63,7 +63,9 @@ def _in_words(step: Json) -> list[str]:
         case "toolCall":
             return [f"Asked for the tool {step['toolName']} with {_brief(step['args'])}"]
         case "toolResult":
-            outcome = f"failed: {_brief(step['error'])}" if "error" in step else f"gave: {_brief(step['result'])}"
+            outcome = (
+                describe_tool_error(_brief(step["error"])) if "error" in step else f"gave: {_brief(step['result'])}"
+            )
             return [f"The tool {step['toolName']} {outcome}"]
         case "approvalRequested":
             return [f"Asked for approval of {step['action']} (request {step['id']})."]

@@ -6,6 +6,9 @@ from runner.core.messages import Json
 
 # The values of `via` for decisions that no person made.
 BY_FILE, BY_JUDGE, BY_TIMEOUT, WITHDRAWN = AUTOMATIC = ("file", "judge", "timeout", "withdrawal")
+# What stands in for the result of a call that needs approval. Stored conversations and the page know these words.
+NOT_YET_APPROVED = "Not run yet: it is waiting for a person's approval."
+NOT_APPROVED = "Not run: it was not approved."
 
 
 class ApprovalRequest(TypedDict):

@@ -4,8 +4,11 @@ import json
 import re
 from collections.abc import Iterable
 
-from runner.core.approvals import WITHDRAWN, ApprovalRequest
+from runner.core.approvals import NOT_APPROVED, WITHDRAWN, ApprovalRequest
 from runner.core.messages import Json
+
+# In the error of a write whose outcome nobody knows.
+IN_DOUBT = "may or may not have taken effect"
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NAMELESS = {
@@ -112,9 +115,16 @@ def describe_decision(approval: Json) -> str:
     return " ".join(filter(None, [words, _OUTCOMES.get(approval.get("outcome", "")), approval.get("outcomeDetail")]))
 
 
+def describe_tool_error(error: str) -> str:
+    """What follows a tool's name. A call that was rejected, or that may have gone through, did not fail."""
+    if error.startswith(NOT_APPROVED):
+        return f"was not run, because it was not approved.{error.removeprefix(NOT_APPROVED)}"
+    return f"has an unknown outcome: {error}" if IN_DOUBT in error else f"failed: {error}"
+
+
 def describe_writes(result: Json) -> str:
     """What a run that gave no whole answer did all the same, without the arguments. Empty if nothing."""
     writes = () if result["status"] == "completed" else result.get("writes", ())
-    endings = {"done": "was done", "failed": "failed", "unknown": "may or may not have taken effect"}
+    endings = {"done": "was done", "failed": "failed", "unknown": IN_DOUBT}
     told = [f"{one['name']} {endings[one['outcome']]}" for one in writes]
     return f"So far, {listing(told)}." if told else ""

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from runner.core.approvals import NOT_YET_APPROVED
 from runner.core.messages import Message, close_open_calls, estimate_tokens
 from runner.core.results import Result, WriteRecord
 from runner.core.secrets import mask_args
@@ -30,7 +31,7 @@ def exchange_of(result: Result, sender: str, messages: Sequence[Message]) -> Exc
         if "agent" in write or (write["id"], write["name"]) not in answered or not write.keys() & {"result", "error"}
     ]
     if result.status == "waiting":
-        messages = close_open_calls(messages, "Not run yet: it is waiting for a person's approval.")
+        messages = close_open_calls(messages, NOT_YET_APPROVED)
     return Exchange(result.run_id, sender, messages, untold)
 
 

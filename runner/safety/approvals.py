@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from runner.core.approvals import NOT_APPROVED
 from runner.core.messages import Json, Message, ToolCall, ToolResult
 from runner.core.model import Failure
 from runner.core.results import Result
+from runner.core.text import IN_DOUBT
 from runner.engine.delegation import SKIPPED
 from runner.engine.halt import Halt, UnknownOutcome
 from runner.engine.layers import Layer, Next
@@ -17,7 +19,6 @@ from runner.formats.json_schema import schema_errors, with_declared_defaults
 from runner.models.structured import read_answer
 from runner.safety.broker import ApprovalBroker
 from runner.safety.conditions import Condition
-from runner.store.journal import IN_DOUBT
 
 if TYPE_CHECKING:
     from runner.safety.totals import CallCounter
@@ -78,7 +79,7 @@ class ToolApproval(Layer):
         details = {"args": call.args, "parameters": parameters}
         decided = await self._broker.decide(run, "tool", call.name, description, details)
         if not decided["approved"]:
-            return decided["id"], ToolResult.error(call, f"Not run: it was not approved. {decided['reason']}".strip())
+            return decided["id"], ToolResult.error(call, f"{NOT_APPROVED} {decided['reason']}".strip())
         args = decided["modifications"].get("toolArgs", call.args)
         if problems := schema_errors(args, parameters):
             refusal = f"Not run: the approver's changes are wrong. {'; '.join(problems)}."

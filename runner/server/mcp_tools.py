@@ -90,7 +90,9 @@ def _in_words(result: Result) -> str:
         return result.text
     if result.status == "waiting":
         commands = " and ".join(f"`agentrun approvals approve {request['id']}`" for request in result.approvals)
-        return f"Not done yet: it is waiting for a person, who can allow it with {commands}."
+        writes = describe_writes(result.to_json())
+        opening = f"{writes} The rest" if writes else "Not done yet: it"
+        return f"{opening} is waiting for a person, who can allow it with {commands}."
     if result.status == "toolCalls":
         names = listing([call["name"] for call in result.tool_calls if not call.keys() & {"result", "error"}])
         return f"There is no whole answer. It needs its caller to run {names}, which cannot be done through MCP."

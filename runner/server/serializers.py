@@ -4,6 +4,7 @@ Tools' arguments and answers, seats' drafts and an answer that awaits approval h
 so they go only to someone who may approve.
 """
 
+from runner.core.approvals import NOT_APPROVED
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.principal import Principal
@@ -29,7 +30,8 @@ _OF_A_RESULT = (
 
 
 def _outline(record: Json) -> Json:
-    ending = {"error": "It failed."} if "error" in record else {"outcome": "done"} if "result" in record else {}
+    error = NOT_APPROVED if str(record.get("error")).startswith(NOT_APPROVED) else "It failed."
+    ending = {"error": error} if "error" in record else {"outcome": "done"} if "result" in record else {}
     return ending | {name: record[name] for name in _OUTLINE if name in record}
 
 

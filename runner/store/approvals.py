@@ -7,7 +7,17 @@ import time
 from collections.abc import Collection
 from typing import Literal, NamedTuple, TypeVar
 
-from runner.core.approvals import AUTOMATIC, BY_TIMEOUT, WITHDRAWN, ApprovalRequest, ApproverRules, Decider, Decision
+from runner.core.approvals import (
+    AUTOMATIC,
+    BY_TIMEOUT,
+    NOT_APPROVED,
+    NOT_YET_APPROVED,
+    WITHDRAWN,
+    ApprovalRequest,
+    ApproverRules,
+    Decider,
+    Decision,
+)
 from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.serialization import encode
@@ -137,9 +147,13 @@ class Approvals:
         waiting = "id = ? AND status = 'waiting'"
         for (stored,) in await self._database.query(f"SELECT result FROM runs WHERE {waiting}", (run_id,)):
             result = json.loads(stored) | {"status": "blocked", "error": {"kind": "rejected", "message": reason}}
-            result.pop("approvals", None)
+            asked = {one["action"] for one in result.pop("approvals", ()) if one["type"] == "tool"}
+            for call in result.get("toolCalls", ()):
+                if call["name"] in asked and not call.keys() & {"result", "error"}:
+                    call["error"] = NOT_APPROVED
             end = f"UPDATE runs SET status = 'blocked', result = ? WHERE {waiting}"
-            statements.append((end, (encode(result), run_id)))
+            tell = "UPDATE exchanges SET messages = REPLACE(messages, ?, ?) WHERE run_id = ?"
+            statements += [(end, (encode(result), run_id)), (tell, (NOT_YET_APPROVED, NOT_APPROVED, run_id))]
         await self._database.write(*statements, durable=True)
         for approval_id in closed:
             await self.add_to_trail(approval_id)

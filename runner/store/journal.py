@@ -9,13 +9,13 @@ from runner.core.messages import Json
 from runner.core.results import WriteRecord
 from runner.core.secrets import redact
 from runner.core.serialization import encode
+from runner.core.text import IN_DOUBT
 from runner.store.database import Database, Statement
 
 _PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output, tool_call, if_interrupted) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (run_id, key) DO UPDATE SET input_hash = excluded.input_hash, output = excluded.output,
     tool_call = excluded.tool_call, if_interrupted = excluded.if_interrupted"""
 # How every kind of tool says that a write timed out or lost its connection.
-IN_DOUBT = "may or may not have taken effect"
 
 
 async def _no_rows() -> list[Statement]:

@@ -204,6 +204,47 @@ def test_every_way_in_says_what_was_done_before_a_failure(project, provider, sho
     assert ("tool", '{"refunded": true}') in provider.last.said
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("more", "then", "told"),
+    [
+        ("hitl: {approvals: {beforeReturn: true}}", says("Paid."), "So far, refund was done. The rest is waiting"),
+        ("", says("Half", finish="length"), "Half\n\nSo far, refund was done."),
+    ],
+)
+def test_an_openai_client_reads_of_a_write_behind_an_unfinished_answer(
+    project, provider, shop, serve, more, then, told, stream
+):
+    project.agent(refund_tool(shop, UNASKED) + more)
+    provider.will(PAY, then)
+    asked = {"model": "a", "messages": [{"role": "user", "content": "Refund me"}], "stream": stream}
+    lines = serve().request("POST", "/v1/chat/completions", json=asked).text.splitlines()
+    choices = [json.loads(line.removeprefix("data:"))["choices"][0] for line in lines if "choices" in line]
+    assert "".join(one["delta" if stream else "message"].get("content") or "" for one in choices).startswith(told)
+
+
+def test_a_rejection_while_the_file_is_gone_reaches_both_views(project, provider, shop, serve, either_store):
+    path = project.agent(refund_tool(shop))
+    provider.will(PAY)
+    (request,) = project.run(path, "Refund me", "--session", "s", "--user", "ann", "--json").json["approvals"]
+    (project.root / path).unlink()
+    project.run("approvals", "reject", request["id"])
+    project.agent(refund_tool(shop))
+    server = serve()
+    ann = server.invite("ann")
+    assert server.get(SESSION, ann)[0]["result"]["toolCalls"][0]["error"] == "Not run: it was not approved."
+    server.say("Well?", ann)
+    assert "Not run: it was not approved." in dict(provider.last.said)["tool"]
+
+
+def test_a_rejected_call_is_not_said_to_have_failed(project, provider, shop):
+    provider.will(PAY)
+    (request,) = project.run(project.agent(refund_tool(shop)), "Refund me", "--json").json["approvals"]
+    rejected = project.run("approvals", "reject", request["id"], "--reason", "Too late")
+    for shown in (rejected.err, project.run("runs", "show", request["runId"]).out):
+        assert "refund was not run, because it was not approved. Too late" in shown and "failed" not in shown
+
+
 def test_turns_from_a_release_say_what_is_known_of_them(project, provider, serve, monkeypatch):
     unpack("2", project)
     monkeypatch.setenv("MODEL_URL", provider.url)

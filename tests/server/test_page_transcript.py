@@ -39,8 +39,17 @@ def test_a_stopped_team_shows_its_refund_and_no_draft(project, provider, second_
         page.reload()
 
 
-@pytest.mark.parametrize(("shop_fails", "row"), [(False, "Refund · done"), (True, "Refund · did not succeed")])
-def test_the_asker_sees_what_came_of_an_approval(project, provider, second_provider, serve, visit, shop_fails, row):
+@pytest.mark.parametrize(
+    ("verdict", "shop_fails", "row"),
+    [
+        ("approve", False, "Refund · done"),
+        ("approve", True, "Refund · did not succeed"),
+        ("reject", False, "Refund · not approved"),
+    ],
+)
+def test_the_asker_sees_what_came_of_an_approval(
+    project, provider, second_provider, serve, visit, verdict, shop_fails, row
+):
     project.agent(refund_tool(second_provider))
     second_provider.will(*[fails(400)] * shop_fails)
     provider.will(PAY, says("At nine."), fails(400))
@@ -50,7 +59,7 @@ def test_the_asker_sees_what_came_of_an_approval(project, provider, second_provi
     expect(page.get_by_role("link", name="Refund me")).to_contain_text("Waiting")
     say(page, "When do you open?")
     expect(reply(page)).to_contain_text("At nine.")
-    run(project, "approvals", "approve", server.get("/api/approvals")[0]["id"])
+    run(project, "approvals", verdict, server.get("/api/approvals")[0]["id"])
     for _ in range(2):
         expect(page.locator(".activity li")).to_have_text([row])
         expect(page.locator(".said p")).to_have_text(["Refund me", "When do you open?"])

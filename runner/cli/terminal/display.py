@@ -10,7 +10,15 @@ from runner.cli.terminal.progress import Downloads
 from runner.cli.terminal.seats import Seats
 from runner.core.events import Event
 from runner.core.messages import Json
-from runner.core.text import count, describe_approval, describe_writes, listing, shorten, strip_control_codes
+from runner.core.text import (
+    count,
+    describe_approval,
+    describe_tool_error,
+    describe_writes,
+    listing,
+    shorten,
+    strip_control_codes,
+)
 
 if TYPE_CHECKING:
     from runner.cli.terminal.live_lines import LiveLines
@@ -99,7 +107,7 @@ class Display:
             self._log(f"{seat}Using {data['name']} {shorten(json.dumps(data['args'], ensure_ascii=False), 200)}")
         elif event.type == "tool-result":
             if "error" in data:
-                self._log(f"{seat}{data['name']} failed: {shorten(str(data['error']), 300)}")
+                self._log(f"{seat}{data['name']} {shorten(describe_tool_error(str(data['error'])), 300)}")
             self._wait("")
         elif event.type == "failover":
             self._log(f"{data['error']['message']} Trying {data['to']} instead.")

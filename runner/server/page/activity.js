@@ -9,6 +9,7 @@ const STATES = {
   busy: ["clock", "working"],
   done: ["check", "done"],
   failed: ["close", "did not succeed"],
+  rejected: ["close", "not approved"],
   waiting: ["clock", "waiting"],
   left: ["close", "not finished"],
   unknown: ["clock", "may or may not have happened"],
@@ -17,6 +18,7 @@ const STATES = {
 function stateOf(call, otherwise) {
   if (call.outcome) return call.outcome;
   if (call.status) return { completed: "done", waiting: "waiting", aborted: "left" }[call.status] ?? "failed";
+  if (String(call.error).startsWith("Not run: it was not approved.")) return "rejected";
   return "error" in call ? "failed" : "result" in call ? "done" : otherwise;
 }
 

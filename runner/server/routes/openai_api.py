@@ -109,8 +109,8 @@ async def complete(call: RouteCall) -> Response:
                 raise
             write(error_object(refusal))
             return
-        if remark := _remark(result) or result.text * (not has_begun):
-            chunk({"content": gap + remark})
+        if rest := result.text * (not has_begun) + _remark(result):
+            chunk({"content": gap + rest})
         if calls := _calls(result):
             chunk({"tool_calls": [{"index": at} | one for at, one in enumerate(calls["tool_calls"])]})
         chunk({}, _finish_reason(result), agentrun=_details(result, principal) | notes)
@@ -145,13 +145,18 @@ def _finish_reason(result: Result) -> str:
 
 
 def _remark(result: Result) -> str:
-    """Words for an outcome that has none, since many clients show nothing but the text."""
-    if result.status == "waiting":
-        return "This is waiting for a person's approval, and has not been done yet."
-    if result.text or result.status in ("completed", "toolCalls"):
+    """What follows an answer that is missing or not whole, since many clients show nothing but the text."""
+    if result.status in ("completed", "toolCalls"):
         return ""
+    writes = describe_writes(result.to_json())
+    if result.status == "waiting":
+        if writes:
+            return f"{writes} The rest is waiting for a person's approval."
+        return "This is waiting for a person's approval, and has not been done yet."
+    if result.text:
+        return writes and f"\n\n{writes}"
     reason = result.error.message if result.error else "The model declined to answer."
-    return f"{reason} {describe_writes(result.to_json())}".strip()
+    return f"{reason} {writes}".strip()
 
 
 def _calls(result: Result) -> Json:
