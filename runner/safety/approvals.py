@@ -17,7 +17,7 @@ from runner.engine.run import Run
 from runner.engine.tool import DeferredCall, Tool
 from runner.formats.json_schema import schema_errors, with_declared_defaults
 from runner.models.structured import read_answer
-from runner.safety.broker import ApprovalBroker
+from runner.safety.broker import ApprovalBroker, call_details
 from runner.safety.conditions import Condition
 
 if TYPE_CHECKING:
@@ -76,8 +76,7 @@ class ToolApproval(Layer):
     async def _ask(self, run: Run, call: ToolCall, description: str) -> tuple[str, ToolCall | ToolResult]:
         """The id of the request, and the call as it may run, or else what the model is told."""
         parameters = self._specs[call.name].parameters
-        details = {"args": call.args, "parameters": parameters}
-        decided = await self._broker.decide(run, "tool", call.name, description, details)
+        decided = await self._broker.decide(run, "tool", call.name, description, call_details(call, parameters))
         if not decided["approved"]:
             return decided["id"], ToolResult.error(call, f"{NOT_APPROVED} {decided['reason']}".strip())
         args = decided["modifications"].get("toolArgs", call.args)

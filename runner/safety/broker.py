@@ -79,9 +79,8 @@ class ApprovalBroker:
         )
 
     def _request(self, run: Run, key: str, kind: str, action: str, description: str, details: Json) -> ApprovalRequest:
-        """The id hashes the request and its place in the run."""
         request = ApprovalRequest(
-            id=hashlib.sha256(encode([run.id, key, kind, action, details]).encode()).hexdigest()[:10],
+            id=request_id(run, key, kind, action, details),
             runId=run.id,
             type=kind,
             agent=run.agent,
@@ -183,3 +182,13 @@ def _texts_in(value: Any) -> list[str]:
         return [text for item in value.values() for text in _texts_in(item)]
     # The items of a list may be the words of one command.
     return [" ".join(text for item in value for text in _texts_in(item))] if isinstance(value, list) else [str(value)]
+
+
+def request_id(run: Run, key: str, kind: str, action: str, details: Json) -> str:
+    """A hash of the request and its place in the run."""
+    return hashlib.sha256(encode([run.id, key, kind, action, details]).encode()).hexdigest()[:10]
+
+
+def call_details(call: ToolCall, parameters: Json) -> Json:
+    """The `details` of a request to use a tool."""
+    return {"args": call.args, "parameters": parameters}

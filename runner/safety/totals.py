@@ -11,6 +11,7 @@ from runner.core.serialization import encode
 from runner.core.text import count
 from runner.definitions.yaml.scalars import number_in
 from runner.engine.run import Run
+from runner.safety.broker import call_details, request_id
 from runner.safety.conditions import types_of
 from runner.store.call_totals import CALLS, CallTotals, Scope
 
@@ -27,6 +28,9 @@ class Tally(TypedDict):
     total: dict[str, float]
     # The same with amounts below zero left out, so that a call for -1000 makes no room for one of 1000.
     positive: dict[str, float]
+    # The id of its request for approval, and the entry that takes it out again if its run cannot.
+    request: str
+    undo: tuple[str, Scope, dict[str, float | None]]
 
 
 class CallCounter:
@@ -42,6 +46,7 @@ class CallCounter:
         clock: Callable[[], datetime.datetime],
     ) -> None:
         self._totals, self._summed, self._clock, self._place = totals, summed, clock, (spec.name, agent, file)
+        self._parameters = spec.parameters
         # Every number is added up, so that a condition which is written at noon counts the morning.
         properties = spec.parameters.get("properties", {})
         self._names = {*summed, *(name for name in properties if types_of(properties[name]) & {"number", "integer"})}
@@ -56,11 +61,14 @@ class CallCounter:
                 await self._totals.add(_entry_id(run, call, "asked"), scope, self._values(call.args))
                 sums = await self._totals.read(scope)
             known = {name: sums[name] for name in self._summed if name in sums and not sums[name].unknown}
+            details = call_details(call, self._parameters)
             return {
                 "day": scope.day,
                 "calls": round(sums[CALLS].total) if CALLS in sums else 1,
                 "total": {name: one.total for name, one in known.items()},
                 "positive": {name: round(one.total - one.negatives, 8) for name, one in known.items()},
+                "request": request_id(run, run.peek_key("approval"), "tool", call.name, details),
+                "undo": (_entry_id(run, call, "withdrawn"), scope, self._values(call.args)),
             }
 
         return await run.step("tally", tally, given=(call.name, call.args), decode=lambda stored: stored)

@@ -140,6 +140,8 @@ class Approvals:
 
     async def withdraw(self, run_id: str, reason: str) -> None:
         """Close a run's open requests, and end it as `blocked` if it waits, so that nothing can carry it on."""
+        from runner.store.call_totals import CallTotals
+
         withdrawn = decision(False, reason) | {"via": WITHDRAWN}
         closed = [one.request["id"] for one in await self.of_run(run_id) if one.decision is None]
         close = "UPDATE approvals SET decision = ?, decided_at = ?, rules = NULL WHERE run_id = ? AND decision IS NULL"
@@ -157,6 +159,10 @@ class Approvals:
         await self._database.write(*statements, durable=True)
         for approval_id in closed:
             await self.add_to_trail(approval_id)
+        refused = [
+            one.request["id"] for one in await self.of_run(run_id) if (one.decision or {}).get("approved") is False
+        ]
+        await CallTotals(self._database).take_out(run_id, refused)
 
     async def add_to_trail(self, approval_id: str) -> None:
         """Put a decision that its run will never log into the audit trail, if the run is audited."""

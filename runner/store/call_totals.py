@@ -1,7 +1,8 @@
 """Running sums of each user's tool calls in a day, which `total` and `calls` in `askWhen` read."""
 
 import datetime
-from collections.abc import Mapping
+import json
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from runner.store.database import Database
@@ -51,6 +52,14 @@ class CallTotals:
             ("INSERT INTO counted_calls VALUES (?, ?) ON CONFLICT DO NOTHING", (entry_id, scope.day)),
             *((f"DELETE FROM {table} WHERE day < ?", (stale,)) for table in ("call_totals", "counted_calls")),
         )
+
+    async def take_out(self, run_id: str, request_ids: Collection[str]) -> None:
+        """Takes out the calls that these requests were about, going by the tallies in their run's journal."""
+        sql = "SELECT output FROM steps WHERE run_id = ? AND key LIKE ? AND output IS NOT NULL"
+        for (output,) in await self._database.query(sql, (run_id, "%/tally#1")):
+            if (tally := json.loads(output)).get("request") in request_ids:
+                entry_id, scope, values = tally["undo"]
+                await self.add(entry_id, Scope(*scope), values, sign=-1)
 
     async def read(self, scope: Scope) -> dict[str, Total]:
         sql = """SELECT name, SUM(total), SUM(negatives), SUM(unknown) FROM call_totals

@@ -103,6 +103,24 @@ def test_a_rejected_call_stops_counting_and_never_runs(project, shop, refund, ei
     assert not refund(50) and paid(shop) == [50]
 
 
+@pytest.mark.parametrize("team", ["", seats("one")])
+@pytest.mark.parametrize("how", ["deleted", "file gone"])
+def test_a_call_stops_counting_when_its_run_is_ended_for_it(
+    project, provider, shop, refund, serve, how, team, either_store
+):
+    path, server = project.agent(refund_tool(shop, ABOVE_50) + team), serve()
+    provider.otherwise, ann = refunds(10, 90, 70), server.invite("ann")
+    first, *_ = server.say("Refund me", ann)[-1]["approvals"]
+    if how == "deleted":
+        project.run("approvals", "reject", first["id"])
+        server.request("DELETE", "/api/agents/a/sessions/s", ann)
+    else:
+        (project.root / path).unlink()
+        project.run("approvals", "reject", first["id"])
+        project.agent(refund_tool(shop, ABOVE_50) + team)
+    assert refund(41)[0]["description"].endswith("2 calls for this person today, with amount adding up to 51.")
+
+
 def test_an_edited_call_counts_as_it_was_approved(project, shop, refund):
     project.agent(refund_tool(shop, ABOVE_50))
     project.run("approvals", "approve", refund(500)[0]["id"], "--set", "amount=30")

@@ -9,6 +9,7 @@ from tests.support import browser
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually
 from tests.support.shop import paid, refund_tool, refunds
+from tests.support.teams import seats
 
 expect = pytest.importorskip("playwright.sync_api").expect
 chromium, visit = browser.chromium, browser.visit
@@ -90,6 +91,15 @@ def test_two_approvers_at_once_both_see_what_counted_and_what_came_of_it(provide
         expect(page.locator(".decision")).to_contain_text("on the page")
         expect(page.locator(".outcome")).to_contain_text("Done")
     assert paid(shop) == [80]
+
+
+def test_a_seats_card_names_its_team(project, shop, serve, visit):
+    project.agent(refund_tool(shop) + seats("clerk"))
+    server = serve()
+    server.say("Refund me")
+    expect(visit(server, "#/approvals").locator(".approval")).to_contain_text(
+        "clerk wants to use “Refund”For the owner · in a ·"
+    )
 
 
 def test_failed_and_interrupted_writes_are_on_their_cards(project, shop, serve, visit):

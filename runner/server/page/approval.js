@@ -53,7 +53,9 @@ export function approvalCard(request) {
   const shown = h("div", { class: "asked" }, valueView(details.args ?? details.output ?? details.input ?? details, details.parameters));
   const problem = h("p", { class: "note danger", role: "alert" });
   const actions = h("div");
-  const facts = [`For ${request.user || "the owner"}`, askedAt && when(askedAt), expiresAt && `decide by ${when(expiresAt)}`];
+  // A seat's name alone does not say which team is asking.
+  const team = request.file?.replace(/^.*\/|\.[^.]*$/g, "");
+  const facts = [`For ${request.user || "the owner"}`, team !== request.agent && team && `in ${team}`, askedAt && when(askedAt), expiresAt && `decide by ${when(expiresAt)}`];
   const card = h("section", { class: "card stack approval", "aria-labelledby": titleId, tabindex: -1 },
     h("div", {}, h("h2", { id: titleId }, title), h("p", { class: "muted small" }, facts.filter(Boolean).join(" · "))),
     message ? h("blockquote", { class: "wrote", tabindex: 0 }, h("p", { class: "muted small" }, `${request.user || "They"} wrote:`), valueView(message)) : null,
