@@ -1,7 +1,7 @@
 """Exceptions that end a run early from any depth, and a `gather` that understands them."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
 from runner.core.messages import Json
@@ -21,6 +21,35 @@ class Halt(Exception):
 
 class UnknownOutcome(Exception):
     """A step with side effects started and never finished. Only a person can say whether it happened."""
+
+
+class OpenWrites:
+    """Keeps a halt, which cancels the other seats, from cutting a write short and leaving its outcome unknown."""
+
+    def __init__(self) -> None:
+        self._ends: list[asyncio.Event] = []
+        self._has_halted = False
+
+    async def run(self, write: Callable[[], Awaitable[T]]) -> T:
+        self._ends.append(ended := asyncio.Event())
+        try:
+            if not self._has_halted:
+                return await write()
+            # It begins while a halt may be on its way here, and so has to outlast that.
+            task = asyncio.ensure_future(write())
+            try:
+                return await asyncio.shield(task)
+            finally:
+                await task
+        finally:
+            self._ends.remove(ended)
+            ended.set()
+
+    async def let_finish(self) -> None:
+        """Call this before raising a halt."""
+        self._has_halted = True
+        while self._ends:
+            await self._ends[0].wait()
 
 
 async def gather_or_halt(work: Sequence[Coroutine[Any, Any, T]]) -> list[T]:

@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass
 
 STRATEGIES = ("lone", "sequential", "parallel", "debate", "review-loop", "hierarchical", "graph", "panel")
-USERS = ("ann", "bob", "cy", "dee")
+USERS = ("ann", "bob", "cy", "don")
 # Their links allow it. Two of them also ask for refunds.
 DECIDERS = ("ann", "bob", "raj")
 # Dollars for a million tokens.
