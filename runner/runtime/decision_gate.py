@@ -27,7 +27,9 @@ def refusal(
             "hitl.approvers has changed, and nobody is on both lists. Reject this on the command line, and ask again."
         )
     if "approvers" in rules and by.name not in rules["approvers"]:
-        return f"Only {listing(rules['approvers'], 'or')} may decide this (hitl.approvers).{nameless}"
+        is_near = by.name and by.name.casefold() in map(str.casefold, rules["approvers"])
+        hint = " Capital and small letters must be as they are there." if is_near else nameless
+        return f"Only {listing(rules['approvers'], 'or')} may decide this (hitl.approvers).{hint}"
     if "selfApproval" in rules and (nameless or (by.name and by.name.casefold() == request["askedBy"].casefold())):
         return f"Someone other than the person who asked must decide this (hitl.selfApproval).{nameless}"
     return None

@@ -240,6 +240,7 @@ def test_the_server_applies_the_same_rules(project, shop, serve):
     for token, said in ((ana, "other than the person who asked"), (eve, "Only ana or raj"), (None, "personal link")):
         assert said in server.get("/api/approvals", token)[0]["refusal"]
         assert [decide(server, request, token, approved).status_code for approved in (True, False)] == [403, 403]
+    assert "Capital and small" in server.get("/api/approvals", server.invite("Raj", "approve"))[0]["refusal"]
     assert decide(server, request, raj, fingerprint=gone["fingerprint"]).json()["error"]["code"] == "wrong_fingerprint"
     assert decide(server, request, raj).status_code == 200
     answer = server.get(f"/api/approvals/{request['id']}", eve)

@@ -108,7 +108,10 @@ def _labelled(facts: Json) -> list[str]:
 @click.option("--days", default=30, type=click.IntRange(0, 36500), show_default=True, help="Keep this many days' runs.")
 @click.option("--conversations", is_flag=True, help="Also delete conversations that have not been used for that long.")
 def prune(days: int, conversations: bool) -> int:
-    """Delete old finished runs and old audit events. Conversations, memories, usage and unfinished runs stay."""
+    """Delete old finished runs, with their approvals, and old audit events.
+
+    Conversations, memories, usage and unfinished runs stay.
+    """
     store, before = project_here()[1], datetime.datetime.now().astimezone() - datetime.timedelta(days)
     trail = Trail(store)
     # Pruning must not be a way to get rid of the evidence.
