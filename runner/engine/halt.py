@@ -46,7 +46,7 @@ class OpenWrites:
             ended.set()
 
     async def let_finish(self) -> None:
-        """Call this before raising a halt."""
+        """Call this before raising a halt, or a failure that ends the team."""
         self._has_halted = True
         while self._ends:
             await self._ends[0].wait()

@@ -119,8 +119,9 @@ def _check_questions(world):
     requests = {one.request["id"]: one for one in world.decisions if one.request["type"] == "tool"}
     for decision in requests.values():
         asked, user = world.provider.asked[decision.request["details"]["args"]["order"]], decision.message.user
-        days = [one for one in world.provider.asked.values() if (one.user, one.day) == (user, asked.day)]
-        rule = world.scenario.versions[asked.version].ask_when
+        day = asked.call.day
+        days = [one for one in world.provider.asked.values() if (one.call.message.user, one.call.day) == (user, day)]
+        rule = world.scenario.versions[asked.call.version].ask_when
         # An edit is counted for a moment beside the call that it replaces.
         edits = [one for one in world.decisions if one.is_edit and one.message.user == user]
         if not rule.holds(asked, [*days, *edits]):
@@ -128,7 +129,7 @@ def _check_questions(world):
 
 
 def _whose_day(world, refund):
-    return refund.message.user, world.provider.asked[refund.order].day
+    return refund.message.user, world.provider.asked[refund.order].call.day
 
 
 def _allows(world, decision, refund, rivals):

@@ -82,12 +82,10 @@ class Refund(Request):
 
 
 class Asked(NamedTuple):
-    """The first time that the model asked for a refund."""
+    """The first whole reply that asked for a refund, and was not lost in a kill."""
 
-    user: str
+    call: Call
     amount: int
-    version: int
-    day: str
     at: float
 
 
@@ -147,9 +145,6 @@ class Provider:
             function = {"name": name, "arguments": json.dumps(args)}
             pieces.append((delta(tool_calls=[{"index": index, "id": call_id, "function": function}]), json.dumps(args)))
             self.world.note(_kind_of_call(name))
-            if name == "refund":
-                asked = Asked(call.message.user, args["amount"], call.version, call.day, self.world.now)
-                self.asked.setdefault(args["order"], asked)
         for chunk, text in pieces[: self._rng.randint(0, len(pieces))] if fault == "cut" else pieces:
             await asyncio.sleep(self._rng.uniform(0.01, 0.3))
             call.completion_tokens += _tokens(text)
@@ -158,6 +153,9 @@ class Provider:
         if fault == "cut":
             raise httpx.ReadError("The connection was lost.")
         call.is_reported = True
+        for args in (args for _, name, args in tool_calls if name == "refund"):
+            if (earlier := self.asked.get(args["order"])) is None or earlier.call.is_lost:
+                self.asked[args["order"]] = Asked(call, args["amount"], self.world.now)
         finish = "content_filter" if fault else "tool_calls" if tool_calls else "stop"
         yield b"".join(ending(finish, call.prompt_tokens, call.completion_tokens))
 
