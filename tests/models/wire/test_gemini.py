@@ -6,6 +6,7 @@ import json
 import pydantic
 import pytest
 
+from tests.support.checked_run import checked_run
 from tests.support.provider import Answer, calls, fails, says, sse
 
 TOOL = "instructions: Help.\ntools: {look: {description: Look., returns: found}}"
@@ -46,13 +47,8 @@ def run(project, provider):
     provider.otherwise = replies("Hello.")
 
     def run(text="", *options, model="gemini-3.5-flash", attempts=1):
-        earlier = len(provider.requests)
         agent = project.agent(f"{text}\nretry: {{attempts: {attempts}}}", model=f"gemini:{model}")
-        outcome = project.run(agent, "Go", *(options if "--events" in options else ("--json", *options)))
-        assert provider.requests[earlier:], outcome.err
-        for request in provider.requests[earlier:]:
-            check(request.body)
-        return outcome
+        return checked_run(project, provider, check, agent, options)
 
     return run
 

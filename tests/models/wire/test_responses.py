@@ -6,6 +6,7 @@ import pydantic
 import pytest
 
 from tests.support import sdk_types
+from tests.support.checked_run import checked_run
 from tests.support.provider import Answer, calls, sse
 
 TOOL = "instructions: Help.\ntools: {look: {description: Look., returns: found}}"
@@ -47,13 +48,8 @@ def run(project, provider):
     provider.otherwise = replies(message("Hello."))
 
     def run(text="", *options, model="gpt-5.5"):
-        earlier = len(provider.requests)
         agent = project.agent(f"{text}\nretry: {{attempts: 1}}", model=f"openai-responses:{model}")
-        outcome = project.run(agent, "Go", *(options if "--events" in options else ("--json", *options)))
-        assert provider.requests[earlier:], outcome.err
-        for request in provider.requests[earlier:]:
-            check(request.body)
-        return outcome
+        return checked_run(project, provider, check, agent, options)
 
     return run
 
