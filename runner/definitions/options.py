@@ -205,13 +205,18 @@ if TYPE_CHECKING:
         documents: list[str | Document] | str
         topK: int
         minScore: float
+        readImages: bool
+        showSources: bool
         agentAccess: dict[str, Access]
         vectorStore: VectorStore
 
     class Document(TypedDict, total=False):
         path: str
         url: str
-        loader: Literal["markdown", "text", "html", "pdf", "docx", "csv", "xlsx"]
+        site: str
+        include: list[str] | str
+        maxPages: int
+        loader: Literal["markdown", "text", "html", "pdf", "docx", "pptx", "odt", "rtf", "csv", "xlsx", "eml", "json", "image", "zip"]
         collection: str
 
     class Access(TypedDict, total=False):

@@ -3,7 +3,7 @@
 import codecs
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -26,9 +26,19 @@ class Section(NamedTuple):
     text: str
 
 
+class Picture(NamedTuple):
+    """A part whose text, if it has any, takes text recognition or a model to read."""
+
+    location: str
+    # Gives the bytes of an image file. It is called only if the picture is read, before the next section is taken.
+    load: Callable[[], bytes]
+    # A scanned page or a photograph of one, as opposed to an illustration among text.
+    is_scan: bool = False
+
+
 class Content(NamedTuple):
     # A generator is stopped at the limit on length.
-    sections: Iterable[Section]
+    sections: Iterable[Section | Picture]
     # Says what part of the document was left out or guessed at, if any was.
     warning: str = ""
 
@@ -87,6 +97,7 @@ class Outline:
         self._above: list[tuple[int, str]] = []
         self._texts: list[str] = []
         self._sections: list[Section] = []
+        self.pictures: list[Picture] = []
 
     def heading(self, level: int, text: str) -> None:
         if not (text := " ".join(text.split())):
@@ -100,6 +111,12 @@ class Outline:
         if text.strip():
             self._texts.append(text)
 
+    def picture(self, load: Callable[[], bytes]) -> None:
+        self.pictures.append(Picture(self._location(), load))
+
+    def _location(self) -> str:
+        return " > ".join(text for _, text in self._above) or shorten(self.title, _MAX_HEADING)
+
     def finish(self) -> list[Section]:
         self._close(-1)
         return self._sections
@@ -109,8 +126,7 @@ class Outline:
             # Nothing is under this heading, so it would appear nowhere else.
             self._texts = [self._above[-1][1]]
         if self._texts:
-            location = " > ".join(text for _, text in self._above) or shorten(self.title, _MAX_HEADING)
-            self._sections.append(Section(location, "\n\n".join(self._texts)))
+            self._sections.append(Section(self._location(), "\n\n".join(self._texts)))
         self._texts = []
 
 
@@ -118,3 +134,13 @@ def labelled_cells(header: list[str], row: list[str]) -> list[str]:
     """Each cell with its column's name, so that a row can be understood far from the header."""
     pairs = zip_longest(header[: len(row)], row, fillvalue="")
     return [f"{' '.join(column.split())}: {value}" if column else value for column, value in pairs if value]
+
+
+def link_text(label: str, address: str) -> str:
+    """A link as Markdown writes it. One that only jumps within the document, or runs a script, is just its label."""
+    shown, address = label.strip(), address.strip()
+    if not shown or not address or address.lower().startswith(("#", "javascript:", "data:")):
+        return label
+    if shown.rstrip("/") in (address.rstrip("/"), address.removeprefix("mailto:")):
+        return label
+    return label.replace(shown, f"[{shown}]({address.replace(' ', '%20')})", 1)

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from runner.core.passages import Passage
-from runner.formats.documents.content import Content, RawDocument, UnreadableDocument
+from runner.formats.documents.content import Content, Picture, RawDocument, UnreadableDocument
 from runner.formats.documents.registry import FORMAT_LABELS, FORMATS, MAX_DOCUMENT_BYTES
 from runner.formats.documents.splitter import split
 
@@ -36,6 +36,8 @@ def read_bytes(data: bytes, source: str, loader: str | None, charset: str | None
     try:
         content: Content = reader.read(document) if data else Content([])
         for section in content.sections:
+            if isinstance(section, Picture):
+                continue
             document.check_length(characters := characters + len(section.text))
             sections.append(section)
     except UnreadableDocument:

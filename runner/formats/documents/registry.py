@@ -6,6 +6,7 @@ from typing import NamedTuple
 from runner.core.text import listing
 
 _MB = 2**20
+_OPEN = "application/vnd.oasis.opendocument"
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 
 
@@ -27,9 +28,36 @@ FORMATS = {
     "text": DocumentFormat("text", "text", (".txt", ".text", ".rst", ".adoc")),
     "html": DocumentFormat("HTML", "html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml")),
     "pdf": DocumentFormat("PDF", "pdf", (".pdf",), ("application/pdf",), 50 * _MB),
-    "docx": DocumentFormat("Word (.docx)", "word", (".docx",), (f"{_OFFICE}.wordprocessingml.document",), 50 * _MB),
+    "docx": DocumentFormat(
+        "Word (.docx)", "word", (".docx", ".docm", ".dotx"), (f"{_OFFICE}.wordprocessingml.document",), 50 * _MB
+    ),
+    "pptx": DocumentFormat(
+        "PowerPoint (.pptx)",
+        "powerpoint",
+        (".pptx", ".pptm", ".ppsx"),
+        (f"{_OFFICE}.presentationml.presentation",),
+        50 * _MB,
+    ),
+    "odt": DocumentFormat(
+        "OpenDocument", "opendocument", (".odt", ".odp", ".odg"), (f"{_OPEN}.text", f"{_OPEN}.presentation"), 50 * _MB
+    ),
+    "rtf": DocumentFormat("RTF", "rtf", (".rtf",), ("application/rtf", "text/rtf"), 50 * _MB),
     "csv": DocumentFormat("CSV", "spreadsheet", (".csv", ".tsv"), ("text/csv",)),
-    "xlsx": DocumentFormat("Excel (.xlsx)", "spreadsheet", (".xlsx", ".xlsm"), (f"{_OFFICE}.spreadsheetml.sheet",)),
+    "xlsx": DocumentFormat(
+        "Excel",
+        "spreadsheet",
+        (".xlsx", ".xlsm", ".xls", ".ods"),
+        (f"{_OFFICE}.spreadsheetml.sheet", "application/vnd.ms-excel", f"{_OPEN}.spreadsheet"),
+    ),
+    "eml": DocumentFormat("email (.eml)", "email", (".eml", ".mht", ".mhtml"), ("message/rfc822",), 50 * _MB),
+    "json": DocumentFormat("JSON", "json", (".json", ".jsonl", ".ndjson"), ("application/json",)),
+    "image": DocumentFormat(
+        "picture",
+        "image",
+        (".png", ".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".bmp"),
+        ("image/png", "image/jpeg", "image/gif", "image/webp", "image/tiff"),
+    ),
+    "zip": DocumentFormat("zip", "archive", (".zip",), ("application/zip",), 50 * _MB),
 }
 FORMAT_LABELS = listing(one.label for one in FORMATS.values())
 MAX_DOCUMENT_BYTES = max(one.max_bytes for one in FORMATS.values())

@@ -8,7 +8,7 @@ from runner.formats.documents.content import Section
 from runner.formats.sentences import PASSAGES
 
 # Raise it when reading or splitting changes what a file gives, so that existing indexes are rebuilt.
-VERSION = 3
+VERSION = 4
 TARGET_LENGTH, MAX_LENGTH, MIN_LENGTH, OVERLAP = 1000, 2000, 200, 100
 _PARAGRAPH, _SPACE, _COMMA = re.compile(r"\n\n"), re.compile(r"\s"), re.compile(r"[,;、，；]")
 # The best kind of place for a cut comes first.
