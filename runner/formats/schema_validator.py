@@ -1,21 +1,21 @@
 """jsonschema's validator, with the formats and JavaScript's patterns that it cannot check by itself."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import datetime, time
+from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from referencing import Registry
 
+from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.formats.schema_drafts import to_current_draft
 from runner.formats.schema_patterns import compile_pattern
 
 _FORMATS = FormatChecker()
-_is_first_release = ContextVar("is_first_release", default=False)
 
 
 def _add_format(name: str, parse: Callable[[str], Any]) -> None:
@@ -59,19 +59,15 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
 
 def iter_errors(value: Any, schema: Json) -> Iterator[ValidationError]:
     """A `$ref` is never fetched."""
-    if _is_first_release.get():
+    if is_first_release():
+        # It knew neither `uri` nor older drafts.
         formats = FormatChecker(())
         formats.checkers = {name: check for name, check in _FORMATS.checkers.items() if name != "uri"}
         yield from Draft202012Validator(schema, registry=Registry(), format_checker=formats).iter_errors(value)
     else:
-        yield from _Validator(to_current_draft(schema), registry=Registry(), format_checker=_FORMATS).iter_errors(value)
+        yield from _validator_for(json.dumps(schema)).iter_errors(value)
 
 
-@contextmanager
-def first_release_checks() -> Iterator[None]:
-    """Validates as the first release did, without `uri` or older drafts, for a recording that it may have made."""
-    token = _is_first_release.set(True)
-    try:
-        yield
-    finally:
-        _is_first_release.reset(token)
+@lru_cache(maxsize=256)
+def _validator_for(schema_json: str) -> Any:
+    return _Validator(to_current_draft(json.loads(schema_json)), registry=Registry(), format_checker=_FORMATS)

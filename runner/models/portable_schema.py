@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from runner.core.messages import Json
@@ -16,8 +16,16 @@ _INTO_A_COMBINER = re.compile(r"#/((?:all|any|one)Of)/(\d+)")
 
 
 def portable(schema: Json, formats: frozenset[str]) -> Json:
-    """`formats` are those of a string that the provider knows. A rule that is taken out goes into a description."""
-    schema = to_current_draft(schema)
+    """`formats` are those of a string that the provider knows. A rule that is taken out goes into a description.
+
+    The result is shared between calls, so it must not be changed.
+    """
+    return _portable(json.dumps(schema), formats)
+
+
+@lru_cache(maxsize=1024)
+def _portable(schema_json: str, formats: frozenset[str]) -> Json:
+    schema = to_current_draft(json.loads(schema_json))
     if schema.get("type", "object") == "object":
         schema = {"type": "object", "properties": {}} | _flatten(schema)
     rewritten: Json = map_schemas(schema, partial(_loosen, formats))

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from runner.build.checker import check
 from runner.core.events import Emit, ignore
+from runner.core.first_release import as_first_release
 from runner.core.messages import Json
 from runner.definitions.files import Files
 from runner.definitions.problems import Problem
@@ -49,10 +50,8 @@ async def _replay_case(suite: Suite, case: Case, recording: Recording, emit: Emi
 
     if (outcome := await run(emit)).status != "stale":
         return outcome
-    from runner.formats.schema_validator import first_release_checks
-
     # An upgrade alone must not make it stale.
-    with first_release_checks():
+    with as_first_release():
         return as_recorded if (as_recorded := await run(ignore)).status != "stale" else outcome
 
 
