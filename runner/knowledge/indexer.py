@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import re
 import threading
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
@@ -16,16 +15,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from runner.core.events import Emit, Event, notice
 from runner.core.text import listing
 from runner.core.usage import Usage
-from runner.formats.documents.reader import read_file
+from runner.formats.documents.reader import read_bytes, read_file
 from runner.formats.documents.registry import FORMAT_LABELS, loader_for
 from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
 from runner.knowledge.sources import DocumentSource, scan
-from runner.knowledge.web_refresh import last_visit, revisit, visit_key
+from runner.knowledge.web.documents import WebDocuments
 
 if TYPE_CHECKING:
     from runner.search.index import Index
 
-_BATCH_FILES, _BATCH_PASSAGES, _BATCH_URLS = 64, 256, 4
+_BATCH_FILES, _BATCH_PASSAGES = 64, 256
 _FEW_FILES = 5
 _MAX_NAMED = 20
 
@@ -39,10 +38,9 @@ class _File(NamedTuple):
 
 @dataclass
 class _Inventory:
-    """The files and addresses that the document sources stand for now, by the name that a passage shows."""
+    """The files that the document sources stand for now, by the name that a passage shows."""
 
     files: dict[str, _File] = field(default_factory=dict)
-    urls: dict[str, DocumentSource] = field(default_factory=dict)
     collections: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     unsupported: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
@@ -54,7 +52,8 @@ class Indexer:
     def __init__(
         self, document_sources: Sequence[DocumentSource], root: Path, index: "Index", env: Mapping[str, str]
     ) -> None:
-        self._document_sources, self._index, self._env = document_sources, index, env
+        self._document_sources, self._index = [one for one in document_sources if not one.is_url], index
+        self._web = WebDocuments(document_sources, index, env)
         self._root = os.path.join(os.path.abspath(root), "")
         self._inventory: _Inventory | None = None
         self._digests: dict[str, tuple[str, str]] = {}
@@ -96,10 +95,13 @@ class Indexer:
         # Other settings give another index, and nothing else would clear away the text in the one before.
         await self._index.renew()
         versions = dict(await self._index.versions())
-        wanted = {*inventory.files, *inventory.urls, *map(visit_key, inventory.urls)}
+        wanted = {*inventory.files, *self._web.keys(versions)}
         if gone := versions.keys() - wanted:
             await self._index.remove(sorted(gone))
-        usage = await self._read_changed(inventory, versions, emit) + await self._fetch_due(inventory, versions, emit)
+        usage = await self._read_changed(inventory, versions, emit)
+        usage += await self._web.refresh(versions, read_bytes, emit)
+        for document in self._web.documents(versions):
+            inventory.collections[document.collection].add(document.source)
         self._inventory = inventory
         self._warn(inventory, versions, emit)
         return usage
@@ -107,12 +109,6 @@ class Indexer:
     def _take_inventory(self) -> _Inventory:
         inventory = _Inventory()
         for document_source in self._document_sources:
-            if document_source.is_url:
-                # A password in the address is not for the model or the reader.
-                source = re.sub(r"(?<=://)[^/?#]*@", "", document_source.location, count=1)
-                inventory.urls.setdefault(source, document_source)
-                inventory.collections[document_source.collection].add(source)
-                continue
             found = scan(document_source)
             for path, why in found.skipped.items():
                 inventory.warnings.append(f"Left out of the search: {self._source(path)}, because {why}.")
@@ -175,26 +171,13 @@ class Indexer:
             report()
         return usage
 
-    async def _fetch_due(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> Usage:
-        usage, urls = Usage(), list(inventory.urls.items())
-        for start in range(0, len(urls), _BATCH_URLS):
-            batch = urls[start : start + _BATCH_URLS]
-            visits = await asyncio.gather(
-                *(revisit(s.location, source, s.loader, versions, self._env) for source, s in batch)
-            )
-            usage += await self._put([entry for entries in visits for entry in entries], versions, emit)
-        for source in inventory.urls:
-            if why := last_visit(source, versions).failure:
-                inventory.warnings.append(_unavailable_warning(source, f"could not be fetched ({why})", versions))
-        return usage
-
     async def _put(self, entries: list[Entry], versions: dict[str, str], emit: Emit) -> Usage:
         versions.update((entry.source, entry.version) for entry in entries)
         return await self._index.put(entries, emit) if entries else Usage()
 
     def _warn(self, inventory: _Inventory, versions: dict[str, str], emit: Emit) -> None:
-        stored = (warning_in(versions.get(source, "")) for source in (*inventory.files, *inventory.urls))
-        warnings = [*inventory.warnings, *filter(None, stored)]
+        stored = (warning_in(versions.get(source, "")) for source in inventory.files)
+        warnings = [*inventory.warnings, *filter(None, stored), *self._web.warnings(versions)]
         unsupported = inventory.unsupported - inventory.files.keys()
         for warning in dict.fromkeys(warnings):
             if warning not in self._warned:

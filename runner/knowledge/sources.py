@@ -15,12 +15,20 @@ _SECRETS = re.compile(r"\.env(\..*)?|.*\.env", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
 
 
+class SiteLimits(NamedTuple):
+    # Patterns for the paths of the pages to read. None of them means every page.
+    include: tuple[str, ...] = ()
+    max_pages: int = 500
+
+
 class DocumentSource(NamedTuple):
     # The absolute path of a file or a folder, an absolute glob, or an http(s) URL.
     location: str
     collection: str
     # A key of FORMATS. Without one, each file's ending decides.
     loader: str | None = None
+    # Set if the URL stands for a whole site.
+    site: SiteLimits | None = None
 
     @property
     def is_url(self) -> bool:

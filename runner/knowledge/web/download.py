@@ -1,6 +1,7 @@
 """Download a document from an address that the agent's author wrote."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ class Download(NamedTuple):
     charset: str | None
     # Headers that ask the site to send it again only if it has changed.
     conditions: dict[str, str]
+
+
+def without_password(url: str) -> str:
+    """A password in the address is not for the model or the reader."""
+    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
 
 
 async def fetch(url: str, conditions: dict[str, str], env: Mapping[str, str]) -> Download | None:

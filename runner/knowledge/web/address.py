@@ -1,15 +1,14 @@
 """Decide when a document on the web is fetched again, and what the index then keeps of it."""
 
-import asyncio
 import hashlib
 import json
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from runner.formats.documents.reader import read_bytes
-from runner.knowledge.download import DownloadError, fetch
-from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in
+from runner.knowledge.index_entries import Entry, stamp_for, stamp_in
+from runner.knowledge.web.download import DownloadError, fetch
+from runner.knowledge.web.reading import ReadBytes, entry_of
 
 _FRESH_SECONDS = 3600
 _RETRY_SECONDS = 300
@@ -37,7 +36,7 @@ def last_visit(source: str, versions: Mapping[str, str]) -> Visit:
 
 
 async def revisit(
-    url: str, source: str, loader: str | None, versions: Mapping[str, str], env: Mapping[str, str]
+    url: str, source: str, loader: str | None, versions: Mapping[str, str], read: ReadBytes, env: Mapping[str, str]
 ) -> list[Entry]:
     """What to put in the index, which is nothing until a visit is due."""
     last, reader, now = last_visit(source, versions), stamp_for(loader), time.time()
@@ -53,12 +52,8 @@ async def revisit(
         return [Entry(visit_key(source), json.dumps(last._replace(at=now, failure=str(error))), [])]
     entries = []
     if download:
-        data, kind, charset, conditions = download
-        stamp = stamp_for(loader or kind, hashlib.sha256(data).hexdigest())
+        download, conditions = download._replace(loader=loader or download.loader), download.conditions
+        stamp = stamp_for(download.loader, hashlib.sha256(download.data).hexdigest())
         if stamp != stamp_in(versions.get(source, "")):
-            entries.append(
-                await asyncio.to_thread(
-                    entry_for, source, stamp, lambda: read_bytes(data, source, loader or kind, charset)
-                )
-            )
+            entries.append(await entry_of(download, source, stamp, read))
     return [*entries, Entry(visit_key(source), json.dumps(Visit(now, reader, conditions)), [])]

@@ -1,0 +1,1 @@
+"""Documents on the web: single addresses and whole sites."""
