@@ -1,6 +1,7 @@
 """The indexed documents of a `rag` setting, and which agents and seats may search them."""
 
 import hashlib
+import time
 
 from runner.core.events import Emit
 from runner.core.passages import Hit
@@ -16,6 +17,9 @@ from runner.plugin.node import Chain, Node
 from runner.search.index import Index
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
+
+# Looking at more files than this for edits takes longer than a search, so questions in quick succession share a look.
+_MANY_DOCUMENTS, _SECONDS_BETWEEN_REFRESHES = 250, 1.0
 
 
 class Documents:
@@ -33,6 +37,14 @@ class Documents:
         name = hashlib.sha256(encode([places, embedder and embedder.id]).encode()).hexdigest()[:16]
         self._index = Index(store, name, embedder)
         self._indexer = Indexer(sources, definition.root, self._index, definition.env)
+        self._fresh_until = 0.0
+
+    async def _refresh_if_due(self, emit: Emit) -> Usage:
+        if self._index.document_count > _MANY_DOCUMENTS and time.monotonic() < self._fresh_until:
+            return Usage()
+        usage = await self._indexer.refresh(emit)
+        self._fresh_until = time.monotonic() + _SECONDS_BETWEEN_REFRESHES
+        return usage
 
     def search_for(self, seat: str | None = None) -> Search | None:
         """The search that a seat, or the agent itself, may make. None for a seat that `agentAccess` leaves out."""
@@ -43,7 +55,7 @@ class Documents:
         top = own.get("topK", self._settings["topK"])
 
         async def search(question: str, context: str, emit: Emit) -> tuple[list[Hit], Usage]:
-            indexing = await self._indexer.refresh(emit)
+            indexing = await self._refresh_if_due(emit)
             sources = self._indexer.sources_in(own["collections"]) if "collections" in own else None
             hits, usage = await self._index.search(
                 question, top, emit, min_score=self._settings.get("minScore"), sources=sources, context=context

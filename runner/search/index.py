@@ -50,6 +50,11 @@ class Index:
         self._snapshot: _Snapshot | None = None
         self._lock: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
 
+    @property
+    def document_count(self) -> int:
+        """How many documents had passages at the last search."""
+        return len(self._snapshot.places_by_source) if self._snapshot else 0
+
     async def versions(self) -> dict[str, str]:
         sql = "SELECT source, version FROM documents WHERE index_name = ? AND source != ?"
         return dict(await self._database.query(sql, (self._name, _MARK)))
