@@ -32,6 +32,7 @@ def is_left_out(package: str, system: System) -> bool:
         "psycopg": on_arm,
         "xllamacpp": on_arm or on_intel_mac,
         "onnxruntime": python >= (3, 15) or on_intel_mac or (on_arm and python < (3, 12)),
+        "rapidocr": python >= (3, 15) or on_arm or on_intel_mac,
         "faster-whisper": python >= (3, 15) or on_arm or (on_intel_mac and python >= (3, 14)),
     }[package]
 
