@@ -83,7 +83,7 @@ def _too_large(source: str) -> UnreadableDocument:
 
 
 def _pages(tiff: Image.Image, source: str) -> list[int]:
-    frames = []
+    frames: list[int] = []
     for frame in range(_MAX_PAGES + 1):
         try:
             tiff.seek(frame)
