@@ -24,15 +24,16 @@ Variables = Mapping[str, Any] | None
 Paths = Sequence[str | os.PathLike[str]]
 
 
-def _with_files(message: str | Mapping[str, Any], attach: Paths) -> Sent:
-    return message_with(message, attach) if attach and isinstance(message, str) else message
-
-
 class Session:
     """A conversation. A message is text or, after the status `toolCalls`, each call's result by its id."""
 
     def __init__(self, host: AgentHost, conversation: Conversation) -> None:
         self._host, self._conversation = host, conversation
+
+    def _with_files(self, message: str | Mapping[str, Any], attach: Paths) -> Sent:
+        if not (attach and isinstance(message, str)):
+            return message
+        return message_with(message, attach, vision=self._conversation.agent.compiled.model.info.vision)
 
     def generate(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Result:
         return wait_for(self.agenerate(message, vars=vars, attach=attach))
@@ -40,10 +41,10 @@ class Session:
     async def agenerate(
         self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()
     ) -> Result:
-        return await self._host.send(self._conversation, _with_files(message, attach), ignore, vars)
+        return await self._host.send(self._conversation, self._with_files(message, attach), ignore, vars)
 
     def stream(self, message: str | Mapping[str, Any], *, vars: Variables = None, attach: Paths = ()) -> Stream[Result]:
-        return Stream(lambda emit: self._host.send(self._conversation, _with_files(message, attach), emit, vars))
+        return Stream(lambda emit: self._host.send(self._conversation, self._with_files(message, attach), emit, vars))
 
     def decide(self, approval_id: str, approved: bool, **details: Any) -> Result:
         return wait_for(self.adecide(approval_id, approved, **details))

@@ -62,13 +62,14 @@ class Model:
         self._verdicts: set[asyncio.Task[None]] = set()
         self._unusable: Failure | None = None
         self._panel: Panel | None = None
-        self.id = model or ""
+        self.id, self._vision = model or "", None
         try:
             plans = _plans(options, dict(os.environ) if env is None else dict(network_part(os.environ)) | dict(env))
             self._model = plans.connect(look_up_prices=True)
             self._panel = plans.panel(options) if on_verdict else None
             self.id = self._model.id
             main = plans.main
+            self._vision = main.info.vision
             for note in warnings_for(main.choice, main.info, main.settings, main.protocol):
                 warnings.warn(str(note), stacklevel=2)
         except SettingError as error:
@@ -78,11 +79,11 @@ class Model:
         return wait_for(self.acomplete(messages, **request))
 
     async def acomplete(self, messages: Conversation, **request: Any) -> Completion:
-        return await self._answer(_request(messages, **request), ignore)
+        return await self._answer(_request(messages, self._vision, **request), ignore)
 
     def stream(self, messages: Conversation, **request: Any) -> Stream[Completion]:
         """Stream a completion. There is one `model-start` and one `model-end`, whatever happens in between."""
-        prepared = _request(messages, **request)
+        prepared = _request(messages, self._vision, **request)
         return Stream(lambda emit: self._answer(prepared, emit))
 
     async def _answer(self, request: Request, emit: Emit) -> Completion:
@@ -169,6 +170,8 @@ def _plans(options: Json, env: Mapping[str, str]) -> ModelPlans:
 
 def _request(
     messages: Conversation,
+    vision: bool | None,
+    /,
     *,
     system: str = "",
     tools: Iterable[Mapping[str, Any]] = (),
@@ -195,7 +198,7 @@ def _request(
         raise InputError("A conversation needs a message from the user.")
     if attach:
         last = max(index for index, message in enumerate(conversation) if message.role == "user")
-        conversation[last] = message_with(conversation[last].text, attach)
+        conversation[last] = message_with(conversation[last].text, attach, vision=vision)
     listed = [dict(tool.get("function", tool)) for tool in tools]
     specs = [
         ToolSpec(tool["name"], tool.get("description", ""), full_schema(tool.get("parameters", {})))

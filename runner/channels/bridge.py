@@ -118,7 +118,7 @@ class ChannelBridge:
                 await self._host.clear_history(conversation, ignore, admission)
                 await self.platform.post(place, STARTED_AFRESH)
                 return
-            message = self._agent.message(incoming.text, await incoming.files())
+            message = await self._agent.message(incoming.text, await incoming.files())
             result = await self._host.send(conversation, message, ignore, admission=admission)
         except (InputError, TooManyRuns) as error:
             await self.platform.post(place, str(error))

@@ -1,6 +1,7 @@
 """A run's result, and a request for approval, as messages."""
 
 from runner.core.messages import Json
+from runner.core.results import listed_sources
 from runner.core.text import describe_writes
 from runner.safety.checks import CAPS
 
@@ -26,7 +27,7 @@ def _answer(result: Json) -> str:
         return text or "I cannot help with that."
     if status != "completed":
         return "\n\n".join(filter(None, [text, f"({result['error']['message']})" if "error" in result else ""]))
-    names = dict.fromkeys(f"`{source['source'].replace('`', '')}`" for source in result.get("sources", ()))
+    names = dict.fromkeys(f"`{source['source'].replace('`', '')}`" for source in listed_sources(result))
     notes = [f"Sources: {', '.join(names)}"] if names else []
     if not result.get("grounding", {}).get("overallGrounded", True):
         notes.append("The sources do not bear all of this out.")

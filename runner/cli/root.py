@@ -26,6 +26,7 @@ COMMANDS = {
     "diff": "Say in plain words what has changed since a commit.",
     "usage": "Show what was spent, by day, agent, user or model.",
     "audit": "Check and export the audit trail.",
+    "documents": "List an agent's documents, with what was read from each and what was not.",
     "search": "Show the passages that an agent would get for a question.",
     "memory": "See, move and delete what an agent remembers of a user.",
     "approvals": "See and decide what runs are waiting for.",

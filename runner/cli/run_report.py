@@ -19,7 +19,7 @@ _ENDINGS = {
     "refusal": "declined",
     "aborted": "was interrupted",
 }
-_PURPOSES = {"judge": " as a judge", "opinion": " for a second opinion"}
+_PURPOSES = {"judge": " as a judge", "opinion": " for a second opinion", "picture": " to read a picture"}
 _CHECKED = {"input": "the message", "output": "the answer", "tools": "a tool call"}
 _ACTIONS = {"block": "blocked", "redact": "redacted", "warn": "warned about"}
 

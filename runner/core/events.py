@@ -78,5 +78,10 @@ def notice(message: str) -> Event:
     return Event("notice", {"message": message})
 
 
+def owner_notice(message: str) -> Event:
+    """A notice about the agent's own files, which is not for those who only talk to it."""
+    return Event("notice", {"message": message, "forOwner": True})
+
+
 def ignore(event: Event) -> None:
     """A listener for callers that want only the result."""

@@ -96,6 +96,10 @@ class Result:
     # The conversation as it stands after this turn.
     messages: tuple[Message, ...] = field(default=(), repr=False)
     writes: tuple[WriteRecord, ...] = ()
+    # The positions in `sources` of those that the answer drew on.
+    cited: tuple[int, ...] = ()
+    # False when the agent's file says that whoever asks is not to see them.
+    show_sources: bool = True
 
     def to_json(self) -> Json:
         data: Json = {
@@ -116,9 +120,28 @@ class Result:
             "agentCalls": list(self.agent_calls) or None,
             "writes": list(self.writes) or None,
             "sources": list(self.sources) or None,
+            "cited": list(self.cited) if self.sources else None,
+            "showSources": None if self.show_sources else False,
             "grounding": self.grounding,
             "provenanceTrail": self.provenance_trail,
         }
         if self.error:
             data["error"] = self.error.to_json()
         return {**data, **self.team} | {name: value for name, value in optional.items() if value is not None}
+
+
+def listed_sources(result: Json) -> list[SourceRecord]:
+    """The passages to list under an answer. A result that was stored without `cited` lists all that it had."""
+    sources = result.get("sources", []) if result.get("showSources", True) else []
+    return [sources[at] for at in result.get("cited", range(len(sources)))] if sources else []
+
+
+def without_hidden_sources(result: Json) -> Json:
+    """A result for someone other than the owner. The verdicts on its claims stay, without what they rest on."""
+    if result.get("showSources", True):
+        return result
+    shown = {name: value for name, value in result.items() if name not in ("sources", "cited")}
+    if grounding := result.get("grounding"):
+        claims = [{name: one[name] for name in one if not name.startswith("source")} for one in grounding["claims"]]
+        shown["grounding"] = grounding | {"claims": claims}
+    return shown

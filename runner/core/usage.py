@@ -92,6 +92,12 @@ class Quote(NamedTuple):
 Meter = Callable[[str, Quote], AbstractAsyncContextManager[Callable[[Usage], None]]]
 # Charges the paid calls that know no run, such as embeddings, to whoever they are made for.
 meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+# The same, for work that goes on beside or after a turn, on another event loop.
+background_meter: ContextVar[Meter | None] = ContextVar("background_meter", default=None)
+
+
+def is_in_background() -> bool:
+    return meter.get() is not None and meter.get() is background_meter.get()
 
 
 def metered(purpose: str, model: str, likely: Usage) -> AbstractAsyncContextManager[Callable[[Usage], None]]:

@@ -4,21 +4,22 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 from runner.core.errors import SpendRefused
-from runner.core.events import Emit, Event, EventType
+from runner.core.events import Emit, Event, EventType, ignore
 from runner.core.messages import Json, Message, estimate_tokens
 from runner.core.model import Attempts, ModelEventEmitter, PricedModel, Reply, Request, current_attempts
 from runner.core.secrets import StreamRedactor, redact, redact_json
 from runner.core.serialization import encode
-from runner.core.usage import Quote, Usage, meter
+from runner.core.usage import Quote, Usage, background_meter, is_in_background, meter
 from runner.engine.halt import Halt
 from runner.engine.recorder import elapsed_ms
-from runner.engine.run import Reservation, Run
+from runner.engine.run import Reservation, Run, TurnState
 
 # Low on purpose: a guess must not stop a call that would have stayed within the limit.
 _CHARACTERS_PER_PROMPT_TOKEN = 5
@@ -26,6 +27,9 @@ _CHARACTERS_PER_PROMPT_TOKEN = 5
 _IMAGE_TOKENS, _UNKNOWN_TOKENS = 5000, 200_000
 _UNTRIED_TOKENS = 1_000_000
 _SAMPLE_TOKENS = 1000
+# Calls whose replies are no part of the conversation.
+_SIDE_PURPOSES = ("judge", "picture")
+_charged_run: ContextVar[Run] = ContextVar("charged_run")
 
 
 class _Bill:
@@ -137,7 +141,14 @@ async def _settled_after(bill: _Bill) -> AsyncIterator[None]:
 
 
 async def call_model(
-    run: Run, model: PricedModel, request: Request, emit: Emit, *, background: bool = False, purpose: str = "judge"
+    run: Run,
+    model: PricedModel,
+    request: Request,
+    emit: Emit,
+    *,
+    background: bool = False,
+    purpose: str = "judge",
+    is_step: bool = True,
 ) -> Reply:
     """Calls `model` as a step of `run`. A `background` call counts only toward the caps, and never halts."""
     model_events, bill = ModelEventEmitter(model.id, emit), _Bill(run, model, request)
@@ -180,12 +191,15 @@ async def call_model(
                 if maskers:
                     await bill.reservation.settle()
 
-    reply, maskers = None, () if purpose == "judge" else run.reply_maskers
+    reply, maskers = None, () if purpose in _SIDE_PURPOSES else run.reply_maskers
     try:
         async with _settled_after(bill):
-            reply = await run.step(
-                "model", ask, given=request, decode=Reply.from_json, keep=lambda one: not one.error, maskers=maskers
-            )
+            if is_step:
+                reply = await run.step(
+                    "model", ask, given=request, decode=Reply.from_json, keep=lambda one: not one.error, maskers=maskers
+                )
+            else:
+                reply = await ask()
     finally:
         # A result has no cost that the server did not report, unless that would be a way round a limit.
         usage = reply.usage if reply and not (limiters or run.caps) else (bill.closed or bill.costed(reply)).usage
@@ -196,6 +210,13 @@ async def call_model(
         model_events(Event("text", {"text": reply.message.text}))
     model_events.end(reply)
     return reply
+
+
+async def call_unjournalled(model: PricedModel, request: Request, purpose: str) -> Reply:
+    """A call within `charged_to`, held to that run's limits. The caller stores what it needs of the reply."""
+    run = _charged_run.get()
+    async with _detached(run) if is_in_background() else nullcontext(run.branch(purpose)) as own:
+        return await call_model(own, model, request, ignore, purpose=purpose, is_step=False)
 
 
 async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str, bill: _Bill) -> Reply:
@@ -232,9 +253,9 @@ async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Em
             said = {"system": request.system, "context": request.context, "messages": request.messages}
             return dict(redact_json(json.loads(encode(said | {"reply": reply.message})), run.secrets))
 
-        # A judge is shown text that a guardrail may be about to remove.
-        is_judge = purpose == "judge"
-        recorder.log(run, "modelCall", data, reply.usage if was_billed else None, None if is_judge else content)
+        # A judge is shown text that a guardrail may be about to remove, and a picture is large.
+        is_private = purpose in _SIDE_PURPOSES
+        recorder.log(run, "modelCall", data, reply.usage if was_billed else None, None if is_private else content)
 
     if recorder:
         recorder.in_flight.append(log_call)
@@ -273,11 +294,37 @@ async def paid_step(
 @contextmanager
 def charged_to(run: Run) -> Iterator[None]:
     """Puts the embeddings and speech that are asked for within it under the run's caps, and in its ledger."""
-    token = meter.set(partial(_metered, run))
+    token, run_token = meter.set(partial(_metered, run)), _charged_run.set(run)
+    background_token = background_meter.set(partial(_metered_in_background, run))
     try:
         yield
     finally:
         meter.reset(token)
+        _charged_run.reset(run_token)
+        background_meter.reset(background_token)
+
+
+@asynccontextmanager
+async def _detached(run: Run) -> AsyncIterator[Run]:
+    """A run that charges the same agents and user, but shares no lock or write with `run`, which may have ended."""
+    own = None
+    for above in reversed(run.ancestry):
+        state = TurnState(agent_id=above.state.agent_id)
+        own = Run("", run.journal, ignore, run.started_at, run.user, parent=own, state=state)
+    assert own
+    own.ledger = run.ledger.copy() if run.ledger else None
+    own.caps = run.caps.copy_for(own) if run.caps else None
+    try:
+        yield own
+    finally:
+        if own.ledger:
+            await own.ledger.flush()
+
+
+@asynccontextmanager
+async def _metered_in_background(run: Run, purpose: str, quote: Quote) -> AsyncIterator[Callable[[Usage], None]]:
+    async with _detached(run) as own, _metered(own, purpose, quote) as report:
+        yield report
 
 
 @asynccontextmanager

@@ -44,6 +44,7 @@ class TurnState:
     tool_calls: list[ToolCallRecord] = field(default_factory=list)
     agent_calls: list[AgentCallRecord] = field(default_factory=list)
     sources: list[Hit] = field(default_factory=list)
+    shows_sources: bool = True
     model: str = ""
     # What the agent's spend is filed under.
     agent_id: str = ""
@@ -162,11 +163,12 @@ class Run:
         """The agents that this run's spend counts toward, outermost first."""
         return [run.state.agent_id for run in reversed(self.ancestry) if run.state.agent_id]
 
-    def cite(self, hits: Sequence[Hit]) -> None:
+    def cite(self, hits: Sequence[Hit], *, shown: bool = True) -> None:
         self.log("passages", {"passages": [hit.to_json() for hit in hits]})
         for run in self.ancestry:
             known = {hit.passage for hit in run.state.sources}
             run.state.sources += [hit for hit in hits if hit.passage not in known]
+            run.state.shows_sources &= shown or not hits
 
     @property
     def sources(self) -> tuple[SourceRecord, ...]:
@@ -260,6 +262,7 @@ class Run:
             tool_calls=tuple(state.tool_calls),
             agent_calls=tuple(state.agent_calls),
             sources=self.sources,
+            show_sources=state.shows_sources,
             error=error,
             stop_details=stop_details,
             messages=(*state.messages, *unfinished),
@@ -308,6 +311,11 @@ class Ledger(Protocol):
 
     def reservation(self, agents: Sequence[str]) -> "NewReservation": ...
 
+    def copy(self) -> "Ledger":
+        """A ledger of the same account, whose writes are its own."""
+
+    async def flush(self) -> None: ...
+
     async def rows_due(self) -> list[tuple[str, Sequence[Any]]]:
         """Takes the statements that are waiting for the run's next write."""
 
@@ -338,6 +346,9 @@ class Caps(Protocol):
 
     def left(self) -> float:
         """What the tightest cap allowed when it was last read."""
+
+    def copy_for(self, run: Run) -> "Caps":
+        """The same caps, binding another run."""
 
 
 class Gate(Protocol):

@@ -89,6 +89,12 @@ def claims_in(answer: str) -> list[str]:
     return [claim for sentence in sentences("\n".join(stated)) if (claim := _claim(sentence))]
 
 
+def statements_in(answer: str) -> list[str]:
+    """Its sentences, however short, without questions, courtesies and "I don't know"."""
+    found = (_stated_part(one.replace("’", "'")) for one in sentences(answer) if not _QUESTION.search(one))
+    return [one for one in found if one and not _REFERRAL.match(one) and (_claim(one) or not _YES_OR_NO.match(one))]
+
+
 def yes_or_no_in(answer: str, question: str) -> str:
     """The first sentence that says only yes or no, which no source's wording can bear out."""
     if _SMALL_TALK.fullmatch(question):

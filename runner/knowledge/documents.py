@@ -2,16 +2,20 @@
 
 import hashlib
 import time
+from collections.abc import Callable
+from functools import partial
 
 from runner.core.events import Emit
+from runner.core.model import PricedModel
 from runner.core.passages import Hit
 from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.engine.layers import Layer
-from runner.knowledge.indexer import Indexer
+from runner.knowledge.indexer import DocumentStatus, Indexer
 from runner.knowledge.retrieval import RetrievalLayer, Search
 from runner.knowledge.settings import sources_of
+from runner.knowledge.transcription import Transcriber, forget_old_transcripts
 from runner.plugin.builder import Builder
 from runner.plugin.node import Chain, Node
 from runner.search.index import Index
@@ -20,28 +24,49 @@ from runner.store.sqlite import SqliteDatabase
 
 # Looking at more files than this for edits takes longer than a search, so questions in quick succession share a look.
 _MANY_DOCUMENTS, _SECONDS_BETWEEN_REFRESHES = 250, 1.0
+_SECONDS_BETWEEN_TIDIES = 24 * 3600
 
 
 class Documents:
     """The documents that one `rag` setting names, with their index."""
 
-    def __init__(self, node: Node, store: Database) -> None:
+    def __init__(self, node: Node, store: Database, model: Callable[[], PricedModel], *, embeds: bool = True) -> None:
+        """`model` gives the one that reads pictures. Without `embeds`, a later search makes the vectors."""
         definition = node.definition
-        self._settings = definition.options["rag"]
+        self._settings, self._project_store = definition.options["rag"], store
         sources = sources_of(definition)
         if self._settings["vectorStore"]["provider"] == "in-memory":
             store = SqliteDatabase(None)
         # Agents with the same documents share an index. Paths count from the project's folder, so that it can move.
-        places = [(source.location.replace(str(definition.root), ""), source.loader) for source in sources]
-        embedder = node.embedder()
-        name = hashlib.sha256(encode([places, embedder and embedder.id]).encode()).hexdigest()[:16]
-        self._index = Index(store, name, embedder)
-        self._indexer = Indexer(sources, definition.root, self._index, definition.env)
-        self._fresh_until = 0.0
+        places = [(one.location.replace(str(definition.root), ""), one.loader, *(one.site or ())) for one in sources]
+        embedder, transcriber = node.embedder(), None
+        identity: list[object] = [places, embedder and embedder.id]
+        if self._settings.get("readImages"):
+            transcriber = partial(Transcriber, reader := model(), self._project_store)
+            # What one model declined, or had no room for, is tried again when that changes.
+            identity += [reader.id, definition.options.get("maxTokens")]
+        self._store, self._name = store, hashlib.sha256(encode(identity).encode()).hexdigest()[:16]
+        self._index = Index(store, self._name, embedder if embeds else None)
+        self._indexer = Indexer(sources, definition.root, self._index, definition.env, transcriber)
+        self._fresh_until = self._tidy_at = 0.0
+        self.files, self.read_now = self._indexer.files, self._indexer.read_now
+
+    async def survey(self, emit: Emit) -> tuple[list[DocumentStatus], dict[str, tuple[int, int]], list[str]]:
+        """Brings the index up to date. Gives each document, its passages and characters, and the faults of sites."""
+        await self._indexer.refresh(emit, wait=True)
+        statuses, faults = await self._indexer.statuses()
+        return statuses, await self._sizes(), faults
+
+    async def _sizes(self) -> dict[str, tuple[int, int]]:
+        sql = "SELECT source, count(*), sum(length(text)) FROM passages WHERE index_name = ? GROUP BY source"
+        return {source: (int(rows), int(size)) for source, rows, size in await self._store.query(sql, (self._name,))}
 
     async def _refresh_if_due(self, emit: Emit) -> Usage:
         if self._index.document_count > _MANY_DOCUMENTS and time.monotonic() < self._fresh_until:
             return Usage()
+        if time.monotonic() >= self._tidy_at:
+            self._tidy_at = time.monotonic() + _SECONDS_BETWEEN_TIDIES
+            await forget_old_transcripts(self._project_store)
         usage = await self._indexer.refresh(emit)
         self._fresh_until = time.monotonic() + _SECONDS_BETWEEN_REFRESHES
         return usage
@@ -80,9 +105,9 @@ def retrieval_layer(builder: Builder, chain: Chain) -> Layer | None:
         return None
     documents = builder.shared(_documents_by_agent)
     if node.definition not in documents:
-        documents[node.definition] = Documents(node, builder.project_store)
+        documents[node.definition] = Documents(node, builder.project_store, partial(builder.model_for, node, None))
     # Where seats are given different collections, a combiner works from what they found.
     if node is chain[-1] and node.seats and "agentAccess" in settings:
         return None
     search = documents[node.definition].search_for(seat)
-    return RetrievalLayer(search, chain[-1].window) if search else None
+    return RetrievalLayer(search, chain[-1].window, shows_sources=settings.get("showSources", True)) if search else None

@@ -40,6 +40,7 @@ FEATURE = Feature(
     rules=(
         Rule(r"verifyCitations\.\w+Threshold", lowered, "A check is loosened"),
         Rule(r"verifyCitations(\.judge)?", turned_off, "A check is removed"),
+        Rule(r"rag\.showSources", lambda old, new: old is False and new is not False, LIMIT),
         Rule(r"rag\.agentAccess\..*\.collections", widened, LIMIT),
     ),
 )

@@ -33,15 +33,15 @@ async def journaled_search(run: Run, name: str, search: Search, question: str, c
 
 
 class RetrievalLayer(Layer):
-    def __init__(self, search: Search, window: int | None) -> None:
-        self._search, self._window = search, window
+    def __init__(self, search: Search, window: int | None, *, shows_sources: bool) -> None:
+        self._search, self._window, self._shows_sources = search, window, shows_sources
 
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         found = await journaled_search(run, "retrieval", self._search, *question_in(run, messages))
         hits = fit_to_window(found, self._window)
         if len(hits) < len(found):
             run.emit(notice(f"The model has room for only {len(hits)} of the {len(found)} passages that were found."))
-        run.cite(hits)
+        run.cite(hits, shown=self._shows_sources)
         run.state.context[self] = format_passages(hits)
         return await proceed(run, messages)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner.core.errors import InputError
+from runner.core.first_release import is_first_release
 from runner.core.messages import Attachment, Message, TextFile
 
 MAX_BYTES = 20 * 1024 * 1024
@@ -20,9 +21,10 @@ _SIGNATURES = {
 }
 
 
-def message_with(text: str, paths: Iterable[str | os.PathLike[str]]) -> Message:
-    """Images and PDFs are attached, and text files are quoted. Raises InputError."""
-    return message_with_contents(text, map(_read, [paths] if isinstance(paths, str | os.PathLike) else paths))
+def message_with(text: str, paths: Iterable[str | os.PathLike[str]], *, vision: bool | None = None) -> Message:
+    """Images and PDFs are attached, unless the model has no `vision`. Other files are quoted. Raises InputError."""
+    files = map(_read, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    return message_with_contents(text, files, vision=vision)
 
 
 def _read(path: str | os.PathLike[str]) -> tuple[str, bytes]:
@@ -33,23 +35,46 @@ def _read(path: str | os.PathLike[str]) -> tuple[str, bytes]:
         raise InputError(f"{path} cannot be attached: {error.strerror}.") from None
 
 
-def message_with_contents(text: str, files: Iterable[tuple[str, bytes]]) -> Message:
+def message_with_contents(text: str, files: Iterable[tuple[str, bytes]], *, vision: bool | None = None) -> Message:
     attachments, quoted, room = [], [], MAX_BYTES
     for name, data in files:
         path = Path(name)
-        if (room := room - len(data)) < 0:
-            raise InputError(f"With {path}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
-        if kind := next((kind for start, kind in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None):
+        _check_room(room := room - len(data), path)
+        kind = next((kind for start, kind in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
+        if kind and (vision is not False or is_first_release()):
             attachments.append(Attachment(path.name, kind, base64.b64encode(data).decode()))
             continue
-        try:
-            content = data.decode("utf-8-sig").replace("\r\n", "\n")
-        except UnicodeDecodeError:
-            # Guessing the encoding of a short file changes its currency signs and accents without anyone knowing.
-            content = ""
-        if not content.strip() or "\0" in content or data.startswith(b"PK\x03\x04"):
-            kinds = "text saved as UTF-8, a PDF, or a PNG, JPEG, GIF or WebP image"
-            raise InputError(f"{path} cannot be attached: it is empty, or not {kinds}.")
+        content = _text_of(path, data, is_picture=bool(kind))
+        # A small file can unpack to a great deal of text.
+        _check_room(room := room - max(0, len(content) - len(data)), path)
         quoted.append(TextFile(path.name, content))
     text += "".join(file.quotation for file in quoted)
     return Message("user", text, attachments=tuple(attachments), quoted=tuple(quoted))
+
+
+def _check_room(room: int, path: Path) -> None:
+    if room < 0:
+        raise InputError(f"With {path}, the attachments are larger than the limit of {MAX_BYTES // 2**20} MB.")
+
+
+def _text_of(path: Path, data: bytes, *, is_picture: bool) -> str:
+    from runner.formats.documents.content import UnreadableDocument
+    from runner.formats.documents.registry import way_to_save
+    from runner.formats.documents.whole_text import reader_needed, whole_text
+
+    if data and (loader := reader_needed(path.name, data)):
+        try:
+            content, warning = whole_text(path.name, data, loader)
+        except UnreadableDocument as error:
+            cause = "this agent's model cannot look at images or PDFs. " * is_picture
+            raise InputError(f"{path} cannot be attached: {cause}{error}") from None
+        return f"{content}\n\n(Not all of it could be read. {warning})" if warning else content
+    try:
+        content = data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        # Guessing the encoding of a short file changes its currency signs and accents without anyone knowing.
+        content = ""
+    if not content.strip() or "\0" in content or data.startswith(b"PK\x03\x04"):
+        kinds = "text saved as UTF-8, a PDF, an Office document, or a PNG, JPEG, GIF or WebP image"
+        raise InputError(f"{path} cannot be attached: it is empty, or not {kinds}. {way_to_save(path.name)}".strip())
+    return content

@@ -4,10 +4,10 @@ import asyncio
 import logging
 import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from runner.build.project_files import files_to_check
-from runner.core.errors import InputError
 from runner.core.messages import Message
 from runner.definitions.files import Files
 from runner.definitions.loader import read_definition
@@ -35,12 +35,10 @@ class ServedAgent(LiveAgent):
     def warm_up(self) -> None:
         _ = self.compiled.identity, self.compiled.snapshot
 
-    def message(self, text: str, files: Sequence[tuple[str, bytes]]) -> Message:
+    async def message(self, text: str, files: Sequence[tuple[str, bytes]]) -> Message:
         """A message with the files attached. Raises InputError for one that this agent cannot read."""
-        message = message_with_contents(text, files)
-        if message.attachments and self.compiled.model.info.vision is False:
-            raise InputError(f"{self.compiled.name} cannot look at images or PDFs.")
-        return message
+        attach = partial(message_with_contents, text, files, vision=self.compiled.model.info.vision)
+        return await asyncio.to_thread(attach) if files else attach()
 
 
 class AgentRegistry:

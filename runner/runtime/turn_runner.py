@@ -297,6 +297,10 @@ class TurnRunner:
         await self._conclude(compiled, run, turn, result)
 
     async def _conclude(self, compiled: CompiledAgent, run: Run, turn: Turn, result: Result) -> None:
+        if result.sources:
+            from runner.knowledge.attribution import with_cited
+
+            result = with_cited(result)
         self._conversation.last_result = result = replace(result, definition=dict(compiled.identity))
         ending = asyncio.ensure_future(self._end(compiled, run, turn, result))
         try:

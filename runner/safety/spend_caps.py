@@ -145,6 +145,9 @@ class _Guard:
                 await asyncio.sleep(random.uniform(0.5, 1) * min(_FIRST_PAUSE * 2 ** min(tries, 10), _MAX_PAUSE))
                 await self._read(run)
 
+    def copy_for(self, run: Run) -> "_Guard":
+        return _Guard(run, self._caps, self._prices)
+
     async def sweep(self) -> None:
         await settle_lapsed(self._ledger.database)
 

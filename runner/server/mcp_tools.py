@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from runner.core.errors import AgentrunError, InputError
 from runner.core.events import ignore
 from runner.core.principal import Principal
-from runner.core.results import Result
+from runner.core.results import Result, without_hidden_sources
 from runner.core.text import describe_writes, listing
 from runner.formats.json_schema import schema_errors
 from runner.runtime.project_host import ProjectHost
@@ -28,7 +28,7 @@ _INPUT = {
     "additionalProperties": False,
 }
 # The client is a model, which gets the answer and not the work behind it.
-_SHARED = ("status", "text", "runId", "parsed", "sources", "grounding", "usage")
+_SHARED = ("status", "text", "runId", "parsed", "sources", "cited", "grounding", "usage")
 
 
 async def offer(host: ProjectHost, principal: Principal) -> None:
@@ -57,9 +57,10 @@ async def offer(host: ProjectHost, principal: Principal) -> None:
             result = await host.send(conversation, args["message"], ignore)
         except AgentrunError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        shown = without_hidden_sources(result.to_json())
         return types.CallToolResult(
             content=[types.TextContent(text=_in_words(result))],
-            structured_content={name: value for name, value in result.to_json().items() if name in _SHARED},
+            structured_content={name: value for name, value in shown.items() if name in _SHARED},
             is_error=result.status != "completed",
         )
 

@@ -8,6 +8,7 @@ from runner.core.approvals import NOT_APPROVED
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.principal import Principal
+from runner.core.results import without_hidden_sources
 from runner.safety.checks import COST_LIMITS
 
 _PLAIN_EVENTS = (
@@ -25,7 +26,7 @@ _OUTLINED_EVENTS = ("tool-call", "tool-result", "approval-requested", "approval-
 _OUTLINE = ("id", "name", "agent", "action", "approved", "guardrailId", "passed", "status", "outcome")
 _OF_A_RESULT = (
     *("status", "text", "stopReason", "model", "runId", "usage", "definition"),
-    *("error", "stopDetails", "parsed", "sources", "grounding"),
+    *("error", "stopDetails", "parsed", "sources", "cited", "showSources", "grounding"),
 )
 
 
@@ -38,6 +39,7 @@ def _outline(record: Json) -> Json:
 def result_for(principal: Principal, result: Json) -> Json:
     if "approve" in principal.rights:
         return result
+    result = without_hidden_sources(result)
     shown = {name: result[name] for name in _OF_A_RESULT if name in result}
     lists = ("toolCalls", "agentCalls", "approvals", "writes")
     return shown | {name: [_outline(one) for one in result[name]] for name in lists if name in result}
@@ -48,6 +50,6 @@ def event_for(principal: Principal, event: Event) -> Json | None:
         return {"type": event.type, **result_for(principal, event.data)}
     if event.type == "limit-reached" and event.data["metric"] in COST_LIMITS and not principal.may_see_spend:
         return {name: value for name, value in event.to_json().items() if name not in ("value", "limit")}
-    if "approve" in principal.rights or event.type in _PLAIN_EVENTS:
+    if "approve" in principal.rights or (event.type in _PLAIN_EVENTS and not event.data.get("forOwner")):
         return event.to_json()
     return _outline(event.data) | {"type": event.type} if event.type in _OUTLINED_EVENTS else None

@@ -35,6 +35,9 @@ class Ledger:
     def reservation(self, agents: Sequence[str]) -> "Reservation":
         return Reservation(self, agents)
 
+    def copy(self) -> "Ledger":
+        return Ledger(self.database, self.account)
+
     async def rows_due(self) -> list[Statement]:
         # Taken before any wait, so that a call's rows are written by the step that closed it, and no other.
         rows, self.waiting = self.waiting, []

@@ -123,7 +123,8 @@ class CaseRunner:
             self._conversation = self._host.conversation(self._agent, self._principal)
         self._transcript.append({"person": settings["say"]})
         files = [path_from(turn.place, name) for name in as_list(settings.get("attach", []))]
-        return await self._host.send(self._conversation, message_with(settings["say"], files), emit)
+        message = message_with(settings["say"], files, vision=self._agent.compiled.model.info.vision)
+        return await self._host.send(self._conversation, message, emit)
 
     async def _decide(self, settings: Json, emit: Emit) -> Result:
         result, approves = self._conversation.last_result, "approve" in settings

@@ -4,8 +4,10 @@ import asyncio
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from runner.core.events import owner_notice
+from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.core.text import count, nearest
 from runner.definitions.path_suggestions import nearest_path, suggest
@@ -17,12 +19,19 @@ from runner.formats.atomic import atomic_path
 from runner.formats.json_schema import full_schema
 from runner.formats.plain_text import decoded
 from runner.plugin.tool_declaration import Declaration
+from runner.tools.kinds import declarations
 from runner.tools.path_guards import path_within, refuse_own_file
 
 _MAX_BYTES = 2_000_000
 _MAX_LISTED = 500
+_READ = "Read a file: text, a PDF, or a document, spreadsheet or presentation."
 _PATH = {"type": "string", "description": "The file's name within the folder, such as notes.txt or 2025/may.txt"}
 _SUBFOLDER = {"type": "string", "description": "A folder within it. Leave it empty for the top.", "default": ""}
+
+
+class _PartlyRead(NamedTuple):
+    text: str
+    warning: str
 
 
 def check(tool: Declaration) -> Iterator[Problem]:
@@ -41,7 +50,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
 
 def build(tool: Declaration) -> list[Tool]:
     action, description, fields = {
-        "readFile": (_read, "Read a text file.", {"path": _PATH}),
+        "readFile": (_read, "Read a text file." if is_first_release() else _READ, {"path": _PATH}),
         "listFiles": (_list, "List the files in a folder. Names that end in / are folders.", {"path": _SUBFOLDER}),
         "writeFile": (_write, "Create a text file, or replace it.", {"path": _PATH, "content": {"type": "string"}}),
     }[tool.kind.name]
@@ -55,7 +64,11 @@ def build(tool: Declaration) -> list[Tool]:
             raise ToolError("The name or the content has a character in it that cannot be stored.") from None
 
     async def call(run: Run, args: Json) -> Any:
-        return await asyncio.to_thread(act, args)
+        if not isinstance(result := await asyncio.to_thread(act, args), _PartlyRead):
+            return result
+        # The warning may name what its author hid, so the model is told only that there is one.
+        run.emit(owner_notice(result.warning))
+        return f"{result.text}\n\n[Some of this file could not be read, or is hidden.]"
 
     return [Tool(tool.spec(description, full_schema(dict(fields))), call)]
 
@@ -73,20 +86,42 @@ def _names(root: Path, folder: Path) -> Iterator[str]:
             continue
 
 
-def _read(tool: Declaration, path: Path, args: Json) -> str:
+def _read(tool: Declaration, path: Path, args: Json) -> str | _PartlyRead:
     # Opening a pipe or a device could wait for ever.
     if not path.is_file():
         root = _root(tool)
         beside = _names(root, path.parent) if path != root and path.parent.is_dir() else ()
         close = nearest(args["path"], beside)
         raise ToolError(f"There is no file '{args['path']}'." + (f" Did you mean '{close[0]}'?" if close else ""))
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
+    from runner.formats.documents.reader import file_bytes
+    from runner.formats.documents.whole_text import reader_needed
+
+    loader = reader_needed(path.name, data := file_bytes(str(path)))
+    # An agent that may write a page back needs its markup.
+    if data and loader and not (loader == "html" and _can_write(tool)):
+        return _read_document(args["path"], data, loader)
     if len(data) > _MAX_BYTES:
         raise ToolError(f"'{args['path']}' is too large to read: the limit is {_MAX_BYTES:,} bytes.")
     if data.startswith((b"%PDF-", b"PK\x03\x04")) or (text := decoded(data)) is None:
         raise ToolError(f"'{args['path']}' is not a plain text file.")
     return text or "[The file is empty.]"
+
+
+def _can_write(tool: Declaration) -> bool:
+    return any(one.kind.name == "writeFile" for one in declarations(tool.definition))
+
+
+def _read_document(name: str, data: bytes, loader: str) -> str | _PartlyRead:
+    from runner.formats.documents.content import UnreadableDocument
+    from runner.formats.documents.whole_text import whole_text
+
+    try:
+        text, warning = whole_text(name, data, loader)
+    except UnreadableDocument as error:
+        raise ToolError(str(error)) from None
+    if len(text) > _MAX_BYTES:
+        raise ToolError(f"'{name}' is too large to read: the limit is {_MAX_BYTES:,} characters.")
+    return _PartlyRead(text, warning) if warning else text
 
 
 def _list(tool: Declaration, path: Path, args: Json) -> list[str]:

@@ -26,7 +26,7 @@ _RECORDINGS = (".wav", ".mp3", ".m4a", ".mp4", ".aac", ".ogg", ".oga", ".opus", 
 @user_option
 @var_option
 @click.option("--model", metavar="ID", help="Use this model instead of the file's.")
-@click.option("--attach", multiple=True, metavar="PATH", help="Send an image, PDF, text or recording. Repeatable.")
+@click.option("--attach", multiple=True, metavar="PATH", help="Send a document, picture or recording. Repeatable.")
 @click.option("--speak", metavar="PATH", help="Save the answer as speech too, in a .wav file.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--events", is_flag=True, help="Print each event as a line of JSON.")
@@ -98,11 +98,6 @@ def _attached(paths: tuple[str, ...], compiled: "CompiledAgent") -> "Message":
     from runner.models.attachments import message_with
 
     try:
-        attached = message_with("", paths)
+        return message_with("", paths, vision=compiled.model.info.vision)
     except InputError as error:
         raise click.UsageError(str(error)) from None
-    if attached.attachments and compiled.model.info.vision is False:
-        raise click.UsageError(
-            f"{compiled.model.choice.id} cannot look at images or PDFs. Choose another with --model."
-        )
-    return attached

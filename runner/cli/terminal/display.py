@@ -11,6 +11,7 @@ from runner.cli.terminal.seats import Seats
 from runner.cli.terminal.streams import is_terminal
 from runner.core.events import Event
 from runner.core.messages import Json
+from runner.core.results import listed_sources
 from runner.core.text import (
     count,
     describe_approval,
@@ -191,7 +192,7 @@ class Display:
 
 def _about_sources(result: Json) -> Iterator[str]:
     places = dict.fromkeys(
-        ", ".join(filter(None, [one["source"], one.get("location")])) for one in result.get("sources", ())
+        ", ".join(filter(None, [one["source"], one.get("location")])) for one in listed_sources(result)
     )
     if places:
         yield "\n  ".join(["Sources:", *places])

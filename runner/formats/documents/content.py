@@ -36,9 +36,24 @@ class Picture(NamedTuple):
     is_scan: bool = False
 
 
+class Omission(NamedTuple):
+    """Something that turned out, while reading, to be unreadable. The message names the document."""
+
+    message: str
+
+
+Part = Section | Picture | Omission
+
+
+class Budget:
+    """How many bytes a document, with all the files within it, may still unpack to."""
+
+    left = _MAX_UNPACKED_BYTES
+
+
 class Content(NamedTuple):
     # A generator is stopped at the limit on length.
-    sections: Iterable[Section | Picture]
+    sections: Iterable[Part]
     # Says what part of the document was left out or guessed at, if any was.
     warning: str = ""
 
@@ -51,6 +66,9 @@ class RawDocument(NamedTuple):
     source: str
     # The encoding that a web server gave.
     charset: str | None = None
+    # How many zip files and emails it is within.
+    depth: int = 0
+    budget: Budget | None = None
 
     def text(self) -> str:
         if (text := decoded(self.data, self.charset)) is None:
@@ -85,8 +103,10 @@ class RawDocument(NamedTuple):
         if zipfile.is_zipfile(file := io.BytesIO(self.data)):
             # The stated sizes can be trusted, because zipfile never unpacks more than they say.
             size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            if size > (limit := _MAX_UNPACKED_BYTES):
-                raise UnreadableDocument(f"{self.source} unpacks to more than the limit of {limit // 2**20} MB.")
+            if size > (budget := self.budget or Budget()).left:
+                limit = f"the limit of {_MAX_UNPACKED_BYTES // 2**20} MB{' for the whole' if self.depth else ''}"
+                raise UnreadableDocument(f"{self.source} unpacks to more than {limit}.")
+            budget.left -= size
 
 
 class Outline:

@@ -7,8 +7,8 @@ from runner.core.passages import Passage
 from runner.formats.documents.content import Section
 from runner.formats.sentences import PASSAGES
 
-# Raise it when reading or splitting changes what a file gives, so that existing indexes are rebuilt.
-VERSION = 4
+# Raise it when splitting changes what a file gives, so that existing indexes are rebuilt.
+VERSION = 3
 TARGET_LENGTH, MAX_LENGTH, MIN_LENGTH, OVERLAP = 1000, 2000, 200, 100
 _PARAGRAPH, _SPACE, _COMMA = re.compile(r"\n\n"), re.compile(r"\s"), re.compile(r"[,;、，；]")
 # The best kind of place for a cut comes first.
@@ -21,12 +21,12 @@ def split(source: str, sections: Iterable[Section]) -> list[Passage]:
     return [
         Passage(source, _UNPRINTABLE.sub("", location), piece)
         for location, text in sections
-        for piece in _pieces(_tidy(text))
+        for piece in _pieces(tidy(text))
         if piece
     ]
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     lines = (line.rstrip() for line in _UNPRINTABLE.sub("", text).replace("\xa0", " ").splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 

@@ -29,7 +29,7 @@ async def complete(call: RouteCall) -> Response:
     body = await call.json()
     agent = await call.agent(field(body, "model", str))
     unused = unused_settings(body, agent, ("messages", "response_format"), field(body, "response_format", dict, {}))
-    turn, prompt = ApiTurn(call, body, agent, unused), prompt_in(field(body, "messages", list), agent)
+    turn, prompt = ApiTurn(call, body, agent, unused), await prompt_in(field(body, "messages", list), agent)
     wants_usage = field(field(body, "stream_options", dict, {}), "include_usage", bool, False)
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": body["model"]}
 

@@ -40,7 +40,7 @@ def split_system(messages: Sequence[Message]) -> Prompt:
     return Prompt(list(messages[2:]), messages[0].text) if has_system else Prompt(list(messages), "")
 
 
-def prompt_in(given: list[Any], agent: ServedAgent, earlier: Sequence[Message] = ()) -> Prompt:
+async def prompt_in(given: list[Any], agent: ServedAgent, earlier: Sequence[Message] = ()) -> Prompt:
     if len(given) > _MAX_MESSAGES:
         raise invalid(f"There are more messages than the limit of {_MAX_MESSAGES:,}.")
     messages, notes, last_role = list(earlier), [], None
@@ -58,7 +58,7 @@ def prompt_in(given: list[Any], agent: ServedAgent, earlier: Sequence[Message] =
         elif open_calls:
             raise invalid("Each tool call needs its result before the conversation goes on.")
         elif role == "user":
-            message = agent.message(text, decoded(files))
+            message = await agent.message(text, decoded(files))
             # A chat app that read a file itself sends an empty message, and the file's text elsewhere.
             is_captionless = not message.text.strip() and (files or notes or at < len(given))
             messages.append(replace(message, text=NO_CAPTION) if is_captionless else message)

@@ -16,7 +16,7 @@ from runner.server.openai_compat.messages import Prompt, prompt_in, split_system
 _INSTRUCTIONS = re.compile(r"\A<instructions>\n.*?\n</instructions>\n*", re.DOTALL)
 
 
-def response_prompt(body: Json, agent: ServedAgent, earlier: Sequence[Message]) -> Prompt:
+async def response_prompt(body: Json, agent: ServedAgent, earlier: Sequence[Message]) -> Prompt:
     """`earlier` is the conversation up to the previous response."""
     given = body.get("input")
     if not isinstance(given, str | list):
@@ -25,7 +25,7 @@ def response_prompt(body: Json, agent: ServedAgent, earlier: Sequence[Message]) 
         earlier = [replace(earlier[0], text=_INSTRUCTIONS.sub("", earlier[0].text)), *earlier[1:]]
     earlier, kept = split_system(earlier)
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-    messages, system = prompt_in(_chat_messages(items), agent, earlier)
+    messages, system = await prompt_in(_chat_messages(items), agent, earlier)
     # A system message stays in the history, and clients send theirs again each time.
     parts = [kept] if system in kept else [kept, system]
     if (instructions := redact(field(body, "instructions", str, ""), agent.compiled.secrets)).strip():

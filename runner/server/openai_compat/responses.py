@@ -38,7 +38,8 @@ async def create(call: RouteCall) -> Response:
             raise invalid(f"'{name}' cannot be used here. {advice}")
     unused = unused_settings(body, agent, _USED, field(field(body, "text", dict, {}), "format", dict, {}))
     turn, previous = ApiTurn(call, body, agent, unused), field(body, "previous_response_id", str, "")
-    prompt = response_prompt(body, agent, await _history(call, agent, turn.principal, previous) if previous else [])
+    earlier = await _history(call, agent, turn.principal, previous) if previous else []
+    prompt = await response_prompt(body, agent, earlier)
     is_stored = field(body, "store", bool, True)
     response = new_response(f"resp_{os.urandom(24).hex()}", body["model"], time.time())
     response |= {"instructions": body.get("instructions"), "previous_response_id": previous or None, "store": is_stored}

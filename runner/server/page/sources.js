@@ -21,12 +21,13 @@ function passageView({ source, location, text }) {
   return h("li", {}, h("strong", {}, link(source, source), location && `, ${location}`), h("p", { class: "muted passage" }, text));
 }
 
-export function sourcesView({ sources = [], grounding }) {
-  const claims = grounding?.claims ?? [];
+export function sourcesView({ sources: given = [], cited, showSources = true, grounding }) {
+  const sources = showSources ? cited?.map((at) => given[at]) ?? given : [];
+  const claims = (grounding?.claims ?? []).map((claim) => (showSources ? claim : { ...claim, sourceRef: null }));
   if (!sources.length && !claims.length) return null;
   const tone = grounding?.contradictedCount ? "danger" : grounding?.overallGrounded ? "good" : "warn";
   return h("details", { class: "sources" },
-    h("summary", {}, sources.length ? count(sources.length, "source") : "Checked against tools", " ",
+    h("summary", {}, sources.length ? count(sources.length, "source") : given.length || !showSources ? "Checked" : "Checked against tools", " ",
       claims.length > 0 && h("span", { class: `badge ${tone}` }, `${grounding.supportedCount} of ${count(claims.length, "claim")} supported`)),
     claims.length > 0 && h("ul", { "aria-label": "Claims" }, claims.map(claimView)),
     sources.length > 0 && h("ul", { "aria-label": "Sources" }, sources.map(passageView)));

@@ -107,7 +107,7 @@ async def send(call: RouteCall) -> Response:
     agent, host, body = await call.agent(), call.context.host, await call.json()
     check_session_name(session := call.part("session"))
     refuse_unknown_fields(body, "text", "attachments")
-    message = agent.message(*text_and_files(body))
+    message = await agent.message(*text_and_files(body))
 
     async def work(write: Write) -> None:
         def emit(event: Event) -> None:
