@@ -25,6 +25,12 @@ class ToolSpec:
     name: str
     description: str
     parameters: Json
+    # Sent after the description but never hashed or recorded, so a built-in tool can gain an ability in an upgrade.
+    addendum: str = field(default="", metadata={"stored": False})
+
+    @property
+    def full_description(self) -> str:
+        return f"{self.description} {self.addendum}" if self.addendum else self.description
 
 
 @stored_as(v1="id name args malformed")

@@ -17,7 +17,8 @@ def stored_as(*, v1: str) -> Callable[[type[T]], type[T]]:
 
     def register(cls: Any) -> Any:
         cls._stored_fields = names = v1.split()
-        cls._later_fields = {one.name: _default(one) for one in fields(cls) if one.name not in names}
+        later = (one for one in fields(cls) if one.name not in names and one.metadata.get("stored", True))
+        cls._later_fields = {one.name: _default(one) for one in later}
         return cls
 
     return register

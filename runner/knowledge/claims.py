@@ -95,9 +95,13 @@ def statements_in(answer: str) -> list[str]:
     return [one for one in found if one and not _REFERRAL.match(one) and (_claim(one) or not _YES_OR_NO.match(one))]
 
 
+def is_small_talk(question: str) -> bool:
+    return bool(_SMALL_TALK.fullmatch(question))
+
+
 def yes_or_no_in(answer: str, question: str) -> str:
     """The first sentence that says only yes or no, which no source's wording can bear out."""
-    if _SMALL_TALK.fullmatch(question):
+    if is_small_talk(question):
         return ""
     for sentence in sentences(_FENCED.sub("\n\n", answer)):
         plain = _stated_part(sentence.replace("’", "'"))

@@ -25,6 +25,10 @@ _IMPLIED = re.compile(
     r"|closed|final|only|fail\w*|refus\w+|lack\w*|prohibit\w+|forbid\w*|ohne|ausgeschlossen|kostenlos\w*|nur"
     r"|sans|sauf|gratuit\w*|sin|gratis)\b|[非免禁仅只]"
 )
+_EXCLUDES = re.compile(
+    r"\b(?:(?P<following>except|excluding|apart from|other than|außer|sauf|excepto|non)|excluded|ineligible|unavailable"
+    r"|impossible|prohibited|forbidden|banned|discontinued|final|sold out|ausgeschlossen|verboten)\b"
+)
 # French and Spanish make one denial of two words.
 _SECOND_HALF = re.compile(r"pas|jamais|aucune?|nunca|jamás|ning[uú]n[oa]?|nadie")
 _CLAUSE = re.compile(r"[,;:()，；：（）。—]|\.\s|\b(?:but|although|while|whereas|because|aber|sondern|mais|pero)\b")
@@ -33,7 +37,8 @@ _OPPOSITES = (
     ("open", "closed"), ("before", "after"), ("over", "under"), ("above", "below"), ("more", "less"),
     ("minimum", "maximum"), ("included", "excluded"), ("includes", "excludes"), ("required", "optional"),
     ("allowed", "prohibited"), ("allowed", "forbidden"), ("geöffnet", "geschlossen"), ("ouvert", "fermé"),
-    ("abierto", "cerrado"),
+    ("abierto", "cerrado"), ("safe", "toxic"), ("safe", "poisonous"), ("safe", "harmful"), ("safe", "dangerous"),
+    ("mandatory", "optional"), ("allowed", "banned"),
 )  # fmt: skip
 
 
@@ -70,6 +75,19 @@ def says_the_opposite(claim: str, evidence: str) -> bool:
     ours, theirs = said - written, written - said
     prefixed = [(word, prefix + word) for word in ours | theirs if len(word) > 3 for prefix in ("un", "non", "dis")]
     return any(ours.intersection(pair) and theirs.intersection(pair) for pair in (*_OPPOSITES, *prefixed))
+
+
+def implies_denial(evidence: str, question: str) -> bool:
+    """Whether the evidence shuts out something that is asked about, with a word such as "except" or "prohibited"."""
+    asked, plain = set(content(question)), _plain(evidence)
+    for found in _EXCLUDES.finditer(plain):
+        # "Except" bears only on what follows it.
+        about = plain[found.end() :] if found["following"] else plain
+        if not set(content(found[0])) & asked and asked & set(
+            content(_CLAUSE.split(about)[0] if found["following"] else about)
+        ):
+            return True
+    return False
 
 
 def _denies_alone(clauses: list[Clause], others: list[Clause], *, whole: bool) -> bool:

@@ -64,7 +64,8 @@ class Documents:
     async def _refresh_if_due(self, emit: Emit) -> Usage:
         if self._index.document_count > _MANY_DOCUMENTS and time.monotonic() < self._fresh_until:
             return Usage()
-        if time.monotonic() >= self._tidy_at:
+        uses_store = self._store is self._project_store or self._settings.get("readImages")
+        if uses_store and time.monotonic() >= self._tidy_at:
             self._tidy_at = time.monotonic() + _SECONDS_BETWEEN_TIDIES
             await forget_old_transcripts(self._project_store)
         usage = await self._indexer.refresh(emit)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runner.definitions.setting import if_enabled
 from runner.knowledge.checks import document_problems
+from runner.knowledge.picture_checks import picture_problems
 from runner.knowledge.settings import guard_entry
 from runner.plugin.builder import Builder, LoopSpec, PlacedLayer, Position
 from runner.plugin.feature import Feature
@@ -33,7 +34,7 @@ def _loop_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[Pla
 
 
 FEATURE = Feature(
-    check=document_problems,
+    check=lambda context: (*document_problems(context), *picture_problems(context)),
     judges_under=("verifyCitations",),
     turn_layers=_turn_layers,
     loop_layers=_loop_layers,

@@ -71,6 +71,7 @@ _A_PERIOD = re.compile(
 )
 # A period may be given in the next smaller unit.
 _FACTORS = {("year", "month"): 12, ("week", "day"): 7, ("day", "hour"): 24, ("hour", "minute"): 60}
+_MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 7 * 1440, "month": 30 * 1440, "year": 365 * 1440}
 
 
 class Number(NamedTuple):
@@ -86,6 +87,16 @@ class Number(NamedTuple):
         if self.unit != other.unit and self.unit in _MEASURES and other.unit in _MEASURES:
             return self._converts_to(other) or other._converts_to(self)
         return bool(self.values & other.values)
+
+    def ratio_to(self, other: "Number") -> float | None:
+        """How many times the other it is. None unless they measure the same thing."""
+        if self.unit in _MINUTES and other.unit in _MINUTES:
+            ours, theirs = max(self.values) * _MINUTES[self.unit], max(other.values) * _MINUTES[other.unit]
+        elif self.unit and self.unit == other.unit:
+            ours, theirs = max(self.values), max(other.values)
+        else:
+            return None
+        return ours / theirs if theirs else float("inf")
 
     def _converts_to(self, other: "Number") -> bool:
         factor = _FACTORS.get((self.unit, other.unit))

@@ -11,6 +11,7 @@ from runner.knowledge.clauses import negation_differs, says_the_opposite
 from runner.knowledge.evidence import Match, best_matches
 from runner.knowledge.names import unfounded_name
 from runner.knowledge.numbers import Number, numbers_in
+from runner.knowledge.polarity import opening_reply, stance_of_sources, yes_or_no_question
 
 # Takes the claims and the texts of the sources, and gives a verdict for each claim.
 Judge = Callable[[list[str], list[str]], Awaitable[list[str]]]
@@ -31,7 +32,11 @@ async def check_claims(
     judge: Judge | None = None,
 ) -> tuple[Json, Usage]:
     """The `grounding` of a result. Raises EmbeddingsUnavailable, and ValueError if the judge leaves a claim out."""
+    opening, asked = opening_reply(answer), yes_or_no_question(question)
     texts = claims_in(answer)
+    if opening and asked and len(texts) > 1:
+        # "Unfortunately not." is long enough to pass for a claim.
+        texts = [text for text in texts if text != opening[0]]
     matches, usage = await best_matches(texts, sources, embedder, emit)
 
     def assess(claim: str, match: Match) -> Json:
@@ -57,10 +62,24 @@ async def check_claims(
         )
         for text, tied in zip(texts, matches, strict=True)
     ]
-    # Beside other claims it stands or falls with them, unless there is a judge to weigh it.
-    if (judge or not claims) and (reply := yes_or_no_in(answer, question)):
-        claims.insert(0, {"text": reply, "verdict": "unverifiable", "confidence": 0.0})
-        texts.insert(0, f'{reply} (in answer to "{question}")')
+    if judge or not claims:
+        if reply := yes_or_no_in(answer, question) or (opening[0] if claims and opening and asked else ""):
+            claims.insert(0, {"text": reply, "verdict": "unverifiable", "confidence": 0.0})
+            texts.insert(0, f'{reply} (in answer to "{question}")')
+    elif opening and asked:
+        supported = [str(claim["text"]) for claim in claims if claim["verdict"] == "supported"]
+        stance, at, evidence, spent = await stance_of_sources(asked, supported, sources, embedder, emit)
+        reply, is_yes = opening
+        usage += spent
+        # Sources seldom list what is not so, and so a no needs only that they do not say yes.
+        if (stance == "affirms") != is_yes:
+            doubt = {
+                "text": reply,
+                "verdict": "unverifiable" if stance == "open" else "contradicted",
+                "confidence": 0.0,
+            }
+            where = {"sourceIndex": at, "sourceSnippet": evidence[:_SNIPPET], "sourceRef": sources[at].source}
+            claims.insert(0, doubt | where)
     if judge and claims:
         verdicts = await judge(texts, [source.text for source in sources])
         if len(verdicts) != len(claims) or not set(verdicts) <= set(_BEST_FIRST):

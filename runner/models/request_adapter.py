@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from runner.core.events import Emit, notice
-from runner.core.messages import TOKENS_PER_PAGE, Json, estimate_tokens, exchanges
+from runner.core.messages import TOKENS_PER_PAGE, Json, ToolSpec, estimate_tokens, exchanges
 from runner.core.model import Failure, Request
 from runner.core.text import count
 from runner.models import setting_warnings
@@ -34,7 +34,9 @@ def _with_portable_schemas(route: Route, request: Request) -> Request:
     from runner.models.portable_schema import portable
 
     formats = ANTHROPIC_FORMATS if route.protocol.endswith(("anthropic", "claude")) else OPENAI_FORMATS
-    tools = tuple(replace(tool, parameters=portable(tool.parameters, formats)) for tool in request.tools)
+    tools = tuple(
+        ToolSpec(tool.name, tool.full_description, portable(tool.parameters, formats)) for tool in request.tools
+    )
     return replace(request, tools=tools, output=request.output and portable(request.output, formats))
 
 

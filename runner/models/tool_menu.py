@@ -68,7 +68,7 @@ class ToolMenu:
         lines = [
             f"Do not answer yet. {task}",
             *(
-                f"- {tool.name}({_signature(tool.parameters, examples=not self._tiny)}): {tool.description}"
+                f"- {tool.name}({_signature(tool.parameters, examples=not self._tiny)}): {tool.full_description}"
                 for tool in self.tools.values()
             ),
             f"- {self.no_tool}: {otherwise}",

@@ -3,11 +3,11 @@
 import asyncio
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.core.events import owner_notice
-from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.core.text import count, nearest
 from runner.definitions.path_suggestions import nearest_path, suggest
@@ -24,7 +24,7 @@ from runner.tools.path_guards import path_within, refuse_own_file
 
 _MAX_BYTES = 2_000_000
 _MAX_LISTED = 500
-_READ = "Read a file: text, a PDF, or a document, spreadsheet or presentation."
+_ALSO_READS = "It also reads PDFs, Word documents, spreadsheets, presentations and emails."
 _PATH = {"type": "string", "description": "The file's name within the folder, such as notes.txt or 2025/may.txt"}
 _SUBFOLDER = {"type": "string", "description": "A folder within it. Leave it empty for the top.", "default": ""}
 
@@ -50,7 +50,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
 
 def build(tool: Declaration) -> list[Tool]:
     action, description, fields = {
-        "readFile": (_read, "Read a text file." if is_first_release() else _READ, {"path": _PATH}),
+        "readFile": (_read, "Read a text file.", {"path": _PATH}),
         "listFiles": (_list, "List the files in a folder. Names that end in / are folders.", {"path": _SUBFOLDER}),
         "writeFile": (_write, "Create a text file, or replace it.", {"path": _PATH, "content": {"type": "string"}}),
     }[tool.kind.name]
@@ -70,7 +70,10 @@ def build(tool: Declaration) -> list[Tool]:
         run.emit(owner_notice(result.warning))
         return f"{result.text}\n\n[Some of this file could not be read, or is hidden.]"
 
-    return [Tool(tool.spec(description, full_schema(dict(fields))), call)]
+    spec = tool.spec(description, full_schema(dict(fields)))
+    if action is _read and "description" not in tool.settings:
+        spec = replace(spec, addendum=_ALSO_READS)
+    return [Tool(spec, call)]
 
 
 def _root(tool: Declaration) -> Path:

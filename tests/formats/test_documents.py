@@ -169,7 +169,8 @@ def test_every_sheet_of_a_workbook():
         ("noise.txt", lambda: random.Random(1).randbytes(4000), "not text"),
         ("empty.md", lambda: b" \n", "has no text"),
         ("app.html", lambda: b"<script>draw()</script>", "has no text"),
-        ("photo.png", lambda: b"\x89PNG", "not of a kind"),
+        ("photo.png", lambda: b"\x89PNG", "damaged"),
+        ("photo.heic", lambda: b"ftypheic", "Save the picture as PNG"),
     ],
 )
 def test_what_gives_no_text_says_why(name, make, why, capsys):

@@ -190,6 +190,39 @@ def test_small_talk_and_a_no_with_its_reason_pass(question, answer):
     assert check(answer, question=question)["overallGrounded"]
 
 
+@pytest.mark.parametrize(
+    ("question", "source", "right", "wrong"),
+    [
+        ("Can I return sale items?", "Sale items cannot be returned.", "No.", "Yes."),
+        ("Can I return sale items?", "Sale items cannot be returned.", "Sorry, no.", "Great question! Of course!"),
+        ("Can I return a plant after 45 days?", "You have 30 days to return a plant.", "No,", "Yes,"),
+        ("Can I return a plant after 3 weeks?", "You have 30 days to return a plant.", "Yes,", "No,"),
+        ("do you ship to Norway", "We ship to Sweden and Denmark.", "We don't.", "**Yes!**"),
+        ("It is a gift. Can you tell me if you ship to Sweden?", "We ship to Sweden and Denmark.", "Yes.", "No."),
+        ("Are you open on Thursday?", "We are open Monday to Friday.", "Yes.", "Unfortunately not."),
+        ("Are you open on Saturday?", "We are open Monday to Friday.", "No.", "Absolutely."),
+        ("Is ivy safe for dogs?", "Ivy is toxic to dogs.", "No.", "Yes."),
+        ("Is wrapping free?", "Gift wrapping costs $3.", "No.", "Yes."),
+        ("Do you deliver on Sundays?", "We deliver every day except Sundays.", "No.", "Yes."),
+        ("Kann ich bar bezahlen?", "Sie können nicht bar bezahlen.", "Nein.", "Ja."),
+        ("特价商品可以退货吗？", "特价商品不可以退货。", "不可以。", "可以。"),
+    ],
+)
+def test_a_yes_or_no_in_front_of_a_true_sentence_is_checked_too(question, source, right, wrong):
+    assert check(f"{right} {source}", [Passage("a.md", "", source)], question=question)["overallGrounded"]
+    grounding = check(f"{wrong} {source}", [Passage("a.md", "", source)], question=question)
+    assert not grounding["overallGrounded"]
+    assert [claim["verdict"] == "supported" for claim in grounding["claims"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "question", ["Can you tell me about returns?", "How long do I have?", "I want my money.", "Can you help me?"]
+)
+def test_a_yes_that_only_agrees_to_answer_is_no_claim(question):
+    source = "You have 30 days to return a plant."
+    assert check(f"Yes, of course. {source}", [Passage("a.md", "", source)], question=question)["overallGrounded"]
+
+
 @pytest.mark.parametrize("answer", ["It's free.", "We ship to UK.", "Yes, it's free."])
 def test_a_short_statement_is_a_claim(answer):
     assert verdict(answer) != "supported"

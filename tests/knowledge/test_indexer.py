@@ -112,12 +112,12 @@ def test_only_what_changed_is_read(project, opened):
 def test_files_without_text_are_named_once_by_each_process(project, opened):
     project.write("help/scan.pdf", pdf(""))
     project.write("help/part.pdf", pdf("Ferns.", ""))
-    project.write("help/a.png", b"\x89PNG")
-    project.write("help/b.doc", b"old")
+    project.write("help/a.wpd", b"old")
+    project.write("help/b.dwg", b"old")
     desk = Desk(project)
     part, scan, others = said = desk.refresh()
     assert "help/part.pdf has no text on page 2" in part and "help/scan.pdf has no text" in scan
-    assert "help/a.png and help/b.doc" in others
+    assert "help/a.wpd and help/b.dwg" in others
     opened()
     assert desk.refresh() == []
     assert Desk(project).refresh() == said
@@ -209,7 +209,7 @@ def test_a_password_in_an_address_is_sent_and_never_shown(project, provider):
         (lambda: fails(302, location="/faq"), "redirected more than 5 times"),
         (lambda: Answer([b"<p>Half"], hang_up=True), "broke off"),
         (lambda: Answer([gzip.compress(bytes(51 * 2**20), 1)], headers={"content-encoding": "gzip"}), "limit of 50 MB"),
-        (lambda: Answer([b"\x89PNG"], headers={"content-type": "image/png"}), "not of a kind"),
+        (lambda: Answer([b"ID3"], headers={"content-type": "audio/mpeg"}), "not of a kind"),
     ],
 )
 def test_an_address_that_gives_no_text_is_named(project, provider, make, why):

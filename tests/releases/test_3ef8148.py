@@ -145,16 +145,18 @@ def test_a_session_keeps_its_attachment_tool_calls_and_reasoning(kept, provider)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it was made on Linux, and an index is named by paths as written there")
-def test_its_index_is_used_and_not_built_again(kept):
+def test_its_index_is_kept_and_what_an_older_reader_read_is_read_again(kept):
     # A copy has new dates, which count as an edit. Here the store is told that a file of other text is the one it read,
-    # so only the kept passages can hold the answer.
-    status = kept.write("agents/help/returns.md", "Nothing about plants.").stat()
+    # so only the reader's version can say that the kept passages are out of date.
+    status = kept.write("agents/help/returns.md", "A cactus goes back within 21 days.").stat()
     with closing(sqlite3.connect(kept.root / ".agentrun/store.sqlite", isolation_level=None)) as store:
         where = "WHERE source = 'agents/help/returns.md'"
-        ((version,),) = store.execute(f"SELECT version FROM documents {where}")
+        ((name, version),) = store.execute(f"SELECT index_name, version FROM documents {where}")
         stamp = f"{version.rsplit(' ', 3)[0]} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}\n"
         store.execute(f"UPDATE documents SET version = ? {where}", (stamp,))
-    assert "14 days" in kept.run("search", DESK, "Can a cactus go back?").out
+        found = kept.run("search", DESK, "Can a cactus go back?").out
+        assert "21 days" in found and "14 days" not in found
+        assert store.execute(f"SELECT index_name FROM documents {where}").fetchall() == [(name,)]
 
 
 def test_its_memories_stay_with_their_users(kept):

@@ -3,6 +3,7 @@
 from functools import partial
 
 from tests.settings.cases import ABSENT, Change
+from tests.support.documents import picture
 from tests.support.embedding import MODEL, serve_embeddings
 from tests.support.provider import Answer, says
 from tests.support.teams import sent, team_model
@@ -66,6 +67,18 @@ def verdicts(answer):
     return watch
 
 
+def text_of_picture(world, settings):
+    world.project.write("agents/help/sign.png", picture())
+    world.provider.otherwise = says("Open on all days.")
+    return "Open on all days." in passages(world, settings, "On which days are you open?")
+
+
+def sources_listed(world, settings):
+    furnish(world)
+    world.provider.will(says(RETURNS))
+    return "Sources:" in world.project.run(world.agent(settings), "Can I return a plant?").err
+
+
 def models_asked(world, settings):
     verdicts(RETURNS)(world, settings)
     return [request.body["model"] for request in world.provider.requests]
@@ -119,6 +132,8 @@ CHANGES = [
         ([[RETURNS], []], [BOTH, []]),
         rag(documents=UNNAMED, agentAccess={"a": {"collections": ["post"]}}),
     ),
+    Change("rag.readImages", ABSENT, True, text_of_picture, (False, True), rag()),
+    Change("rag.showSources", ABSENT, False, sources_listed, (True, False), rag()),
     Change("rag.topK", ABSENT, 1, passages, (BOTH, [RETURNS]), rag()),
     Change("rag.minScore", 0.05, 0.5, passages, (BOTH, [RETURNS]), BY_MEANING),
     Change("rag.agentAccess", ABSENT, {"b": {}}, passages_of_seats, ([BOTH, BOTH], [[], BOTH]), rag()),
