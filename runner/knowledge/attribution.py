@@ -49,8 +49,11 @@ def cited_in(answer: str, question: str, passages: Sequence[str], others: Sequen
     for whole in filter(None, statements):
         rest, needed = set(whole), min(_MIN_ADDED, len(whole))
         while True:
-            # Of equals, one that is already listed, and then the one that was found first.
-            best = max(range(len(texts)), key=lambda at: (round(weight(rest & texts[at]), 6), at in cited, -at))
+            # Of equals, one that adds nothing to the list, and then the one that was found first.
+            ranks = [
+                (round(weight(rest & text), 6), at in cited or at >= len(passages)) for at, text in enumerate(texts)
+            ]
+            best = ranks.index(max(ranks))
             shared = rest & texts[best]
             is_enough = len(shared) >= needed or any(one[0] == "#" for one in shared - asked)
             if not is_enough or weight(shared) < _MIN_SHARE * weight(whole) * (1 if rest == whole else 0.75):

@@ -1,9 +1,7 @@
 """Turn what a provider says went wrong into a kind and a sentence."""
 
 import json
-import math
 import re
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 from runner.core.model import Failure
 from runner.core.text import shorten
 from runner.models.routes import Route
+from runner.net.retry import retry_after
 
 _MARKUP = re.compile(r"<(!doctype|html|head|body|title|h1|\?xml)", re.IGNORECASE)
 # How OpenAI, Anthropic, Gemini, Bedrock, xAI, Groq, Mistral, Together, vLLM, llama.cpp and others say so.
@@ -65,7 +64,7 @@ def from_response(route: Route, status: int, headers: Mapping[str, str], body: b
     failure = from_payload(route, payload, None if status == 200 else status)
     return replace(
         failure,
-        retry_after_seconds=_retry_after(headers, failure.retry_after_seconds),
+        retry_after_seconds=retry_after(headers, failure.retry_after_seconds),
         permanent=failure.permanent or headers.get("x-should-retry") == "false",
     )
 
@@ -145,18 +144,3 @@ def _detail(fields: Mapping[str, Any]) -> str:
     raw = metadata.get("raw") if isinstance(metadata, dict) else None
     text = str(raw or fields.get("message") or fields.get("Message") or fields.get("detail") or "")
     return "" if _MARKUP.search(text) else shorten("".join(c if c.isprintable() else " " for c in text[:2000]), 400)
-
-
-def _retry_after(headers: Mapping[str, str], otherwise: float | None) -> float | None:
-    from email.utils import mktime_tz, parsedate_tz
-
-    for header, seconds_each in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        value = headers.get(header, "")
-        try:
-            seconds = float(value) * seconds_each
-        except ValueError:
-            date = parsedate_tz(value)
-            seconds = mktime_tz(date) - time.time() if date else math.nan
-        if math.isfinite(seconds):
-            return max(seconds, 0)
-    return otherwise

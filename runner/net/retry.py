@@ -3,6 +3,8 @@
 import asyncio
 import math
 import random
+import time
+from collections.abc import Mapping
 from typing import Self
 
 
@@ -33,3 +35,19 @@ class Retry:
         backoff = min(self._first_wait * 2 ** min(self.attempt, 10), self._max_wait)
         self.attempt, self.wait = self.attempt + 1, backoff * random.uniform(1 - self._jitter, 1)
         return self
+
+
+def retry_after(headers: Mapping[str, str], otherwise: float | None = None) -> float | None:
+    """The seconds that a response asks its client to wait."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    for header, seconds_each in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        value = headers.get(header, "")
+        try:
+            seconds = float(value) * seconds_each
+        except ValueError:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date else math.nan
+        if math.isfinite(seconds):
+            return max(seconds, 0)
+    return otherwise

@@ -44,7 +44,7 @@ def test_a_model_that_cannot_see_gets_the_text_of_a_pdf(project, provider, serve
     assert provider.last.said[-1][1] == "Well?\n\nThe attached file a.pdf:\n\n[page 1]\nFerns."
     outcome = project.run(agent, "Well?", "--attach", project.write("a.png", picture()))
     assert outcome.code == 2 and "cannot look at images" in outcome.err and "OCR" in outcome.err
-    serve().say("Well?", attachments=[{"name": "b.docx", "data": base64.b64encode(word_file("Roses.")).decode()}])
+    serve().say("Well?", attachments=[{"name": "b.docx", "base64": base64.b64encode(word_file("Roses.")).decode()}])
     assert provider.last.said[-1][1].endswith("b.docx:\n\nRoses.")
 
 

@@ -18,7 +18,7 @@ _SIGNATURES = {
 }
 # What Confluence, and many other programs, save under the ending .doc.
 _NAMED_AS_WORD = {
-    "eml": rb"(?i)(?:[\w-]+: [^\n]*\n){0,10}MIME-Version:",
+    "eml": rb"(?i)(?:[\w-]+: [^\n]*\n){0,10}(?:MIME-Version:|Content-Type: multipart/)",
     "html": rb"(?i)(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)",
 }
 _FOLDERS = {"word": "docx", "ppt": "pptx", "xl": "xlsx"}

@@ -86,7 +86,7 @@ class DocumentPictures:
             return f"{self._source} is a picture, and its text was not read."
         pages = [_PAGE.fullmatch(place) for place in places]
         if all(pages):
-            where = f"on {_pages([int(page[1]) for page in pages if page])}"
+            where = f"on {page_list([int(page[1]) for page in pages if page])}"
         else:
             names = list(dict.fromkeys(re.sub(r" > page \d+$", "", place) for place in places))
             more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
@@ -103,7 +103,7 @@ def _loaded(picture: Picture) -> bytes:
         raise UnreadableDocument("The picture is damaged.") from None
 
 
-def _pages(numbers: list[int]) -> str:
+def page_list(numbers: list[int]) -> str:
     given = sorted(pages := set(numbers))
     runs = zip((n for n in given if n - 1 not in pages), (n for n in given if n + 1 not in pages), strict=True)
     spans = [str(first) if first == last else f"{first} to {last}" for first, last in runs]
