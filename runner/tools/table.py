@@ -1,4 +1,4 @@
-"""A tool that looks up rows in a CSV or Excel file."""
+"""A tool that looks up rows in a spreadsheet."""
 
 import asyncio
 import threading
@@ -14,15 +14,18 @@ from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
+from runner.formats.documents.content import link_text
 from runner.formats.tables import Table, TableError, read_table
+from runner.formats.tables.rows import link_of, some
+from runner.formats.tables.workbooks import SheetError
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.table_index import Index, folded
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, stamp: Stamp, sheet: str | None, expected: tuple[str, ...]) -> Index:
+def _read(path: Path, stamp: Stamp, sheet: str | None, expected: tuple[str, ...], shown: tuple[str, ...]) -> Index:
     """Cached so that checking a file and then using it reads it once."""
-    return Index(read_table(path, sheet, expected))
+    return Index(read_table(path, sheet, expected, shown))
 
 
 class _Lookup:
@@ -38,7 +41,8 @@ class _Lookup:
         with self._lock:
             stamp = stamp_of(self.path)
             if self._held is None or self._held[0] != stamp:
-                self._held = stamp, _read(self.path, stamp, self.settings.get("sheet"), tuple(self.column_of.values()))
+                named = tuple(self.column_of.values()), tuple(self.settings.get("columns", ()))
+                self._held = stamp, _read(self.path, stamp, self.settings.get("sheet"), *named)
             return self._held[1]
 
     def find(self, args: Json) -> Any:
@@ -52,15 +56,28 @@ class _Lookup:
         index = self.index()
         table, most, contains = index.table, self.settings["maxRows"], self.settings["contains"]
         values = {self._column(table, self.column_of[name]): text for name, text in given.items()}
-        shown = [self._column(table, name) for name in self.settings.get("columns", table.columns)]
+        shown = self.shown(table)
         found = index.find(values, contains=contains)
         if not found:
             asked = [f"{name} {text!r}" for name, text in given.items()]
             return f"No row matches {listing(asked)}." if asked else "The table has no rows."
-        rows = [{table.columns[at]: row[at] for at in shown} for row in found[:most]]
+        rows = [
+            {table.columns[at].name: link_text(cell, link_of(cell)) for at in shown if (cell := row[at]) is not None}
+            for row in found[:most]
+        ]
         if len(found) > most:
             return {"rows": rows, "note": f"{len(found):,} rows match, and only the first {most:,} are shown."}
         return rows
+
+    def shown(self, table: Table) -> list[int]:
+        """The columns that the model gets. A hidden one is among them only if the agent's file names it."""
+        if "columns" not in self.settings:
+            matched = {at for name in self.column_of.values() for at in table.columns_called(name)}
+            return [at for at, column in enumerate(table.columns) if at in matched or not column.is_hidden]
+        named = {name: table.columns_under(name) for name in self.settings["columns"]}
+        if gone := [name for name, found in named.items() if not found]:
+            raise TableError(f"{self.path.name} no longer has one column called '{gone[0]}'.")
+        return [at for found in named.values() for at in found]
 
     def _column(self, table: Table, name: str) -> int:
         if len(found := table.columns_called(name)) != 1:
@@ -73,18 +90,21 @@ def check(tool: Declaration) -> list[Problem]:
     try:
         if not lookup.path.is_file():
             read_named(setting, files)
-        problems = list(_column_problems(tool, lookup, lookup.index().table))
-        if doubt := lookup.index().table.warning:
-            problems.append(warning(setting.place, doubt))
-        if not (data := lookup.path.read_bytes()).startswith((b"PK", b"\xff\xfe")) and "\ufffd" in data.decode(
-            errors="replace"
-        ):
-            message = (
-                f"{lookup.path.name} is not saved as UTF-8, so signs such as £ and é are a guess and may be wrong."
-            )
-            problems.append(warning(setting.place, message, "In Excel, save it as CSV UTF-8 or as .xlsx."))
+        table = lookup.index().table
+        problems = list(_column_problems(tool, lookup, table))
+        if table.warning:
+            problems.append(warning(setting.place, table.warning))
+        if "columns" not in lookup.settings:
+            shown = set(lookup.shown(table))
+            if hidden := [repr(column.name) for at, column in enumerate(table.columns) if at not in shown]:
+                message = f"{lookup.path.name} has hidden columns, which are left out: {some(hidden)}."
+                problems.append(
+                    warning(setting.place, message, "To choose what the model gets, list it under 'columns'.")
+                )
     except DefinitionError as error:
         problems = error.problems
+    except SheetError as error:
+        problems = [Problem(tool.written.nearest("table", "sheet").place, str(error))]
     except TableError as error:
         problems = [Problem(setting.place, str(error))]
     if problems:
@@ -95,7 +115,8 @@ def check(tool: Declaration) -> list[Problem]:
 
 def _column_problems(tool: Declaration, lookup: _Lookup, table: Table) -> Iterator[Problem]:
     file, settings = lookup.path.name, tool.written.nearest("table").entries
-    has = f"Its columns are {listing(map(repr, table.columns[:40]))}."
+    names = [column.name for column in table.columns]
+    has = f"Its columns are {listing(map(repr, names[:40]))}."
     match = settings["match"].entries if "match" in settings else {}
     for name, column in match.items():
         if name not in lookup.column_of:
@@ -103,16 +124,20 @@ def _column_problems(tool: Declaration, lookup: _Lookup, table: Table) -> Iterat
             hint = f"Did you mean '{close[0]}'?" if close else "Write the parameter first, and then its column."
             yield Problem(column.key_place, f"'{tool.name}' has no parameter called '{name}'.", hint)
     for column in [*match.values(), *(settings["columns"].value if "columns" in settings else ())]:
-        if len(table.columns_called(column.value)) != 1:
-            message, close = f"{file} has no column called '{column.value}'.", nearest(column.value, table.columns)
+        if not table.columns_called(column.value):
+            message, close = f"{file} has no column called '{column.value}'.", nearest(column.value, names)
             yield suggest(column, message, close, has)
     parameters = tool.written.nearest("parameters")
     parameters = parameters.nearest("properties") if parameters.nearest("type").value == "object" else parameters
     taken: dict[int, str] = {}
     for name, wanted in lookup.column_of.items():
         place, found = parameters.nearest(name).key_place, table.columns_called(wanted)
-        if len(found) != 1 and name not in match:
-            guess = (nearest(name, table.columns, cutoff=0.4) or table.columns)[0]
+        alike = [table.columns[at] for at in found]
+        if len(alike) > 1 and alike[0].heading == alike[1].heading:
+            message = f"{file} has two columns called '{alike[0].heading}', so '{name}' could be looked for in either."
+            yield Problem(place, message, "Rename one.")
+        elif len(found) > 1 or (not found and name not in match):
+            guess = alike[0].name if alike else (nearest(name, names, cutoff=0.4) or names)[0]
             yield Problem(
                 place,
                 f"{file} has {'several columns' if found else 'no column'} for the parameter '{name}'.",

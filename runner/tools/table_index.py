@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from runner.formats.tables import Table
+from runner.formats.tables.number_format import general
+from runner.formats.tables.plain_values import plain_value
+from runner.formats.tables.rows import Cell
 
 # 1,234 is left out: it is a thousand or a little over one, depending on who wrote it.
 _NUMBERS = (
@@ -18,6 +21,10 @@ _NUMBERS = (
 )
 # As a spreadsheet writes it. Without the sign, 12E3 is more likely a code.
 _EXPONENT = re.compile(r"[-+]?\d(\.\d+)?e[-+]\d\d?")
+
+_SHOWN_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_MOMENT = re.compile(r"^\d{4}-\d\d-\d\d\b|\d:\d\d")
+_DAY_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 
 
 def folded(text: str) -> str:
@@ -36,6 +43,23 @@ def _loose(text: str) -> str:
     return text
 
 
+def _forms(cell: str | None) -> tuple[str, ...]:
+    """What the cell shows and, if it is formatted, the plain value: 1234.50 for £1,234.50, or 2026-05-01 for 1 May."""
+    return (cell, plain_value(cell)) if isinstance(cell, Cell) else (cell or "",)
+
+
+def _loose_forms(cell: str | None) -> set[str]:
+    forms = list(_forms(cell))
+    if isinstance(cell, Cell) and not isinstance(cell.value, str) and not _MOMENT.search(forms[1]):
+        forms.append(general(cell.value))
+        # The number as it is rounded, without its unit.
+        if len(numbers := _SHOWN_NUMBER.findall(cell)) == 1:
+            forms.append("-" * (cell.value < 0) + numbers[0].replace(",", ""))
+    elif isinstance(cell, Cell) and ":" not in cell and _DAY_AND_TIME.fullmatch(forms[1]):
+        forms.append(forms[1][:10])
+    return set(map(_loose, forms))
+
+
 class Index:
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -43,18 +67,21 @@ class Index:
         self._by_value: dict[int, dict[str, list[int]]] = {}
         self._texts: dict[int, list[str]] = {}
 
-    def find(self, values: Mapping[int, str], *, contains: bool) -> list[list[str]]:
+    def find(self, values: Mapping[int, str], *, contains: bool) -> list[list[str | None]]:
         """The rows that match in every one of these columns."""
         rows = self.table.rows
         if not values:
-            return rows
+            return [row for at, row in enumerate(rows) if at not in self.table.notes]
         search = self._containing if contains else self._equal
         found = [rows[at] for at in sorted(set.intersection(*(search(*pair) for pair in values.items())))]
         if contains:
-            return sorted(found, key=lambda row: any(_loose(row[at]) != _loose(text) for at, text in values.items()))
+            return sorted(
+                found, key=lambda row: any(_loose(text) not in _loose_forms(row[at]) for at, text in values.items())
+            )
         # 007 and 7 may be two different orders.
         for tidy in (str.strip, folded):
-            if exact := [row for row in found if all(tidy(row[at]) == tidy(text) for at, text in values.items())]:
+            asked = [(at, tidy(text)) for at, text in values.items()]
+            if exact := [row for row in found if all(text in map(tidy, _forms(row[at])) for at, text in asked)]:
                 return exact
         return found
 
@@ -62,13 +89,14 @@ class Index:
         if column not in self._by_value:
             by_value = defaultdict(list)
             for at, row in enumerate(self.table.rows):
-                by_value[_loose(row[column])].append(at)
+                for form in _loose_forms(row[column]):
+                    by_value[form].append(at)
             self._by_value[column] = by_value
         return set(self._by_value[column].get(_loose(text), ()))
 
     def _containing(self, column: int, text: str) -> set[int]:
         if column not in self._texts:
-            self._texts[column] = [folded(row[column]) for row in self.table.rows]
+            self._texts[column] = [folded(" ".join(_forms(row[column]))) for row in self.table.rows]
         words = folded(text).split()
         found = {at for at, cell in enumerate(self._texts[column]) if all(word in cell for word in words)}
         return found | self._equal(column, text)

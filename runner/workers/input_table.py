@@ -11,12 +11,19 @@ from contextlib import closing
 from pathlib import Path
 
 from runner.core.messages import Json
-from runner.core.text import listing, nearest, squash
-from runner.formats.tables import TableError, each_row
-from runner.store.batches import Row
+from runner.core.text import listing, nearest
+from runner.formats.documents.content import link_text
+from runner.formats.tables.columns import Column, columns_called
+from runner.formats.tables.layout import Line
+from runner.formats.tables.plain_values import plain_text, plain_value
+from runner.formats.tables.records import each_record
+from runner.formats.tables.rows import Cell, TableError
+from runner.store.batches import BatchSettings, Row
 
 JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 MAX_COLUMNS = 1000
+# In the input of a spreadsheet's row, under a name that no column has: the plain values of its formatted cells.
+PLAIN_VALUES = ""
 _MAX_LINE_LENGTH = 20_000_000
 
 
@@ -25,49 +32,102 @@ class Table:
         """A batch's input. It is read through once, so that a fault is found before anything runs."""
         self._path, self._sheet, self._expected = path, sheet, expected
         self.is_json = path.suffix.lower() in JSON_ENDINGS
-        columns: dict[str, None] = {}
-        self.first: Json = {}
-        for cells in self._cells(warn):
-            columns |= dict.fromkeys(cells)
-            self.first = self.first or cells
-            if len(columns) > MAX_COLUMNS:
+        self._columns: dict[str, Column] = {}
+        first: Json = {}
+        for cells, line in self._cells(warn):
+            self._columns |= {name: _column_named(name, line) for name in cells if name not in self._columns}
+            first = first or cells
+            if len(self._columns) > MAX_COLUMNS:
                 raise TableError(f"{path.name} has more than the limit of {MAX_COLUMNS:,} columns.")
-        if not self.first:
+        if not first:
             raise TableError(f"{path.name} has no rows below the names of its columns.")
-        self.columns = list(columns)
+        self.columns = list(self._columns)
+        self._messages = {name for column in expected for name in self._called(column)}
+        self.first = self._input(first)
 
-    def _cells(self, warn: Callable[[str], None]) -> Iterator[Json]:
-        return _json_lines(self._path) if self.is_json else each_row(self._path, self._sheet, self._expected, warn)
+    def _cells(self, warn: Callable[[str], None]) -> Iterator[tuple[Json, Line | None]]:
+        if self.is_json:
+            yield from ((cells, None) for cells in _json_lines(self._path))
+            return
+        for line in each_record(self._path, self._sheet, self._expected, warn):
+            named = ((line.header.column(at), cell) for at, cell in enumerate(line.header.values(line.row)))
+            yield {column.name: cell for column, cell in named if column.is_named or cell}, line
+
+    def _input(self, cells: Json) -> Json:
+        """The cells as the model gets them, with the plain value of each that is formatted."""
+        formatted = {name: cell for name, cell in cells.items() if isinstance(cell, Cell)}
+        if not formatted:
+            return cells
+        shown = {name: link_text(str(cell), cell.link) for name, cell in formatted.items()}
+        # A copy of the message would escape the guardrails that mask it.
+        plain = {name: plain_value(cell) for name, cell in formatted.items() if name not in self._messages}
+        differing = {name: text for name, text in plain.items() if text != shown[name]}
+        return cells | shown | ({PLAIN_VALUES: differing} if differing else {})
+
+    def _called(self, name: str) -> list[str]:
+        columns = list(self._columns.values())
+        return [columns[at].name for at in columns_called(columns, name)]
 
     def column(self, name: str, option: str) -> str:
         """Find a column by name. Letter case and spaces count only when they tell two columns apart."""
-        alike = [column for column in self.columns if squash(column) == squash(name)]
-        if name in self.columns or len(alike) == 1:
-            return name if name in self.columns else alike[0]
+        if len(alike := self._called(name)) == 1:
+            return alike[0]
+        self._refuse_repeated(alike)
         close = alike or nearest(name, self.columns)
         hint = f"Did you mean  {option} '{close[0]}'?" if close else f"Say which with {option}."
         has = listing([repr(column[:40]) for column in self.columns[:15]])
         raise TableError(f"{self._path.name} has no column called '{name}'. It has {has}. {hint}")
 
+    def _refuse_repeated(self, names: list[str]) -> None:
+        if len(names) > 1 and (heading := self._columns[names[0]].heading) == self._columns[names[1]].heading:
+            raise TableError(f"{self._path.name} has two columns called '{heading}'. Rename one.")
+
     def variables(self, wanted: Collection[str]) -> dict[str, str]:
         """For each name, its column. "Order ID" is order_id, or orderId if that is what the agent's file calls it."""
         plain = {re.sub(r"\W+", "_", column).strip("_").lower(): column for column in self.columns}
-        spelt = {name: column for name in wanted for column in self.columns if squash(name) == squash(column)}
+        found = {name: columns for name in wanted if (columns := self._called(name))}
+        for columns in found.values():
+            self._refuse_repeated(columns)
+        spelt = {name: columns[-1] for name, columns in found.items()}
         return plain | spelt | {column: column for column in self.columns if column.isidentifier()}
 
-    def rows(self, user_column: str | None) -> Iterator[tuple[int, Row]]:
+    def in_present_names(self, settings: BatchSettings) -> BatchSettings:
+        """An earlier start may have called a column by one row of its header alone."""
+
+        def renamed(name: str) -> str:
+            return next(iter(self._called(name)), name) if name not in self._columns else name
+
+        user = settings["userColumn"]
+        return settings | {"column": renamed(settings["column"]), "userColumn": user and renamed(user)}
+
+    def rows(self, user_column: str | None, *, keys_as_shown: bool = False) -> Iterator[tuple[int, Row]]:
+        """A row's key is a digest of its cells: as they are shown, or as the batches of earlier versions read them."""
         # On the disk, so that memory does not grow with the table.
         with closing(sqlite3.connect("")) as seen:
             seen.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
-            for number, cells in enumerate(self._cells(lambda warning: None), 1):
-                filled = {name: value for name, value in cells.items() if value != ""}
-                digest = hashlib.sha256(json.dumps(filled, sort_keys=True).encode()).hexdigest()[:24]
+            for number, (cells, line) in enumerate(self._cells(lambda warning: None), 1):
+                filled = {name: value for name, value in self._input(cells).items() if value != ""}
+                known_by = _plain_cells(line) if line and not keys_as_shown else filled
+                digest = hashlib.sha256(json.dumps(known_by, sort_keys=True).encode()).hexdigest()[:24]
                 seen.execute(
                     "INSERT INTO seen VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET times = times + 1", (digest,)
                 )
                 (times,) = seen.execute("SELECT times FROM seen WHERE digest = ?", (digest,)).fetchone()
-                user = str(cells.get(user_column or "") or "")
+                # A format must not change whose memory a row uses.
+                user = str(plain_text(cells.get(user_column or "", "")) or "")
                 yield number, Row(f"{digest}-{times}", user, filled, run_id=os.urandom(8).hex())
+
+
+def _column_named(name: str, line: Line | None) -> Column:
+    known = (column for column in line.header.columns if column.name == name) if line else iter(())
+    return next(known, Column(name, (name,)))
+
+
+def _plain_cells(line: Line) -> dict[str, str]:
+    """Under one row of the header, and with a merged cell only where it starts."""
+    cells = ((at, plain_text(line.row.own(at))) for at in range(len(line.row.cells)))
+    names = line.header.main
+    return {" ".join(plain_text(names.own(at)).split()) or f"Column {at + 1}": cell for at, cell in cells if cell}
 
 
 def _json_lines(path: Path) -> Iterator[Json]:

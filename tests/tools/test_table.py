@@ -103,7 +103,7 @@ def test_an_edit_is_seen_by_the_next_lookup(project, provider):
         ({"table": "{path: orders.csv, sheet: May}"}, "has no sheets"),
         ({"content": ORDERS + "8,Ray, Cy,1\n"}, "Line 5 of orders.csv has more values"),
         ({"content": ORDERS + '8,"Cy,1\n9,Di,2\n'}, "Line 5 of orders.csv opens a quote"),
-        ({"content": "Order ID,Name,Name\n1,a,b\n"}, "two columns called 'Name'"),
+        ({"content": "Order ID,Name,Order ID\n1,a,b\n"}, "two columns called 'Order ID'"),
         ({"content": "a,b;c\n1,2;3\n"}, "commas or semicolons"),
         ({"content": ""}, "is empty"),
         ({"content": b"PK\x03\x04 cut off"}, "cannot be read as an Excel file"),
@@ -114,6 +114,6 @@ def test_mistakes_are_found_on_loading(project, settings, message):
 
 
 def test_a_guessed_encoding_is_pointed_out(project):
-    project.write("agents/costs.csv", "Name,Cost\r\nBob,£4.50\r\n".encode("cp1252"))
+    project.write("agents/costs.csv", "Name,Cost\r\nMüller,4 €\r\n".encode("cp1252"))
     outcome = project.run("validate", project.agent("tools: {costs: {description: Costs., table: costs.csv}}"))
     assert outcome.code == 0 and "not saved as UTF-8" in outcome.err

@@ -91,10 +91,10 @@ def test_tables_as_people_save_them(project, provider, content):
 
 
 def test_an_accent_far_down_a_long_table_is_read(project):
-    from runner.formats.tables import each_row
+    from runner.workers.input_table import Table
 
     path = project.write("in.csv", "id,message\n" + "1,plain words\n" * 50_000 + "2,café\n")
-    assert list(each_row(path, None, ["message"], pytest.fail))[-1] == {"id": "2", "message": "café"}
+    assert list(Table(path, None, ["message"], pytest.fail).rows(None))[-1][1].input == {"id": "2", "message": "café"}
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,136 @@
-"""Reads CSV and Excel files, a section to a row. The bytes tell which it is, since exports are often misnamed."""
+"""Reads CSV, Excel and OpenDocument spreadsheets, a section to a row. What is hidden is left out."""
 
+import io
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from runner.formats.documents.content import Content, RawDocument, Section, UnreadableDocument, labelled_cells
-from runner.formats.tables import Sheet, TableError, read_sheets
+from runner.core.text import listing, shorten
+from runner.formats.documents.content import Content, Part, Picture, RawDocument, Section, UnreadableDocument, link_text
+from runner.formats.tables.cell_kinds import kind_of
+from runner.formats.tables.columns import Header
+from runner.formats.tables.layout import Line, lines_of
+from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, link_of, rows_named, some
+from runner.formats.tables.sheets import Grid, rows_of, unsaved_formulas
+from runner.formats.tables.side_by_side import strips_of
+from runner.formats.tables.workbooks import is_web_page, open_sheets
+
+_MAX_CAPTION = 100
+
+
+class _Sheet(NamedTuple):
+    title: str
+    grid: Grid
+    # Without those that are hidden by hand.
+    rows: list[Row]
+    drawings: list[Section | Picture]
 
 
 def read(document: RawDocument) -> Content:
-    document.check_archive()
+    if is_web_page(document.data):
+        # As many programs export "to Excel".
+        from runner.formats.documents import html
+
+        return html.read(document)
+    if document.data.startswith(b"PK"):
+        document.check_archive()
     try:
-        sheets, warning = read_sheets(document.source, document.data)
+        sheets, warnings = _visible_sheets(document.source, document.data)
     except TableError as error:
         raise UnreadableDocument(str(error)) from None
-    if not document.data.startswith(b"PK\x03\x04"):
-        warning = document._replace(charset=None).encoding_warning("In Excel, save it as CSV UTF-8 or as .xlsx.")
-    return Content(_sections(sheets), warning)
+    return Content(_parts(sheets), " ".join(filter(None, warnings)))
 
 
-def _sections(sheets: list[Sheet]) -> Iterator[Section]:
+def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
+    found, room = list[_Sheet](), MAX_CELLS
+    warnings, unsaved, left_out, folded = list[str](), list[str](), list[str](), list[str]()
+    with open_sheets(name, io.BytesIO(data), set()) as sheets:
+        for title, is_hidden, read_grid in sheets:
+            if is_hidden:
+                left_out.append(f"the sheet '{title}'")
+                continue
+            grid, within = read_grid(), f" of '{title}'" * (len(sheets) > 1)
+            rows = list(limited(name, rows_of(grid), room))
+            room -= sum(len(row.cells) + 1 for row in rows)
+            left_out += [f"{part}{within}" for part in _hidden_parts(grid, rows)]
+            if unclear := [row.number for row in rows if grid.why_hidden(row) == "unclear"]:
+                folded.append(f"{rows_named(unclear)}{within}")
+            warnings.append(grid.warning)
+            unsaved += [f"{title}!{cell}" if len(sheets) > 1 else cell for cell in grid.unsaved]
+            drawings = [
+                Section("text box", one) if isinstance(one, str) else Picture("", one) for one in grid.drawings() if one
+            ]
+            if (rows := [row for row in rows if grid.why_hidden(row) != "by hand"]) or drawings:
+                found.append(_Sheet(title, grid, rows, list(drawings)))
+    if left_out:
+        warnings.append(
+            f"{name} has hidden parts, which are left out: {listing(left_out)}. Unhide them to have them read."
+        )
+    if folded:
+        warnings.append(f"{name} has rows that a filter or a group may be hiding, which are read: {some(folded)}.")
+    return found, [*warnings, unsaved_formulas(name, unsaved)]
+
+
+def _hidden_parts(grid: Grid, rows: list[Row]) -> Iterator[str]:
+    if grid.hidden_columns and (used := {at for row in rows for at in row.filled() if at in grid.hidden_columns}):
+        yield f"column{'s' * (len(used) > 1)} {some([column_letters(at) for at in sorted(used)])}"
+    if numbers := [row.number for row in rows if grid.why_hidden(row) == "by hand"]:
+        yield rows_named(numbers)
+
+
+def _parts(sheets: list[_Sheet]) -> Iterator[Part]:
     """Lazy: each row repeats the names of its columns, so a small file can give a great deal of text."""
     for sheet in sheets:
-        within = f"{sheet.title} > " if len(sheets) > 1 else ""
-        header = sheet.rows[sheet.header][1]
-        for index, (number, row) in enumerate(sheet.rows):
-            if index < sheet.header or index == sheet.header == len(sheet.rows) - 1:
-                yield Section(f"{within}row {number}", " | ".join(filter(None, row)))
-            elif row != header:
-                yield Section(f"{within}row {number}", "\n".join(labelled_cells(header, row)))
+        within = [sheet.title] * (len(sheets) > 1)
+        strips = strips_of(sheet.rows, sheet.grid)
+        for strip in strips:
+            lines = list(lines_of(strip.rows, set(), sheet.grid.hidden_columns))
+            yield from _sections(lines, within, is_alone=len(strips) == 1)
+        for part in sheet.drawings:
+            yield part._replace(location=" > ".join(filter(None, [*within, part.location])))
+
+
+def _sections(lines: list[Line], within: list[str], is_alone: bool) -> Iterator[Section]:
+    # Where a sheet has several tables or subheadings, a row means little without the one that it is under.
+    is_alone &= sum(line.kind == "header" for line in lines) == 1
+    caption, has_names = "", True
+    for at, (kind, row, header) in enumerate(lines):
+        following = lines[at + 1].kind if at + 1 < len(lines) else None
+        if kind == "header":
+            has_names = _has_names(header)
+            caption = caption if at and lines[at - 1].kind == "title" else ""
+            if has_names and following == "record":
+                continue
+        if kind == "record" and has_names:
+            text = "\n".join(_labelled(row, header))
+        else:
+            rows = header.rows if kind == "header" else [row]
+            text = "\n".join(" | ".join(_visible(one, header)) for one in rows)
+        is_first_title = kind == "title" and not (at and lines[at - 1].kind == "title" and not row.after_gap)
+        if (is_first_title and not is_alone) or (kind == "note" and following == "record"):
+            caption = shorten(text, _MAX_CAPTION)
+        under = [caption] if caption and kind == "record" else []
+        yield Section(" > ".join([*within, *under, f"row {row.number}"]), text)
+
+
+def _has_names(header: Header) -> bool:
+    """Two columns are as often a list of labels and values, which has no header."""
+    cells = list(header.main.filled().values())
+    if len(cells) != 2 or len(header.rows) > 1 or header.main.is_bold or header.main.starts_table:
+        return True
+    return kind_of(cells[1]) in ("text", "year") and not cells[0].endswith(":")
+
+
+def _visible(row: Row, header: Header) -> Iterator[str]:
+    """Each cell once. A merged one shows if any of its columns does."""
+    shown = ""
+    for at, cell in enumerate(row.cells):
+        if cell and not header.column(at).is_hidden and not (row.continues(at) and cell is shown):
+            yield link_text(shown := cell, link_of(cell))
+
+
+def _labelled(row: Row, header: Header) -> Iterator[str]:
+    """Each cell with its column's name, so that a row can be understood far from the header."""
+    for at, cell in enumerate(header.values(row)):
+        if cell and not (column := header.column(at)).is_hidden:
+            text = link_text(cell, link_of(cell))
+            yield f"{column.heading}: {text}" if column.parts else text

@@ -1,16 +1,19 @@
 """CSV, with any of the usual separators."""
 
+import codecs
 import csv
 import io
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
-from runner.core.text import listing, squash
-from runner.formats.tables.rows import TOP_ROWS, Row, TableError, filled, names_all
+from runner.core.text import listing, shorten, squash
+from runner.formats.plain_text import likely_encodings
+from runner.formats.tables.rows import TOP_ROWS, Row, TableError, names_all
+from runner.formats.tables.sheets import Grid
 
 _BLOCK = 2**18
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -18,48 +21,58 @@ _SEP_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE
 # How exports keep Excel from dropping leading zeros.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 _END = "\uffff"
+_WESTERN = "Windows-1252"
+_SAVE_AGAIN = "In Excel, save it as CSV UTF-8 or as .xlsx."
 
 
-def csv_stream(name: str, file: BinaryIO, wanted: set[str], warn: Callable[[str], None]) -> Iterator[Row]:
-    from charset_normalizer import from_bytes
-
+def csv_grid(name: str, file: BinaryIO, wanted: set[str]) -> Grid:
     file.seek(0)
     # Plain ASCII says nothing about the encoding of what follows it.
     blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
-    sample = next((block for block in blocks if not block.isascii()), b"")
-    is_utf16 = sample.startswith((b"\xff\xfe", b"\xfe\xff"))
-    guess = from_bytes(sample[: _BLOCK // 2] if is_utf16 else sample).best()
-    if guess and not guess.encoding.startswith("utf"):
-        warn(f"{name} is not saved as UTF-8, so signs such as £ and é are a guess. In Excel, save it as CSV UTF-8.")
+    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    encoding, warning = _encoding(name, sample) if sample else "utf-8", ""
+    if not codecs.lookup(encoding).name.startswith("utf"):
+        warning = f"{name} is not saved as UTF-8, so signs such as £ and é are a guess and may be wrong. {_SAVE_AGAIN}"
+    return Grid(partial(_rows, name, file, encoding, wanted), warning=warning, is_delimited=True)
+
+
+def _encoding(name: str, sample: bytes) -> str:
+    if not (encodings := likely_encodings(sample)):
+        raise _not_text(name)
+    if _WESTERN in encodings:
+        # The library cannot tell Peña from Peńa by a few words, and most such files are Western.
+        for word in dict.fromkeys(re.findall(rb"[\w.]{0,20}[\x80-\xff][\w\x80-\xff]{0,20}", sample)):
+            western, other = (shorten(word.decode(one, "replace"), 40) for one in (_WESTERN, encodings[0]))
+            if western != other:
+                message = f"{name} is not saved as UTF-8, so it could say '{western}' or '{other}'."
+                raise TableError(f"{message} {_SAVE_AGAIN}")
+    return encodings[0]
+
+
+def _not_text(name: str) -> TableError:
+    return TableError(f"{name} holds bytes that are not text, such as NUL. Save it as CSV UTF-8 or as .xlsx.")
+
+
+def _rows(name: str, file: BinaryIO, encoding: str, wanted: set[str]) -> Iterator[Row]:
     file.seek(0)
-    lines = io.TextIOWrapper(file, guess.encoding if guess else "utf-8", newline="")
+    lines = io.TextIOWrapper(file, encoding, newline="")
     try:
         head = (lines.read(200_000) + lines.readline()).lstrip("\ufeff")
         if "\0" in head:
-            raise UnicodeError
+            raise _not_text(name)
         separator, head = _separator_of(name, head, wanted)
-        rows = _split(name, chain(io.StringIO(head, newline=""), lines, ["\n", _END]), separator)
-        for (line, row), following in pairwise(chain(filled(name, rows, math.inf), [(0, [])])):
-            if following[0]:
-                yield line, row
-            elif row != [_END]:
-                raise TableError(f'Line {line} of {name} opens a quote (") that is never closed.')
+        # A quote that is never closed swallows the rest of the file, and so this last line too.
+        rows = _split(name, chain(io.StringIO(head, newline=""), iter(lines.readline, ""), ["\n", _END]), separator)
+        for row, following in pairwise(chain(rows, [None])):
+            if row and following:
+                yield row
+            elif row and row.cells != [_END]:
+                raise TableError(f'Line {row.number} of {name} opens a quote (") that is never closed.')
     except UnicodeError:
-        raise TableError(f"{name} holds bytes that are not text. Save it as CSV UTF-8 or as .xlsx.") from None
-
-
-def csv_rows(name: str, data: bytes, wanted: set[str]) -> list[Row]:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(data).best()
-    if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
-        raise TableError(f"{name} holds bytes that are not text, such as NUL. Save it as CSV UTF-8 or as .xlsx.")
-    separator, text = _separator_of(name, text, wanted)
-    # A quote that is never closed swallows the rest of the file, and so this last line too.
-    *rows, (line, last) = filled(name, _split(name, io.StringIO(f"{text}\n{_END}", newline=""), separator))
-    if last != [_END]:
-        raise TableError(f'Line {line} of {name} opens a quote (") that is never closed.')
-    return rows
+        raise TableError(f"{name} is saved partly in one alphabet and partly in another. {_SAVE_AGAIN}") from None
+    finally:
+        if not file.closed:
+            lines.detach()
 
 
 def _separator_of(name: str, text: str, wanted: set[str]) -> tuple[str, str]:
@@ -75,11 +88,13 @@ def _separator_of(name: str, text: str, wanted: set[str]) -> tuple[str, str]:
 
 def _split(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
+    line, after_gap = 1, False
     try:
         for row in reader:
-            yield line, [kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell for cell in row]
-            line = reader.line_num + 1
+            cells = [(kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell).strip() for cell in row]
+            if is_filled := any(cells):
+                yield Row(line, cells, after_gap=after_gap)
+            line, after_gap = reader.line_num + 1, not is_filled
     except csv.Error:
         raise TableError(f'Line {line} of {name} has a huge value, or a quote (") that is never closed.') from None
 
@@ -89,12 +104,10 @@ def _separator(name: str, text: str, wanted: set[str]) -> str:
 
     def score(separator: str) -> tuple[bool, int, int]:
         try:
-            rows = [
-                row for _, row in islice(filled(name, _split(name, io.StringIO(text, newline=""), separator)), TOP_ROWS)
-            ]
+            rows = list(islice(_split(name, io.StringIO(text, newline=""), separator), TOP_ROWS))
         except TableError:
             rows = []
-        widths = Counter(len(row) for row in rows if len(row) > 1)
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
         times, width = max(((times, width) for width, times in widths.items()), default=(0, 0))
         return any(names_all(row, wanted) for row in rows), times, width
 

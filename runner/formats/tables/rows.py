@@ -1,29 +1,121 @@
-"""What a row is, whichever kind of file it comes from."""
+"""What a row and a cell are, whichever kind of file they come from."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
 
 from runner.core.errors import InputError
-from runner.core.text import squash
+from runner.core.text import listing, squash
+from runner.formats.tables.number_format import NumberFormat
 
 MAX_CELLS = 5_000_000
 TOP_ROWS = 50
-
-# A row's number in the file, and its cells.
-Row = tuple[int, list[str]]
+GENERAL = NumberFormat()
+_MAX_NAMED = 5
 
 
 class TableError(InputError):
     """The message is a whole sentence or two, and names the file."""
 
 
-def filled(name: str, rows: Iterable[Row], max_cells: float = MAX_CELLS) -> Iterator[Row]:
+class Span(NamedTuple):
+    """A range of cells, ends included. Rows count from 1 and columns from 0."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+class Cell(str):
+    """What a cell shows, with what is behind it. A cell that is only its text is a plain str."""
+
+    __slots__ = ("link", "number_format", "span", "value")
+    # As stored: a number, which a date is too, or text without marks.
+    value: float | str
+    number_format: NumberFormat
+    link: str
+    # A merged cell is the same object in each place that it covers.
+    span: Span | None
+
+    def __new__(cls, shown: str, value: float | str, number_format: NumberFormat = GENERAL) -> Self:
+        cell = super().__new__(cls, shown.strip())
+        cell.value, cell.number_format, cell.link, cell.span = value, number_format, "", None
+        return cell
+
+
+class Row(NamedTuple):
+    # As the file numbers it.
+    number: int
+    cells: list[str]
+    is_bold: bool = False
+    is_hidden: bool = False
+    # Whether there is an empty row above it.
+    after_gap: bool = False
+    # Whether it has the buttons of a filter, or heads a range that is formatted as a table.
+    starts_table: bool = False
+    # Whether it is in a group that can be folded away.
+    is_grouped: bool = False
+
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def own(self, column: int) -> str:
+        """The cell, unless it is part of a merged one that starts elsewhere."""
+        span = span_of(cell := self.at(column))
+        return cell if span is None or (span.top, span.left) == (self.number, column) else ""
+
+    def continues(self, column: int) -> bool:
+        """Whether the cell is one with that to its left."""
+        span = span_of(self.at(column))
+        return span is not None and span.left < column
+
+    def filled(self) -> dict[int, str]:
+        """The cells that show something, by column. A merged one comes once."""
+        return {at: cell for at, cell in enumerate(self.cells) if cell and not self.continues(at)}
+
+
+def span_of(cell: str) -> Span | None:
+    return cell.span if isinstance(cell, Cell) else None
+
+
+def link_of(cell: str) -> str:
+    return cell.link if isinstance(cell, Cell) else ""
+
+
+def too_many_cells(name: str) -> TableError:
+    return TableError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
+
+
+def limited(name: str, rows: Iterable[Row], max_cells: float = MAX_CELLS) -> Iterator[Row]:
     cells = 0
-    for number, row in rows:
-        if (cells := cells + len(row) + 1) > max_cells:
-            raise TableError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
-        if any(row := [cell.strip() for cell in row]):
-            yield number, row
+    for row in rows:
+        if (cells := cells + len(row.cells) + 1) > max_cells:
+            raise too_many_cells(name)
+        yield row
 
 
-def names_all(row: list[str], wanted: set[str]) -> bool:
-    return bool(wanted) and wanted <= set(map(squash, row))
+def names_all(row: Row, wanted: set[str]) -> bool:
+    return bool(wanted) and wanted <= set(map(squash, row.cells))
+
+
+def column_letters(column: int) -> str:
+    rest, last = divmod(column, 26)
+    return (column_letters(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+def some(names: list[str]) -> str:
+    """The first few, and how many more there are."""
+    more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
+    return listing(names[:_MAX_NAMED] + more)
+
+
+def rows_named(numbers: Iterable[int]) -> str:
+    """As in "rows 2 and 5 to 9"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number <= runs[-1][1] + 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    named = [f"{first} to {last}" if last > first else str(first) for first, last in runs]
+    return f"{'row' if runs[0][0] == runs[-1][1] else 'rows'} {some(named)}"

@@ -1,150 +1,126 @@
-"""Excel files, with each cell as Excel shows it."""
+"""Opens a file of any kind as sheets. The bytes tell which kind it is, since exports are often misnamed."""
 
-import datetime
-import io
+import math
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from runner.core.text import listing, nearest
-from runner.formats.tables.rows import MAX_CELLS, TOP_ROWS, Row, TableError, filled, names_all
+from runner.formats.tables.delimited import csv_grid
+from runner.formats.tables.layout import lines_of
+from runner.formats.tables.rows import TOP_ROWS, TableError, limited, names_all
+from runner.formats.tables.sheets import Sheet, rows_of
 
-_FORMULA_OR_MERGE = re.compile(rb"[<:](?:f[ />]|mergeCell )")
-_MAX_NAMED = 5
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|meta|style|body|div|table)\b", re.I)
+_OTHER_KINDS = {
+    "a web page": _WEB_PAGE,
+    "a saved web page": re.compile(rb"MIME-Version:", re.I),
+    "an XML file": re.compile(rb"\s*<(\?xml|Workbook)\b"),
+    "a PDF": re.compile(rb"%PDF-"),
+}
+
+
+class SheetError(TableError):
+    """The wrong sheet is asked for, or none where one has to be."""
+
+
+def is_web_page(start: bytes) -> bool:
+    return bool(_WEB_PAGE.match(_unmarked(start)))
+
+
+def _unmarked(start: bytes) -> bytes:
+    """The first bytes without a byte-order mark, or the zeros of UTF-16."""
+    return start[:1000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
 
 
 @contextmanager
-def open_workbook(name: str, file: BinaryIO) -> Iterator[Any]:
-    import openpyxl
-
+def open_sheets(name: str, file: BinaryIO, wanted: set[str], max_unpacked: float = math.inf) -> Iterator[list[Sheet]]:
+    """The sheets, to be read within the block. `wanted` has the squashed names of columns that are expected."""
+    start = file.read(1000)
+    file.seek(0)
+    if not start.startswith((_ZIP, _OLD_OFFICE)):
+        for kind, pattern in _OTHER_KINDS.items():
+            if pattern.match(_unmarked(start)):
+                raise TableError(f"{name} is really {kind}, not a spreadsheet. Open it in Excel and save it as .xlsx.")
+        yield [Sheet("", False, cache(partial(csv_grid, name, file, wanted)))]
+        return
     try:
-        # It warns of styles and extensions that it would lose on saving.
-        with warnings.catch_warnings(action="ignore"):
-            yield openpyxl.load_workbook(file, read_only=True, data_only=True)
+        yield _workbook(name, file, max_unpacked) if start.startswith(_ZIP) else _old_workbook(name, file)
     except TableError:
         raise
     except Exception:  # A damaged workbook raises nearly anything.
-        raise TableError(f"{name} cannot be read as an Excel file. Open it and save it as .xlsx.") from None
+        message = f"{name} is damaged, and cannot be read as an Excel file. Open it and save it as .xlsx."
+        raise TableError(message) from None
 
 
-def excel_rows(name: str, data: bytes, sheet: str | None, wanted: set[str]) -> tuple[list[Row], str]:
-    with open_workbook(name, io.BytesIO(data)) as book:
-        chosen = chosen_sheet(name, book.worksheets, sheet, wanted)
-        rows = list(filled(name, cells_of(chosen)))
-        warning = unsaved_formulas(name, unread_parts(chosen).formulas)
-    width = max((len(row) for _, row in rows), default=0)
-    if width * len(rows) > MAX_CELLS:
-        raise TableError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
-    return [(number, row + [""] * (width - len(row))) for number, row in rows], warning
+def _workbook(name: str, file: BinaryIO, max_unpacked: float) -> list[Sheet]:
+    from zipfile import ZipFile
+
+    archive = ZipFile(file)
+    if sum(part.file_size for part in archive.infolist()) > max_unpacked:
+        raise TableError(f"{name} unpacks to more than the limit of {max_unpacked // 2**20:,} MB.")
+    if any(part.endswith(".iwa") for part in archive.namelist()):
+        raise TableError(f"{name} is a file of Apple's Numbers. Open it there and export it to Excel.")
+    if {"content.xml", "encrypted-package"} & set(archive.namelist()):
+        from runner.formats.tables.ods import ods_sheets
+
+        return ods_sheets(name, archive)
+    from runner.formats.tables.xlsx import xlsx_sheets
+
+    return xlsx_sheets(name, archive)
 
 
-class Unread(NamedTuple):
-    # Cells whose formula has no saved value, as in a file that a program wrote and Excel never opened.
-    formulas: list[str]
-    # Ranges such as A2:A5.
-    merged: list[str]
+def _old_workbook(name: str, file: BinaryIO) -> list[Sheet]:
+    from runner.formats.tables.xls import xls_sheets
+
+    return xls_sheets(name, file.read())
 
 
-def unread_parts(sheet: Any) -> Unread:
-    """Finds unsaved formulas and merged ranges in the sheet's XML, since openpyxl gives both as empty cells."""
-    from openpyxl.xml.functions import iterparse
+def chosen_sheet(name: str, sheets: list[Sheet], chosen: str | None, wanted: set[str], option: str) -> Sheet:
+    """The sheet that is asked for, even a hidden one, or else the visible one that has the columns.
 
-    found = Unread([], [])
-    with sheet._get_source() as source:
-        tail = b""
-        while not _FORMULA_OR_MERGE.search(tail):
-            if not (chunk := source.read(2**20)):
-                return found
-            tail = tail[-16:] + chunk
-        source.seek(0)
-        for _, element in iterparse(source):
-            kind = element.tag.rpartition("}")[2]
-            if kind == "c" and element.find("{*}f") is not None:
-                # A formula may well have given empty text.
-                value = element.findtext("{*}v")
-                if not value and (value is None or element.get("t") != "str") and element.find("{*}is") is None:
-                    found.formulas.append(element.get("r", "a cell"))
-            elif kind == "mergeCell":
-                found.merged.append(element.get("ref", ""))
-            elif kind == "row":
-                element.clear()
-    return found
-
-
-def unsaved_formulas(name: str, cells: list[str]) -> str:
-    if not cells:
-        return ""
-    more = [f"{len(cells) - _MAX_NAMED:,} more"] if len(cells) > _MAX_NAMED else []
-    return (
-        f"{name} has formulas with no saved value, which are read as empty: {listing(cells[:_MAX_NAMED] + more)}."
-        " Open it in Excel and save it again."
-    )
-
-
-def fill_down(rows: list[Row], merged: list[str]) -> None:
-    """Copies the value of a cell that is merged over several rows into each of them."""
-    from openpyxl.utils import range_boundaries
-
-    places = {number: index for index, (number, _) in enumerate(rows)}
-    # Ranges never overlap in a sound file. In a damaged one, each could cover the whole sheet.
-    left = MAX_CELLS
-    for column, top, _, bottom in map(range_boundaries, merged):
-        if top not in places or not column or not bottom or len(first := rows[places[top]][1]) < column:
-            continue
-        for number, row in rows[places[top] + 1 : places[top] + 1 + bottom - top]:
-            if (left := left - 1 - max(0, column - len(row))) < 0:
-                return
-            if number <= bottom:
-                row += [""] * (column - len(row))
-                row[column - 1] = row[column - 1] or first[column - 1]
-
-
-def chosen_sheet(name: str, sheets: list[Any], chosen: str | None, wanted: set[str]) -> Any:
+    `option` is how the person names a sheet: "sheet:" in a file, or "--sheet".
+    """
+    if not sheets:
+        raise TableError(f"{name} has no sheet with cells.")
+    if not sheets[0].title:
+        if chosen is not None:
+            raise SheetError(f"{name} is not an Excel file, so it has no sheets. Remove '{option.rstrip(':')}'.")
+        return sheets[0]
     titles = {sheet.title: sheet for sheet in sheets}
     if chosen is not None:
         if same := [title for title in titles if title.strip().casefold() == chosen.strip().casefold()]:
             return titles[same[0]]
         close = nearest(chosen, titles)
         hint = f"Did you mean '{close[0]}'?" if close else f"It has {listing(map(repr, titles))}."
-        raise TableError(f"{name} has no sheet called '{chosen}'. {hint}")
-    visible = [title for title, sheet in titles.items() if sheet.sheet_state == "visible"]
-    tops = {title: list(islice(filled(name, cells_of(titles[title])), TOP_ROWS)) for title in visible}
-    used = [title for title in visible if tops[title]]
-    fitting = [title for title in used if any(names_all(row, wanted) for _, row in tops[title])] or used
+        raise SheetError(f"{name} has no sheet called '{chosen}'. {hint}")
+    visible = [sheet for sheet in sheets if not sheet.is_hidden]
+    if len(sheets) == len(visible) == 1:
+        return sheets[0]
+    used = {sheet.title: fits for sheet in visible if (fits := _has_columns(name, sheet, wanted)) is not None}
+    fitting = [title for title, fits in used.items() if fits] or list(used)
     if len(fitting) > 1:
-        raise TableError(
-            f"{name} has the sheets {listing(map(repr, fitting))}. Say which one, as in  sheet: {fitting[0]}"
-        )
+        example = f"{option} {fitting[0] if fitting[0].isalpha() else repr(fitting[0])}"
+        raise SheetError(f"{name} has the sheets {listing(map(repr, fitting))}. Say which one, as in  {example}")
+    if not any(used.values()):
+        for sheet in sheets:
+            fits = _has_columns(name, sheet, wanted) if sheet.is_hidden else None
+            if fits or (fits is not None and not used):
+                raise SheetError(
+                    f"The sheet '{sheet.title}' of {name} is hidden. To use it, add  {option} {sheet.title!r}"
+                )
     return titles[fitting[0]] if fitting else sheets[0]
 
 
-def cells_of(sheet: Any) -> Iterator[Row]:
-    # Many programs record a wrong size.
-    sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        yield number, ["" if cell.value is None else _shown(cell.value, cell.number_format or "") for cell in row]
-
-
-def _shown(value: object, number_format: str) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.datetime):
-        return value.date().isoformat() if value.time() == datetime.time() else value.isoformat(" ", "seconds")
-    if not isinstance(value, int | float):
-        return str(value)
-    if number_format.endswith("%"):
-        return f"{value * 100:.13g}%"
-    pattern = re.sub(r'["\\]', "", number_format.split(";")[0])
-    if re.fullmatch(r"[A-Za-z-]*0[0 -]*", pattern) and value >= 0 and value == int(value):
-        digits = str(int(value)).zfill(pattern.count("0"))
-        spare = len(digits) - pattern.count("0") + 1
-        pieces = iter([digits[:spare], *digits[spare:]])
-        return "".join(next(pieces) if mark == "0" else mark for mark in pattern)
-    # Excel keeps 15 digits; the rest is the noise of binary fractions.
-    plain = str(value) if isinstance(value, int) else f"{value:.15g}"
-    if (places := re.search(r"0\.(0+)", pattern)) and float(padded := f"{value:.{len(places[1])}f}") == float(plain):
-        return padded
-    return plain
+def _has_columns(name: str, sheet: Sheet, wanted: set[str]) -> bool | None:
+    """None if the sheet is empty."""
+    top = list(islice(limited(name, rows_of(sheet.read())), TOP_ROWS))
+    if not top or not wanted:
+        return False if top else None
+    return any(names_all(row, wanted) for row in top) or any(
+        line.header.has(wanted) for line in lines_of(top, wanted) if line.kind == "header"
+    )

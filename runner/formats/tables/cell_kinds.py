@@ -1,0 +1,86 @@
+"""Tells the names of columns from the values under them, by what the cells look like."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal
+
+from runner.formats.tables.format_codes import sections_of
+from runner.formats.tables.rows import Cell, Row
+
+Kind = Literal["text", "year", "date", "value"]
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"\b(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?(?:st|nd|rd|th|\.)?[ -]{_MONTH}(?:,?[ -]\d{{2,4}})?"
+    rf"|{_MONTH}[ -](?:\d\d?(?:st|nd|rd|th)?,? )?\d{{2,4}})(?:[ T]\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)?\b",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+# An amount with its currency or unit, a code with a number, an address, or true or false.
+_VALUE = re.compile(
+    r"\W{0,4}(?:[A-Z]{3} ?)?\d[\d\s.,:/'’%()+-]*(?:[^\d\s]{1,3})?"
+    r"|[A-Z]{1,4}[-_#]?\d{3,}\w*|\S+@\S+|https?:\S+|TRUE|FALSE"
+)
+# What people write where a value is missing.
+_STAND_IN = re.compile(
+    r"\W*|n/?a|tb[acd]|poa|none|null|nil|free|unknown|pending|varies|sold out|(price )?on request"
+    r"|(sub|grand )?total:?|#.+",
+    re.IGNORECASE,
+)
+
+
+def kind_of(cell: str) -> Kind:
+    if isinstance(cell, Cell) and not isinstance(cell.value, str):
+        if sections_of(cell.number_format.code)[0].is_date:
+            return "date"
+        return "year" if _YEAR.fullmatch(cell) else "value"
+    return _kind_of_text(str(cell)) if len(cell) <= 60 else "text"
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_text(text: str) -> Kind:
+    if _YEAR.fullmatch(text):
+        return "year"
+    return "date" if _DATE.fullmatch(text) else "value" if _VALUE.fullmatch(text) else "text"
+
+
+def is_dated(row: Row) -> bool:
+    """Whether it reads like a line above a table: "Updated 1 May 2026", or "Shop:" and the shop."""
+    cells = list(row.filled().values())
+    dates = sum(kind_of(cell) == "date" or bool(_DATE.search(cell[:200])) for cell in cells)
+    return dates == 1 or (bool(cells) and cells[0].endswith(":") and not cells[-1].endswith(":"))
+
+
+def usual_kind(column: int, rows: Sequence[Row]) -> Kind | None:
+    kinds = Counter(kind_of(cell) for row in rows if (cell := row.at(column)) and not _STAND_IN.fullmatch(cell))
+    return kinds.most_common(1)[0][0] if kinds else None
+
+
+def could_be_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether every cell is a name. A series of years or dates counts, if other things stand under it."""
+    periods = {}
+    for column, cell in row.filled().items():
+        if (kind := kind_of(cell)) == "value" or (kind != "text" and usual_kind(column, below) == kind):
+            return False
+        if kind != "text":
+            periods[column] = cell
+    years = [int(cell) for cell in periods.values() if kind_of(cell) == "year"]
+    return len(periods) != 1 and all(abs(after - before) == 1 for before, after in pairwise(years))
+
+
+def stands_out(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row differs from those below it as a header does: it is bold, or has words over their numbers."""
+    if row.is_bold and below and not below[0].is_bold:
+        return True
+    has_capitals = any(cell[:1].isupper() for cell in row.cells)
+    return any(
+        usual_kind(column, below) not in (None, "text", kind_of(cell))
+        and not _STAND_IN.fullmatch(cell)
+        # As "ask us" is, beside "Oak".
+        and not (has_capitals and cell[:1].islower())
+        and all(other.at(column) != cell for other in below)
+        for column, cell in row.filled().items()
+    )

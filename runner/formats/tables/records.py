@@ -1,0 +1,68 @@
+"""Streams the records of a table of any length."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from runner.core.text import squash
+from runner.formats.tables.columns import columns_called
+from runner.formats.tables.layout import Line, is_clearly_note, lines_of
+from runner.formats.tables.rows import TableError, rows_named
+from runner.formats.tables.sheets import rows_of, unsaved_formulas
+from runner.formats.tables.workbooks import chosen_sheet, open_sheets
+
+_TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum"}
+
+
+def each_record(
+    path: Path, sheet: str | None, expected: Collection[str], warn: Callable[[str], None]
+) -> Iterator[Line]:
+    """The records of each table on the sheet that has the expected columns. Raises TableError and OSError."""
+    name, wanted = path.name, {squash(column) for column in expected}
+    with path.open("rb") as file, open_sheets(name, file, wanted) as sheets:
+        grid = chosen_sheet(name, sheets, sheet, wanted, "--sheet").read()
+        if not any(line.header.has(wanted) for line in lines_of(rows_of(grid), wanted) if line.kind == "header"):
+            # The caller says which column is missing.
+            wanted = set()
+        passed_over, hidden, is_used, needed = list[int](), list[int](), None, list[int]()
+        for line in lines_of(rows_of(grid), wanted):
+            if line.kind == "header":
+                is_used = line.header.has(wanted)
+                needed = [at for column in expected for at in columns_called(line.header.columns, column)]
+            elif line.kind == "title":
+                continue
+            elif not is_used or _is_no_record(line, needed):
+                passed_over.append(line.row.number)
+            else:
+                if grid.is_delimited:
+                    refuse_overflow(name, line)
+                if grid.why_hidden(line.row) == "by hand":
+                    hidden.append(line.row.number)
+                yield line
+    if is_used is None:
+        raise empty(name, list(grid.unsaved))
+    for doubt in filter(None, [grid.warning, unsaved_formulas(name, list(grid.unsaved))]):
+        warn(doubt)
+    if passed_over:
+        warn(f"{name} has notes, totals or another table, which are left out: {rows_named(passed_over)}.")
+    if hidden:
+        warn(f"{name} has hidden rows, which are answered too: {rows_named(hidden)}.")
+
+
+def _is_no_record(line: Line, needed: list[int]) -> bool:
+    row = line.row
+    if any(row.at(at) for at in needed):
+        is_total = squash(next(filter(None, row.cells))) in _TOTALS and all(row.at(at) is row.at(0) for at in needed)
+        return (line.kind == "note" and is_clearly_note(row)) or (is_total and len(row.filled()) > 1)
+    return line.kind == "note" or squash(next(filter(None, row.cells))) in _TOTALS
+
+
+def refuse_overflow(name: str, line: Line) -> None:
+    if line.kind == "record" and any(line.row.cells[len(line.header.columns) :]):
+        raise TableError(
+            f"Line {line.row.number} of {name} has more values than the header on line {line.header.main.number} has"
+            ' names. Put "double quotes" round a value that holds the separator.'
+        )
+
+
+def empty(name: str, unsaved: list[str]) -> TableError:
+    return TableError(unsaved_formulas(name, unsaved) or f"{name} is empty. Its first row should name the columns.")

@@ -1,0 +1,69 @@
+"""From a stored value and its style to what the cell shows, for every kind of workbook."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from runner.formats.tables.number_format import NumberFormat, general
+from runner.formats.tables.rows import GENERAL, Cell
+
+# The only signs of these fonts that are commonly typed into cells: ticks, crosses and boxes.
+_SIGNS = {
+    "wingdings": str.maketrans("üûþý¨oJL", "✓✗☑☒☐☐☺☹"),
+    "wingdings 2": str.maketrans("POR£ST", "✓✗☑☐☒☒"),
+    "webdings": str.maketrans("ar", "✓✗"),
+    "marlett": str.maketrans("abr", "✓✓✗"),
+    "symbol": str.maketrans("abgdelmpstwDSW£³¹´»Ö", "αβγδελµπστωΔΣΩ≤≥≠×≈√"),
+}
+
+
+class Font(NamedTuple):
+    name: str = ""
+    is_bold: bool = False
+    is_struck: bool = False
+    is_raised: bool = False
+
+
+class Style(NamedTuple):
+    number_format: NumberFormat = GENERAL
+    font: Font = Font()
+
+
+# A stretch of text, with its font if it has one of its own.
+Run = tuple[str, Font | None]
+
+
+def number_cell(value: float, style: Style) -> str:
+    if style.number_format.code == "General" and not style.font.is_struck:
+        shown = general(value)
+        if isinstance(value, int) or 1e-4 <= abs(value) < 1e15:
+            return shown
+    else:
+        shown = marked([(style.number_format.number(value), style.font._replace(name="", is_raised=False))], style.font)
+    return Cell(shown, value, style.number_format)
+
+
+def text_cell(runs: list[Run], style: Style, stored: str | None = None) -> str:
+    text = runs[0][0] if len(runs) == 1 else "".join(text for text, _ in runs)
+    if not text.strip():
+        return ""
+    shown = marked(runs, style.font)
+    if style.number_format.code != "General":
+        shown = style.number_format.text(shown)
+    return text.strip() if shown == text == (stored or text) else Cell(shown, (stored or text).strip())
+
+
+def marked(runs: Iterable[Run], cell_font: Font) -> str:
+    """The text, with ~~ round what is struck out and ^ before a raised number."""
+    pieces = []
+    for is_struck, group in groupby(runs, lambda run: (run[1] or cell_font).is_struck):
+        text = "".join(_shown(text, font or cell_font) for text, font in group)
+        pieces.append(text.replace(text.strip(), f"~~{text.strip()}~~", 1) if is_struck and text.strip() else text)
+    return "".join(pieces)
+
+
+def _shown(text: str, font: Font) -> str:
+    if signs := _SIGNS.get(font.name.lower()):
+        # Some programs move the signs of these fonts to a private range.
+        text = "".join(chr(ord(one) - 0xF000) if "\uf020" <= one <= "\uf0ff" else one for one in text).translate(signs)
+    return f"^{text}" if font.is_raised and text.lstrip("-−+")[:1].isdigit() else text
