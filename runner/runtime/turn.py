@@ -8,7 +8,7 @@ from runner.build.compiled_agent import CompiledAgent
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.serialization import encode
-from runner.definitions.yaml.scalars import Amount, Switch, untyped
+from runner.definitions.yaml.scalars import Amount, Formatted, Switch, shown_as
 from runner.engine.recorder import WITHHELD
 from runner.runtime.live_agent import LiveAgent
 from runner.store.conversations import said_in
@@ -33,12 +33,7 @@ class Turn(NamedTuple):
 
     def stored(self, agent: LiveAgent, principal: Principal, *, is_masked: bool) -> tuple[RunInput, list[str]]:
         """The run's input, and the messages of each exchange as JSON."""
-        variables = {
-            name: {"written": str(value)}
-            if isinstance(value, Amount | Switch)
-            else {"value": json.loads(json.dumps(value, default=str))}
-            for name, value in self.variables.items()
-        }
+        variables = {name: _stored_variable(value) for name, value in self.variables.items()}
         summary = RunInput(
             message=self.opening[0].text[:200],
             vars=variables,
@@ -70,7 +65,16 @@ async def storable(compiled: CompiledAgent, opening: Sequence[Message], said: Js
     return masked, said | {"text": words[0], "textFiles": words[1]}
 
 
+def _stored_variable(value: Any) -> Json:
+    if isinstance(value, Formatted):
+        return {"written": value.plain, "shown": value.shown}
+    if isinstance(value, Amount | Switch):
+        return {"written": str(value)}
+    return {"value": json.loads(json.dumps(value, default=str))}
+
+
 def stored_variables(summary: RunInput) -> dict[str, Any]:
     return {
-        name: untyped(one["written"]) if "written" in one else one["value"] for name, one in summary["vars"].items()
+        name: shown_as(one.get("shown", one["written"]), one["written"]) if "written" in one else one["value"]
+        for name, one in summary["vars"].items()
     }

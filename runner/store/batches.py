@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from runner.core.messages import Json
 from runner.core.serialization import encode
@@ -31,6 +31,8 @@ class BatchSettings(TypedDict):
     maxCost: float | None
     # The fingerprint of the results as they were last written.
     written: str | None
+    # Absent from a batch that was begun before cells were read as they are shown.
+    keysAsShown: NotRequired[bool]
 
 
 class RowOutcome(TypedDict, total=False):

@@ -25,7 +25,7 @@ class RowMasker:
     def masked(self, rows: Iterator[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
         """A message that the guardrails would treat differently once masked stays as it is, until it is answered."""
         for number, row in rows:
-            print(json.dumps(row.input.get(self._column, "")), file=self._originals)
+            print(json.dumps(row.input), file=self._originals)
             if self._masks:
                 text = self._masks.apply_blocking(message := message_in(row.input, self._column))
                 if text not in (message, None) and self._masks.apply_blocking(text) == text:
@@ -33,6 +33,6 @@ class RowMasker:
             yield number, row
 
     def original_cells(self) -> Iterator[dict[str, Any]]:
-        """For each row in order, its message under its column's name."""
+        """For each row in order, its cells as the table has them now."""
         self._originals.seek(0)
-        return ({self._column: json.loads(line)} for line in self._originals)
+        return map(json.loads, self._originals)

@@ -12,7 +12,7 @@ from runner.core.principal import VISITOR
 from runner.core.serialization import encode
 from runner.core.text import shorten
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.definitions.yaml.scalars import untyped
+from runner.definitions.yaml.scalars import shown_as, untyped
 from runner.engine.recorder import WITHHELD
 from runner.plugin.overrides import Overrides
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS
@@ -22,6 +22,7 @@ from runner.store.batches import Batch, BatchSettings, Row, RowOutcome
 from runner.store.database import Database
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
+from runner.workers.input_table import PLAIN_VALUES
 from runner.workers.row_masks import message_in
 from runner.workers.unattended_runs import UnattendedRuns
 
@@ -36,7 +37,9 @@ _PAUSE_SECONDS = 0.05
 def variables_of(cells: Json, settings: BatchSettings) -> dict[str, Any]:
     """A row's variables. A cell's text is read as --var reads it; JSON has types of its own."""
     own = {name: cells.get(column, "") for name, column in settings["variables"].items()}
-    own = own if settings["isJson"] else {name: untyped(text) for name, text in own.items()}
+    if not settings["isJson"]:
+        plain = cells.get(PLAIN_VALUES, {})
+        own = {name: shown_as(text, plain.get(settings["variables"][name], text)) for name, text in own.items()}
     return {name: untyped(text) for name, text in settings["given"].items()} | own
 
 

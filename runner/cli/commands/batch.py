@@ -151,7 +151,7 @@ async def _run(
         store, batch.id, lambda: logger.info("Waiting for another command that is running this batch to end.")
     ):
         await _open(batch, table, target, settings, options)
-        await add_rows(batch, masker.masked(table.rows(settings["userColumn"])))
+        await add_rows(batch, masker.masked(table.rows(settings["userColumn"], keys_as_shown=settings["keysAsShown"])))
         tally = await batch.tally()
         if target.suffix.lower() == ".xlsx" and sum(tally.values()) > output_table.MAX_EXCEL_ROWS:
             raise click.ClickException(
@@ -213,14 +213,18 @@ async def _write(
 async def _open(batch: Batch, table: Table, target: Path, settings: BatchSettings, options: Json) -> None:
     earlier, choice = await batch.record(), "Choose another --out, or add --fresh to start again and replace it."
     settings["written"] = earlier.settings.get("written") if earlier else None
+    settings["keysAsShown"] = not earlier or options["fresh"] or earlier.settings.get("keysAsShown", False)
+    rows = table.rows(None, keys_as_shown=settings["keysAsShown"])
     if options["fresh"]:
         settings["written"] = output_table.fingerprint(target) if target.exists() else None
         await batch.delete()
     elif earlier is None and target.exists() and target.stat().st_size:
         raise click.ClickException(f"{short_path(target)} is there already, and is not from this batch. {choice}")
-    elif earlier and _job_of(earlier.settings) != _job_of(settings) and await batch.has_answers():
+    elif (
+        earlier and _job_of(table.in_present_names(earlier.settings)) != _job_of(settings) and await batch.has_answers()
+    ):
         raise click.ClickException(f"{short_path(target)} was begun with another --model, --var or column. {choice}")
-    elif not options["redo_changed"] and (gone := await rows_that_would_act_again(batch, table.rows(None))):
+    elif not options["redo_changed"] and (gone := await rows_that_would_act_again(batch, rows)):
         raise click.ClickException(
             f"The table no longer has {count(gone, 'row')} that used a tool or asked to, and has rows that are new."
             " If those are the same rows with a cell changed, their tools would run a second time, so nothing was"

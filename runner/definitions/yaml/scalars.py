@@ -26,6 +26,36 @@ class Switch(str):
         return _SWITCHES[self.lower()]
 
 
+class Formatted:
+    """A spreadsheet's value, which prints as its cell shows it. Templates compare and calculate with `plain`."""
+
+    shown: str
+    plain: str
+
+    def __str__(self) -> str:
+        return self.shown
+
+
+class _FormattedInt(Formatted, int): ...
+
+
+class _FormattedFloat(Formatted, float): ...
+
+
+class _FormattedText(Formatted, str): ...
+
+
+def shown_as(shown: str, plain: str) -> Any:
+    """The value of the text `plain`, which prints as `shown`."""
+    value = untyped(plain)
+    if shown == plain or isinstance(value, bool | Switch):
+        return value
+    kind = _FormattedInt if isinstance(value, int) else _FormattedFloat if isinstance(value, float) else _FormattedText
+    formatted = kind(value)
+    formatted.shown, formatted.plain = shown, plain
+    return formatted
+
+
 def number_in(text: str) -> int | float | None:
     if not _NUMBER.fullmatch(text):
         return None
