@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.core.events import owner_notice
+from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.core.text import count, nearest
 from runner.definitions.path_suggestions import nearest_path, suggest
@@ -105,9 +106,17 @@ def _read(tool: Declaration, path: Path, args: Json) -> str | _PartlyRead:
         return _read_document(args["path"], data, loader)
     if len(data) > _MAX_BYTES:
         raise ToolError(f"'{args['path']}' is too large to read: the limit is {_MAX_BYTES:,} bytes.")
-    if data.startswith((b"%PDF-", b"PK\x03\x04")) or (text := decoded(data)) is None:
+    if data.startswith((b"%PDF-", b"PK\x03\x04")) or (text := _decoded(data)) is None:
         raise ToolError(f"'{args['path']}' is not a plain text file.")
     return text or "[The file is empty.]"
+
+
+def _decoded(data: bytes) -> str | None:
+    if is_first_release() and "\ufffd" in data.decode(errors="replace"):
+        from runner.formats import first_release
+
+        return first_release.decoded(data)
+    return decoded(data)
 
 
 def _can_write(tool: Declaration) -> bool:

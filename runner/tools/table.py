@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.core.text import listing, nearest
 from runner.definitions.files import Stamp, stamp_of
@@ -38,6 +39,10 @@ class _Lookup:
         self._lock = threading.Lock()
 
     def index(self) -> Index:
+        if is_first_release():
+            from runner.formats import first_release
+
+            return Index(first_release.read_table(self.path, self.settings.get("sheet"), self.column_of.values()))
         with self._lock:
             stamp = stamp_of(self.path)
             if self._held is None or self._held[0] != stamp:

@@ -189,3 +189,20 @@ def test_the_server_keeps_its_links_sessions_and_chats(kept, provider, serve):
 def test_its_recording_plays_although_arguments_are_now_checked_and_mended_differently(project):
     shutil.copytree(HERE / "3ef8148_checks", project.root, dirs_exist_ok=True)
     assert "1 of 1 passed" in project.run("test").out
+
+
+def test_its_recording_plays_although_documents_and_tables_are_now_read_differently(project):
+    shutil.copytree(HERE / "3ef8148_documents", project.root, dirs_exist_ok=True)
+    assert "1500%" in (project.root / "agents/a.test.recording").read_text(encoding="utf-8")
+    assert "2 of 2 passed" in project.run("test").out
+
+
+def test_an_edit_to_a_table_still_makes_its_recording_stale(project):
+    import openpyxl
+
+    shutil.copytree(HERE / "3ef8148_documents", project.root, dirs_exist_ok=True)
+    book = openpyxl.load_workbook(path := project.root / "agents/stock.xlsx")
+    book.active["C2"] = 3.5
+    book.save(path)
+    outcome = project.run("test")
+    assert outcome.code != 0 and "1 of 2 passed" in outcome.out and "3.5 kg" in outcome.out + outcome.err

@@ -1,4 +1,4 @@
-"""A file as one text, for attachments and `readFile`. Importing this loads no reader."""
+"""A file as one text, for attachments and `readFile`."""
 
 from runner.core.first_release import is_first_release
 from runner.formats.documents.extraction import loader_by_content
