@@ -1,0 +1,1 @@
+"""What the readers of Word, PowerPoint, OpenDocument and RTF share, so that one text reads alike in each."""

@@ -1,0 +1,29 @@
+"""Puts the cells of a Word table in their rows and columns."""
+
+from collections.abc import Callable
+from xml.etree.ElementTree import Element
+
+from runner.formats.documents.office.blocks import Block
+from runner.formats.documents.office.context import ReadContext
+from runner.formats.documents.office.tables import TWIPS_PER_INCH, CellGrid, TableCell, table_blocks
+from runner.formats.documents.office.xml_tree import children, find, integer, is_on, outermost, value
+
+
+def read_table(table: Element, read_cell: Callable[[Element], list[Block]], context: ReadContext) -> list[Block]:
+    grid = CellGrid()
+    rows = (row for row in outermost(table, {"w:tr"}) if find(row, "w:trPr/w:del") is None)
+    for number, row in enumerate(rows):
+        column = max(0, integer(value(row, "w:trPr/w:gridBefore")))
+        is_header = is_on(find(row, "w:trPr/w:tblHeader"))
+        for cell in outermost(row, {"w:tc"}):
+            span = max(1, integer(value(cell, "w:tcPr/w:gridSpan")))
+            placed = TableCell([], number, column, 1, span, is_header)
+            if not grid.merge(placed, _continues(cell, "w:vMerge"), _continues(cell, "w:hMerge")):
+                grid.add(placed._replace(blocks=read_cell(cell) if find(cell, "w:tcPr/w:cellDel") is None else []))
+            column += span
+    widths = [integer(one.get("w")) / TWIPS_PER_INCH for one in children(table.find("w:tblGrid"), "w:gridCol")]
+    return table_blocks(grid.cells, context, widths)
+
+
+def _continues(cell: Element, tag: str) -> bool:
+    return (merge := find(cell, f"w:tcPr/{tag}")) is not None and merge.get("val") != "restart"
