@@ -92,13 +92,13 @@ def _parts(sheets: list[_Sheet]) -> Iterator[Part]:
 def _sections(lines: list[Line], within: list[str], is_alone: bool) -> Iterator[Section]:
     # Where a sheet has several tables or subheadings, a row means little without the one that it is under.
     is_alone &= sum(line.kind == "header" for line in lines) == 1
-    caption, has_names = "", True
+    caption, has_names, has_records = "", True, {line.header for line in lines if line.kind == "record"}
     for at, (kind, row, header) in enumerate(lines):
         following = lines[at + 1].kind if at + 1 < len(lines) else None
         if kind == "header":
             has_names = _has_names(header)
             caption = caption if at and lines[at - 1].kind == "title" else ""
-            if has_names and following == "record":
+            if has_names and header in has_records:
                 continue
         if kind == "record" and has_names:
             text = "\n".join(_labelled(row, header))

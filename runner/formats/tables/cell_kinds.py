@@ -24,11 +24,11 @@ _VALUE = re.compile(
     r"\W{0,4}(?:[A-Z]{3} ?)?\d[\d\s.,:/'’%()+-]*(?:[^\d\s]{1,3})?"
     r"|[A-Z]{1,4}[-_#]?\d{3,}\w*|\S+@\S+|https?:\S+|TRUE|FALSE"
 )
-# What people write where a value is missing.
+# What people write where a value is missing. Of these, only the second kind is ever the name of a column.
+_NO_VALUE = r"[-–—?.]+|n/?a|tb[acd]|poa|asap|nil|null|sold out|out of stock|(price )?on request|#[\w/]+[!?]"
+_NEVER_A_NAME = re.compile(_NO_VALUE, re.IGNORECASE)
 _STAND_IN = re.compile(
-    r"\W*|n/?a|tb[acd]|poa|none|null|nil|free|unknown|pending|varies|sold out|(price )?on request"
-    r"|(sub|grand )?total:?|#.+",
-    re.IGNORECASE,
+    rf"{_NO_VALUE}|\W*|none|free|unknown|pending|varies|included|cancell?ed|closed|(sub|grand )?total:?", re.IGNORECASE
 )
 
 
@@ -65,10 +65,16 @@ def could_be_header(row: Row, below: Sequence[Row]) -> bool:
     for column, cell in row.filled().items():
         if (kind := kind_of(cell)) == "value" or (kind != "text" and usual_kind(column, below) == kind):
             return False
+        if _NEVER_A_NAME.fullmatch(cell):
+            return False
         if kind != "text":
             periods[column] = cell
+    if not periods:
+        return True
     years = [int(cell) for cell in periods.values() if kind_of(cell) == "year"]
-    return len(periods) != 1 and all(abs(after - before) == 1 for before, after in pairwise(years))
+    is_series = len(periods) > 1 and len(years) in (0, len(periods))
+    is_in_step = all(abs(after - before) == 1 for before, after in pairwise(years))
+    return is_series and is_in_step and any(usual_kind(column, below) for column in periods)
 
 
 def stands_out(row: Row, below: Sequence[Row]) -> bool:

@@ -77,7 +77,7 @@ def _is_under_title(above: Sequence[Row], row: Row, below: Sequence[Row], usual:
 
     def is_title(other: Row) -> bool:
         cells = other.filled()
-        if len(cells) < len(columns):
+        if len(cells) == 1 or sum(map(bool, other.cells)) < len(columns):
             return is_clear or (is_new and (len(cells) < usual or len(cells) == 1 or is_dated(other)))
         has_date = any(kind_of(cell) == "date" != usual_kind(column, below) for column, cell in cells.items())
         return is_dated(other) and (is_clear or has_date)

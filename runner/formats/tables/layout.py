@@ -107,10 +107,13 @@ def _is_new_header(rows: list[Row], at: int, header: Header, records: Sequence[R
     # A record with only one of its values looks like a caption.
     if not any(one.after_gap for one in rows[: at + 1]):
         return bool(shared) and stands_out(row, below)
+    before, after = ({column for one in part for column in one.filled()} for part in ([header.main, *records], below))
+    # A header names the columns under it, if not always its corner.
+    if not shared and any(column > min(after) and not row.at(column) for column in after & before):
+        return False
     if shared or stands_out(row, below):
         return True
     # With only words in both tables, it takes other columns than before, or a caption and words where numbers were.
-    before, after = ({column for one in part for column in one.filled()} for part in ([header.main, *records], below))
     if (cells.keys() - before) & after:
         return True
     is_narrower = any(all(one.at(column) for one in records) for column in before - after - cells.keys())

@@ -63,7 +63,8 @@ class Styles:
 
     def font(self, family: str, name: str, around: Font) -> Font:
         found = self.properties(family, name)
-        weight, line, position = map(found.get, ("font-weight", "text-line-through-style", "text-position"))
+        weight, position = found.get("font-weight"), found.get("text-position")
+        line = found.get("text-line-through-style") or found.get("text-line-through-type")
         return Font(
             found.get("font-name", around.name),
             weight in ("bold", "600", "700", "800", "900") if weight else around.is_bold,
@@ -96,8 +97,7 @@ def _follows_viewer(style: Element) -> bool:
     own, month = attributes(style), style.find("{*}month")
     is_automatic = own.get("automatic-order") == "true" or own.get("format-source") == "language"
     is_numeric = month is not None and attributes(month).get("textual") != "true"
-    # LibreOffice marks ISO 8601 as automatic too. With a language of its own, the order is that language's.
-    return is_automatic and is_numeric and style.find("{*}day") is not None and "language" not in own
+    return is_automatic and is_numeric and style.find("{*}day") is not None
 
 
 def _code(style: Element) -> str:

@@ -95,7 +95,7 @@ def limited(name: str, rows: Iterable[Row], max_cells: float = MAX_CELLS) -> Ite
 
 
 def names_all(row: Row, wanted: set[str]) -> bool:
-    return bool(wanted) and wanted <= set(map(squash, row.cells))
+    return bool(wanted) and wanted <= {squash(row.own(at)) for at in range(len(row.cells))}
 
 
 def column_letters(column: int) -> str:

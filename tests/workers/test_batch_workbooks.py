@@ -1,0 +1,96 @@
+"""Workbooks with formats, hidden parts and untidy headers as a batch's input."""
+
+import datetime
+import hashlib
+import json
+
+from runner.store.batches import Batch, Row
+from runner.workers.input_table import Table
+from tests.support.workbooks import saved, workbook
+from tests.workers.test_batch import batch, echo, results
+
+
+def tickets():
+    return workbook(
+        ["Tickets", datetime.date(2026, 5, 1)],
+        ["Customer", None, "Message", "Order", None],
+        ["Name", "Number", None, "Total", "Due"],
+        ["Ann", 1001, "Where is it?", 1234.5, datetime.date(2026, 5, 9)],
+        [None, None, "Any news?", 20, datetime.date(2026, 10, 1)],
+        ["Total", None, None, 1254.5],
+        [],
+        ["Exported from the help desk"],
+        merged=["A2:B2", "C2:C3", "D2:E2", "A4:A5"],
+        formats={"B4": "#,##0", "D4": '"£"#,##0.00', "D5": '"£"#,##0.00', "E4": "d mmm yyyy", "E5": "d mmm yyyy"},
+    )
+
+
+def test_cells_print_as_shown_and_compare_by_value(project, provider):
+    rule = '{% if total > 100 and due < "2026-06-01" %} Urgent.{% endif %}'
+    project.agent(f"instructions: '{{{{ customer_name }}}} owes {{{{ total }}}} by {{{{ due }}}}.{rule}'")
+    project.write("in.xlsx", saved(tickets()))
+    outcome = batch(project, table="in.xlsx")
+    assert outcome.code == 0 and "which are left out: rows 6 and 8." in outcome.err, outcome.err
+    said = {request.said[-1][1]: request.system.splitlines()[0] for request in provider.requests}
+    assert said == {
+        "Where is it?": "Ann owes £1,234.50 by 9 May 2026. Urgent.",
+        "Any news?": "Ann owes £20.00 by 1 Oct 2026.",
+    }
+    assert list(results(project)[0].items())[:2] == [("Customer / Name", "Ann"), ("Customer / Number", "1,001")]
+
+
+def test_a_format_does_not_change_whose_memory_a_row_uses(project):
+    table = Table(project.write("in.xlsx", saved(tickets())), None, ["message"], [].append)
+    assert next(table.rows(table.column("number", "--user-column")))[1].user == "1001"
+
+
+def test_a_batch_that_an_earlier_version_began_carries_on(project, provider, monkeypatch):
+    # How that version read the first ticket.
+    cells = {
+        "Customer": "Ann",
+        "Column 2": "1001",
+        "Message": "Where is it?",
+        "Order": "1234.50",
+        "Column 5": "2026-05-09",
+    }
+    key = hashlib.sha256(json.dumps(cells, sort_keys=True).encode()).hexdigest()[:24]
+    project.agent()
+    project.write("in.xlsx", saved(tickets()))
+    provider.otherwise = echo
+    with monkeypatch.context() as patch:
+        patch.setattr(Table, "rows", lambda *_, **__: iter([(1, Row(f"{key}-1", "", cells, run_id="1" * 16))]))
+        for name in ("open", "save_settings"):
+
+            def as_before(self, settings, save=getattr(Batch, name)):  # noqa: B008
+                return save(self, {key: value for key, value in settings.items() if key != "keysAsShown"})
+
+            patch.setattr(Batch, name, as_before)
+        assert batch(project, table="in.xlsx").code == 0
+    for _ in range(2):
+        assert batch(project, table="in.xlsx").code == 0
+    assert [request.said[-1][1] for request in provider.requests] == ["Where is it?", "Any news?"]
+    assert [(row["Order / Total"], row["answer"]) for row in results(project)] == [
+        ("£1,234.50", "Re: Where is it?"),
+        ("£20.00", "Re: Any news?"),
+    ]
+
+
+def test_hidden_rows_and_columns_and_repeated_names_come_through(project):
+    book = workbook(["Message", "Phone", "Phone"], ["Hi", "0113", "0770"])
+    book.active.column_dimensions["C"].hidden = book.active.row_dimensions[2].hidden = True
+    project.agent()
+    project.write("in.xlsx", saved(book))
+    assert "hidden rows, which are answered too: row 2." in batch(project, table="in.xlsx").err
+    assert list(results(project)[0].items())[:3] == [("Message", "Hi"), ("Phone", "0113"), ("Phone (2)", "0770")]
+    project.agent("instructions: Call {{ phone }}.")
+    book.active.column_dimensions["C"].hidden = False
+    project.write("in.xlsx", saved(book))
+    assert "two columns called 'Phone'" in batch(project, table="in.xlsx").err
+
+
+def test_a_sheet_is_asked_for_in_the_words_of_the_command_line(project):
+    book = workbook(["Message"], ["Hi"])
+    book.copy_worksheet(book.active)
+    project.agent()
+    project.write("in.xlsx", saved(book))
+    assert "Say which one, as in  --sheet Sheet" in batch(project, table="in.xlsx").err
