@@ -3,11 +3,14 @@
 import html
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
-from runner.formats.documents.html import html_sections
+from runner.formats.documents.content import link_text
+from runner.formats.documents.html import absolute_link, html_sections
+from runner.formats.documents.office.runs import LOWERED, RAISED, Run, runs_text
 
 _BREAKS = {"br", "p", "div", "hr", "ul", "ol", "dl", "dt", "dd", "tr", "blockquote", "summary", "caption", "figcaption"}
 _BLOCKS = {"details", "table", "section", "article", "aside", "figure", "center", "pre"}
@@ -15,10 +18,14 @@ _MARKS = {"del": "~~", "s": "~~", "strike": "~~", "td": " | ", "th": " | "}
 _DROPPED = {
     "a", "abbr", "b", "big", "cite", "code", "em", "font", "i", "iframe", "img", "ins", "kbd", "li", "mark", "picture",
     "q", "samp", "small", "source", "span", "strong", "sub", "sup", "tbody", "tfoot", "thead", "tt", "u", "video",
-    "wbr",
+    "wbr", "input", "label", "form", "button",
 }  # fmt: skip
 _KNOWN = {*_BREAKS, *_BLOCKS, *_MARKS, *_DROPPED}
 _OFTEN_UNCLOSED = {"br", "hr", "wbr", "p", "li"}
+# The reader of web pages is given these whole, and any element that may be hidden or struck out.
+_DELEGATED = {"table": "\n\n", "ol": "\n\n", "math": "", "select": "", "textarea": ""}
+_STYLE = re.compile(r"display: *none|visibility: *hidden|line-through", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)([a-z]++)\b[^<>]*+>", re.IGNORECASE)
 _SIGN = re.compile(r"<[!/a-zA-Z]|&#?\w+;|data:")
 # Each search for an end gives up at the next start, so a file of unclosed tags is still read in one pass.
 _PIECE = re.compile(
@@ -26,39 +33,66 @@ _PIECE = re.compile(
     r"|^[ ]{0,3}<!--(?:(?!-->|\n<!--).)*+-->|<!--(?:(?!-->|<!--|\n\n).)*+-->"
     r"|^[ ]{0,3}<(?P<unseen>script|style|svg)\b(?:(?!</?(?P=unseen)\b).)*+</(?P=unseen)>"
     r"|(?<=\]\()data:[^\s)]*+|(?<=\]: )<?data:\S*+"
-    r"|<(?P<whole>table|h[1-6])\b[^<>]*+>(?P<inside>(?:(?!</?(?P=whole)\b).)*+)</(?P=whole)>"
-    r"|<(?P<closing>/?)(?P<tag>[a-z]++)(?P<attributes>(?:\s++(?:open|[\w:-]++ ?=[^<>]*+))?)\s*+/?>"
+    r"|<(?P<whole>h[1-6]|su[bp]|a(?=\s))\b[^<>]*+>(?P<inside>(?:(?!</?(?P=whole)\b).)*+)</(?P=whole)>"
+    r"|<(?P<closing>/?)(?P<tag>[a-z]++)"
+    r"(?P<attributes>(?:\s++(?:(?:open|hidden|reversed|checked|disabled)\b[^<>]*+|[\w:-]++ ?=[^<>]*+))?)\s*+/?>"
     r"|(?P<entity>&#?\w{1,8};)",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 
 
-def without_html(text: str) -> str:
+def without_html(text: str, source: str = "") -> str:
     """The text with its HTML rewritten. Code is left, and so is what only looks like a tag: "type <your name>"."""
     if not _SIGN.search(text):
         return text
-    rewriter, code = _Rewriter(text), _code_spans(text)
+    rewriter, code, ends = _Rewriter(text, source), code_spans(text), _element_ends(text)
     pieces, done, at = [], 0, 0
     while found := _PIECE.search(text, at):
-        if (index := bisect_right(code, found.start())) % 2:
+        if (index := bisect_right(code, start := found.start())) % 2:
             at = code[index]
+            continue
+        tag, end = (found["tag"] or "").lower(), ends.get(start)
+        if end and (tag in _DELEGATED or (tag and _is_styled(found["attributes"]))):
+            edge = _DELEGATED.get(tag, "\n\n" if tag in _BLOCKS | _BREAKS else "")
+            pieces += [text[done:start], edge, _shown(text[start:end], source), edge]
+            done = at = end
         else:
-            pieces += [text[done : found.start()], rewriter.rewritten(found)]
+            pieces += [text[done:start], rewriter.rewritten(found)]
             done = at = found.end()
     return "".join([*pieces, text[done:]])
 
 
-def _code_spans(text: str) -> list[int]:
+def code_spans(text: str) -> list[int]:
     """Where each block of code starts and ends, in turn."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     blocks = MarkdownIt().disable("inline").parse(text)
     return [starts[line] for block in blocks if block.type in ("fence", "code_block") for line in block.map or ()]
 
 
+def _element_ends(text: str) -> dict[int, int]:
+    """Where each element that is closed ends, by where it starts."""
+    ends, unclosed = {}, defaultdict[str, list[int]](list)
+    for found in _TAG.finditer(text):
+        starts = unclosed[found[2].lower()]
+        if not found[1]:
+            starts.append(found.start())
+        elif starts:
+            ends[starts.pop()] = found.end()
+    return ends
+
+
+def _is_styled(attributes: str) -> bool:
+    return bool(_STYLE.search(attributes)) or "hidden" in re.sub(r"\"[^\"]*\"|'[^']*'", "", attributes).split()
+
+
+def _shown(element: str, source: str) -> str:
+    return "\n\n".join(f"{location}\n{text}".strip() for location, text in html_sections(element, source)[0])
+
+
 class _Rewriter:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, source: str) -> None:
         self._closed = {tag.lower() for tag in re.findall(r"</(\w+)>", text)}
-        self._link = ""
+        self._source = source
 
     def rewritten(self, found: re.Match[str]) -> str:
         if found["entity"]:
@@ -67,24 +101,28 @@ class _Rewriter:
             return self._tag(found)
         if not (whole := found["whole"]):
             return found["literal"] or ""
-        if whole.lower() == "table":
-            rows = "\n\n".join(f"{location}\n{text}".strip() for location, text in html_sections(found[0])[0])
-            return f"\n\n{rows}\n\n"
-        words = _PIECE.sub(self.rewritten, found["inside"]).split()
-        return f"\n\n{'#' * int(whole[1])} {' '.join(words)}\n\n"
+        inside = " ".join(_PIECE.sub(self.rewritten, found["inside"]).split())
+        if (whole := whole.lower()) == "a":
+            link = absolute_link(_attribute(found[0].partition(">")[0], "href"), self._source)
+            return (
+                link_text(inside, link)
+                if "\n\n" not in found["inside"]
+                else _PIECE.sub(self.rewritten, found["inside"])
+            )
+        if whole in ("sub", "sup"):
+            before = found.string[max(0, found.start() - 1) : found.start()]
+            # In small print, <sub> only makes the letters small.
+            script = "" if " " in inside else RAISED if whole == "sup" else LOWERED
+            return runs_text([Run(before), Run(inside, script=script)]).removeprefix(before)
+        return f"\n\n{'#' * int(whole[1])} {inside}\n\n"
 
     def _tag(self, found: re.Match[str]) -> str:
         tag, closing, text = found["tag"].lower(), found["closing"], found.string
         # "Enter <code> at the till" is a blank to fill in, which nothing closes.
         if tag not in _KNOWN or not (found["attributes"] or tag in self._closed or tag in _OFTEN_UNCLOSED):
             return found[0]
-        if tag == "a":
-            link, self._link = self._link, _attribute(found, "href")
-            return f" ({link})" if closing and link and not link.startswith("#") else ""
-        if tag == "img":
-            return _attribute(found, "alt")
-        if tag == "sup":
-            return "^" if not closing and text[found.end() : found.end() + 1].isdigit() else ""
+        if tag in ("img", "input"):
+            return _shown(found[0], self._source)
         if tag in _BREAKS or tag in _BLOCKS or tag == "li":
             line = text[max(0, found.start() - 2000) : found.start()].rpartition("\n")[2].lstrip()
             # A new line would end a heading, or a row of a table.
@@ -94,6 +132,6 @@ class _Rewriter:
         return _MARKS.get(tag, "")
 
 
-def _attribute(tag: re.Match[str], name: str) -> str:
-    found = re.search(rf"""\s{name}=(["'])(.*?)\1""", tag["attributes"], re.IGNORECASE)
-    return html.unescape(found[2]) if found else ""
+def _attribute(tag: str, name: str) -> str:
+    found = re.search(rf"""\s{name}\s*=\s*(?:(["'])(.*?)\1|(\S+))""", tag, re.IGNORECASE)
+    return html.unescape(found[2] or found[3] or "") if found else ""

@@ -1,153 +1,100 @@
 """Reads a web page, a section to a heading, without its menus and scripts."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from contextlib import suppress
+from urllib.parse import parse_qs, urljoin
 
-from runner.core.text import shorten
-from runner.formats.documents.content import Content, Outline, RawDocument, Section, labelled_cells
-from runner.formats.plain_text import PageReader
+from runner.formats.documents.content import Content, Outline, RawDocument, Section
+from runner.formats.documents.html_boilerplate import remove_boilerplate
+from runner.formats.documents.html_styles import apply_styles
+from runner.formats.documents.html_text import TextWriter
+from runner.formats.documents.html_tree import parse
+from runner.formats.documents.html_visibility import remove_unseen
+from runner.formats.documents.office.context import ReadContext
 
-_CHARSET = re.compile(rb"""<meta\b[^<>]*charset *= *["']?([\w-]+)""", re.IGNORECASE)
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BOILERPLATE_TAGS = {"nav", "footer", "script", "style", "template", "svg", "noscript", "iframe"}
-_BOILERPLATE_ROLES = {"navigation", "contentinfo", "search"}
-# Without a break, the question of a fold-out FAQ would run into the first word of its answer.
-_OWN_LINE = {"summary", "details", "caption", "figcaption", "legend", "button", "option", "address", "aside", "main"}
-_STRUCK_OUT = {"del", "s", "strike"}
-MAX_LABEL = 60
-_VOID_TAGS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_CHARSET = re.compile(rb"""<(?:meta\b[^<>]*charset|\?xml[^<>]*encoding) *= *["']?([\w-]+)""", re.IGNORECASE)
+# As in a browser, a page that says Latin-1 may have the euro sign and curly quotes of Windows.
+_WIDER_CHARSETS = {
+    **dict.fromkeys(("iso-8859-1", "latin1", "us-ascii"), "cp1252"),
+    "gb2312": "gb18030",
+    "shift_jis": "cp932",
+    "euc-kr": "cp949",
+    "macintosh": "mac-roman",
+}
+_WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
+# What a browser writes at the top of a page that it saves.
+_SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(https?://\S+) -->")
 
 
 def read(document: RawDocument) -> Content:
-    if not document.charset and not document.is_in_charset() and (declared := _CHARSET.search(document.data[:4096])):
-        # As in a browser, a page that says Latin-1 may have the euro sign and curly quotes of Windows.
-        is_latin = declared[1].lower() in (b"iso-8859-1", b"latin1")
-        document = document._replace(charset="cp1252" if is_latin else declared[1].decode())
-    sections, is_whole = html_sections(document.text())
-    broken = "" if is_whole else f"{document.source} has broken HTML, and only the text before that is searched."
-    return Content(sections, f"{broken} {document.encoding_warning()}".strip())
+    page = HtmlPage.of(document)
+    page.tidy()
+    outline = page.outline()
+    return Content([*outline.finish(), *outline.pictures], page.warning)
 
 
-def html_sections(html: str) -> tuple[list[Section], bool]:
-    """The page's sections, and whether it was read to its end."""
-    page = _Page()
-    is_whole = page.read(html)
-    # The last row ends here if its table was never closed.
-    page.handle_endtag("table")
-    page.outline.add(page.take())
-    return page.outline.finish(), is_whole
+def html_sections(html: str, source: str = "") -> tuple[list[Section], bool]:
+    """The page's sections, and whether it was read to its end. If `source` is its address, links count from there."""
+    page = HtmlPage(html, RawDocument(b"", source))
+    page.tidy()
+    return page.outline().finish(), page.is_whole
 
 
-@dataclass
-class _Table:
-    # The names of the columns, once a first row of only <th> has ended.
-    header: list[str] = field(default_factory=list)
-    rows: int = 0
-    cells: list[str] = field(default_factory=list)
-    # Where the text of each cell of this row starts.
-    starts: list[int] = field(default_factory=list)
-    # After a merged cell, counting cells no longer tells the column.
-    is_regular: bool = True
+def absolute_link(link: str, base: str) -> str:
+    """Where a link leads from the document called `base`. It stays as it is unless that is a web address."""
+    link = re.sub(r"[\t\r\n]", "", link.strip())
+    # Google Docs sends each link through Google.
+    if link.startswith("https://www.google.com/url?"):
+        link = parse_qs(link.partition("?")[2]).get("q", [link])[0]
+    if link and _WEB_ADDRESS.match(base) and not link.startswith("#"):
+        with suppress(ValueError):
+            return urljoin(base, link)
+    return link
 
 
-class _Page(PageReader):
-    def __init__(self) -> None:
-        super().__init__("")
-        self.outline = Outline()
-        # Tags that are open, so that a menu which is never closed ends with what holds it.
-        self._open: list[str] = []
-        self._times_open: Counter[str] = Counter()
-        self._left_out_at: int | None = None
-        self._level = 0
-        self._tables: list[_Table] = []
-        self._is_raised = False
+class HtmlPage:
+    """A parsed page. `root` is whole until `tidy` has been called."""
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag not in _VOID_TAGS:
-            if self._left_out_at is None and _is_boilerplate(tag, dict(attrs)):
-                self._left_out_at = len(self._open)
-            self._open.append(tag)
-            self._times_open[tag] += 1
-        if self._left_out_at is not None:
-            return
-        if tag in _HEADINGS or tag == "title" or (self._level and tag in ("p", "ul", "ol", "table")):
-            self._flush()
-            self._level = _HEADINGS.get(tag, 0)
-        self._is_raised = tag == "sup"
-        if tag == "table":
-            if self._tables:
-                # A row that holds a table lays out the page.
-                self._tables[-1].cells, self._tables[-1].starts = [], []
-            self._tables.append(_Table())
-        elif self._tables and tag == "tr":
-            self._end_row()
-        elif self._tables and tag in ("td", "th"):
-            table = self._tables[-1]
-            table.is_regular &= all(value == "1" for name, value in attrs if name in ("colspan", "rowspan"))
-            table.cells.append(tag)
-            table.starts.append(len(self.pieces))
-        elif tag in _STRUCK_OUT:
-            self.pieces.append("~~")
-        super().handle_starttag("div" if tag in _OWN_LINE else tag, attrs)
+    def __init__(self, html: str, document: RawDocument) -> None:
+        self.root, self.is_whole = parse(html)
+        self._context = ReadContext(document)
+        self._encoding_warning = ""
+        drawn = {title for svg in self.root.find_all("svg") for title in svg.elements()}
+        self.title = next((one.text() for one in self.root.find_all("title") if one not in drawn), "")
+        saved_from = _SAVED_FROM.search(html, 0, 4096)
+        address = saved_from[1] if saved_from and not _WEB_ADDRESS.match(document.source) else document.source
+        self._is_on_web = bool(_WEB_ADDRESS.match(address))
+        base = next(filter(None, (one.get("href") for one in self.root.find_all("base"))), "")
+        self._base = absolute_link(base, address) or address
 
-    def handle_endtag(self, tag: str) -> None:
-        if self._left_out_at is None:
-            if self._tables and tag in ("tr", "table"):
-                self._end_row()
-                if tag == "table":
-                    self._tables.pop()
-            elif tag in _STRUCK_OUT:
-                self.pieces.append("~~")
-            super().handle_endtag("div" if tag in _OWN_LINE else tag)
-            if tag in _HEADINGS:
-                self._flush()
-            elif tag == "title":
-                self.outline.title = self.take()
-        while self._times_open[tag]:
-            self._times_open[closed := self._open.pop()] -= 1
-            if closed == tag:
-                break
-        if self._left_out_at is not None and len(self._open) <= self._left_out_at:
-            self._left_out_at = None
+    @classmethod
+    def of(cls, document: RawDocument) -> "HtmlPage":
+        """Raises UnreadableDocument."""
+        charset = document.charset
+        if not document.is_in_charset() and (declared := _CHARSET.search(document.data[:4096])):
+            charset = declared[1].decode()
+        # A byte-order mark outranks what the server or the page says.
+        if document.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")):
+            charset = None
+        document = document._replace(charset=charset and _WIDER_CHARSETS.get(charset.lower(), charset))
+        page = cls(document.text(), document)
+        page._encoding_warning = document.encoding_warning()
+        return page
 
-    def handle_data(self, data: str) -> None:
-        if self._left_out_at is None:
-            # Ten cubed is not 103, nor is $5 with a footnote $51.
-            super().handle_data(f"^{data}" if self._is_raised and data[:1].isdigit() else data)
-        self._is_raised = False
+    @property
+    def warning(self) -> str:
+        source = self._context.document.source
+        broken = "" if self.is_whole else f"{source} has broken HTML, and only the text before that is searched."
+        return " ".join(filter(None, [broken, self._encoding_warning, self._context.warning()]))
 
-    def take(self) -> str:
-        # A table with headings in it lays out the page, and its rows are left as they are.
-        for table in self._tables[-1:]:
-            table.cells, table.starts = [], []
-        return super().take()
+    def absolute(self, link: str) -> str:
+        return absolute_link(link, self._base)
 
-    def _end_row(self) -> None:
-        """Puts the row on one line, whatever paragraphs its cells hold."""
-        table = self._tables[-1]
-        kinds, starts, table.cells, table.starts = table.cells, table.starts, [], []
-        if len(starts) < 2:
-            return
-        spans = zip(starts, [*starts[1:], len(self.pieces)], strict=True)
-        row = [" ".join("".join(self.pieces[start + 1 : end]).split()) for start, end in spans]
-        if table.header and table.is_regular and len(row) == len(table.header):
-            line = "; ".join(labelled_cells(table.header, row))
-        else:
-            line = " | ".join(row)
-        if not table.rows and set(kinds) == {"th"}:
-            table.header = [shorten(cell, MAX_LABEL) for cell in row]
-        table.rows += 1
-        self.pieces[starts[0] :] = [f"| {line}"]
+    def tidy(self) -> None:
+        """Takes out what is not shown, and the menus, footers and banners that can be told from this page alone."""
+        apply_styles(self.root)
+        remove_unseen(self.root)
+        remove_boilerplate(self.root, is_on_web=self._is_on_web)
 
-    def _flush(self) -> None:
-        if self._level:
-            # Site generators end a heading with a link to itself.
-            self.outline.heading(self._level, self.take().removesuffix("¶"))
-        else:
-            self.outline.add(self.take())
-        self._level = 0
-
-
-def _is_boilerplate(tag: str, attributes: dict[str, str | None]) -> bool:
-    return tag in _BOILERPLATE_TAGS or attributes.get("role") in _BOILERPLATE_ROLES
+    def outline(self) -> Outline:
+        return TextWriter(self._context, self.absolute).outline(self.root, self.title)
