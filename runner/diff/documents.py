@@ -5,18 +5,20 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from runner.core.text import count, listing
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
 from runner.knowledge.settings import sources_of
 from runner.knowledge.sources import files_in
 from runner.plugin.changes import Change, quote
-from runner.plugin.snapshot import TrackedFile
+from runner.plugin.snapshot import AgentSnapshot, TrackedFile
 from runner.tools.kinds import TOOL_KINDS
 
 PYTHON_FUNCTION = re.compile(r"(.+\.py) *: *\w+")
 _LABELS = {kind.name: kind.file_label for kind in TOOL_KINDS.values()}
 _MAX_LISTED = 20
+_DOCUMENTS = ("rag", "documents")
 
 
 def files_of(definition: Definition, fetch: Callable[[Path], None]) -> Iterator[TrackedFile]:
@@ -54,3 +56,45 @@ def file_changes(old: Mapping[str, TrackedFile], new: Mapping[str, TrackedFile])
             yield Change("document", f"{verb} {label}: {quote(name)}")
         if len(labelled) > _MAX_LISTED:
             yield Change("document", f"{verb}: {len(labelled) - _MAX_LISTED:,} more files")
+
+
+def site_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
+    """Says which pages of each website it answers from, where that has changed."""
+    before, after = _sites(old), _sites(new)
+    # If nothing but sites has changed, the setting needs no line of its own.
+    is_whole = _other_entries(old) == _other_entries(new)
+    for address in before | after:
+        was, now = before.get(address), after.get(address)
+        if not was:
+            text = f"New website: {quote(address)}, {now}. Whoever can edit that site can change the answers."
+        elif not now:
+            text = f"Removed website: {quote(address)}"
+        elif was != now:
+            text = f"Of the website {quote(address)} it read {was}, and now reads {now}."
+        else:
+            continue
+        yield Change("document", text, (_DOCUMENTS,), is_whole)
+
+
+def _sites(agent: AgentSnapshot | None) -> dict[str, str]:
+    """What is read of each, in words."""
+    sites: dict[str, list[str]] = {}
+    for source in sources_of(agent.definition) if agent else ():
+        if source.site:
+            from runner.knowledge.web.download import without_password
+
+            include, max_pages = source.site
+            which = f" that fit {listing(map(quote, include), 'or')}" if include else ""
+            words = f"up to {count(max_pages, 'page')}{which}"
+            sites.setdefault(without_password(source.location), []).append(words)
+    return {address: listing(parts) for address, parts in sites.items()}
+
+
+def _other_entries(agent: AgentSnapshot | None) -> list[object]:
+    """The entries, without what `_sites` says of them."""
+    entries = agent.settings.get("rag", {}).get("documents", []) if agent else []
+    rest = (
+        {key: one[key] for key in one.keys() - {"site", "include", "maxPages"}} if isinstance(one, dict) else one
+        for one in (entries if isinstance(entries, list) else [entries])
+    )
+    return list(filter(None, rest))

@@ -11,7 +11,16 @@ from runner.definitions.path_suggestions import RELATIVE_PATH_HINT, nearest_path
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.definitions.source import short_path
-from runner.knowledge.settings import GUARD, URL, WILDCARD, document_entries, guard_entry, source_of, sources_of
+from runner.knowledge.settings import (
+    GUARD,
+    LOCATORS,
+    URL,
+    WILDCARD,
+    document_entries,
+    guard_entry,
+    source_of,
+    sources_of,
+)
 from runner.knowledge.sources import files_in
 from runner.models.settings import MissingCredentials, SettingError
 from runner.plugin.feature import CheckContext
@@ -26,9 +35,13 @@ _NO_HOST = re.compile(r"https?://(?:[/?#]|$)", re.IGNORECASE)
 def document_problems(context: CheckContext) -> Iterator[Problem]:
     definition = context.node.definition
     for entry, where in document_entries(definition):
-        is_located = isinstance(entry.value, str) or len(entry.entries.keys() & {"path", "url"}) == 1
+        is_located = isinstance(entry.value, str) or len(entry.entries.keys() & set(LOCATORS)) == 1
         if not is_located and not entry.has_errors:
-            yield Problem(entry.place, "A document has either 'path' or 'url'.")
+            yield Problem(entry.place, "A document has either 'path' or 'url', or 'site' for a whole website.")
+        elif entry.entries.keys() & {"site", "include", "maxPages"}:
+            from runner.knowledge.web.checks import site_problems
+
+            yield from () if entry.has_errors else site_problems(entry)
         elif where and not where.unresolved:
             yield from _source_problems(definition, entry, where)
     yield from _access_problems(definition)

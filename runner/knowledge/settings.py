@@ -7,11 +7,12 @@ from pathlib import Path
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
-from runner.knowledge.sources import DocumentSource
+from runner.knowledge.sources import DocumentSource, SiteLimits
 from runner.safety.guardrails.entries import Entry, entries_of
 
 GUARD = "grounding-guard"
 URL = re.compile(r"https?://", re.IGNORECASE)
+LOCATORS = ("path", "url", "site")
 WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -20,7 +21,8 @@ def document_entries(definition: Definition) -> Iterator[tuple[Setting, Setting 
     if not (listed := definition.written.get("rag", "documents")):
         return
     for one in listed.value if isinstance(listed.value, list) else [listed]:
-        yield one, one if isinstance(one.value, str) else one.entries.get("path", one.entries.get("url"))
+        located = (one.entries[key] for key in LOCATORS if key in one.entries)
+        yield one, one if isinstance(one.value, str) else next(located, None)
 
 
 def source_of(entry: Setting, where: Setting) -> DocumentSource:
@@ -28,7 +30,18 @@ def source_of(entry: Setting, where: Setting) -> DocumentSource:
     named = [part for part in Path(where.value).parts if not WILDCARD.search(part)]
     settings = entry.plain() if entry.entries else {}
     collection = settings.get("collection") or (Path(named[-1]).stem if named else "")
-    return DocumentSource(location, collection, settings.get("loader"))
+    if "site" not in settings:
+        return DocumentSource(location, collection, settings.get("loader"))
+    include = settings.get("include", ())
+    limits = SiteLimits((include,) if isinstance(include, str) else tuple(include))
+    limits = limits._replace(max_pages=settings.get("maxPages", limits.max_pages))
+    return DocumentSource(location, settings.get("collection") or _site_name(location), site=limits)
+
+
+def _site_name(address: str) -> str:
+    """Its last folder, or else its host."""
+    host, *folders = re.split(r"[?#]", address)[0].partition("://")[2].split("/")
+    return next((name for name in reversed(folders) if name and "." not in name), host.rpartition("@")[2])
 
 
 def sources_of(definition: Definition) -> list[DocumentSource]:

@@ -1,20 +1,24 @@
-"""Decide when a document on the web is fetched again, and what the index then keeps of it."""
+"""One document on the web: when it is fetched again, and what the index then keeps of it."""
 
-import hashlib
+import asyncio
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from runner.knowledge.index_entries import Entry, stamp_for, stamp_in
-from runner.knowledge.web.download import DownloadError, fetch
-from runner.knowledge.web.reading import ReadBytes, entry_of
+from runner.formats.documents.content import UnreadableDocument
+from runner.formats.documents.reader import Document
+from runner.knowledge.index_entries import Entry, stamp_for, stamp_in, warning_in
+from runner.knowledge.sources import DocumentSource
+from runner.knowledge.web.background import NO_ANSWER_YET, Paused, until_paused
+from runner.knowledge.web.download import Download, DownloadError, fetch, without_password
+from runner.knowledge.web.reading import ReadBytes, document_of, entry_of, is_intact, stamp_of
+from runner.knowledge.web.resource import FRESH_SECONDS, RETRY_SECONDS, Job, Status, Versions
+from runner.knowledge.web.site_report import fetch_warning
 
-_FRESH_SECONDS = 3600
-_RETRY_SECONDS = 300
 
-
-class Visit(NamedTuple):
+class _LastVisit(NamedTuple):
     """The last attempt to fetch an address.
 
     It is an entry of its own in the index, with no passages: a new process finds it there,
@@ -27,33 +31,74 @@ class Visit(NamedTuple):
     failure: str = ""
 
 
-def visit_key(source: str) -> str:
-    return f"visit to {source}"
+class Address:
+    def __init__(self, document_source: DocumentSource, env: Mapping[str, str]) -> None:
+        self._url, self._loader, self._env = document_source.location, document_source.loader, env
+        self._source = without_password(self._url)
+        self.key = f"visit to {self._source}"
+
+    def _last(self, versions: Versions) -> _LastVisit:
+        return _LastVisit(*json.loads(versions.get(self.key, "[]")))
+
+    def keys(self, versions: Versions) -> set[str]:
+        return {self._source, self.key}
+
+    def status(self, versions: Versions) -> Status:
+        last, has_copy = self._last(versions), self._source in versions
+        is_known = has_copy and last.reader == stamp_for(self._loader)
+        wait = FRESH_SECONDS if is_known else RETRY_SECONDS if last.failure else 0
+        return Status(is_due=not 0 <= time.time() - last.at < wait, is_missing=not has_copy)
+
+    async def refresh(self, job: Job) -> None:
+        last, reader, now = self._last(job.versions), stamp_for(self._loader), time.time()
+        version, entries = job.versions.get(self._source, ""), []
+        conditions = (last.conditions or {}) if is_intact(version) and last.reader == reader else {}
+        try:
+            download = await until_paused(self._fetch(conditions), job.should_pause)
+            if download and not (stamp_of(download) == stamp_in(version) and is_intact(version)):
+                await asyncio.to_thread(_refuse_stand_in, download, has_copy=bool(version))
+                entries.append(await asyncio.to_thread(entry_of, download, self._source, job.read))
+            last = _LastVisit(now, reader, download.conditions if download else conditions)
+        except DownloadError as error:
+            last = last._replace(at=now, failure=str(error))
+        except Paused:
+            last = last._replace(at=now, failure=NO_ANSWER_YET)
+        await job.put([*entries, Entry(self.key, json.dumps(last), [])])
+
+    async def _fetch(self, conditions: dict[str, str]) -> Download | None:
+        download = await fetch(self._url, conditions, self._env)
+        return download and download._replace(loader=self._loader or download.loader)
+
+    def documents(self, versions: Versions) -> Iterator[tuple[str, str]]:
+        yield self._source, " ".join(self.warnings(versions))
+
+    def warnings(self, versions: Versions) -> Iterator[str]:
+        if why := self._last(versions).failure:
+            yield fetch_warning(self._source, why, has_copy=self._source in versions)
+        if warning := warning_in(versions.get(self._source, "")):
+            yield warning
+
+    async def read_now(self, address: str, versions: Versions, read: ReadBytes) -> Document | None:
+        if without_password(address) != self._source:
+            return None
+        try:
+            download = await self._fetch({})
+            assert download
+            await asyncio.to_thread(_refuse_stand_in, download, has_copy=False)
+        except DownloadError as error:
+            raise UnreadableDocument(f"{self._source} could not be fetched ({error}).") from None
+        return await asyncio.to_thread(document_of, download, self._source, read)
 
 
-def last_visit(source: str, versions: Mapping[str, str]) -> Visit:
-    return Visit(*json.loads(versions.get(visit_key(source), "[]")))
+def _refuse_stand_in(download: Download, *, has_copy: bool) -> None:
+    """Raises DownloadError for a page that is shown in place of the document."""
+    if download.loader != "html":
+        return
+    from runner.knowledge.web.page import MAINTENANCE, inspect_page
 
-
-async def revisit(
-    url: str, source: str, loader: str | None, versions: Mapping[str, str], read: ReadBytes, env: Mapping[str, str]
-) -> list[Entry]:
-    """What to put in the index, which is nothing until a visit is due."""
-    last, reader, now = last_visit(source, versions), stamp_for(loader), time.time()
-    is_known = last.reader == reader and source in versions
-    # With no earlier text to fall back on, it is worth trying sooner.
-    wait = _FRESH_SECONDS if is_known else _RETRY_SECONDS if last.failure else 0
-    if 0 <= now - last.at < wait:
-        return []
-    conditions = (last.conditions or {}) if is_known else {}
-    try:
-        download = await fetch(url, conditions, env)
-    except DownloadError as error:
-        return [Entry(visit_key(source), json.dumps(last._replace(at=now, failure=str(error))), [])]
-    entries = []
-    if download:
-        download, conditions = download._replace(loader=loader or download.loader), download.conditions
-        stamp = stamp_for(download.loader, hashlib.sha256(download.data).hexdigest())
-        if stamp != stamp_in(versions.get(source, "")):
-            entries.append(await entry_of(download, source, stamp, read))
-    return [*entries, Entry(visit_key(source), json.dumps(Visit(now, reader, conditions)), [])]
+    with suppress(UnreadableDocument):
+        page = inspect_page(download)
+        if page.needs_javascript or page.needs_login:
+            raise DownloadError("it needs a login" if page.needs_login else "it needs JavaScript to show its text")
+        if has_copy and page.is_maintenance:
+            raise DownloadError(MAINTENANCE)

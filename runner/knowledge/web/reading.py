@@ -1,10 +1,11 @@
 """Turns a download into a document, and into what the index keeps of it."""
 
-import asyncio
+import hashlib
 from collections.abc import Callable
 
+from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.reader import Document
-from runner.knowledge.index_entries import Entry, entry_for
+from runner.knowledge.index_entries import Entry, entry_for, has_pending_pictures, stamp_for
 from runner.knowledge.web.download import Download
 
 # As `read_bytes`: the data, its source, its loader and its charset. It is called on a thread.
@@ -12,8 +13,26 @@ ReadBytes = Callable[[bytes, str, str | None, str | None], Document]
 
 
 def document_of(download: Download, source: str, read: ReadBytes) -> Document:
-    return read(download.data, source, download.loader, download.charset)
+    """Raises UnreadableDocument."""
+    # Relative links count from where a redirect led.
+    name = download.address if download.loader in ("html", "markdown") else source
+    try:
+        document = read(download.data, name, download.loader, download.charset)
+    except UnreadableDocument as error:
+        raise type(error)(str(error).replace(name, source)) from None
+    passages = [passage._replace(source=source) for passage in document.passages]
+    return document._replace(passages=passages, warning=document.warning.replace(name, source))
 
 
-async def entry_of(download: Download, source: str, stamp: str, read: ReadBytes) -> Entry:
-    return await asyncio.to_thread(entry_for, source, stamp, lambda: document_of(download, source, read))
+def stamp_of(download: Download) -> str:
+    return stamp_for(download.loader, hashlib.sha256(download.data).hexdigest())
+
+
+def is_intact(version: str) -> bool:
+    """Whether reading the same bytes again would give the same. A new release, or another try, may read more."""
+    loader = [*version.split(" ", 2), ""][1]
+    return version.startswith(stamp_for(loader)) and not has_pending_pictures(version)
+
+
+def entry_of(download: Download, source: str, read: ReadBytes) -> Entry:
+    return entry_for(source, stamp_of(download), lambda: document_of(download, source, read))
