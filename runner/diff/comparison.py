@@ -10,7 +10,7 @@ from runner.definitions.environment import Environment
 from runner.definitions.files import Files, name_from
 from runner.diff import prompts
 from runner.diff.data_flow import data_flows
-from runner.diff.documents import file_changes
+from runner.diff.documents import file_changes, site_changes
 from runner.diff.models import model_changes
 from runner.diff.report import AgentReport, Report
 from runner.diff.revision import Revision
@@ -142,6 +142,7 @@ class _Pair:
             *(change for identity, change in data_flows(new).items() if identity not in had),
             *safeguard_changes(old, new),
             *file_changes(old.tracked if old else {}, new.tracked),
+            *site_changes(old, new),
             *model_changes(self.baseline, new),
             *prompts.prompt_changes(old, new),
             *self._roster_changes(),

@@ -211,10 +211,10 @@ def test_splitting_loses_no_text(seed):
         ("<details open>\n<summary>To Norway?</summary>\n\n    \n**No.**\n</details>", "To Norway?\n\n**No.**"),
         ("Pay <!-- ask\nlegal -->now.\n\n- Soon<!-- no -->\n\n<!--\n\n# Draft\n\n-->", "Pay now.\n\n- Soon"),
         ("<style>\np {}\n</style>\nHi ![A fern](data:image/png;base64,AAAA)", "Hi ![A fern]()"),
-        ('<a href="https://a.example">Shop</a> <img src="a.png" alt="logo">', "Shop (https://a.example) logo"),
+        ('<a href="https://a.example">Shop</a> <img src="a.png" alt="logo">', "[Shop](https://a.example) logo"),
         ("<del>$20</del> $15<sup>1</sup> on the 1<sup>st</sup>", "~~$20~~ $15^1 on the 1st"),
-        ("| A | B |\n|---|---|\n| one<br>two | 3 |", "| A | B |\n|---|---|\n| one two | 3 |"),
-        ("<table><tr><th>Zone<th>Fee<tr><td>North<td>4</table>", "| Zone | Fee\n| Zone: North; Fee: 4"),
+        ("| A | B |\n|---|---|\n| one<br>two | 3 |", "A | B\n\nA: one two; B: 3"),
+        ("<table><tr><th>Zone<th>Fee<tr><td>North<td>4</table>", "Zone | Fee\n\nZone: North; Fee: 4"),
     ],
 )
 def test_html_inside_markdown_is_read_as_it_is_shown(written, shown):
@@ -251,7 +251,8 @@ def test_every_passage_of_a_long_table_names_its_columns(name):
 
 def test_cells_after_a_merged_one_get_no_wrong_label():
     page = "<table><tr><th>Zone<th>Fee<tr><td rowspan=2>North<td>4<tr><td>9<td>large</table><s>5</s> 10<sup>3</sup>"
-    assert parts("a.html", page) == [("", "| Zone | Fee\n| North | 4\n| 9 | large\n~~5~~ 10^3")]
+    rows = "Zone: North; Fee: 4\n\nZone: North; Fee: 9; large"
+    assert parts("a.html", page) == [("", f"Zone | Fee\n\n{rows}\n\n~~5~~ 10^3")]
 
 
 def test_formatting_that_changes_what_word_says():

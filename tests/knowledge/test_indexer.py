@@ -10,6 +10,7 @@ import pytest
 from runner.core.events import ignore
 from runner.knowledge.indexer import Indexer
 from runner.knowledge.sources import DocumentSource, files_in
+from runner.knowledge.web import background
 from runner.search.index import Index
 from runner.store.sqlite import SqliteDatabase
 from tests.formats.test_documents import pdf
@@ -182,6 +183,8 @@ def test_a_page_is_fetched_once_an_hour_and_outlives_its_site(project, provider,
 
     def refresh_after(seconds):
         later(monkeypatch, seconds)
+        Desk(project, shelf).refresh()
+        background.finish()
         return Desk(project, shelf).refresh(), len(provider.requests)
 
     assert refresh_after(0) == refresh_after(3000) == ([], 2)

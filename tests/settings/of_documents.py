@@ -50,6 +50,17 @@ def passages_of_seats(world, settings):
     return [among(sent(world.provider, name)[0]) for name in "ab"]
 
 
+def passages_of_site(world, settings):
+    furnish(world)
+    links = '<a href="/v1/returns"></a><a href="/v1/delivery"></a>'
+    pages = {"/v1": links, "/v1/returns": RETURNS, "/v1/delivery": DELIVERY}
+    world.other.otherwise = lambda request: Answer(
+        [pages.get(request.path, "").encode()], 200 if request.path in pages else 404, {"content-type": "text/html"}
+    )
+    world.ask(settings, "How many days does delivery take, and to return a plant?")
+    return among(world.provider.last.said[-1][1])
+
+
 def copy_is_kept(world, settings):
     furnish(world)
     assert world.project.run("search", world.agent(settings), "plant", "--json").json
@@ -115,6 +126,14 @@ CHANGES = [
         passages,
         ([RETURNS], [DELIVERY]),
         rag(documents=[{}]),
+    ),
+    *(
+        Change(f"rag.documents.0.{key}", before, after, passages_of_site, (BOTH, fewer), rag(documents=[entry]))
+        for key, before, after, fewer, entry in [
+            ("site", "OTHER_URL", "OTHER_URL/delivery", [DELIVERY], {}),
+            ("include", ABSENT, ["/del*"], [DELIVERY], {"site": "OTHER_URL"}),
+            ("maxPages", ABSENT, 1, [RETURNS], {"site": "OTHER_URL"}),
+        ]
     ),
     Change(
         "rag.documents.0.loader",
