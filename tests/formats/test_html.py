@@ -45,6 +45,7 @@ TABLES = {
         "<tr><th>Zone<th hidden>Cost<th>Fee<tr><td>North<td style='display:none'>1<td>4",
         ["Zone: North; Fee: 4"],
     ),
+    "invisible cell": ("<tr><th>Zone<th>S<th>L<tr><td>North<td style=visibility:hidden>1<td>4", ["Zone: North; L: 4"]),
     "bold header": ("<tr><td><b>Zone</b><td><p><strong>Fee</strong><tr><td>North<td>4", ["Zone: North; Fee: 4"]),
     "table in a cell": (
         "<tr><th>Zone<th>Fee<tr><td>North<td><table><tr><td>S<td>4<tr><td>L<td>9</table>",
@@ -130,6 +131,7 @@ def test_what_a_browser_draws(html, shown):
         "<span style=visibility:hidden>Secret</span>",
         "<style>/* x */ .old, #gone { display: none }</style><p class='a old'>Secret<p id=gone>Secret",
         "<dialog>Secret</dialog><template><p>Secret</template><!-- Secret -->",
+        "<div class=faq><p></p></div><input hidden value=Secret><img hidden alt=Secret>",
         "<form><button></button><div hidden>Secret</div></form>",
     ],
 )
@@ -165,6 +167,14 @@ def test_named_menus_footers_and_banners_go_but_their_namesakes_stay():
     <article><footer>By Ann</footer></article><div class=footer>Pay to account 12</div>"""
     kept = "Soup, 4\nOat cookie\nBuy\nBy Ann"
     assert (text(page, "https://shop.example/"), text(page)) == (kept, f"{kept}\nPay to account 12")
+
+
+def test_an_article_about_cookie_banners_and_a_table_with_a_footer_are_whole():
+    page = """<main><section id=cookie-banner><h2 id=breadcrumbs>Setup</h2>Add a cookie banner.</section></main>
+    <table><tr><th class=header>Item<th>Fee<tr><td class=footer>Total<td>9</table>"""
+    assert parts(page, "https://shop.example/") == [
+        ("Setup", "Add a cookie banner.\n\nItem | Fee\n\nItem: Total; Fee: 9")
+    ]
 
 
 def test_a_page_saved_by_word():

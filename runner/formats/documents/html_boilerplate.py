@@ -2,11 +2,11 @@
 
 import re
 
-from runner.formats.documents.html_tree import BLOCKS, CELLS, Element
+from runner.formats.documents.html_tree import BLOCKS, HEADINGS, Element
 
 _ROLES = {"navigation", "contentinfo", "search", "menubar"}
 # A footer in one of these is part of it: an author, a date, the small print.
-_SELF_CONTAINED = {"article", "blockquote", "figure"}
+_SELF_CONTAINED = {"article", "blockquote", "figure", "section", "li", "details"}
 _MENU = re.compile(
     r"nav(?![a-z])|navbar|navigation|menu|breadcrumb|sidebar|pagination|topbar|masthead|(?<!\S)toc(?!\S)"
 )
@@ -42,16 +42,19 @@ def _remove_within(parent: Element, *, is_on_web: bool, is_in_content: bool, is_
         if element.tag == "a":
             return element.get("href").startswith("#") and element.text().lower().startswith(("skip to", "skip nav"))
         is_marked = element.tag in ("nav", "search") or element.get("role") in _ROLES
-        if is_marked or (element.tag == "footer" and not is_self_contained):
+        is_footer = element.tag == "footer" and (not is_self_contained or COPYRIGHT.search(element.text()))
+        if is_marked or is_footer:
             # An end tag was left out, and the rest of the page is inside.
             return not element.find("main")
-        if element.tag not in BLOCKS and element.tag not in CELLS:
+        # A heading's id is made from its words.
+        if element.tag in HEADINGS or (element.tag not in BLOCKS and element.tag != "td"):
             return False
-        is_around_content = not is_in_content and _is_site_frame(element, is_on_web=is_on_web)
-        is_named = _is_cookie_banner(element) or _is_menu(element) or is_around_content
+        is_around_content = not is_in_content and _is_site_frame(element, is_on_web=is_on_web and element.tag != "td")
+        is_named = _is_cookie_banner(element, is_in_content=is_in_content) or _is_menu(element) or is_around_content
         return is_named and not any(is_main(one) or _is_page_title(one) for one in element.find_all())
 
-    parent.children = [one for one in parent.children if isinstance(one, str) or not is_boilerplate(one)]
+    for child in filter(is_boilerplate, parent.elements()):
+        child.clear()
     for child in parent.elements():
         _remove_within(
             child,
@@ -69,7 +72,7 @@ def _is_page_title(element: Element) -> bool:
 def _is_menu(element: Element) -> bool:
     # A restaurant has a menu as well, which is not made of links.
     if "breadcrumb" in (names := element.names):
-        return len(element.text()) < 300
+        return len(element.text()) < 300 and not element.find("h2", "h3")
     return bool(_MENU.search(names)) and is_mostly_links(element)
 
 
@@ -80,14 +83,14 @@ def _is_site_frame(element: Element, *, is_on_web: bool) -> bool:
     return element.get("role") == "banner" or bool(is_header and is_mostly_links(element, 0.5))
 
 
-def _is_cookie_banner(element: Element) -> bool:
+def _is_cookie_banner(element: Element, *, is_in_content: bool) -> bool:
     names = f"{element.names} {element.get('aria-label').lower()}"
     is_named = _COOKIES.search(names)
     if not (is_named or element.get("role") in ("dialog", "alertdialog")):
         return False
     if "cookie" not in (text := element.text().lower()) or len(text) > _MAX_BANNER_CHARACTERS:
         return False
-    # A baker's cookies have neither.
-    return bool(is_named and _BANNER.search(names)) or any(
+    # A baker's cookies have neither, nor has an article about consent.
+    return bool(is_named and not is_in_content and _BANNER.search(names)) or any(
         _AGREE.search(one.text()) for one in element.find_all("button", "a")
     )

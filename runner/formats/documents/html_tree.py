@@ -61,6 +61,10 @@ class Element:
         """Its id and classes, in lower case."""
         return f"{self.get('id')} {self.get('class')}".lower()
 
+    def clear(self) -> None:
+        """Leaves it empty but in its place, so that no cell of a table moves."""
+        self.children, self.attributes = [], {name: self.get(name) for name in ("colspan", "rowspan")}
+
     def elements(self) -> list["Element"]:
         return [child for child in self.children if isinstance(child, Element)]
 

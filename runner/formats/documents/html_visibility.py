@@ -45,6 +45,9 @@ def _remove_within(parent: Element, targets: set[str], *, has_visible_title: boo
         if isinstance(child, Element):
             if child.tag == "svg" and not child.get("aria-label") and (title := child.find("title")):
                 child.attributes["aria-label"] = title.text()
+            if child.tag == "script" and child.get("type").startswith("math/tex"):
+                # MathJax draws it.
+                child.tag = "span"
             if _is_not_text(child):
                 continue
             # Some pages are hidden whole until a script has run.
@@ -52,8 +55,10 @@ def _remove_within(parent: Element, targets: set[str], *, has_visible_title: boo
                 _unfolds(child, parent, before, targets) or (not has_visible_title and child.find("h1", "main"))
             )
             before = None if is_left_out else child
-            if is_left_out:
+            if is_left_out and ("hidden" in child.attributes or child.css("display") == "none"):
                 continue
+            if is_left_out:
+                child.clear()
             _remove_within(child, targets, has_visible_title=has_visible_title)
         kept.append(child)
     parent.children = kept
@@ -88,7 +93,8 @@ def _unfolds(element: Element, parent: Element, before: Element | None, targets:
         one.attributes.keys() & {"onclick", "aria-expanded"} or one.tag == "summary" or _is_plain_button(one, parent)
         for one in (before, *before.elements()[:3])
     )
-    is_item_title = before.tag != element.tag or before.names != element.names
+    is_title = 0 < len(text := before.text()) < 200 and not text.endswith(".")
+    is_item_title = is_title and (before.tag, before.names) != (element.tag, element.names)
     return is_question or is_control or bool(is_item_title and _FOLDING.search(f"{parent.names} {before.names}"))
 
 
