@@ -4,7 +4,7 @@ from runner.formats.documents.content import UnreadableDocument
 from tests.support.open_xml import paragraphs, read, sections, zipped
 
 _NAMES = {name: name for name in ("office", "text", "table", "style", "form", "chart")}
-_NAMES |= {"draw": "drawing", "svg": "svg-compatible", "fo": "xsl-fo-compatible"}
+_NAMES |= {"draw": "drawing", "svg": "svg-compatible", "number": "datastyle"}
 NAMESPACES = " ".join(f'xmlns:{key}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"' for key, one in _NAMES.items())
 
 
@@ -80,10 +80,13 @@ def test_forms_frames_and_charts():
     body += p(f"<draw:frame><draw:text-box>{p('Closed in May')}</draw:text-box></draw:frame>Hours")
     body += p('<draw:frame><draw:image xlink:href="gone.png"/><svg:desc>A fern</svg:desc></draw:frame>')
     body += p('<draw:frame><draw:object xlink:href="./Object 1"/><draw:image xlink:href="copy"/></draw:frame>')
-    values = f"<table:table>{row(cell(''), cell('Ivy'))}{row(cell('May'), cell('4'))}</table:table>"
-    chart = content(f"<chart:chart><chart:title>{p('Sales')}</chart:title>{values}</chart:chart>", kind="chart")
+    values = f"<table:table>{row(cell(''), cell('Ivy'))}{row(cell('May'), cell('0.15'))}</table:table>"
+    values += '<chart:series chart:style-name="S" chart:values-cell-range-address="local-table.$B$2:.$B$2"/>'
+    styles = '<style:style style:name="S" style:data-style-name="N"/><number:percentage-style style:name="N">'
+    styles += '<number:number number:decimal-places="0"/><number:text>%</number:text></number:percentage-style>'
+    chart = content(f"<chart:chart><chart:title>{p('Sales')}</chart:title>{values}</chart:chart>", styles, "chart")
     assert shown(body, files={"Object 1/content.xml": chart}) == [
-        "☒ Insured", "Hours", "Closed in May", "[Picture: A fern]", "[Chart: Sales]", "May; Ivy: 4",
+        "☒ Insured", "Hours", "Closed in May", "[Picture: A fern]", "[Chart: Sales]", "May; Ivy: 15%",
     ]  # fmt: skip
 
 

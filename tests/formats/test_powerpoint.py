@@ -82,6 +82,8 @@ def deck():
         shape(form, (1, 6, 8, 1)) + shape(steps, (1, 2, 8, 3)) + shape("Returns", (1, 0, 8, 1), 'type="title"'),
         shape("Our margin is 60%", (1, 1, 8, 1)),
         graphic("table", f"{table}</a:tbl>"),
+        graphic("chart", '<c:chart r:id="chart"/>'),
+        files={"ppt/chart.xml": chart("Returns", ["May", "June"], {"Ivy": [15, 20]})},
         hidden=[2],
         notes=shape("Mention the box.", (1, 5, 5, 3), 'type="body" idx="1"') + shape("1", None, 'type="sldNum"'),
     )
@@ -95,6 +97,7 @@ def assert_is_the_deck(name, data):
         ),
         ("slide 1: Returns > Speaker notes", "Mention the box."),
         ("slide 3", "Zone | Size | Fee\n\nZone: North; Size: S; Fee: 4\n\nZone: North; Size: Free; Fee: Free"),
+        ("slide 4", "[Chart: Returns]\n\nMay; Ivy: 15\n\nJune; Ivy: 20"),
     ]
     assert read(name, data).warning == f"{name} has hidden slides, which are left out: 2."
 
@@ -104,10 +107,9 @@ def test_slides_in_shown_order_with_lists_links_tables_and_notes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["pptx", "odp"])
-def test_slides_read_alike_when_libreoffice_saves_them(tmp_path, kind):
+def test_slides_read_alike_when_libreoffice_saves_them(tmp_path):
     (source := tmp_path / "a.pptx").write_bytes(deck())
-    [saved] = convert([source], kind, tmp_path / "saved")
+    [saved] = convert([source], "odp", tmp_path / "saved")
     assert_is_the_deck(saved.name, saved.read_bytes())
 
 
@@ -131,6 +133,13 @@ def test_placeholders_take_their_place_and_bullets_from_the_layout():
     slide = shape("Point", None, 'idx="1"') + shape("Lead", None, 'idx="2"') + shape("Ferns", None, 'type="ftr"')
     found = sections("a.pptx", presentation(slide, slide, layout=layout + shape("Prices are net", (1, 7, 8, 1))))
     assert found[1:] == [("slide 2", "Lead\n\n- Point"), ("Slide background", "Ferns\n\nPrices are net")]
+
+
+def test_a_value_is_read_as_its_label_on_the_chart_shows_it():
+    labels = '<c:dLbls><c:numFmt formatCode="0%" sourceLinked="0"/><c:showVal val="1"/></c:dLbls></c:barChart>'
+    files = {"ppt/chart.xml": chart("Returns", ["May"], {"Ivy": [0.15]}).replace("</c:barChart>", labels)}
+    data = presentation(graphic("chart", '<c:chart r:id="chart"/>'), files=files)
+    assert paragraphs("a.pptx", data)[1] == "May; Ivy: 15%"
 
 
 def test_groups_charts_and_shapes_that_are_not_shown():

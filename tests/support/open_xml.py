@@ -171,13 +171,16 @@ def math(name, *contents, **parts):
 
 def chart(title, categories, series, code="General"):
     def points(values):
-        return "".join(f'<c:pt idx="{at}"><c:v>{one}</c:v></c:pt>' for at, one in enumerate(values) if one is not None)
+        count = f'<c:ptCount val="{len(values)}"/>'
+        return count + "".join(
+            f'<c:pt idx="{at}"><c:v>{one}</c:v></c:pt>' for at, one in enumerate(values) if one is not None
+        )
 
     plotted = "".join(
-        f"<c:ser><c:tx><c:strRef><c:strCache>{points([name])}</c:strCache></c:strRef></c:tx>"
-        f"<c:cat><c:strRef><c:strCache>{points(categories)}</c:strCache></c:strRef></c:cat>"
-        f"<c:val><c:numRef><c:numCache><c:formatCode>{code}</c:formatCode>{points(values)}</c:numCache></c:numRef>"
-        "</c:val></c:ser>"
+        f"<c:ser><c:tx><c:strRef><c:f>A1</c:f><c:strCache>{points([name])}</c:strCache></c:strRef></c:tx>"
+        f"<c:cat><c:strRef><c:f>A2</c:f><c:strCache>{points(categories)}</c:strCache></c:strRef></c:cat>"
+        f"<c:val><c:numRef><c:f>B2</c:f><c:numCache><c:formatCode>{code}</c:formatCode>{points(values)}"
+        "</c:numCache></c:numRef></c:val></c:ser>"
         for name, values in series.items()
     )
     heading = f"<c:title><c:tx><c:rich><a:p><a:r><a:t>{title}</a:t></a:r></a:p></c:rich></c:tx></c:title>"

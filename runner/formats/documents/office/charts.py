@@ -6,7 +6,7 @@ from runner.formats.documents.office.blocks import Block, Paragraph, Table, inli
 from runner.formats.documents.office.context import Caveat
 from runner.formats.documents.office.drawing_text import text_blocks
 from runner.formats.documents.office.package import Part
-from runner.formats.documents.office.xml_tree import find, integer, is_on
+from runner.formats.documents.office.xml_tree import find, integer, is_on, is_true, value
 from runner.formats.tables.number_format import NumberFormat
 
 
@@ -17,10 +17,11 @@ def chart_blocks(part: Part) -> list[Block]:
         for title in part.root.iter("c:title")
     ]
     rows: dict[tuple[int, str], list[tuple[str, str]]] = {}
-    for series in part.root.iter("c:ser"):
+    for plot, series in ((parent, one) for parent in part.root.iter() for one in parent.findall("c:ser")):
+        code = _label_code(series) or _label_code(plot)
         name = " ".join(one.text or "" for text in series.findall("c:tx") for one in text.iter("c:v"))
         labels = _points(series.find("c:cat"), is_1904) or _points(series.find("c:xVal"), is_1904)
-        values = _points(series.find("c:val"), is_1904) or _points(series.find("c:yVal"), is_1904)
+        values = _points(series.find("c:val"), is_1904, code) or _points(series.find("c:yVal"), is_1904, code)
         sizes = _points(series.find("c:bubbleSize"), is_1904)
         for at, text in values.items():
             shown = f"{text} (size {sizes[at]})" if at in sizes else text
@@ -41,16 +42,24 @@ def data_blocks(titles: list[str], rows: list[tuple[str, list[tuple[str, str]]]]
     return [Paragraph(f"[Chart: {title}]" if title else "[Chart]"), *([Table("\n\n".join(lines))] if lines else [])]
 
 
-def _points(source: Element | None, is_1904: bool) -> dict[int, str]:
+def _label_code(owner: Element) -> str | None:
+    """The format of the values that are written on the chart, if it is not that of its sheet."""
+    labels = owner.find("c:dLbls")
+    is_value = is_on(find(labels, "c:showVal")) and not is_on(find(labels, "c:showPercent"))
+    is_own = is_value and not is_true(value(labels, "c:numFmt", "sourceLinked"))
+    return value(labels, "c:numFmt", "formatCode") if is_own else None
+
+
+def _points(source: Element | None, is_1904: bool, code: str | None = None) -> dict[int, str]:
     """The values that were saved from the chart's sheet, by their places."""
     if source is None:
         return {}
-    code = next((one.text or "" for one in source.iter("c:formatCode")), None)
+    code = code or next((one.text or "" for one in source.iter("c:formatCode")), None)
     if code is None and (find(source, "c:numRef") is not None or find(source, "c:numLit") is not None):
         code = "General"
     levels = [
         {
-            integer(point.get("idx")): _shown(point.findtext("c:v") or "", point.get("formatCode", code), is_1904)
+            integer(point.get("idx")): shown_value(point.findtext("c:v") or "", point.get("formatCode", code), is_1904)
             for point in level.iter("c:pt")
         }
         for level in list(source.iter("c:lvl"))[:9] or [source]
@@ -63,7 +72,7 @@ def _points(source: Element | None, is_1904: bool) -> dict[int, str]:
     return points
 
 
-def _shown(text: str, code: str | None, is_1904: bool) -> str:
+def shown_value(text: str, code: str | None, is_1904: bool) -> str:
     """`code` is None for a text."""
     try:
         return text if code is None else NumberFormat(code or "General", is_1904).number(float(text))
