@@ -36,7 +36,8 @@ def local_picture_reader(advice: str = "", limit: int = 2000) -> PictureReader:
 class DocumentPictures:
     def __init__(self, source: str, reader: PictureReader) -> None:
         self._source, self._reader = source, reader
-        self._seen: set[bytes] = set()
+        # By each picture's hash, whether it gave any text.
+        self._seen: dict[bytes, bool] = {}
         self._stopped = "" if reader.read else reader.advice
         # By the reason: the scans, and the illustrations.
         self._unread: dict[str, list[str]] = {}
@@ -52,11 +53,12 @@ class DocumentPictures:
         elif self._reader.read and not reason:
             try:
                 image = _loaded(picture)
+                text = ""
                 # A logo is on every page.
-                if (key := hashlib.sha256(image).digest()) in self._seen:
-                    return ""
-                self._seen.add(key)
-                if (text := self._reader.read(image)).strip() or not picture.is_scan:
+                if (key := hashlib.sha256(image).digest()) not in self._seen:
+                    self._seen[key] = False
+                    self._seen[key] = bool((text := self._reader.read(image)).strip())
+                if self._seen[key] or not picture.is_scan:
                     return text
                 reason = "No text could be made out."
             except UnreadableDocument as error:
