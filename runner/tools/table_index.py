@@ -23,6 +23,7 @@ _NUMBERS = (
 _EXPONENT = re.compile(r"[-+]?\d(\.\d+)?e[-+]\d\d?")
 
 _SHOWN_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _MOMENT = re.compile(r"^\d{4}-\d\d-\d\d\b|\d:\d\d")
 _DAY_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 
@@ -57,6 +58,8 @@ def _loose_forms(cell: str | None) -> set[str]:
             forms.append("-" * (cell.value < 0) + numbers[0].replace(",", ""))
     elif isinstance(cell, Cell) and ":" not in cell and _DAY_AND_TIME.fullmatch(forms[1]):
         forms.append(forms[1][:10])
+    elif not isinstance(cell, Cell) and _THOUSANDS.fullmatch(forms[0]):
+        forms.append(forms[0].replace(",", ""))
     return set(map(_loose, forms))
 
 

@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
+from itertools import chain, repeat
 from pathlib import Path
 
 from runner.core.messages import Json
@@ -50,8 +51,10 @@ class Table:
             yield from ((cells, None) for cells in _json_lines(self._path))
             return
         for line in each_record(self._path, self._sheet, self._expected, warn):
-            named = ((line.header.column(at), cell) for at, cell in enumerate(line.header.values(line.row)))
-            yield {column.name: cell for column, cell in named if column.is_named or cell}, line
+            cells, columns = line.header.values(line.row), line.header.columns
+            columns = columns + [line.header.column(at) for at in range(len(columns), len(cells))]
+            named = zip(columns, chain(cells, repeat("")), strict=False)
+            yield {column.name: cell for column, cell in named if cell or column.is_named}, line
 
     def _input(self, cells: Json) -> Json:
         """The cells as the model gets them, with the plain value of each that is formatted."""

@@ -4,14 +4,17 @@ import datetime
 import io
 import zipfile
 
+import PIL.Image
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.drawing.image import Image
 from openpyxl.styles import Font
 from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.worksheet.table import Table
 
-from runner.formats.documents.content import UnreadableDocument
+from runner.formats.documents.content import Picture, RawDocument, UnreadableDocument
+from runner.formats.documents.spreadsheet import read
 from tests.support.office import convert
 from tests.support.workbooks import document, rewritten, saved, texts, workbook
 
@@ -69,6 +72,11 @@ def test_other_ways_of_storing_a_date(setting):
     assert texts(book) == ["Item: Ivy; Day: 1 May 2026 14:05"]
 
 
+def square(side):
+    PIL.Image.new("RGB", (side, side)).save(file := io.BytesIO(), "PNG")
+    return Image(file)
+
+
 def dressed():
     """A workbook with something of everything that changes what is seen."""
     price = CellRichText(
@@ -122,8 +130,12 @@ def test_strict_open_xml():
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["xls", "ods"])
 def test_the_same_in_other_kinds_of_workbook(tmp_path, kind):
-    dressed().save(source := tmp_path / "a.xlsx")
-    check_dressed(convert([source], kind, tmp_path)[0].read_bytes(), f"a.{kind}")
+    (book := dressed()).active.add_image(square(400), "G1")
+    book.save(source := tmp_path / "a.xlsx")
+    check_dressed(data := convert([source], kind, tmp_path)[0].read_bytes(), f"a.{kind}")
+    content = read(RawDocument(data, "a"))
+    has_picture = any(isinstance(part, Picture) for part in content.sections)
+    assert has_picture if kind == "ods" else "pictures, which are not read" in content.warning
 
 
 @pytest.mark.parametrize("how", ["buttons", "table", "group"])
@@ -194,6 +206,14 @@ def test_an_ods_file_that_leaves_the_formatting_to_its_reader():
         box + ods_row(ods_cell("Plant"), ods_cell("Off"), ods_cell("Day")) + ods_row(ods_cell("Ivy"), rate, day) + empty
     )
     assert texts(ods(rows, styles), "a.ods") == ["Plant: Ivy; Off: 15.0%; Day: 2026-05-01", "Closed in May"]
+
+
+def test_a_picture_on_a_sheet_is_handed_on_unless_it_is_a_logo():
+    book = workbook(["Plant"], ["Ivy"])
+    for side in (400, 40):
+        book.active.add_image(square(side), "D1")
+    pictures = [part for part in read(RawDocument(saved(book), "a.xlsx")).sections if isinstance(part, Picture)]
+    assert [PIL.Image.open(io.BytesIO(picture.load())).size for picture in pictures] == [(400, 400)]
 
 
 def test_exports_that_are_only_named_xls():

@@ -53,6 +53,7 @@ def test_a_title_and_a_date_are_not_the_header(tmp_path, title, table):
         ([[None, "Price", None], ["Zone", "Adult", "Child"]], ["B1:C1"], "Zone|Price / Adult|Price / Child"),
         ([[None, "Price", None], ["Zone", "Adult", "Child"]], [], "Zone|Price / Adult|Price / Child"),
         ([["Zone", "Price", "Price"], [None, "Adult", "Child"]], [], "Zone|Price / Adult|Price / Child"),
+        ([["Zone", "Load", "Fee"], ["-", "kg", "(net)"]], [], "Zone|Load / kg|Fee / (net)"),
         ([["Zone", "Size", None], [None, 38, 40]], ["A1:A2", "B1:C1"], "Zone|Size / 38|Size / 40"),
         (
             [[None, 2025, None, 2026, None], ["Zone", "Q1", "Q2", "Q1", "Q2"]],
@@ -95,6 +96,8 @@ def test_a_header_of_several_rows(tmp_path, title, header, merged, names):
             "Zone: B; Adult: Free; Child: Free",
         ),
         ([["Plant", None, "Price"], ["Ivy", None, 4]], ["A1:B1", "A2:B2"], "Plant: Ivy; Price: 4"),
+        ([["How to send it back"], ["Keep the box."]], [], "Keep the box."),
+        ([["Price list", "Draft"], [], ["Plant", "Price"], ["Ivy", 4]], [], "Plant: Ivy; Price: 4"),
         ([["Phone", "0113 496 0000"], ["Town", "Leeds"]], [], "Town | Leeds"),
         (
             [["Plant", "Price"], ["Ivy", 4], [], ["Total", 4], [], ["All prices include VAT"]],
@@ -103,7 +106,7 @@ def test_a_header_of_several_rows(tmp_path, title, header, merged, names):
         ),
     ],
 )
-def test_what_only_looks_like_a_title_or_a_second_header(rows, merged, last):
+def test_layouts_that_are_easily_mistaken(rows, merged, last):
     assert texts(workbook(*rows, merged=merged))[-1] == last
 
 

@@ -41,7 +41,7 @@ def test_an_exact_match_is_preferred(project, asked, found):
 
 
 @pytest.mark.parametrize(
-    ("cell", "number"), [("49,90", 49.9), ("1\xa0200", 1200), ("1.200,50", 1200.5), ("4.99E+01", 49.9)]
+    ("cell", "number"), [("49,90", 49.9), ("1\xa0200", 1200), ("1,200", 1200), ("1.200,50", 1200.5), ("4.99E+01", 49.9)]
 )
 def test_numbers_match_by_value_and_come_back_as_written(project, cell, number):
     path = agent(project, parameters="{total: {type: number}}", content=f"Name;Total\nAda;{cell}\nBen;4,99\n")

@@ -65,6 +65,8 @@ def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
         warnings.append(
             f"{name} has hidden parts, which are left out: {listing(left_out)}. Unhide them to have them read."
         )
+    if any(sheet.grid.has_unread_drawings for sheet in found):
+        warnings.append(f"{name} has text boxes or pictures, which are not read in an .xls file. Save it as .xlsx.")
     if folded:
         warnings.append(f"{name} has rows that a filter or a group may be hiding, which are read: {some(folded)}.")
     return found, [*warnings, unsaved_formulas(name, unsaved)]
@@ -113,8 +115,10 @@ def _sections(lines: list[Line], within: list[str], is_alone: bool) -> Iterator[
 
 
 def _has_names(header: Header) -> bool:
-    """Two columns are as often a list of labels and values, which has no header."""
+    """Two columns are as often a list of labels and values, and one a page of text. Neither has a header."""
     cells = list(header.main.filled().values())
+    if len(cells) == 1 and len(header.rows) == 1:
+        return len(cells[0].split()) < 3
     if len(cells) != 2 or len(header.rows) > 1 or header.main.is_bold or header.main.starts_table:
         return True
     return kind_of(cells[1]) in ("text", "year") and not cells[0].endswith(":")

@@ -30,6 +30,9 @@ _NEVER_A_NAME = re.compile(_NO_VALUE, re.IGNORECASE)
 _STAND_IN = re.compile(
     rf"{_NO_VALUE}|\W*|none|free|unknown|pending|varies|included|cancell?ed|closed|(sub|grand )?total:?", re.IGNORECASE
 )
+_UNIT = re.compile(
+    r"-|[(\[][^\d()\[\]]{1,15}[)\]]|[%£$€¥]|°[CF]|[kmµ]?g|[kcm]?m[²³]?|m?l|lbs?|oz|pcs|min|hours|days|kWh?|EUR|USD|GBP|CHF"
+)
 
 
 def kind_of(cell: str) -> Kind:
@@ -57,6 +60,14 @@ def is_dated(row: Row) -> bool:
 def usual_kind(column: int, rows: Sequence[Row]) -> Kind | None:
     kinds = Counter(kind_of(cell) for row in rows if (cell := row.at(column)) and not _STAND_IN.fullmatch(cell))
     return kinds.most_common(1)[0][0] if kinds else None
+
+
+def gives_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it has only such things as "kg" and "(net)", with numbers under them."""
+    cells = row.filled()
+    units = [column for column, cell in cells.items() if cell != "-"]
+    is_measured = all(usual_kind(column, below) in ("value", "year", "date") for column in units)
+    return all(map(_UNIT.fullmatch, cells.values())) and bool(units) and is_measured
 
 
 def could_be_header(row: Row, below: Sequence[Row]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from runner.core.text import squash
-from runner.formats.tables.rows import Row, span_of
+from runner.formats.tables.rows import Cell, Row, span_of
 
 
 class Column(NamedTuple):
@@ -40,6 +40,7 @@ class Header:
             name = " / ".join(parts) or f"Column {at + 1}"
             self.columns.append(Column(name, parts, tuple(filter(None, aliases)), is_extension, at in hidden))
         self._number_repeats()
+        self.width = sum(column.is_named for column in self.columns)
 
     def _number_repeats(self) -> None:
         taken, times = {column.name for column in self.columns}, Counter[str]()
@@ -59,9 +60,9 @@ class Header:
         return wanted <= {squash(name) for column in self.columns for name in (column.name, *column.aliases)}
 
     def values(self, row: Row) -> list[str]:
-        """A cell for each column. A merged one counts under each heading that it reaches, and a note only once."""
-        cells = row.cells + [""] * (len(self.columns) - len(row.cells))
-        if any(map(span_of, cells)):
+        """The row's cells. A merged one counts under each heading that it reaches, and a note only once."""
+        cells = list(row.cells)
+        if Cell in map(type, cells) and any(map(span_of, cells)):
             is_note = len(row.filled()) == 1
             for at in range(len(row.cells)):
                 if row.continues(at) and (is_note or not self.column(at).is_named):
@@ -90,7 +91,7 @@ def _tidy(cell: str) -> str:
 
 def _headings(row: Row, lower: Sequence[Row], upper: Sequence[Row]) -> dict[int, str]:
     """By column. Without merged cells, a heading reaches over the names under the empty cells to its right."""
-    headings = {at: _tidy(cell) for at, cell in enumerate(row.cells) if cell}
+    headings = {at: _tidy(cell) for at, cell in enumerate(row.cells) if cell and not (upper and cell == "-")}
     if lower and not any(map(span_of, row.cells)):
         for at in range(1, len(lower[0].cells)):
             if at - 1 in headings and lower[0].at(at) and lower[0].at(at - 1) and not any(one.own(at) for one in upper):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from runner.formats.tables.cell_kinds import could_be_header, is_dated, kind_of, stands_out, usual_kind
+from runner.formats.tables.cell_kinds import could_be_header, gives_units, is_dated, kind_of, stands_out, usual_kind
 from runner.formats.tables.rows import Row, names_all, span_of
 
 # How many rows under a header are looked at, to see what its columns hold.
@@ -80,7 +80,7 @@ def _is_under_title(above: Sequence[Row], row: Row, below: Sequence[Row], usual:
         if len(cells) == 1 or sum(map(bool, other.cells)) < len(columns):
             return is_clear or (is_new and (len(cells) < usual or len(cells) == 1 or is_dated(other)))
         has_date = any(kind_of(cell) == "date" != usual_kind(column, below) for column, cell in cells.items())
-        return is_dated(other) and (is_clear or has_date)
+        return (is_dated(other) and (is_clear or has_date)) or (row.after_gap and stands_out(row, below))
 
     return all(map(is_title, above))
 
@@ -97,6 +97,8 @@ def _divides(rows: Sequence[Row], at: int, is_header: bool = False) -> bool:
     upper, lower, below = rows[at - 1], rows[at], sample(rows, at + 1)
     if lower.after_gap or (upper.starts_table and not any(map(span_of, upper.cells))):
         return False
+    if not is_header and gives_units(lower, below):
+        return True
     names = {column: cell for column in lower.filled() if (cell := lower.own(column))}
     if any(span and span.top < lower.number for span in map(span_of, lower.cells)):
         return True

@@ -54,12 +54,12 @@ def lines_of(rows: Iterable[Row], wanted: set[str], hidden_columns: Collection[i
 def _is_lone(row: Row) -> bool:
     cells = filter(None, row.cells)
     first = next(cells, None)
-    return all(cell is first for cell in cells) and len(row.filled()) == 1
+    return next(cells, first) is first and len(row.filled()) == 1
 
 
 def _is_note(row: Row, ahead: Iterable[Row], header: Header, is_after_note: bool) -> bool:
     """Whether it is a remark or a subheading, as opposed to a record that has only one of its values."""
-    if not _is_lone(row) or sum(column.is_named for column in header.columns) < 2:
+    if header.width < 2 or not _is_lone(row):
         return False
     ((column, text),) = row.filled().items()
     if row.continues(column + 1) and header.column(column + 1).is_named:

@@ -30,8 +30,9 @@ class NumberFormat(NamedTuple):
             text = format_date(value if is_signed else abs(value), section, self.is_1904) or general(value)
         else:
             text = _pattern(section).show(abs(value))
-            is_zero = any(map(section.has, DIGITS)) and text == _pattern(section).show(0)
-            text = f"-{text.lstrip()}" if value < 0 and is_signed and text.strip() and not is_zero else text
+            if value < 0 and is_signed and text.strip():
+                is_zero = any(map(section.has, DIGITS)) and text == _pattern(section).show(0)
+                text = text if is_zero else f"-{text.lstrip()}"
         return " ".join(text.split())
 
     def text(self, value: str) -> str:
@@ -85,7 +86,7 @@ class _Pattern(NamedTuple):
     """A section for numbers, taken apart."""
 
     whole: _Tokens
-    # From the decimal point or the numerator on.
+    # From the decimal point on, or what follows a fraction.
     decimals: _Tokens
     exponent: _Tokens
     numerator: _Tokens
@@ -93,26 +94,29 @@ class _Pattern(NamedTuple):
     # The power of ten by which % and trailing commas scale the number.
     scale: int
     is_grouped: bool
+    # How many places for digits there are in `whole` and in `decimals`.
+    before: int
+    after: int
 
     def show(self, value: float) -> str:
         number = _decimal(value).scaleb(self.scale, _ROUNDING)
         if self.denominator:
             return self._fraction(number)
-        if not (_count(self.whole) or _count(self.decimals)):
+        if not (self.before or self.after):
             shown = general(float(number) if self.scale else value)
             return "".join(shown if one.code == "general" else one.text for one in (*self.whole, *self.decimals))
         if not self.exponent:
             return self._fixed(number)
-        step = max(_count(self.whole), 1)
-        power = (number.adjusted() // step * step + (not _count(self.whole))) if number else 0
-        if _rounded(number.scaleb(-power), _count(self.decimals)) >= 10 ** _count(self.whole):
+        step = max(self.before, 1)
+        power = (number.adjusted() // step * step + (not self.before)) if number else 0
+        if _rounded(number.scaleb(-power), self.after) >= 10**self.before:
             power += step
         letter, sign = self.exponent[0].text[0], self.exponent[0].text[1]
         sign = "-" if power < 0 else sign.strip("-")
         return f"{self._fixed(number.scaleb(-power))}{letter}{sign}{_integer(self.exponent[1:], str(abs(power)))}"
 
     def _fixed(self, number: Decimal) -> str:
-        whole, _, digits = f"{_rounded(number, _count(self.decimals)):f}".partition(".")
+        whole, _, digits = f"{_rounded(number, self.after):f}".partition(".")
         left, pieces = list(digits.rstrip("0"))[::-1], []
         for token in self.decimals[1:]:
             pieces.append((left.pop() if left else token.code.strip("#?")) if token.code in DIGITS else token.text)
@@ -120,7 +124,7 @@ class _Pattern(NamedTuple):
         return _integer(self.whole, whole.lstrip("0"), self.is_grouped) + point + "".join(pieces)
 
     def _fraction(self, number: Decimal) -> str:
-        has_whole = bool(_count(self.whole))
+        has_whole = bool(self.before)
         whole, part = divmod(number, 1) if has_whole and number < 10**20 else (0, number)
         written = "".join(token.text for token in self.denominator).strip()
         if written.isdecimal() and int(written):
@@ -130,11 +134,11 @@ class _Pattern(NamedTuple):
             above, below = Fraction(part).limit_denominator(10 ** len(written) - 1).as_integer_ratio()
         if has_whole and above == below:
             whole, above = whole + 1, 0
-        after = "".join(token.text for token in self.decimals)
+        ending = "".join(token.text for token in self.decimals)
         if has_whole and not above:
-            return _integer(self.whole, str(whole), self.is_grouped).rstrip(" -") + after
-        before = _integer(self.whole, str(whole or ""), self.is_grouped)
-        return f"{before}{_integer(self.numerator, str(above))}/{below}{after}"
+            return _integer(self.whole, str(whole), self.is_grouped).rstrip(" -") + ending
+        start = _integer(self.whole, str(whole or ""), self.is_grouped)
+        return f"{start}{_integer(self.numerator, str(above))}/{below}{ending}"
 
 
 @lru_cache(maxsize=1024)
@@ -156,12 +160,12 @@ def _pattern(section: Section) -> _Pattern:
     while end < len(codes) and (codes[end] in DIGITS or codes[end].isdecimal()):
         end += 1
     if start < slash < end - 1 and codes.count("/") == 1:
-        return _Pattern(
-            tokens[:start], tokens[end:], (), tokens[start:slash], tokens[slash + 1 : end], scale, is_grouped
-        )
+        whole, fraction = tokens[:start], (tokens[start:slash], tokens[slash + 1 : end])
+        return _Pattern(whole, tokens[end:], (), *fraction, scale, is_grouped, _count(whole), 0)
     power = next((at for at, code in enumerate(codes) if code in ("e+", "e-")), len(codes))
     point = codes.index(".") if "." in codes[:power] else power
-    return _Pattern(tokens[:point], tokens[point:power], tokens[power:], (), (), scale, is_grouped)
+    whole, decimals = tokens[:point], tokens[point:power]
+    return _Pattern(whole, decimals, tokens[power:], (), (), scale, is_grouped, _count(whole), _count(decimals))
 
 
 def _count(tokens: _Tokens) -> int:

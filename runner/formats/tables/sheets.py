@@ -30,7 +30,9 @@ class Grid:
     unsaved: dict[str, None] = field(default_factory=dict)
     # What floats over the cells: the text of each box, and a function that gives the bytes of each picture.
     drawings: Callable[[], Iterable[str | Callable[[], bytes]]] = list
-    # Says what was guessed at or passed over, if anything was.
+    # Whether the file has text boxes or pictures that its reader cannot give.
+    has_unread_drawings: bool = False
+    # Says what was guessed at, if anything was.
     warning: str = ""
     # In a CSV file, a row that is longer than the header has a separator within a value.
     is_delimited: bool = False

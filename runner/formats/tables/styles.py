@@ -1,6 +1,7 @@
 """From a stored value and its style to what the cell shows, for every kind of workbook."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -33,13 +34,15 @@ class Style(NamedTuple):
 Run = tuple[str, Font | None]
 
 
+# Columns repeat their dates and prices.
+@lru_cache(maxsize=4096, typed=True)
 def number_cell(value: float, style: Style) -> str:
-    if style.number_format.code == "General" and not style.font.is_struck:
-        shown = general(value)
-        if isinstance(value, int) or 1e-4 <= abs(value) < 1e15:
-            return shown
-    else:
-        shown = marked([(style.number_format.number(value), style.font._replace(name="", is_raised=False))], style.font)
+    is_general = style.number_format.code == "General"
+    shown = general(value) if is_general else style.number_format.number(value)
+    if style.font.is_struck and shown:
+        shown = f"~~{shown}~~"
+    elif is_general and (isinstance(value, int) or 1e-4 <= abs(value) < 1e15):
+        return shown
     return Cell(shown, value, style.number_format)
 
 
@@ -47,7 +50,9 @@ def text_cell(runs: list[Run], style: Style, stored: str | None = None) -> str:
     text = runs[0][0] if len(runs) == 1 else "".join(text for text, _ in runs)
     if not text.strip():
         return ""
-    shown = marked(runs, style.font)
+    font = runs[0][1] or style.font
+    is_plain = len(runs) == 1 and not (font.is_struck or font.is_raised or font.name.lower() in _SIGNS)
+    shown = text if is_plain else marked(runs, style.font)
     if style.number_format.code != "General":
         shown = style.number_format.text(shown)
     return text.strip() if shown == text == (stored or text) else Cell(shown, (stored or text).strip())

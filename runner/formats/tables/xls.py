@@ -1,6 +1,7 @@
 """Reads the workbooks of Excel 97 to 2003 (.xls)."""
 
 import io
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import pairwise
@@ -15,6 +16,8 @@ from runner.formats.tables.sheets import Grid, Sheet
 from runner.formats.tables.styles import Font, Run, Style, number_cell, text_cell
 
 _RAISED = 1
+# The record of an object that is a rectangle, a text box, a picture or a shape. xlrd passes over them.
+_DRAWING = re.compile(rb"\x5d\x00..\x15\x00\x12\x00[\x02\x06\x08\x1e]\x00", re.DOTALL)
 # The built-in name for the range of a filter. xlrd does not say whether the filter is in use.
 _FILTER_NAME = "_FilterDatabase"
 
@@ -36,8 +39,9 @@ def xls_sheets(name: str, data: bytes) -> list[Sheet]:
         raise
     fonts = [Font(one.name, one.weight > 500, one.struck_out, one.escapement == _RAISED) for one in book.font_list]
     styles = [Style(_number_format(book, one.format_key), fonts[one.font_index]) for one in book.xf_list]
+    has_drawings = bool(_DRAWING.search(data))
     return [
-        Sheet(title, bool(book._sheet_visibility[at]), cache(partial(_grid, book, at, styles, fonts)))
+        Sheet(title, bool(book._sheet_visibility[at]), cache(partial(_grid, book, at, styles, fonts, has_drawings)))
         for at, title in enumerate(book.sheet_names())
     ]
 
@@ -49,9 +53,9 @@ def _number_format(book: Any, number: int) -> NumberFormat:
     return NumberFormat(code_of(number, known.format_str if is_written else None), bool(book.datemode))
 
 
-def _grid(book: Any, index: int, styles: list[Style], fonts: list[Font]) -> Grid:
+def _grid(book: Any, index: int, styles: list[Style], fonts: list[Font], has_drawings: bool) -> Grid:
     sheet = book.sheet_by_index(index)
-    grid = Grid(partial(_rows, sheet, styles, fonts))
+    grid = Grid(partial(_rows, sheet, styles, fonts), has_unread_drawings=has_drawings)
     grid.merged = [Span(top + 1, left, bottom, right - 1) for top, bottom, left, right in sheet.merged_cells]
     grid.hidden_columns = {at for at, column in sheet.colinfo_map.items() if column.hidden or not column.width}
     for link in sheet.hyperlink_list:

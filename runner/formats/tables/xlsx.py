@@ -191,15 +191,14 @@ class _Workbook:
     def _drawings(self, part: str) -> Iterator[str | Callable[[], bytes]]:
         for drawing in self._related(part, "drawing").values():
             images = self._related(drawing, "image")
-            for kind, shape in self._elements(drawing, "sp", "pic"):
-                if any(one.get("hidden") in _YES for one in shape.iterfind("*/{*}cNvPr")):
+            for _, anchor in self._elements(drawing, "twoCellAnchor", "oneCellAnchor", "absoluteAnchor"):
+                if any(one.get("hidden") in _YES for one in anchor.iterfind("*/*/{*}cNvPr")):
                     continue
-                if kind == "sp":
-                    lines = shape.iterfind("{*}txBody/{*}p")
-                    yield "\n".join("".join(map(_drawn_text, line)) for line in lines)
-                    continue
-                sizes = [int(one.get(side, 0)) for one in shape.iterfind("*/{*}xfrm/{*}ext") for side in ("cx", "cy")]
-                for picture in shape.iterfind("*/{*}blip"):
+                # What stands in for a slicer or a control in older versions of Excel is not seen in newer ones.
+                for box in anchor.iterfind(".//{*}txBody") if anchor.find(".//{*}Fallback") is None else ():
+                    yield "\n".join("".join(map(_drawn_text, line)) for line in box.iterfind("{*}p"))
+                sizes = [int(one.get(side, 0)) for one in anchor.iterfind(".//{*}ext[@cx]") for side in ("cx", "cy")]
+                for picture in anchor.iterfind(".//{*}blip"):
                     image = images.get(_reference(picture, "embed"))
                     if image and not 0 < min(sizes, default=0) < _MIN_PICTURE_SIZE:
                         yield partial(self._archive.read, self._names[image.lower()])

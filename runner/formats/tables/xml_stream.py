@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from typing import IO
-from xml.etree.ElementTree import Element, iterparse
+from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 
-_MAX_DEPTH = 100
+_MAX_DEPTH, _CHUNK = 100, 2**15
+_Found = tuple[str, Element, list[Element]]
 
 
 def local(name: str) -> str:
@@ -16,28 +17,35 @@ def elements(source: IO[bytes], *names: str) -> Iterator[tuple[str, Element]]:
     return ((name, element) for name, element, _ in walk(source, names))
 
 
-def walk(source: IO[bytes], names: Collection[str]) -> Iterator[tuple[str, Element, list[Element]]]:
+def walk(source: IO[bytes], names: Collection[str]) -> Iterator[_Found]:
     """Each outermost element with one of these names, and those around it. It is then let go, so memory stays level.
 
     Raises ValueError if elements nest too deeply.
     """
-    above: list[Element] = []
-    wanted: dict[str, str] = {}
-    inside = 0
-    for event, element in iterparse(source, ("start", "end")):
-        if (name := wanted.get(element.tag)) is None:
-            name = wanted[element.tag] = local(element.tag) if local(element.tag) in names else ""
-        if event == "start":
-            above.append(element)
-            inside += bool(name)
-            if len(above) > _MAX_DEPTH:
+    # Taking what is finished from the growing tree is several times as fast as an event for each element.
+    top = (builder := TreeBuilder()).start("top", {})
+    parser = XMLParser(target=builder)
+    while chunk := source.read(_CHUNK):
+        parser.feed(chunk)
+        last, depth = top, 0
+        while len(last):
+            if (depth := depth + 1) > _MAX_DEPTH:
                 raise ValueError("nested too deeply")
-            continue
-        above.pop()
-        inside -= bool(name)
-        if not inside:
-            if name:
-                yield name, element, above
-            if above:
-                # The parser runs ahead, but all that came before this element has been removed.
-                del above[-1][0]
+            last = last[-1]
+        yield from _take([top], names, is_open=True)
+    parser.close()
+    yield from _take([top], names, is_open=False)
+
+
+def _take(above: list[Element], names: Collection[str], is_open: bool) -> Iterator[_Found]:
+    """The last child of an element that is still open may be so too, and stays."""
+    parent = above[-1]
+    finished = parent[: -1 if is_open else None]
+    del parent[: len(finished)]
+    for child in finished:
+        if (name := local(child.tag)) in names:
+            yield name, child, above
+        elif len(child):
+            yield from _take([*above, child], names, is_open=False)
+    if len(parent) and local(parent[0].tag) not in names:
+        yield from _take([*above, parent[0]], names, is_open=True)
