@@ -5,17 +5,9 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from runner.formats.symbol_fonts import symbol_table
 from runner.formats.tables.number_format import NumberFormat, general
 from runner.formats.tables.rows import GENERAL, Cell
-
-# The only signs of these fonts that are commonly typed into cells: ticks, crosses and boxes.
-_SIGNS = {
-    "wingdings": str.maketrans("üûþý¨oJL", "✓✗☑☒☐☐☺☹"),
-    "wingdings 2": str.maketrans("POR£ST", "✓✗☑☐☒☒"),
-    "webdings": str.maketrans("ar", "✓✗"),
-    "marlett": str.maketrans("abr", "✓✓✗"),
-    "symbol": str.maketrans("abgdelmpstwDSW£³¹´»Ö", "αβγδελµπστωΔΣΩ≤≥≠×≈√"),
-}
 
 
 class Font(NamedTuple):
@@ -51,7 +43,7 @@ def text_cell(runs: list[Run], style: Style, stored: str | None = None) -> str:
     if not text.strip():
         return ""
     font = runs[0][1] or style.font
-    is_plain = len(runs) == 1 and not (font.is_struck or font.is_raised or font.name.lower() in _SIGNS)
+    is_plain = len(runs) == 1 and not (font.is_struck or font.is_raised or symbol_table(font.name))
     shown = text if is_plain else marked(runs, style.font)
     if style.number_format.code != "General":
         shown = style.number_format.text(shown)
@@ -68,7 +60,7 @@ def marked(runs: Iterable[Run], cell_font: Font) -> str:
 
 
 def _shown(text: str, font: Font) -> str:
-    if signs := _SIGNS.get(font.name.lower()):
+    if signs := symbol_table(font.name):
         # Some programs move the signs of these fonts to a private range.
         text = "".join(chr(ord(one) - 0xF000) if "\uf020" <= one <= "\uf0ff" else one for one in text).translate(signs)
     return f"^{text}" if font.is_raised and text.lstrip("-−+")[:1].isdigit() else text

@@ -3,52 +3,17 @@
 import re
 
 from runner.formats.documents.office.context import Caveat, ReadContext
+from runner.formats.symbol_fonts import symbol_table
 
 _UNKNOWN = "\ufffd"
-# For each font, runs of characters by the code of the first. Of the picture fonts, only what carries meaning in a text.
-_RANGES = {
-    "symbol": {
-        0x21: "!∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλµνοπθρστυϖωξψζ{|}~",
-        0xA0: "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑⎛⎜⎝⎡⎢⎣⎧⎨⎩⎪",
-        0xF1: "⟩∫⌠⎮⌡⎞⎟⎠⎤⎥⎦⎫⎬⎭",
-    },
-    "wingdings": {
-        0x21: "✏✂✁👓🔔📖🕯☎✆✉✉📪📫📬📭📁📂📄🗏🗐🗄⌛⌨🖰🖲💻🖴💾💾✇✍✍✌👌👍👎☜☞☝☟🖐☺😐☹💣☠🏳🏱✈☼💧❄✝✞✝✠✡☪☯ॐ☸",
-        0x5E: "♈♉♊♋♌♍♎♏♐♑♒♓&&●❍■☐☐❑❒⬧⧫◆❖⬥☒⮹⌘❀✿❝❞",
-        0x80: "⓪①②③④⑤⑥⑦⑧⑨⑩⓿❶❷❸❹❺❻❼❽❾❿",
-        0x9E: "·•▪○○○◉◎❍▪☐✦✦★✶✴✹✵⯐⌖⟡⌑⯑✪✰🕐🕑🕒🕓🕔🕕🕖🕗🕘🕙🕚🕛↲↳↰↱⬑⬏⬐⬎",
-        0xD5: "⌫⌦⮘➢⮙⮛⮈➲⮉⮋←→↑↓↖↗↙↘←→↑↓↖↗↙↘⇦⇨⇧⇩⬄⇳⬁⬀⬃⬂▭▫✗✓☒☑",
-    },
-    "wingdings 2": {
-        0x27: "☎",
-        0x4F: "✗✓☒☑☒☒⮾⮿⦸⦸",
-        0x69: "⓪①②③④⑤⑥⑦⑧⑨⑩⓿❶❷❸❹❺❻❼❽❾❿",
-        0x95: "••●●○○○◉⊙⦿▪■■■☐☐☐☐",
-        0xEA: "★★",
-    },
-    "wingdings 3": {0x21: "←→↑↓↖↗↙↘", 0x70: "▲▼△▽◀▶◁▷◣◢◤◥◂▸▴"},
-    "webdings": {0x33: "◀▶▲▼", 0x61: "✓", 0x63: "☐", 0x67: "■", 0x6E: "●", 0x72: "✗"},
-    "zapf dingbats": {0x33: "✓✔✕✖✗✘", 0x48: "★", 0x6C: "●❍■❏❐❑❒▲▼◆❖"},
-    "marlett": {0x61: "✓✓", 0x72: "✗"},
-    "mt extra": {0x4B: "…⋯⋮⋰⋱", 0x68: "ℏ", 0x6C: "ℓ"},
-}
-_FONTS = {
-    font.replace(" ", ""): {0x20: " "} | {at: one for first, run in ranges.items() for at, one in enumerate(run, first)}
-    for font, ranges in _RANGES.items()
-}
-_FONTS |= {"symbolmt": _FONTS["symbol"], "monotypesorts": _FONTS["zapfdingbats"]}
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
 # In a font of symbols, Windows gives each code twice: as it is, and with this added.
 _PRIVATE_OFFSET = 0xF000
 _MEANINGFUL_BULLETS = "✓✔✅✕✖✗✘❌☐☑☒❑❒+☺☹👍👎⚠0123456789"
 
 
-def _table(font: str) -> dict[int, str] | None:
-    return _FONTS.get(font.partition(";")[0].lower().replace(" ", "").strip("'\""))
-
-
 def is_symbol_font(font: str) -> bool:
-    return _table(font) is not None
+    return symbol_table(font) is not None
 
 
 def from_code(code: int) -> str:
@@ -60,7 +25,7 @@ def from_hex(code: str) -> str:
 
 
 def shown(text: str, font: str, context: ReadContext) -> str:
-    table = _table(font) if font else None
+    table = symbol_table(font) if font else None
     if table is None and not _PRIVATE.search(text):
         return text
     characters = "".join(_shown(character, table) for character in text)
@@ -74,7 +39,7 @@ def shown(text: str, font: str, context: ReadContext) -> str:
 def _shown(character: str, table: dict[int, str] | None) -> str:
     if _PRIVATE.match(character):
         # Text that was pasted without its font most often came from Symbol.
-        return (table or _FONTS["symbol"]).get(ord(character) - _PRIVATE_OFFSET, _UNKNOWN)
+        return (table or symbol_table("symbol") or {}).get(ord(character) - _PRIVATE_OFFSET, _UNKNOWN)
     if table is None or character.isspace():
         return character
     if ord(character) < 0x100:
@@ -86,5 +51,5 @@ def _shown(character: str, table: dict[int, str] | None) -> str:
 def bullet(text: str, font: str) -> str:
     """A dash, unless the bullet says something, as a tick, a box or a word does."""
     # LibreOffice names Symbol or Wingdings for bullets that it saves as ordinary characters.
-    characters = "".join(one if one in "•–" else _shown(one, _table(font)) for one in text.strip())
+    characters = "".join(one if one in "•–" else _shown(one, symbol_table(font)) for one in text.strip())
     return "-" if len(characters) == 1 and characters not in _MEANINGFUL_BULLETS else characters
