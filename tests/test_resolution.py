@@ -71,13 +71,15 @@ def test_a_missing_wheel_is_noticed(newest):
 def test_the_product_knows_what_is_left_out(computer, minor):
     platform, machine, _ = COMPUTERS[computer]
     markers = {"sys_platform": platform, "platform_machine": machine, "python_version": f"3.{minor}"}
-    voice = PYPROJECT["project"]["optional-dependencies"]["voice"]
-    lines = [*PYPROJECT["project"]["dependencies"], *(line for line in voice if line.startswith("faster-whisper"))]
+    extras = PYPROJECT["project"]["optional-dependencies"]
+    lines = [*PYPROJECT["project"]["dependencies"], *extras["ocr"]]
+    lines += [line for line in extras["voice"] if line.startswith("faster-whisper")]
     installed = {one.name for one in map(Requirement, lines) if not one.marker or one.marker.evaluate(markers)}
-    for package in ("dbos", "psycopg", "xllamacpp", "onnxruntime", "faster-whisper"):
+    for package in ("dbos", "psycopg", "xllamacpp", "onnxruntime", "faster-whisper", "rapidocr"):
         assert is_left_out(package, System(platform, machine, (3, minor))) == (package not in installed), package
     assert len(installed & {"pystemmer", "snowballstemmer"}) == 1
     assert ("onnxruntime" in installed) == ("tokenizers" in installed)
+    assert "onnxruntime" in installed or "rapidocr" not in installed
     assert "gguf" in installed or "xllamacpp" not in installed
 
 

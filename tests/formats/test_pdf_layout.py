@@ -61,6 +61,53 @@ def test_a_table_drawn_column_by_column_keeps_its_rows():
     assert paragraphs(pdf(page))[1:3] == ["Plant: Fern; Small: 4.50", "Plant: Ivy; Large: 7.00"]
 
 
+def rows_at(top, *rows, font="Plain"):
+    cells = ((x, y, one) for y, row in enumerate(rows) for x, one in enumerate(row))
+    return "".join(text(72 + 120 * x, top + 16 * y, one, font) for x, y, one in cells)
+
+
+def test_a_row_that_is_split_over_two_pages_keeps_its_name():
+    header = rows_at(200, ("Plant", "Price", "Notes"), font="Bold")
+    first = header + rows_at(216, ("Ivy", "3.00", "Hardy"), ("Fern", "4.50", "Keep it in"))
+    second = header + rows_at(216, ("", "", "the shade"), ("Oak", "9.00", "Tall"))
+    assert paragraphs(pdf(first, second))[-2] == "Plant: Fern; Notes: the shade"
+
+
+def test_the_next_table_has_its_own_header_and_the_next_group_of_rows_has_none():
+    page = rows_at(100, ("Plan", "Basic", "Pro"), ("Seats", "1", "5"), ("Extras",), ("Reports", "2", "9"))
+    page += rows_at(180, ("Sales",), font="Bold") + rows_at(200, ("Region", "2024", "2025"), ("North", "12", "30"))
+    assert paragraphs(pdf(page))[3:] == [
+        "Plan: Reports; Basic: 2; Pro: 9",
+        "Sales",
+        "Region | 2024 | 2025",
+        "Region: North; 2024: 12; 2025: 30",
+    ]
+
+
+def test_cells_that_touch_are_parted_by_the_tags():
+    rows = [("Item", "Qty", "Sent"), ("Fern", "1234", "5 May"), ("Rose", "", "6 May")]
+    cells = [(x, y, one) for y, row in enumerate(rows) for x, one in enumerate(row) if one]
+    lefts = [lambda one: 72, lambda one: 200 - 6 * len(one), lambda one: 200]
+    page = "".join(
+        f"/TD << /MCID {n} >> BDC {text(lefts[x](one), 100 + 14 * y, one, 'Typed')} EMC "
+        for n, (x, y, one) in enumerate(cells)
+    )
+
+    def references(numbers):
+        return " ".join(f"{number} 0 R" for number in numbers)
+
+    # Objects 3 to 7 are the root, the table and its rows. The cells and the page follow.
+    tags = [f"<< /K 4 0 R /ParentTree << /Nums [0 [{references(range(8, 16))}]] >> /Type /StructTreeRoot >>"]
+    tags.append(f"<< /S /Table /P 3 0 R /K [{references(range(5, 8))}] >>")
+    for row in range(3):
+        own = references(8 + n for n, (_, y, _) in enumerate(cells) if y == row)
+        tags.append(f"<< /S /TR /P 4 0 R /K [{own}] >>")
+    tags += [f"<< /S /TD /P {5 + y} 0 R /Pg 16 0 R /K {n} >>" for n, (_, y, _) in enumerate(cells)]
+    catalog = "/StructTreeRoot 3 0 R /MarkInfo << /Marked true >>"
+    data = pdf(page, objects=tags, catalog=catalog, page="/StructParents 0")
+    assert paragraphs(data)[1:] == ["Item: Fern; Qty: 1234; Sent: 5 May", "Item: Rose; Sent: 6 May"]
+
+
 def test_a_table_typed_with_spaces():
     lines = ["Item       Qty   Price", "Boston fern  3    4.50", "Rose              9.00", "Ivy         12"]
     page = "".join(text(72, 100 + 12 * n, one, "Typed") for n, one in enumerate(lines))

@@ -1,16 +1,18 @@
 """Writes the text of pages, one after another."""
 
+from bisect import bisect
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from runner.formats.documents.layout.aligned import blocks_of
 from runner.formats.documents.layout.bidi import is_right_to_left
 from runner.formats.documents.layout.columns import regions
+from runner.formats.documents.layout.declared import declared_table
 from runner.formats.documents.layout.hyphens import resolve_hyphens
 from runner.formats.documents.layout.margins import Margins
 from runner.formats.documents.layout.ruled import merged, ruled_tables
-from runner.formats.documents.layout.table import Table
+from runner.formats.documents.layout.table import PlacedCell, Table
 from runner.formats.documents.layout.text import line_text, prose_text
 from runner.formats.documents.layout.words import Line, Rule, Word, lines_of, usual_size
 
@@ -26,6 +28,8 @@ class Page:
     shading: list[Rule] = field(default_factory=list)
     # Lines of text that run another way, each as one word. Outside a ruled table, they come last.
     turned: list[Word] = field(default_factory=list)
+    # The cells of each table that the file describes.
+    declared: list[list[PlacedCell]] = field(default_factory=list)
 
 
 def page_texts(pages: Iterable[Page]) -> list[str]:
@@ -54,8 +58,9 @@ def page_texts(pages: Iterable[Page]) -> list[str]:
 def _have_same_columns(earlier: Table | None, table: Table) -> bool:
     if not earlier or len(earlier.boundaries) != len(table.boundaries):
         return False
-    slack = 3 * table.cells[0].words[0].size
-    return all(abs(a - b) < slack for a, b in zip(earlier.boundaries, table.boundaries, strict=True))
+    cells = [cell for cell in table.cells[:200] if cell.column_span == 1]
+    fitting = sum(bisect(earlier.boundaries, cell.words[0].centre) == cell.column for cell in cells)
+    return fitting >= 0.8 * len(cells)
 
 
 def _blocks(page: Page, lines: list[Line], earlier: Table | None) -> Iterator[Table | list[Line]]:
@@ -64,13 +69,14 @@ def _blocks(page: Page, lines: list[Line], earlier: Table | None) -> Iterator[Ta
     slack = 0.27 * usual_size(lines)
     words = [word for line in lines for word in line.words]
     if _reads_from_right(words):
-        words = _mirror(page, words)
+        _mirror(page, words)
     turned = set(page.turned)
     words += page.turned
     across = merged(page.across, slack)
     # A table takes part in the search for columns as one long word.
     tables: dict[Word, Table] = {}
-    for box, table in list(ruled_tables(words, across, merged(page.down, slack), slack)):
+    declared = list(filter(None, (declared_table(cells, words, page.down) for cells in page.declared)))
+    for box, table in [*declared, *ruled_tables(words, across, merged(page.down, slack), slack)]:
         first = min((word for cell in table.cells for word in cell.words), key=lambda word: word.baseline)
         tables[Word("", box.left + slack, box.right - slack, first.baseline, first.size, first.order)] = table
     page.turned = [word for word in words if word in turned]
@@ -99,8 +105,8 @@ def _reads_from_right(words: list[Word]) -> bool:
     return letters > 0 and 2 * letters > sum(len(word.text) for word in words if word.text[:1].isalpha())
 
 
-def _mirror(page: Page, words: list[Word]) -> list[Word]:
+def _mirror(page: Page, words: list[Word]) -> None:
     page.across, page.shading = ([Rule(y, -b, -a) for y, a, b in rules] for rules in (page.across, page.shading))
     page.down = [rule._replace(at=-rule.at) for rule in page.down]
-    page.turned = [replace(word, left=-word.right, right=-word.left) for word in page.turned]
-    return [replace(word, left=-word.right, right=-word.left, is_mirrored=True, follows_jump=False) for word in words]
+    for word in [*words, *page.turned]:
+        word.left, word.right, word.is_mirrored, word.follows_jump = -word.right, -word.left, True, False

@@ -133,6 +133,8 @@ def _is_wrapped_end(row: _Row, line: _Row, floors: list[float], widths: list[flo
     lowest = {first: one for one, first, _ in sorted(row, key=lambda span: span[0].baseline)}
     if len({first for _, first, _ in line}) >= len(lowest) or any(is_amount(one.text) for one, _, _ in line):
         return False
+    if all(one.is_bold for one, _, _ in row) and not line[0][0].is_bold:
+        return False
     if any(first == 0 and not one.text[:1].islower() for one, first, _ in line):
         return False
     goes_on = any(not one.text[:1].isupper() for one, _, _ in line) or all(one.is_bold for one, _, _ in [*row, *line])

@@ -43,6 +43,8 @@ def _gaps(line: Line) -> list[tuple[int, bool]]:
             is_wide = gap > max(_NARROW, stretched)
         elif gap > max(_NARROW, stretched) and not _is_typewriter_space(before, word):
             is_wide = gap > (1.4 if before.text.endswith((".", "?", "!", ":")) else _WIDE)
+        elif stretched and gap > _WIDE:
+            is_wide = False
         else:
             continue
         if not _belongs_to_next(line, at, gap):

@@ -18,9 +18,13 @@ def is_amount(text: str) -> bool:
     return bool(_AMOUNT.fullmatch(text))
 
 
+def is_year(text: str) -> bool:
+    return bool(_YEAR.fullmatch(text))
+
+
 def _is_value(cell: Cell) -> bool:
     """A year may be a heading."""
-    return is_amount(cell.text) and not _YEAR.fullmatch(cell.text)
+    return is_amount(cell.text) and not is_year(cell.text)
 
 
 @dataclass(slots=True)
@@ -30,6 +34,7 @@ class PlacedCell:
     column: int
     row_span: int = 1
     column_span: int = 1
+    is_header: bool = False
 
 
 @dataclass
@@ -40,6 +45,7 @@ class Table:
     # Filled in by `text`, for the part of the table that is on the next page.
     header: list[Cell] = field(default_factory=list)
     amount_columns: set[int] = field(default_factory=set)
+    last_name: str = ""
 
     def text(self, earlier: "Table | None" = None, follows_text: bool = False) -> str:
         """`earlier` is the table just before, perhaps on the page before, if this one has the same columns."""
@@ -56,6 +62,9 @@ class Table:
         else:
             self.header = _header(rows[titles : titles + depth])
         body = [cell._replace(is_header=False) for row in rows[titles + depth :] for cell in row]
+        if earlier and body and not follows_text and _is_rest_of_row([one for one in body if one.row == body[0].row]):
+            body.insert(0, Cell(earlier.last_name, body[0].row, 0))
+        self.last_name = next((cell.text for cell in reversed(body) if cell.column == 0), "")
         self.amount_columns = self.amount_columns | {cell.column for cell in body if is_amount(cell.text)}
         texts = [row[0].text for row in rows[:titles]]
         if self.header:
@@ -73,7 +82,7 @@ class Table:
             if cell.words:
                 text = cell_text(cell.words)
                 is_bold = all(word.is_bold for word in cell.words if any(map(str.isalpha, word.text)))
-                is_bold = is_bold and any(word.is_bold for word in cell.words)
+                is_bold = cell.is_header or (is_bold and any(word.is_bold for word in cell.words))
                 rows[cell.row].append(Cell(text, cell.row, cell.column, cell.row_span, cell.column_span, is_bold))
         return list(rows.values())
 
@@ -88,6 +97,11 @@ class Table:
         has_digits = any(character.isdigit() for cell in first for character in cell.text)
         is_named = len(over_amounts) == len(earlier.amount_columns) > 1 and not has_digits
         return is_named or all(cell.is_header for cell in first)
+
+
+def _is_rest_of_row(row: list[Cell]) -> bool:
+    """Whether it only ends cells that began on the page before, so that it needs their row's name."""
+    return row[0].column > 0 and any(cell.text[:1].islower() for cell in row) and not any(map(_is_value, row))
 
 
 def _header_depth(rows: list[list[Cell]], width: int) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
+from runner.formats.documents.pdf.engine import string_of
 from runner.formats.documents.pdf.geometry import Bounds
 
 _NOT_SHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
@@ -57,15 +58,9 @@ def _add(found: Annotations, pdf: Any, annotation: Any) -> None:
     elif kind == pdfium.FPDF_ANNOT_STRIKEOUT:
         found.strikes += list(_quads(annotation)) or [bounds]
     elif kind in (pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_STAMP):
-        found.entries.append(Entry(_string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents"), bounds))
+        found.entries.append(Entry(string_of(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents"), bounds))
     elif kind == pdfium.FPDF_ANNOT_WIDGET and rect.left != rect.right:
         found.entries.append(_field(pdf.formenv, annotation, bounds))
-
-
-def _string(getter: Any, *arguments: Any) -> str:
-    size = getter(*arguments, None, 0)
-    getter(*arguments, buffer := (pdfium.FPDF_WCHAR * (size // 2 + 1))(), size)
-    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
 
 def _quads(annotation: Any) -> Iterator[Bounds]:
@@ -87,25 +82,25 @@ def _field(form: Any, widget: Any, bounds: Bounds) -> Entry:
     kind = pdfium.FPDFAnnot_GetFormFieldType(form, widget) if form else -1
     if kind < 0:
         # Joining or splitting files often loses the list of fields, but not the fields themselves.
-        state, value = (_string(pdfium.FPDFAnnot_GetStringValue, widget, key) for key in (b"AS", b"V"))
+        state, value = (string_of(pdfium.FPDFAnnot_GetStringValue, widget, key) for key in (b"AS", b"V"))
         return Entry("☐☒"[state != "Off"] if state else value or _appearance(widget), bounds)
-    name = _string(pdfium.FPDFAnnot_GetFormFieldAlternateName, form, widget)
-    name = name or _string(pdfium.FPDFAnnot_GetFormFieldName, form, widget)
-    value = _string(pdfium.FPDFAnnot_GetFormFieldValue, form, widget)
+    name = string_of(pdfium.FPDFAnnot_GetFormFieldAlternateName, form, widget)
+    name = name or string_of(pdfium.FPDFAnnot_GetFormFieldName, form, widget)
+    value = string_of(pdfium.FPDFAnnot_GetFormFieldValue, form, widget)
     if kind in _BOXES:
         if kind == pdfium.FPDF_FORMFIELD_RADIOBUTTON:
-            name += f" ({_string(pdfium.FPDFAnnot_GetFormFieldExportValue, form, widget)})"
-        state = _string(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")
+            name += f" ({string_of(pdfium.FPDFAnnot_GetFormFieldExportValue, form, widget)})"
+        state = string_of(pdfium.FPDFAnnot_GetStringValue, widget, b"AS")
         value = "☐☒"[state != "Off" if state else bool(pdfium.FPDFAnnot_IsChecked(form, widget))]
     elif kind in _CHOICES:
         options = range(pdfium.FPDFAnnot_GetOptionCount(form, widget))
         chosen = [at for at in options if pdfium.FPDFAnnot_IsOptionSelected(form, widget, at)]
-        value = ", ".join(_string(pdfium.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen) or value
+        value = ", ".join(string_of(pdfium.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen) or value
     elif kind != pdfium.FPDF_FORMFIELD_TEXTFIELD:
         value = ""
     elif pdfium.FPDFAnnot_GetFormFieldFlags(form, widget) & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD:
         value = "•" * len(value)
-    elif _string(pdfium.FPDFAnnot_GetFormAdditionalActionJavaScript, form, widget, pdfium.FPDF_ANNOT_AACTION_FORMAT):
+    elif string_of(pdfium.FPDFAnnot_GetFormAdditionalActionJavaScript, form, widget, pdfium.FPDF_ANNOT_AACTION_FORMAT):
         # A script formats it, so that 0.15 is shown as 15%.
         shown = _appearance(widget)
         value = shown if value and any(map(str.isdigit, shown)) else value
@@ -118,6 +113,6 @@ def _appearance(widget: Any) -> str:
     def unescaped(found: re.Match[str]) -> str:
         return bytes([int(found[1], 8) % 256]).decode("cp1252", "replace") if found[1][0] in "01234567" else found[1]
 
-    stream = _string(pdfium.FPDFAnnot_GetAP, widget, pdfium.FPDF_ANNOT_APPEARANCEMODE_NORMAL)
+    stream = string_of(pdfium.FPDFAnnot_GetAP, widget, pdfium.FPDF_ANNOT_APPEARANCEMODE_NORMAL)
     text = " ".join(_ESCAPE.sub(unescaped, one) for one in _SHOWN_STRING.findall(stream))
     return text if text.isprintable() else ""

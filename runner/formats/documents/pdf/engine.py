@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -41,6 +42,13 @@ def opened(document: RawDocument) -> Iterator[pypdfium2.PdfDocument]:
     finally:
         with LOCK:
             pdf.close()
+
+
+def string_of(getter: Any, *arguments: Any) -> str:
+    """Calls one of PDFium's functions that write text into a buffer."""
+    size = getter(*arguments, None, 0)
+    getter(*arguments, buffer := (pdfium.FPDF_WCHAR * (size // 2 + 1))(), size)
+    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
 
 def rendered(document: RawDocument, index: int, part: Box | None = None) -> bytes:

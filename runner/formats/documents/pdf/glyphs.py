@@ -14,7 +14,7 @@ from runner.formats.documents.content import RawDocument
 from runner.formats.documents.office import symbols
 from runner.formats.documents.office.context import ReadContext
 from runner.formats.documents.pdf.geometry import Bounds
-from runner.formats.documents.pdf.graphics import colour_of
+from runner.formats.documents.pdf.graphics import Graphics, colour_of
 
 UNKNOWN = "\ufffd"
 _SUBSET_PREFIX = re.compile(r"^[A-Z]{6}\+")
@@ -41,6 +41,7 @@ class Style:
     is_unpainted: bool
     # It is white, or on a layer that may be switched off.
     may_be_hidden: bool
+    content_id: int | None = None
 
 
 @dataclass(slots=True)
@@ -57,7 +58,8 @@ class Glyph:
     is_raised: bool = False
 
 
-def glyphs_of(text_page: Any, order: dict[int, int], document: RawDocument) -> list[Glyph]:
+def glyphs_of(text_page: Any, graphics: Graphics, document: RawDocument) -> list[Glyph]:
+    order = graphics.text_order
     glyphs: list[Glyph] = []
     styles: dict[int, Style] = {}
     fonts: dict[int, tuple[str, bool]] = {}
@@ -83,6 +85,7 @@ def glyphs_of(text_page: Any, order: dict[int, int], document: RawDocument) -> l
         pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
         if not (style := styles.get(address := addressof(drawn.contents))):
             style = styles[address] = _style(text_page, index, drawn, order.get(address, 0), fonts)
+            style.content_id = graphics.content_ids.get(style.order)
         bounds = box.left, box.bottom, box.right, box.top
         if math.isfinite(sum(bounds) + x.value + y.value + style.size):
             glyphs.append(Glyph(text, bounds, (x.value, y.value), style, follows_space, follows_gap, is_unmapped))

@@ -25,6 +25,8 @@ class Image(NamedTuple):
 class Graphics:
     # By the address of the text object.
     text_order: dict[int, int] = field(default_factory=dict)
+    # By the order of a text object, the number that the page's tags know it by.
+    content_ids: dict[int, int] = field(default_factory=dict)
     # Straight lines along either axis, as thin bounds.
     lines: list[Bounds] = field(default_factory=list)
     # Each filled rectangle, with when it was drawn and whether it is white.
@@ -54,6 +56,8 @@ def _add(graphics: Graphics, drawn: Any, outer: PdfMatrix, depth: int) -> None:
     kind = pdfium.FPDFPageObj_GetType(drawn)
     if kind == pdfium.FPDF_PAGEOBJ_TEXT:
         graphics.text_order[addressof(drawn.contents)] = graphics.count
+        if not depth and (number := pdfium.FPDFPageObj_GetMarkedContentID(drawn)) >= 0:
+            graphics.content_ids[graphics.count] = number
         return
     pdfium.FPDFPageObj_GetMatrix(drawn, own := pdfium.FS_MATRIX(1, 0, 0, 1, 0, 0))
     matrix = PdfMatrix.from_raw(own).multiply(outer)

@@ -20,6 +20,7 @@ from runner.formats.documents.pdf.geometry import Frame
 from runner.formats.documents.pdf.glyphs import UNKNOWN, Glyph, glyphs_of
 from runner.formats.documents.pdf.graphics import Graphics, graphics_of
 from runner.formats.documents.pdf.marks import mark_letters
+from runner.formats.documents.pdf.tags import tagged_tables
 from runner.formats.documents.pdf.visibility import visible
 from runner.formats.documents.pdf.words import words_from
 
@@ -53,7 +54,7 @@ def read_page(pdf: Any, index: int, document: RawDocument) -> tuple[Page, Findin
                     f"{document.source} has more than the limit of {_MAX_CHARACTERS:,} characters on page {index + 1}."
                 )
             graphics = graphics_of(page.raw)
-            glyphs = glyphs_of(text_page.raw, graphics.text_order, document)
+            glyphs = glyphs_of(text_page.raw, graphics, document)
             return _read(page, glyphs, graphics, annotations_of(pdf, page.raw))
     except PdfiumError:  # One bad page should not cost the others.
         return Page(1), Findings(is_damaged=True)
@@ -75,6 +76,7 @@ def _read(source: Any, glyphs: list[Glyph], graphics: Graphics, annotations: Ann
         page.words, page.turned = _legible(page.words, findings.is_scan), _legible(page.turned, findings.is_scan)
     if annotations.entries:
         page.words = with_entries(page.words, annotations.entries, frame)
+    page.declared = tagged_tables(source.raw, page.words, graphics.content_ids)
     findings.characters = len(glyphs) + sum(len(entry.text) for entry in annotations.entries)
     return page, findings
 

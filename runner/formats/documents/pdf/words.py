@@ -36,6 +36,7 @@ def words_from(glyphs: list[Glyph], frame: Frame, mark: Callable[[list[Word]], N
     has_right_to_left = any(is_right_to_left(word.text) for word, _ in words)
     for (before, _), (word, glyph) in pairwise(words):
         gap = (word.left - before.right) / word.size
+        word.follows_space |= glyph.follows_gap and gap > 0.08 and word.text < "\u3000"
         if not has_right_to_left:
             is_new_line = abs(word.baseline - before.baseline) > 0.4 * word.size
             word.follows_jump = is_new_line or (uses_spaces and not glyph.follows_space and gap > 0.09)
@@ -111,6 +112,7 @@ def _runs(letters: list[_Letter]) -> Iterator[list[_Letter]]:
             or letter.link != before.link
             or letter.is_struck != before.is_struck
             or glyph.style.may_be_hidden != earlier.style.may_be_hidden
+            or glyph.style.content_id != earlier.style.content_id
             or is_right_to_left(letter.text)
             or is_right_to_left(before.text)
         ):
