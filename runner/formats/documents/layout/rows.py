@@ -71,7 +71,8 @@ def _as_drawn(spans: list[Span], floors: list[float]) -> list[_Row]:
             is_loose = first > 0 and not (is_amount(before.text) and is_amount(line.text))
             is_same_row = last >= column and 0 < step < (2.6 if is_loose else _TIGHT) * line.size
             is_same_row = is_same_row and not _is_ruled_off(floors, before.baseline, line.baseline)
-            is_same_row = is_same_row and not (len(rows[-1]) == 1 and before.is_bold and not line.is_bold)
+            is_after_heading = before.is_bold and not line.is_bold and all(one.is_bold for one, _, _ in rows[-1][:9])
+            is_same_row = is_same_row and not is_after_heading
         if not is_same_row:
             rows.append([])
         rows[-1].append(span)
