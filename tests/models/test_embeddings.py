@@ -7,7 +7,7 @@ import pytest
 
 from runner.core.passages import EmbeddingsUnavailable
 from runner.models import retry
-from runner.models.embeddings import embedder_for, local
+from runner.models.embeddings import embedder_for, loader, local
 from runner.models.embeddings.encoder import batches
 from runner.models.settings import SettingError, Settings
 from tests.models.local.hub import Hub
@@ -110,19 +110,19 @@ def test_a_reply_that_is_not_vectors(provider, body):
         embed(openai(provider), ["hi"])
 
 
-def test_a_failed_download_is_left_alone_for_a_while(hub, monkeypatch):
+def test_a_failed_download_is_left_alone_for_a_while(hub):
     for _ in range(2):
         with pytest.raises(EmbeddingsUnavailable, match="does not allow its download"):
             embed(from_hub(hub), ["hi"])
     assert len(hub.requests) == 1
-    monkeypatch.setattr(local, "SECONDS_BEFORE_RETRY", 0)
+    impatient = local.LocalEmbedder(from_hub(hub).env, local.ENGLISH._replace(seconds_before_retry=0))
     with pytest.raises(EmbeddingsUnavailable):
-        embed(from_hub(hub), ["hi"])
+        embed(impatient, ["hi"])
     assert len(hub.requests) == 2
 
 
 def test_two_callers_download_once_and_a_bad_file_is_named(hub):
-    hub.repos[local.REPOSITORY] = {local.WEIGHTS: b"not a model", local.TOKENIZER: b"{}"}
+    hub.repos[local.REPOSITORY] = {local.WEIGHTS: b"not a model", loader.TOKENIZER: b"{}"}
     events = []
 
     async def both():

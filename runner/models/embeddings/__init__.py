@@ -15,7 +15,7 @@ def embedder_for(name: str, settings: Settings, env: Mapping[str, str]) -> Embed
     """The embedder called `name`, not yet loaded. `settings` are the agent's own model's. Raises SettingError."""
     name = name.strip()
     if name.lower().removeprefix("local:") in ("local", REPOSITORY.lower()):
-        return LocalEmbedder(env)
+        return LocalEmbedder(env, is_pinned=name.lower().endswith(REPOSITORY.lower()))
     prefix, _, model = name.partition(":")
     if not model.strip():
         # A provider's name alone would pick its chat model, and a model's alone could reach the wrong company.

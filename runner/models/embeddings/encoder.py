@@ -1,4 +1,4 @@
-"""A sentence encoder on onnxruntime. Everything here blocks, so it is called on another thread."""
+"""A sentence encoder or cross-encoder on onnxruntime. Everything here blocks, so it is called on another thread."""
 
 import json
 import os
@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-# The length that the model was made for.
-_MAX_TOKENS = 256
-# Far more than those tokens can cover. It spares tokenising the rest of a huge text.
+# Far more than a model's tokens can cover. It spares tokenising the rest of a huge text.
 _MAX_CHARACTERS = 8000
 # Larger batches take more memory and are no faster on a CPU.
 _TOKENS_AT_ONCE = 1024
 
 
 class Encoder:
-    def __init__(self, weights: Path, tokenizer: Path, threads: int) -> None:
+    def __init__(self, weights: Path, tokenizer: Path, threads: int, max_tokens: int) -> None:
+        self._max_tokens = max_tokens
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         import tokenizers
@@ -33,10 +32,23 @@ class Encoder:
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        cleaned = (text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts)
-        whole = (list(self._tokenizer.encode(text).ids) for text in cleaned)
-        # The last token marks the end, and stays.
-        return [ids[:-1][: _MAX_TOKENS - 1] + ids[-1:] for ids in whole]
+        return [_cut(self._encoded(text), self._max_tokens) for text in texts]
+
+    def _encoded(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
+
+    def score(self, query: str, passage: str) -> float:
+        """A cross-encoder's logit for the pair."""
+        import numpy as np
+
+        first, second = _cut(self._encoded(query), self._max_tokens // 4), self._encoded(passage)
+        # BERT marks the second text by its type. RoBERTa, whose texts open with token 0, doubles the separator.
+        is_roberta = first[0] == 0
+        ids = np.array([_cut(first + first[-1:] * is_roberta + second[1:], self._max_tokens)], np.int64)
+        types = np.zeros_like(ids)
+        types[0, len(first) :] = not is_roberta
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
+        return float(self._session.run(None, inputs)[0].item())
 
     def run(self, tokens: Sequence[Sequence[int]]) -> Any:
         """For each text, the sum of its tokens' vectors."""
@@ -49,6 +61,11 @@ class Encoder:
             mask[row, : len(own)] = 1
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         return (self._session.run(None, inputs)[0] * mask[:, :, None].astype(np.float32)).sum(axis=1)
+
+
+def _cut(ids: list[int], length: int) -> list[int]:
+    """The last token marks the end, and stays."""
+    return ids[:-1][: length - 1] + ids[-1:]
 
 
 def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
