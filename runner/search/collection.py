@@ -1,17 +1,15 @@
 """BM25 and cosine search in memory. Unlike an index, a collection grows one text at a time at no cost."""
 
-import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from runner.search.bm25 import bm25
 from runner.search.keywords import combine_scores, expand_query, index_terms
 from runner.search.ranker import Scores
 
 _BLOCK = 4096
 _WORD, _FLOAT = "<u4", "<f4"
-# BM25's usual constants, which SQLite uses too.
-_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _SIZE_OF_WORD_VECTORS = 1024
 
 
@@ -108,9 +106,7 @@ class Collection:
         for term in dict.fromkeys(wanted):
             counts = self._counts(term)
             found = np.flatnonzero(counts)
-            rarity = math.log(1 + (len(self) - len(found) + 0.5) / (len(found) + 0.5))
-            damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * lengths[found] / usual)
-            scores[found] += rarity * counts[found] * (_SATURATION + 1) / (counts[found] + damping)
+            scores[found] += bm25(counts[found], lengths[found] / usual, len(self))
         return scores
 
     def _cosines(self, vector: Any) -> Any:

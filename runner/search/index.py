@@ -4,17 +4,20 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from runner.core.events import Emit, notice
+from runner.core.events import Emit
 from runner.core.passages import Embedder, EmbeddingsUnavailable, Hit, Passage
 from runner.core.usage import Usage
-from runner.search.keywords import Keywords, query_terms
+from runner.search.keywords import Keywords
 from runner.search.loaded_keywords import LoadedKeywords
-from runner.search.ranker import Scores, rank
+from runner.search.model_choice import choices, is_automatic, warn_once
+from runner.search.neighbours import Neighbours
+from runner.search.pipeline import Meaning, Question, Search
+from runner.search.relevance import UNRELATED_TEXTS
+from runner.search.snapshot import Snapshot, load_snapshot
 from runner.search.vectors import Vectors, embedding_text, hash_of
-from runner.search.words import terms
 from runner.store.database import Database, Statement
 
 # A source, its version and its passages.
@@ -28,26 +31,19 @@ _MARK = ""
 _PUT_DOCUMENT = """INSERT INTO documents VALUES (?, ?, ?)
     ON CONFLICT (index_name, source) DO UPDATE SET version = excluded.version"""
 _NEW_REVISION = "INSERT INTO indexes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET revision = excluded.revision"
-# Why embeddings could not be had. Each reason is shown once in a process.
-_warned: set[str] = set()
-
-
-@dataclass
-class _Snapshot:
-    """What is kept in memory of one revision of the index. The arrays have an entry for each passage."""
-
-    revision: str
-    ids: Any
-    places_by_source: dict[str, list[int]]
-    matrix: Any = None
+_KEYWORDS_ALONE = "Documents are searched by keywords alone for now."
+_ENGLISH_MODEL = "Documents are searched with the model for English for now, which finds less in other languages."
 
 
 class Index:
     def __init__(self, database: Database, name: str, embedder: Embedder | None) -> None:
         self._database, self._name = database, _storable(name)
         self._keywords, self.is_shared = _keywords_in(database, self._name), database.is_shared
-        self._vectors = Vectors(database, embedder) if embedder else None
-        self._snapshot: _Snapshot | None = None
+        self._embedder = embedder
+        self._choices = {english: choices(embedder, is_english=english) for english in (True, False)}
+        # What embeds new passages. Where that goes by their language, the first search settles it.
+        self._vectors = Vectors(database, embedder) if embedder and not is_automatic(embedder) else None
+        self._snapshot: Snapshot | None = None
         self._lock: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
 
     @property
@@ -62,7 +58,7 @@ class Index:
     async def renew(self) -> None:
         """Marks the index as used today. One that goes a month without this is deleted, so it must be rebuildable."""
         now = time.time()
-        mark = (self._name, _MARK, f"{_day(now)} {self._vectors.embedder.id if self._vectors else ''}")
+        mark = (self._name, _MARK, f"{_day(now)} {self._embedder.id if self._embedder else ''}")
         sql = "SELECT 1 FROM documents WHERE index_name = ? AND source = ? AND version = ?"
         if not await self._database.query(sql, mark):
             await self._database.write((_PUT_DOCUMENT, mark))
@@ -80,7 +76,7 @@ class Index:
                 async with self._embedding_lock():
                     await self._vectors.fill(texts, emit, spent.append)
             except EmbeddingsUnavailable as error:
-                _warn_once(error, emit)
+                warn_once(_KEYWORDS_ALONE, error, emit)
         return sum(spent, Usage())
 
     async def remove(self, sources: Collection[str]) -> None:
@@ -97,41 +93,21 @@ class Index:
         sources: Collection[str] | None = None,
         context: str = "",
     ) -> tuple[list[Hit], Usage]:
-        """The best hits. `context` is the conversation, newest last. `min_score` is the lowest cosine, if any."""
-        context = context.strip()[-_CONTEXT_CHARACTERS:]
-        wanted = [query_terms(query), query_terms(context)] if context else [query_terms(query) or terms(query)]
+        """The best hits, or none if nothing fits. `context` is the conversation, newest last.
+
+        `min_score` is the lowest cosine, and replaces the judgement of whether anything fits.
+        """
+        question = Question(query, context.strip()[-_CONTEXT_CHARACTERS:], top, min_score)
         spent: list[Usage] = []
         hits: list[Hit] = []
-        asked = None
+        asked: dict[str, Any] = {}
         for _ in range(_TRIES):
             snapshot = await self._current()
-            if snapshot is None or top < 1 or not query.strip():
+            among = snapshot.places_of(sources) if snapshot and sources is not None else None
+            if snapshot is None or not question.needs_search or (among is not None and not len(among)):
                 return [], sum(spent, Usage())
-            places: Any = slice(None)
-            if sources is not None:
-                places = sorted(at for source in set(sources) for at in snapshot.places_by_source.get(source, ()))
-            if not len(ids := snapshot.ids[places]):
-                return [], sum(spent, Usage())
-            cosines: Sequence[Any] = [None] * len(wanted)
-            if self._vectors:
-                try:
-                    if asked is None:
-                        asked, usage = await self._vectors.embedder.embed([query, context][: len(wanted)], emit)
-                        spent.append(usage)
-                    cosines = await self._cosines(self._vectors, snapshot, asked, emit, spent.append)
-                except EmbeddingsUnavailable as error:
-                    _warn_once(error, emit)
-            own, *earlier = [
-                Scores(await self._keywords.scores(words, snapshot.ids), near).among(places)
-                for words, near in zip(wanted, cosines, strict=True)
-            ]
-            ranked = rank(own, earlier[0] if earlier else None, len(set(wanted[0])), top, min_score)
-            sql = "SELECT source, location, text FROM passages WHERE id = ?"
-            hits = [
-                Hit(Passage(*row), score)
-                for at, score in ranked
-                for row in await self._database.query(sql, (int(ids[at]),))
-            ]
+            meaning = await self._meaning(snapshot, question.texts, asked, emit, spent.append)
+            hits = await Search(question, snapshot, meaning, among, emit).hits()
             # A document that was replaced during the search would be missing from its hits.
             if await self._revision() == snapshot.revision:
                 break
@@ -174,36 +150,56 @@ class Index:
         rows = await self._database.query("SELECT revision FROM indexes WHERE name = ?", (self._name,))
         return rows[0][0] if rows else None
 
-    async def _current(self) -> _Snapshot | None:
+    async def _current(self) -> Snapshot | None:
         if (revision := await self._revision()) is None:
             return None
         if self._snapshot is None or self._snapshot.revision != revision:
-            import numpy as np
-
-            sql = "SELECT id, source FROM passages WHERE index_name = ? ORDER BY id"
-            rows = await self._database.query(sql, (self._name,))
-            places: dict[str, list[int]] = {}
-            for at, (_, source) in enumerate(rows):
-                places.setdefault(source, []).append(at)
-            self._snapshot = _Snapshot(revision, np.array([row[0] for row in rows], dtype=np.int64), places)
+            self._snapshot = await load_snapshot(self._database, self._name, revision, self._keywords)
         return self._snapshot
 
-    async def _cosines(
-        self, vectors: Vectors, snapshot: _Snapshot, asked: Any, emit: Emit, spend: Callable[[Usage], None]
-    ) -> list[Any]:
-        import numpy as np
+    async def _meaning(
+        self, snapshot: Snapshot, texts: list[str], asked: dict[str, Any], emit: Emit, spend: Callable[[Usage], None]
+    ) -> Meaning | None:
+        """By the best models that can be had. `asked` keeps the texts' vectors by embedder, for another try."""
 
-        size = asked.shape[1]
+        async def embed(embedder: Embedder, texts: Sequence[str]) -> Any:
+            matrix, usage = await embedder.embed(texts, emit)
+            spend(usage)
+            return matrix
+
+        failures = []
+        for models in self._choices[snapshot.is_english]:
+            embedder = models.embedder
+            try:
+                if embedder.id not in asked:
+                    asked[embedder.id] = await embed(embedder, texts)
+                vectors = Vectors(self._database, embedder)
+                neighbours = await self._neighbours(vectors, snapshot, asked[embedder.id].shape[1], emit, spend)
+            except EmbeddingsUnavailable as error:
+                failures.append(error)
+                continue
+            if failures:
+                warn_once(_ENGLISH_MODEL, failures[0], emit)
+            self._vectors = vectors
+            return Meaning(models, neighbours, asked[embedder.id], partial(embed, embedder, UNRELATED_TEXTS))
+        if failures:
+            warn_once(_KEYWORDS_ALONE, failures[0], emit)
+        return None
+
+    async def _neighbours(
+        self, vectors: Vectors, snapshot: Snapshot, size: int, emit: Emit, spend: Callable[[Usage], None]
+    ) -> Neighbours:
+        # A server can put another model behind the same name, and then the size may change.
+        key = vectors.embedder.id, size
         async with self._embedding_lock():
-            # A server can put another model behind the same name, and then the size may change.
-            if snapshot.matrix is None or snapshot.matrix.shape[1] != size:
+            if snapshot.vectors is None or snapshot.vectors[0] != key:
                 matrix, missing = await vectors.matrix(snapshot.ids, size)
                 if missing:
+                    del matrix
                     await vectors.fill(missing, emit, spend, size)
                     matrix, _ = await vectors.matrix(snapshot.ids, size)
-                snapshot.matrix = matrix
-            # Unlike @, einsum wakes no threads, which would cost more than the sum.
-            return [np.einsum("ij,j->i", snapshot.matrix, row) for row in asked]
+                snapshot.vectors = key, Neighbours(matrix)
+            return snapshot.vectors[1]
 
     def _embedding_lock(self) -> asyncio.Lock:
         """Keeps questions that arrive together from each embedding the same passages. A lock serves one loop."""
@@ -216,10 +212,13 @@ class Index:
 async def remove_unused(database: Database, before: float) -> int:
     """Deletes the indexes that were last renewed on a day before this time, and says how many."""
     # A vector is kept for another index with the same text, unless that is known to have another embedder.
+    # An index marked with one local model may be using the other.
     vectors = """DELETE FROM vectors WHERE hash IN (SELECT hash FROM passages WHERE index_name = ?) AND NOT EXISTS (
         SELECT 1 FROM passages p LEFT JOIN documents d ON d.index_name = p.index_name AND d.source = ?
         WHERE p.hash = vectors.hash AND p.index_name != ?
-        AND (d.version IS NULL OR substr(d.version, length('YYYY-MM-DD ') + 1) = vectors.embedder))"""
+        AND (d.version IS NULL OR substr(d.version, length('YYYY-MM-DD ') + 1) = vectors.embedder
+            OR substr(d.version, length('YYYY-MM-DD ') + 1, 6) = 'local:'
+            AND substr(vectors.embedder, 1, 6) = 'local:'))"""
     sql = "SELECT index_name FROM documents WHERE source = ? AND version < ?"
     unused = await database.query(sql, (_MARK, _day(before)))
     for (name,) in unused:
@@ -233,17 +232,11 @@ async def remove_unused(database: Database, before: float) -> int:
 
 
 def _keywords_in(database: Database, name: str) -> Keywords | LoadedKeywords:
-    return LoadedKeywords(database, name) if database.is_shared else Keywords(database, name)
+    return LoadedKeywords(database) if database.is_shared else Keywords(database, name)
 
 
 def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
-
-
-def _warn_once(error: EmbeddingsUnavailable, emit: Emit) -> None:
-    if (reason := str(error)) not in _warned:
-        _warned.add(reason)
-        emit(notice(f"Documents are searched by keywords alone for now. {reason}"))
 
 
 def _storable(text: str) -> str:

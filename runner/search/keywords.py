@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from runner.core.passages import Passage
+from runner.search.inflections import other_forms, query_forms
 from runner.search.words import is_unspaced, terms
 from runner.store.database import Database, Statement
 
@@ -20,7 +21,6 @@ _STOP_WORDS = re.compile(
 )
 _PREFIX_LENGTH = 6
 _MAX_TERMS = 128
-LABEL_WEIGHT = 0.3
 _CHARACTER_WEIGHT = 0.5
 
 
@@ -50,24 +50,35 @@ class Keywords:
         ids = "SELECT id FROM passages WHERE index_name = ? AND source = ?"
         return [(f"DELETE FROM {self._table} WHERE rowid IN ({ids})", (index_name, source))]
 
-    async def scores(self, wanted: Sequence[str], ids: Any) -> Any:
-        """BM25 for each of the sorted passage `ids`, and 0 where nothing matches."""
-        words, characters = expand_query(wanted)
-        return combine_scores(await self._bm25(words, ids), await self._bm25(characters, ids))
-
-    async def _bm25(self, wanted: Sequence[str], ids: Any) -> Any:
+    async def lengths(self, ids: Any) -> Any:
+        """The length of each of the sorted passage `ids`."""
         import numpy as np
 
-        table, scores = self._table, np.zeros(len(ids))
-        sql = f"SELECT rowid, -bm25({table}, 1, {LABEL_WEIGHT}) FROM {table} WHERE {table} MATCH ?"
-        match = " OR ".join(f'"{term}"' for term in dict.fromkeys(wanted))
-        if match and (rows := await self._database.query(sql, (match,))):
-            found, values = np.array(rows).T
-            places = np.minimum(np.searchsorted(ids, found), len(ids) - 1)
-            # Another process may have added passages since `ids` was read.
-            known = ids[places] == found
-            scores[places[known]] = values[known]
-        return scores
+        known = dict(await self._database.query(f"SELECT rowid, length(text) FROM {self._table}"))
+        return np.array([known.get(one, 0) for one in ids.tolist()], np.float32)
+
+    async def occurrences(self, term: str) -> Any:
+        """A passage's id for each time that the term is in its text, and the negated id for each time in its label."""
+        import numpy as np
+
+        # One string is many times faster to fetch than a row for each, or than FTS5's own bm25().
+        sql = f"""SELECT group_concat(CASE col WHEN 'text' THEN doc ELSE -doc END)
+            FROM {await self._vocabulary_table("instance")} WHERE term = ?"""
+        ((listed,),) = await self._database.query(sql, (term,))
+        return np.fromstring(listed or "", np.int64, sep=",")
+
+    async def vocabulary(self) -> list[str]:
+        return [
+            term for (term,) in await self._database.query(f"SELECT term FROM {await self._vocabulary_table('row')}")
+        ]
+
+    async def _vocabulary_table(self, kind: str) -> str:
+        """A view of the full-text table. It is temporary, so the store does not change."""
+        name = f"temp.{self._table}_{kind}"
+        await self._database.query(
+            f"CREATE VIRTUAL TABLE IF NOT EXISTS {name} USING fts5vocab(main, {self._table}, {kind})"
+        )
+        return name
 
 
 def label_of(passage: Passage) -> str:
@@ -75,15 +86,22 @@ def label_of(passage: Passage) -> str:
 
 
 def index_terms(text: str) -> list[str]:
-    """Every term by which a text can be found: its words, their prefixes and its Han characters."""
+    """Every term by which a text can be found: its words, their prefixes and stems, and its Han characters."""
     found = terms(text)
-    return [*found, *_prefixes(found), *_characters(found)]
+    stems = (form for term in found if not term.isascii() for form in other_forms(term))
+    return [*found, *prefixes_of(found), *characters_in(found), *stems]
 
 
 def expand_query(wanted: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A query's words with their prefixes, and its single characters."""
-    wanted = list(dict.fromkeys(wanted))[:_MAX_TERMS]
-    return [*wanted, *_prefixes(wanted)], _characters(wanted)
+    """A query's words with their prefixes and stems, and its single characters."""
+    wanted = distinct_terms(wanted)
+    return [*wanted, *prefixes_of(wanted), *(form for term in wanted for form in query_forms(term))], characters_in(
+        wanted
+    )
+
+
+def distinct_terms(wanted: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(wanted))[:_MAX_TERMS]
 
 
 def combine_scores(by_words: Any, by_characters: Any) -> Any:
@@ -91,12 +109,12 @@ def combine_scores(by_words: Any, by_characters: Any) -> Any:
     return by_words + (by_words > 0) * _CHARACTER_WEIGHT * by_characters
 
 
-def _prefixes(found: Iterable[str]) -> list[str]:
+def prefixes_of(found: Iterable[str]) -> list[str]:
     """The start of each long word, which stands in for its stem in languages other than English."""
     return [term[:_PREFIX_LENGTH] for term in found if len(term) > _PREFIX_LENGTH and term.isalpha()]
 
 
-def _characters(found: Iterable[str]) -> list[str]:
+def characters_in(found: Iterable[str]) -> list[str]:
     """The Han characters and Hangul syllables in these terms, since each can be a word alone."""
     characters: list[str] = []
     last = ""

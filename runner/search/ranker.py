@@ -6,7 +6,7 @@ _COSINE_WEIGHT = 0.7
 # Unrelated texts have a cosine near 0, and rarely reach this.
 _MIN_COSINE = 0.2
 # A question with more terms than this stands alone.
-_MAX_FOLLOW_UP_TERMS = 3
+MAX_FOLLOW_UP_TERMS = 3
 _MIN_HITS_TO_RESERVE_ONE = 3
 
 
@@ -16,13 +16,13 @@ class Scores(NamedTuple):
     keywords: Any
     # None with keywords alone.
     cosines: Any
-
-    def among(self, places: Any) -> "Scores":
-        return Scores(self.keywords[places], None if self.cosines is None else self.cosines[places])
+    # Where the arrays hold only the likeliest passages: the scores of all passages, or of a sample.
+    population: "Scores | None" = None
 
     def strength(self) -> Any:
-        meaning = 0 if self.cosines is None else _COSINE_WEIGHT * _z_scores(self.cosines)
-        return _z_scores(self.keywords) + meaning
+        population = self.population or self
+        meaning = 0 if self.cosines is None else _COSINE_WEIGHT * _z_scores(self.cosines, population.cosines)
+        return _z_scores(self.keywords, population.keywords) + meaning
 
     def relevant(self, min_score: float | None) -> Any:
         if self.cosines is None:
@@ -42,7 +42,7 @@ def rank(
         if earlier.max() > 0:
             # The less a question says, the more the conversation counts. One term already outweighs it.
             strength = strength + earlier / earlier.max() * (strength.max() or 1) * 1.5 / (1 + term_count)
-        if term_count <= _MAX_FOLLOW_UP_TERMS:
+        if term_count <= MAX_FOLLOW_UP_TERMS:
             relevant = relevant | context.relevant(min_score)
     places = np.flatnonzero(relevant)
     best = places[np.argsort(-strength[places], kind="stable")[:top]].tolist()
@@ -54,8 +54,7 @@ def rank(
     return [(at, float(0.5 + strength[at] / (2 * (2 + abs(strength[at]))))) for at in best]
 
 
-def _z_scores(values: Any) -> Any:
-    values = values.astype(float)
-    spread = values.std()
+def _z_scores(values: Any, population: Any) -> Any:
+    values, spread = values.astype(float), float(population.std())
     # Equal values can differ by rounding, which must not be magnified.
-    return (values - values.mean()) / spread if spread > 1e-5 * abs(values).max() else values * 0
+    return (values - float(population.mean())) / spread if spread > 1e-5 * abs(values).max() else values * 0

@@ -1,4 +1,4 @@
-"""English stems, by Porter's algorithm."""
+"""Stems: English ones by Porter's algorithm, and others by Snowball's."""
 
 import re
 
@@ -22,5 +22,9 @@ def stem(word: str) -> str:
         word = found[1]
     elif found := _BLY_OR_LOGY.fullmatch(word):
         word = found[1] + ("ble" if found[2] == "bl" else "log")
+    return snowball_stem(word, "porter")
+
+
+def snowball_stem(word: str, algorithm: str) -> str:
     # One stemmer may not be shared between threads, and it costs little to make.
-    return str(Stemmer("porter").stemWord(word))
+    return str(Stemmer(algorithm).stemWord(word))

@@ -10,7 +10,9 @@ from runner.core.events import Emit, notice
 from runner.core.messages import ToolSpec
 from runner.core.passages import Embedder, EmbeddingsCapped, EmbeddingsUnavailable
 from runner.core.usage import Usage
+from runner.models.embeddings.local import SECOND_OPINION, LocalEmbedder
 from runner.search.content_words import content_words
+from runner.search.model_choice import is_automatic, warn_once
 
 Profile = Literal["aggressive", "balanced", "precision"]
 
@@ -32,6 +34,8 @@ _KEYWORD_WEIGHT = 0.1
 _MIN_SCORE = 0.02
 # The average is taken as if there were this many tools at least, or one of two that both fit would be dropped.
 _MIN_TOOLS_AVERAGED = 20
+# The model was trained with this in front of every text that it compares with its like.
+_E5_PREFIX = "query: "
 _WORD_BREAK = re.compile(r"[_.-]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -42,6 +46,8 @@ class ToolFinder:
         self._words = [Counter(content_words(views[0])) for views in self._views]
         self._embedder = embedder
         self._vectors: Any = None
+        self._second = LocalEmbedder(embedder.env, SECOND_OPINION) if is_automatic(embedder) else None
+        self._second_vectors: Any = None
 
     async def relevant(self, query: str, profile: Profile, emit: Emit) -> tuple[list[str], Usage]:
         """The names of the tools that fit the query, best first."""
@@ -52,10 +58,30 @@ class ToolFinder:
         if cosines:
             scores = [cosine + _KEYWORD_WEIGHT * score for cosine, score in zip(cosines, scores, strict=True)]
         cap, threshold = PROFILES[profile]
+        # Where the cap leaves nothing out, a second model would change too little to be worth loading.
+        if cosines and len(scores) > PROFILES["balanced"].cap:
+            scores = await self._with_second_opinion(query, scores, emit)
         average = sum(scores) / max(len(scores), _MIN_TOOLS_AVERAGED)
         least = max(_MIN_SCORE, average + threshold * (max(scores) - average))
         ranked = sorted(zip(scores, self._names, strict=True), key=lambda entry: -entry[0])
         return [name for score, name in ranked[:cap] if score >= least], usage
+
+    async def _with_second_opinion(self, query: str, scores: list[float], emit: Emit) -> list[float]:
+        """The mean of these scores and another model's, on their scale. Two small models seldom miss the same tool."""
+        import numpy
+
+        if self._second is None:
+            return scores
+        try:
+            if self._second_vectors is None:
+                self._second_vectors, _ = await self._second.embed([_E5_PREFIX + one[0] for one in self._views], emit)
+            asked, _ = await self._second.embed([_E5_PREFIX + query], emit)
+        except EmbeddingsUnavailable as error:
+            warn_once("Tools are picked with one model instead of two for now, which misses a few more.", error, emit)
+            return scores
+        first, second = numpy.array(scores), self._second_vectors @ asked[0]
+        rescaled = first.mean() + (second - second.mean()) * first.std() / max(second.std(), 1e-6)
+        return list((first + rescaled) / 2)
 
     def _keyword_scores(self, query: str) -> list[float]:
         """BM25, scaled so that a match of two rare words is about 1 and a common word alone counts for little."""
