@@ -8,9 +8,9 @@ import asyncio
 import os
 import statistics
 import sys
-from pathlib import Path
 
 import click
+from measuring import data_lines, stop_at_fallback
 
 from runner.core.messages import ToolSpec, estimate_tokens
 from runner.core.passages import Embedder
@@ -25,13 +25,12 @@ TARGET_OFFERED, TARGET_TOKENS = 0.95, 0.2
 def load() -> tuple[list[ToolSpec], list[tuple[str, str]]]:
     """The tools, and each request with the name of the tool that it needs."""
     specs, requests = [], []
-    for line in (Path(__file__).parent / "data" / "tools.txt").read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            name, description, parameters, *asked = line.split("|")
-            properties = {parameter: {"type": "string"} for parameter in parameters.split()}
-            specs.append(ToolSpec(name, description, {"type": "object", "properties": properties}))
-            requests += [(request, name) for request in asked]
-    return specs, requests
+    for line in data_lines("tools.txt"):
+        name, description, parameters, *asked = line.split("|")
+        properties = {parameter: {"type": "string"} for parameter in parameters.split()}
+        specs.append(ToolSpec(name, description, {"type": "object", "properties": properties}))
+        requests += [(request, name) for request in asked]
+    return specs, requests + list(zip(data_lines("tool_requests.txt"), (spec.name for spec in specs), strict=True))
 
 
 async def measure(
@@ -42,7 +41,7 @@ async def measure(
     tokens = {spec.name: estimate_tokens(len(encode(spec))) for spec in specs}
     figures = {}
     for profile in PROFILES:
-        offers = [(await finder.relevant(request, profile, lambda event: None))[0] for request, _ in requests]
+        offers = [(await finder.relevant(request, profile, stop_at_fallback))[0] for request, _ in requests]
         figures[profile] = (
             statistics.mean(needed in names for names, (_, needed) in zip(offers, requests, strict=True)),
             statistics.mean(sum(tokens[name] for name in names) for names in offers) / sum(tokens.values()),
@@ -55,8 +54,6 @@ async def report(tuning: bool) -> bool:
     specs, requests = load()
     half = requests[0 if tuning else 1 :: 2]
     embedder = embedder_for("local", Settings(), os.environ)
-    # The finder would fall back on keywords without a word, and those figures would pass for the model's.
-    await embedder.embed(["ready"], lambda event: None)
     results = {"hybrid": await measure(specs, half, embedder), "keywords": await measure(specs, half, None)}
     print(f"{len(specs)} tools, {len(half)} of {len(requests)} requests")
     print(f"{'':22}{'offered':>9}{'tokens':>9}{'tools':>7}")

@@ -10,8 +10,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
+
+
+def stop_at_fallback(event: Any) -> None:
+    """Receives a search's events. Figures from a search that lacks a model must not pass for the model's."""
+    if event.type == "notice" and ("for now" in event.data["message"] or "keywords alone" in event.data["message"]):
+        sys.exit(event.data["message"])
+
+
+def data_lines(name: str) -> list[str]:
+    """The lines of a file in data/, without its comments."""
+    return [
+        line for line in (HERE / "data" / name).read_text(encoding="utf-8").splitlines() if not line.startswith("#")
+    ]
 
 
 @contextmanager
