@@ -25,6 +25,7 @@ from runner.core.events import ignore
 from runner.knowledge.indexer import Indexer
 from runner.knowledge.sources import DocumentSource
 from runner.models.embeddings import embedder_for
+from runner.models.embeddings.local import REPOSITORY
 from runner.models.settings import Settings
 from runner.search.index import Index
 from runner.store.sqlite import SqliteDatabase
@@ -37,7 +38,7 @@ def write_documents(folder: Path, count: int) -> list[str]:
     prose = " ".join(page.read_text(encoding="utf-8") for page in sorted((HERE.parent / "docs").rglob("*.md")))
     words, chance = re.findall(r"\b[a-z]+\b", prose), random.Random(1)
     texts = [" ".join(chance.choices(words, k=WORDS_A_SECTION)) for _ in range(count)]
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for start in range(0, count, SECTIONS_A_FILE):
         sections = enumerate(texts[start : start + SECTIONS_A_FILE])
         (folder / f"{start}.md").write_text("".join(f"# Part {number}\n\n{text}\n\n" for number, text in sections))
@@ -46,7 +47,8 @@ def write_documents(folder: Path, count: int) -> list[str]:
 
 async def measure(root: Path, count: int) -> dict[str, float]:
     texts = write_documents(root / "docs", count)
-    embedder = embedder_for("local", Settings(), os.environ)
+    # Named in full, so that there is no reranker, and passages are embedded as they are read.
+    embedder = embedder_for(f"local:{REPOSITORY}", Settings(), os.environ)
     await embedder.embed(["Loading the model is not counted."], ignore)
 
     def opened() -> tuple[Index, Indexer]:

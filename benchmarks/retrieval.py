@@ -2,7 +2,7 @@
 
     uv run python benchmarks/retrieval.py [FOLDER]
 
-FOLDER holds xquad.LANGUAGE.jsonl: a paragraph and its questions on each line. The embedding model is downloaded.
+FOLDER holds xquad.LANGUAGE.jsonl: a paragraph and its questions on each line. The models are downloaded.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ def ours(paragraphs: list[str], questions: list[str]) -> list[int | None]:
             capture_output=True,
             encoding="utf-8",
         )
-    if done.returncode or "keywords alone" in done.stderr:
+    if done.returncode or "for now" in done.stderr:
         sys.exit(f"agentrun search did not work:\n{done.stderr}")
     found = map(json.loads, done.stdout.rstrip("\n").split("\n"))
     return [int(Path(hits[0]["source"]).stem[1:]) if hits else None for hits in found]

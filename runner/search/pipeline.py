@@ -66,13 +66,8 @@ class Search:
     """A position is that of a candidate, in the arrays of scores."""
 
     def __init__(self, question: Question, snapshot: Snapshot, meaning: Meaning | None, among: Any, emit: Emit) -> None:
-        self._question, self._snapshot, self._meaning, self._among, self._emit = (
-            question,
-            snapshot,
-            meaning,
-            among,
-            emit,
-        )
+        self._question, self._snapshot, self._meaning = question, snapshot, meaning
+        self._among, self._emit = among, emit
         self._reranker = meaning.models.reranker if meaning else None
         self._logits: dict[tuple[str, int], float] = {}
 

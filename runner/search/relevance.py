@@ -47,7 +47,7 @@ _NEEDED = {
     f"local:{local.MULTILINGUAL.repository}": _Scale(0.18, 0.36),
 }
 _NEEDED_COVERAGE, _MAX_TERMS_TO_COVER = _Scale(0.15, 0.45), 4
-_NEEDED_ABOVE_CHANCE = 0.1
+_NEEDED_ABOVE_CHANCE = _Scale(0.05, 0.14)
 _RERANKER_SCALES = {
     reranker.ENGLISH: _RerankerScale(-10.7, -7.0, 0.011),
     reranker.MULTILINGUAL: _RerankerScale(-5.3, -3.0, 0.026),
@@ -104,4 +104,4 @@ def fits_by_words(evidence: Evidence) -> bool:
 def is_above_chance(evidence: Evidence, chance: float) -> bool:
     """For a model whose range of cosines is unknown. `chance` is the usual best cosine of `UNRELATED_TEXTS`."""
     above = (evidence.cosine - chance) / max(1 - chance, 1e-6)
-    return above + _COVERAGE_WEIGHT * evidence.coverage >= _NEEDED_ABOVE_CHANCE
+    return above + _COVERAGE_WEIGHT * evidence.coverage >= _NEEDED_ABOVE_CHANCE.at(evidence.size)
