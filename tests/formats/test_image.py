@@ -72,6 +72,7 @@ def claiming(side):
     [(b"Ferns", "is damaged"), (claiming(11_000), "120 megapixels"), (claiming(90_000), "120 megapixels")],
     ids=["text", "large", "enormous"],
 )
+@pytest.mark.filterwarnings("ignore:Image size")
 def test_what_is_no_picture_or_too_large_is_named(data, cause):
     with pytest.raises(UnreadableDocument, match=f"^a.png .*{cause}"):
         read_bytes(data, "a.png", "image")

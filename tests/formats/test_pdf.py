@@ -76,7 +76,7 @@ def test_symbols_ligatures_and_raised_digits():
     fonts["Marks"] = fonts["Own"].replace("/Own", "/ABCDEF+Wingdings-Regular")
     page = dose + text(72, 200, codes([1, 2, 3, 4]), "Own") + text(72, 300, codes([40, 40]), "Marks")
     found = paragraphs(pdf(page, fonts=fonts, objects=[mapped("oﬃce".ljust(39) + "\uf0fc")]))
-    assert [one.replace("μ", "µ") for one in found] == ["Take 50 µg, or 10^3 units", "office", "✓✓"]
+    assert found == ["Take 50 µg, or 10^3 units", "office", "✓✓"]
 
 
 def test_hyphens_at_the_ends_of_lines():

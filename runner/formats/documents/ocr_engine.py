@@ -61,9 +61,10 @@ def scanned_page(data: bytes) -> Page:
     skew = median(math.atan2(b[1] - a[1], b[0] - a[0]) for a, b, *_ in widest)
     usual = _FONT_SIZE * median(line.height for line in kept)
     level = image.rotate(math.degrees(skew), Image.Resampling.BILINEAR, fillcolor="white").convert("L")
-    ink = cv2.adaptiveThreshold(numpy.asarray(level), 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 25, 25)
+    grey = numpy.asarray(level)
+    ink = _darker(grey, 25)
     words = [word for line in lines for word in _fitted(_words(line, skew, usual, image), ink)]
-    return Page(image.height, words, _strokes(ink, 2.5, usual), _strokes(numpy.ascontiguousarray(ink.T), 1.3, usual))
+    return Page(image.height, words, _rules(grey, 2.5, usual), _rules(numpy.ascontiguousarray(grey.T), 1.3, usual))
 
 
 def _right_way_up(image: Image.Image) -> tuple[Image.Image, list[_Found]]:
@@ -160,10 +161,21 @@ def _widest_blank(ink: Any, low: float, high: float, word: Word) -> tuple[int, i
     return left + before + 1, left + after
 
 
-def _strokes(ink: Any, length: float, size: float) -> list[Rule]:
+def _darker(grey: Any, shades: int) -> Any:
+    """The pixels that are so much darker than those around them."""
+    return cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 25, shades)
+
+
+def _rules(grey: Any, length: float, size: float) -> list[Rule]:
     """The thin horizontal lines that are longer than `length` times the size of the text."""
+    # A hairline fades in places, which would merge the cells on either side. Blurring along it brings it out.
+    faint = _strokes(_darker(cv2.blur(grey, (7, 1)), 6), 3 * length * size, size)
+    return _strokes(_darker(grey, 25), length * size, size) + faint
+
+
+def _strokes(ink: Any, length: float, size: float) -> list[Rule]:
     # Thickened, since a line is never quite level.
     thick = cv2.dilate(ink, numpy.ones((2, 1), numpy.uint8))
-    long = cv2.morphologyEx(thick, cv2.MORPH_OPEN, numpy.ones((1, max(3, round(length * size))), numpy.uint8))
+    long = cv2.morphologyEx(thick, cv2.MORPH_OPEN, numpy.ones((1, max(3, round(length))), numpy.uint8))
     boxes = cv2.connectedComponentsWithStats(long)[2][1:].tolist()
-    return [Rule(y + height / 2, x, x + width) for x, y, width, height, area in boxes if area < 0.4 * size * width]
+    return [Rule(y + height / 2, x, x + width) for x, y, width, height, area in boxes if area < 0.3 * size * width]

@@ -14,6 +14,8 @@ from runner.formats.documents.layout.words import Line, Rule
 _Spans = list[Line]
 # How many lines above one are looked at to judge it, which keeps the time linear.
 _RECENT = 8
+# More than the distance between two lines of one cell.
+_APART = 1.7
 
 
 def blocks_of(lines: list[Line], rules: list[Rule], earlier: list[float] | None) -> Iterator[Table | list[Line]]:
@@ -48,6 +50,9 @@ def _extent(spans: list[_Spans], first: int, floor: int) -> tuple[int, int]:
         if is_far or is_title or len(line) > MAX_COLUMNS or at - last > 12:
             break
         if len(line) == 1:
+            is_heading = len(rows) > 2 and step > max(1.9 * size, 1.2 * pitch) and line[0].left < _left(rows) + size
+            if is_heading and (at + 1 == len(spans) or spans[at + 1][0].baseline - line[0].baseline > _APART * size):
+                break
             if _bridges(line[0], recent) and not _is_inner_heading(spans, at, recent):
                 break
             # After the last full row come only the wrapped ends of its cells.

@@ -42,7 +42,9 @@ def _gaps(line: Line) -> list[tuple[int, bool]]:
         if word.follows_jump and gap > -0.1:
             is_wide = gap > max(_NARROW, stretched)
         elif gap > max(_NARROW, stretched) and not _is_typewriter_space(before, word):
-            is_wide = gap > (1.4 if before.text.endswith((".", "?", "!", ":")) else _WIDE)
+            # The size of scanned text is a generous guess.
+            least = 0.6 if word.order == UNORDERED else _WIDE
+            is_wide = gap > (1.4 if before.text.endswith((".", "?", "!", ":")) else least)
         elif stretched and gap > _WIDE:
             is_wide = False
         else:

@@ -11,6 +11,7 @@ from runner.formats.documents.layout.words import Word
 
 _AMOUNT = re.compile(r"[-−+(~<>≤≥]*(?:[^\w\s]|[A-Z]{3})? ?\d[\d.,:/'’ –-]*(?:[^\w\s]|[A-Z]{3})?[)~]*")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[/–-]\d+)?")
+_LABEL = re.compile(r":$|: .*\d")
 _MAX_HEADER_ROWS = 4
 
 
@@ -114,7 +115,7 @@ def _header_depth(rows: list[list[Cell]], width: int) -> int:
         has_values = any(_is_value(cell) for cell in first)
         # "Name: | Ann | Date: | 3 May" is a row of labels and values.
         labels = [cell.text.endswith(":") or cell.is_header for cell in first]
-        is_form = any(cell.text.endswith(":") for cell in first) or labels[:4] == [True, False, True, False]
+        is_form = any(_LABEL.search(cell.text) for cell in first) or labels[:4] == [True, False, True, False]
         if width < 3 or (is_form and not all(labels)) or (has_values and has_corner):
             return 0
         if any(len(cell.text) > 100 for cell in first):
