@@ -13,12 +13,12 @@ from runner.core.events import ignore
 from runner.core.passages import Passage
 from runner.knowledge.verdicts import check_claims
 
-DATA = Path(__file__).parent / "data" / "yes_or_no.txt"
+DATA = Path(__file__).parent / "data"
 
 
 async def report(embedder: Remembering | None, tuning: bool, mistakes: bool) -> None:
-    rows = [line.split(" | ") for line in DATA.read_text(encoding="utf-8").splitlines() if not line.startswith("#")]
-    rows = [row for at, row in enumerate(rows) if at // 2 % 2 != tuning]
+    lines = (DATA / f"yes_or_no{'_tuning' * tuning}.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split(" | ") for line in lines if not line.startswith("#")]
     passed: dict[str, list[bool]] = {}
     for at, (right, question, sentence) in enumerate(rows):
         texts = [sentence, *(rows[(at + step) % len(rows)][2] for step in (5, 11, 17, 23))]
@@ -33,7 +33,7 @@ async def report(embedder: Remembering | None, tuning: bool, mistakes: bool) -> 
 
 
 @click.command(help=__doc__)
-@click.option("--tuning", is_flag=True, help="Show the half that the check was tuned on.")
+@click.option("--tuning", is_flag=True, help="Show the questions that the check was tuned on.")
 @click.option("--mistakes", is_flag=True, help="List each reply that is judged wrongly.")
 def main(tuning: bool, mistakes: bool) -> None:
     for name, embedder in (("With the local embedding model", Remembering()), ("By words alone", None)):

@@ -27,7 +27,8 @@ _IMPLIED = re.compile(
 )
 _EXCLUDES = re.compile(
     r"\b(?:(?P<following>except|excluding|apart from|other than|außer|sauf|excepto|non)|excluded|ineligible|unavailable"
-    r"|impossible|prohibited|forbidden|banned|discontinued|final|sold out|ausgeschlossen|verboten)\b"
+    r"|impossible|unable|free of(?! charge\b)|prohibited|forbidden|banned|discontinued|final|sold out"
+    r"|ausgeschlossen|verboten)\b"
 )
 # French and Spanish make one denial of two words.
 _SECOND_HALF = re.compile(r"pas|jamais|aucune?|nunca|jamás|ning[uú]n[oa]?|nadie")
