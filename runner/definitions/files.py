@@ -104,6 +104,9 @@ def _decode(path: Path, data: bytes) -> Source:
     start = Place.of_file(path)
     if data.startswith((b"{\\rtf", b"PK\x03\x04")):
         raise DefinitionError([Problem(start, "This is a word processor's document, not plain text.", HOW_TO_SAVE)])
+    if data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF-")):
+        message = f"This is a {'PDF' if data.startswith(b'%') else 'picture'}, not plain text."
+        raise DefinitionError([Problem(start, message, "To answer from it, name it under  rag: {documents: [...]}")])
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:
         raise DefinitionError([Problem(start, "This file is saved as UTF-16 ('Unicode'), not UTF-8.", HOW_TO_SAVE)])
     data = data.removeprefix(codecs.BOM_UTF8)

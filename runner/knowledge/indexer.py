@@ -67,7 +67,8 @@ class Indexer:
         self._started = self._finished = 0
 
     def files(self) -> list[str]:
-        return sorted(self._lister.inventory().files)
+        inventory = self._lister.inventory()
+        return sorted({*inventory.files, *inventory.unsupported})
 
     def sources_in(self, collections: Collection[str]) -> set[str]:
         """The documents in these collections, as of the last refresh."""

@@ -1,6 +1,7 @@
 """Files that go with a message."""
 
 import base64
+import codecs
 import os
 import re
 from collections.abc import Iterable
@@ -42,6 +43,8 @@ def message_with_contents(text: str, files: Iterable[tuple[str, bytes]], *, visi
         _check_room(room := room - len(data), path)
         kind = next((kind for start, kind in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
         if kind and (vision is not False or is_first_release()):
+            if kind == "application/pdf" and b"/Encrypt" in data and not is_first_release():
+                _refuse_locked(path, data)
             attachments.append(Attachment(path.name, kind, base64.b64encode(data).decode()))
             continue
         content = _text_of(path, data, is_picture=bool(kind))
@@ -59,7 +62,7 @@ def _check_room(room: int, path: Path) -> None:
 
 def _text_of(path: Path, data: bytes, *, is_picture: bool) -> str:
     from runner.formats.documents.content import UnreadableDocument
-    from runner.formats.documents.registry import way_to_save
+    from runner.formats.documents.registry import unknown_format
     from runner.formats.documents.whole_text import reader_needed, whole_text
 
     if data and (loader := reader_needed(path.name, data)):
@@ -69,12 +72,24 @@ def _text_of(path: Path, data: bytes, *, is_picture: bool) -> str:
             cause = "this agent's model cannot look at images or PDFs. " * is_picture
             raise InputError(f"{path} cannot be attached: {cause}{error}") from None
         return f"{content}\n\n(Not all of it could be read. {warning})" if warning else content
-    try:
-        content = data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and not is_first_release()
+    content = data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace" if is_utf16 else "surrogateescape")
+    if not content.strip():
+        raise InputError(f"{path} cannot be attached: it is empty.")
+    if "\0" in content or data.startswith(b"PK\x03\x04"):
+        raise InputError(f"{path} cannot be attached. {unknown_format(path.name)}")
+    if re.search("[\udc80-\udcff]", content):
         # Guessing the encoding of a short file changes its currency signs and accents without anyone knowing.
-        content = ""
-    if not content.strip() or "\0" in content or data.startswith(b"PK\x03\x04"):
-        kinds = "text saved as UTF-8, a PDF, an Office document, or a PNG, JPEG, GIF or WebP image"
-        raise InputError(f"{path} cannot be attached: it is empty, or not {kinds}. {way_to_save(path.name)}".strip())
-    return content
+        raise InputError(f"{path} cannot be attached: it is not text saved as UTF-8. Save it again in that way.")
+    return content.replace("\r\n", "\n")
+
+
+def _refuse_locked(path: Path, data: bytes) -> None:
+    """A provider would fail on it, with a message about something else."""
+    from runner.formats.documents.content import RawDocument, UnreadableDocument
+    from runner.formats.documents.extraction import parts_of
+
+    try:
+        next(parts_of(RawDocument(data, path.name), "pdf"), None)
+    except UnreadableDocument as error:
+        raise InputError(f"{path} cannot be attached: {error}") from None

@@ -1,9 +1,9 @@
 """Voice activity detection: finds where someone begins and finishes talking."""
 
-import os
 from collections import deque
 from typing import Any, Literal
 
+from runner.formats.onnx_runtime import disable_telemetry
 from runner.voice.sound import STT_SAMPLE_RATE, Sound
 
 # The detector judges this many samples at a time, and looks a little way back.
@@ -18,18 +18,11 @@ _FRAMES_KEPT_BEFORE = 16
 Change = Literal["began", "too-long"] | Sound
 
 
-def without_telemetry() -> None:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-
-
 class _VoiceActivityDetector:
     """Silero's model, which comes inside faster-whisper. That library's own wrapper forgets between calls."""
 
     def __init__(self) -> None:
-        without_telemetry()
+        disable_telemetry()
         import numpy as np
         from faster_whisper.vad import get_vad_model
 

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from runner.core.errors import VoiceError
 from runner.core.events import Emit
+from runner.formats.onnx_runtime import disable_telemetry
 from runner.models.local.cache import Cache
 from runner.models.local.engine import thread_count
 from runner.models.local.errors import LocalModelError, cannot_save
-from runner.voice.endpointer import without_telemetry
 from runner.voice.model_files import voice_file, whisper_folder
 from runner.voice.sound import Sound
 
@@ -49,7 +49,7 @@ def _damaged(folder: Path) -> LocalModelError:
 
 @cache
 def _whisper(folder: Path, threads: int) -> Any:
-    without_telemetry()
+    disable_telemetry()
     from faster_whisper import WhisperModel
 
     # Without this file, the library would fetch one by itself.
@@ -63,7 +63,7 @@ def _whisper(folder: Path, threads: int) -> Any:
 
 @lru_cache(_VOICES_IN_MEMORY)
 def _piper(path: Path, threads: int) -> Any:
-    without_telemetry()
+    disable_telemetry()
     import onnxruntime
     from piper import PiperConfig, PiperVoice
 

@@ -59,3 +59,22 @@ def test_read_file_names_what_it_cannot_read(project, provider):
 def test_an_agent_that_may_write_a_page_back_reads_its_markup(project, provider):
     project.write("files/a.html", PAGE)
     assert read_file(project, provider, "a.html", READS + "  write: {builtin: writeFile, folder: ../files}")[0] == PAGE
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "why"),
+    [
+        ("a.pdf", lambda: locked("secret"), "has a password"),
+        ("a.txt", lambda: b" ", "it is empty."),
+        ("a.csv", lambda: "Peña,£12".encode("cp1252"), "not text saved as UTF-8"),
+        ("a.heic", lambda: b"\0\0\0ftypheic", "Save the picture as PNG"),
+    ],
+)
+def test_a_file_that_cannot_be_attached_is_named_with_its_cause(project, provider, name, make, why):
+    outcome = project.run(project.agent(), "Well?", "--attach", project.write(name, make()))
+    assert outcome.code == 2 and why in outcome.err and not provider.requests
+
+
+def test_text_that_notepad_saved_as_unicode_is_attached(project, provider):
+    project.run(project.agent(), "Well?", "--attach", project.write("a.txt", "Peña\r\n£12".encode("utf-16")))
+    assert provider.last.said[-1][1].endswith("\n\nPeña\n£12")

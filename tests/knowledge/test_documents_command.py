@@ -35,7 +35,7 @@ def test_each_document_is_listed_with_what_was_not_read(project, agent):
     assert "readImages: true" in problems["sign.png"] and "OCR" in problems["sign.png"]
     outcome = project.run("documents", agent)
     assert "help/care.docx: 1 passage, 17 characters\n" in outcome.out
-    assert "help/locked.pdf: not read\n  help/locked.pdf has a password" in outcome.out
+    assert "help/locked.pdf: not read\n  Left out of the search: help/locked.pdf has a password" in outcome.out
     assert outcome.out.splitlines()[-1].startswith("6 documents: ") and (outcome.code, outcome.err) == (0, "")
     assert project.run("search", agent, "ferns", "--json").json[0]["source"] == "help/care.docx"
 
@@ -49,7 +49,7 @@ def test_a_document_is_shown_as_the_model_gets_it(project, agent, name):
 
 @pytest.mark.parametrize(
     ("name", "why"),
-    [("help/retruns.md", "Did you mean help/returns.md?"), ("help/locked.pdf", "password"), ("help/talk.mp3", "Sound")],
+    [("help/retruns.md", "Did you mean help/returns.md?"), ("help/locked.pdf", "password"), ("talk.mp3", "Sound")],
 )
 def test_a_document_that_cannot_be_shown_says_why(project, agent, name, why):
     outcome = project.run("documents", agent, name)
@@ -68,3 +68,18 @@ def test_only_the_owner_is_told_what_could_not_be_read(project, agent, serve):
     path, body = "/api/agents/a/sessions/s/messages", {"text": "Ferns?"}
     events = server.request("POST", path, server.invite("ann"), json=body).text
     assert "final-output" in events and "locked.pdf" not in events
+
+
+@pytest.mark.parametrize(
+    ("settings", "hint"),
+    [
+        ("rag: {documents: [../help/sign.png]}", "readImages: true"),
+        ("soul: ../help/sign.png", "This is a picture, not plain text."),
+        ("rag: {documents: [{path: ../help/menu.csv, sheet: A}]}", "every visible sheet"),
+        ("rag: {documents: [../help], maxPages: 5}", "in the item of that list"),
+        ("rag:\n  documents: [*.pdf, a]", 'documents: ["*.pdf", a]'),
+    ],
+)
+def test_a_mistake_in_the_file_gets_a_hint_that_fits(project, agent, settings, hint):
+    said = project.run("validate", project.agent(settings)).err
+    assert hint in said and "Notepad" not in said and "--sheet" not in said

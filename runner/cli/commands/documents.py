@@ -92,9 +92,7 @@ def _listing(listed: list[Json]) -> str:
     for one in listed:
         size = f"{count(one['passages'], 'passage')}, {count(one['characters'], 'character')}"
         lines.append(f"{one['source']}: {size if one['passages'] else 'not read'}")
-        lines += [
-            textwrap.indent(problem.removeprefix("Left out of the search: "), "  ") for problem in one["problems"]
-        ]
+        lines += [textwrap.indent(problem, "  ") for problem in one["problems"]]
     totals = [
         f"{number:,} {words}"
         for status, words in (("read", "read in full"), ("partial", "read in part"), ("unread", "not read"))

@@ -129,7 +129,9 @@ def _belongs_elsewhere(key: Scalar, within: Mapping, shape: Shape, root: Shape) 
         if homes:
             path = min(homes, key=len)
             parents = listing(dict.fromkeys(f"'{home[0]}'" for home in homes), "or")
-            if within.inline:
+            if "items" in start.properties[path[0]].schema:
+                hint = "Put it in the item of that list that it is for, beside that item's other settings."
+            elif within.inline:
                 # The rest of the line holds other settings and the closing brace.
                 value = shorten(_in_one_line(within.entries[key.text][1]), _MAX_VALUE_LENGTH)
                 hint = f"Move it there, like this:  {': {'.join(path)}: {value}{'}' * (len(path) - 1)}"

@@ -16,7 +16,7 @@ _WRONG_SEPARATOR = re.compile(
     r"(?P<key> *(?:- +)?[A-Za-z_][\w-]*)(?P<separator>:(?![ /]|$)\s*| *[=：;] *| +(?=[^\s:#]))"
 )
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*') *(#.*)?""")
-_MARKED_ITEM = re.compile(r"(?:(?<=[\[,])|(?<=[\[,] ))[@%][^\s,\[\]'\"]+(?= *[,\]])")
+_MARKED_ITEM = re.compile(r"(?:(?<=[\[,])|(?<=[\[,] ))[@%*][^\s,\[\]'\"]+(?= *[,\]])")
 _CLOSERS = {"[": "]", "{": "}"}
 
 
@@ -116,7 +116,7 @@ def _typos_in_value(place: Place) -> Iterator[Problem]:
         yield rewritten(message, value.replace(f" {bare[0]}", f" {quoted(bare[0])}"), certain=True)
     listed = _MARKED_ITEM.sub(lambda item: quoted(item[0]), value) if first == "[" and value.endswith("]") else value
     if listed != value:
-        yield rewritten("An item that starts with @ or % needs quotes around it.", listed, certain=False)
+        yield rewritten("An item that starts with @, % or * needs quotes around it.", listed, certain=False)
         return
     if first in "|>" and re.fullmatch(r"[|>][-+\d]* *(#.*)?", value):
         return
