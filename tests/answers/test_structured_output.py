@@ -78,7 +78,7 @@ def test_an_image_goes_by_its_real_type_and_stays_in_the_session(project, provid
     ("content", "setting", "said"),
     [
         (None, "", "No such file"),
-        (b"PK\x03\x04 a document", "", "not text saved as UTF-8, a PDF"),
+        (b"PK\x03\x04 a document", "", "not of a kind that can be read"),
         ("£5".encode("cp1252"), "", "UTF-8"),
         (PNG + bytes(20 * 2**20), "", "limit of 20 MB"),
         (PNG, "capabilities: {vision: false}", "cannot look at images"),

@@ -1,10 +1,11 @@
 """A sentence encoder or cross-encoder on onnxruntime. Everything here blocks, so it is called on another thread."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from runner.formats.onnx_runtime import disable_telemetry
 
 # Far more than a model's tokens can cover. It spares tokenising the rest of a huge text.
 _MAX_CHARACTERS = 8000
@@ -15,11 +16,10 @@ _TOKENS_AT_ONCE = 1024
 class Encoder:
     def __init__(self, weights: Path, tokenizer: Path, threads: int, max_tokens: int) -> None:
         self._max_tokens = max_tokens
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        disable_telemetry()
         import onnxruntime
         import tokenizers
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
