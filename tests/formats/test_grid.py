@@ -20,7 +20,7 @@ def test_two_header_rows_name_each_column_and_a_merged_value_counts_for_each():
     ]
 
 
-def test_two_columns_have_a_header_only_if_it_is_marked():
+def test_two_plain_columns_have_a_header_only_if_it_is_marked():
     assert lines(("Open", 0, 0), ("9", 0, 1), ("Shut", 1, 0), ("5", 1, 1)) == ["Open | 9", "Shut | 5"]
     header = [("Day", 0, 0, 1, 1, True), ("Opens", 0, 1, 1, 1, True)]
     assert lines(*header, ("Mon", 1, 0), ("9", 1, 1))[1] == "Day: Mon; Opens: 9"
@@ -34,7 +34,7 @@ def test_each_value_stays_under_its_own_heading():
     for seed in range(200):
         chance = random.Random(seed)
         width, height, taken = chance.randint(3, 6), chance.randint(2, 6), {}
-        cells = [Cell(f"H{at}", 0, at) for at in range(width)]
+        cells = [Cell(f"H{chr(97 + at)}", 0, at, is_bold=True) for at in range(width)]
         for row in range(1, height):
             for column in range(width):
                 if (row, column) in taken or (column and chance.random() < 0.2):
@@ -44,5 +44,5 @@ def test_each_value_stays_under_its_own_heading():
                 cells.append(Cell(f"v{row}{column}", row, column, down, across))
                 taken |= {(row + y, column + x): cells[-1].text for y in range(down) for x in range(across)}
         for row, line in enumerate(table_text(cells).split("\n\n")[1:], 1):
-            shown = {f"H{column}": text for (at, column), text in taken.items() if at == row}
+            shown = {f"H{chr(97 + column)}": text for (at, column), text in taken.items() if at == row}
             assert dict(pair.split(": ") for pair in line.split("; ")) == shown, seed

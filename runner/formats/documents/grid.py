@@ -1,23 +1,16 @@
 """Writes a table of any format as text in which each value stays with its own heading."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from runner.core.text import shorten
+from runner.formats.documents.grid_cell import Cell
+from runner.formats.documents.header_row import names_columns
+
+__all__ = ["Cell", "table_text"]
 
 _MAX_LABEL = 100
 # A few bytes can claim any span, and each place that a cell covers repeats its text.
 _MAX_COLUMNS, _MAX_PLACES_PER_CELL = 256, 64
-
-
-class Cell(NamedTuple):
-    text: str
-    # Counted from 0. A place that no cell covers is empty.
-    row: int
-    column: int
-    row_span: int = 1
-    column_span: int = 1
-    is_header: bool = False
 
 
 _Row = dict[int, Cell]
@@ -69,15 +62,12 @@ def _header_depth(rows: list[_Row], width: int) -> int:
     marked = (all(cell.is_header for cell in row.values() if cell.text) for row in rows)
     if depth := next((at for at, is_marked in enumerate(marked) if not is_marked), 0):
         return depth
-    # Two columns are as often a list of labels and values, which has no header.
-    if width == 2:
-        return 0
     depth = 1
-    while depth < len(rows) - 1 and _continues_header(rows[depth - 1], rows[depth]):
+    while width > 2 and depth < len(rows) - 1 and _continues_header(rows[depth - 1], rows[depth]):
         depth += 1
     labels = [_label(rows[:depth], column) for column in range(1, width)]
     is_short = all(len(text) <= _MAX_LABEL for row in rows[:depth] for text in _texts(row))
-    return depth if is_short and 2 * sum(map(bool, labels)) > len(labels) else 0
+    return depth if is_short and 2 * sum(map(bool, labels)) > len(labels) and names_columns(rows, depth) else 0
 
 
 def _continues_header(above: _Row, below: _Row) -> bool:

@@ -71,15 +71,15 @@ def text_of_table(groups: list[RowGroup], cells: Mapping[Element, ShownCell]) ->
 
 def _placed(groups: list[RowGroup], cells: Mapping[Element, ShownCell]) -> Iterator[Cell]:
     rows = [row for group in groups for row in group.rows]
-    # Word and Google Docs write a header as ordinary cells in bold.
-    is_bold = [all(_is_bold(cell) for cell in row.cells if cells[cell].text) for row in rows[:2]]
-    has_bold_header, number = is_bold == [True, False], 0
+    number = 0
     for group in groups:
         # Google Docs puts every row in the <thead>.
         is_head = group.tag == "thead" and len(group.rows) < len(rows)
         end, free_from = number + len(group.rows), dict[int, int]()
         for row in group.rows:
-            column = 0
+            # Editors move a table's first row into the <thead>, though it be a label and its value.
+            tags = [cell.tag for cell in row.cells]
+            column, is_pairs = 0, tags == ["th", "td"] * (len(tags) // 2)
             for cell in row.cells:
                 while free_from.get(column, 0) > number:
                     column += 1
@@ -91,13 +91,20 @@ def _placed(groups: list[RowGroup], cells: Mapping[Element, ShownCell]) -> Itera
                     free_from |= {
                         at: max(free_from.get(at, 0), number + height) for at in range(column, column + width)
                     }
-                is_header = is_head or cell.tag == "th" or (has_bold_header and not number)
-                yield Cell(cells[cell].text, number, column, height, width, is_header)
+                is_header = cell.tag == "th" or (is_head and not is_pairs)
+                fill = _fill(cell) or _fill(row.element)
+                yield Cell(cells[cell].text, number, column, height, width, is_header, _is_bold(cell), fill)
                 column += width
             number += 1
+
+
+def _fill(element: Element) -> str:
+    fill = element.css("background-color") or element.css("background") or element.get("bgcolor").lower()
+    return "" if fill in ("transparent", "none", "white", "#fff", "#ffffff") else fill
 
 
 def _is_bold(element: Element) -> bool:
     if element.tag in HEADINGS | {"b", "strong", "th"} or element.css("font-weight") in ("bold", "600", "700", "800"):
         return True
-    return all(_is_bold(one) if isinstance(one, Element) else not one.strip() for one in element.children)
+    written = [one for one in element.children if (one.text() if isinstance(one, Element) else one.strip())]
+    return bool(written) and all(isinstance(one, Element) and _is_bold(one) for one in written)

@@ -18,6 +18,7 @@ class Paragraph(NamedTuple):
     text: str
     # For a heading: TITLE_LEVEL, or from 1.
     level: int | None = None
+    is_bold: bool = False
 
 
 class Note(NamedTuple):
@@ -102,7 +103,7 @@ def located(location: str, blocks: list[Block]) -> Iterator[Section | Picture]:
 
 
 def distinct(blocks: Iterable[Block]) -> list[Block]:
-    return list(dict.fromkeys(blocks))
+    return list(dict.fromkeys(one._replace(is_bold=False) if isinstance(one, Paragraph) else one for one in blocks))
 
 
 def page_content(body: list[Block], headers: list[Block], footers: list[Block], context: ReadContext) -> Content:

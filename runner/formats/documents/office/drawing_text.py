@@ -12,7 +12,7 @@ from runner.formats.documents.office.package import Part
 from runner.formats.documents.office.runs import LOWERED, RAISED, Format
 from runner.formats.documents.office.story import PAGE_NUMBER, Story
 from runner.formats.documents.office.symbols import bullet, is_symbol_font
-from runner.formats.documents.office.xml_tree import children, find, integer, outermost, value
+from runner.formats.documents.office.xml_tree import children, find, integer, is_true, outermost, value
 
 _BULLETS = {"a:buNone", "a:buChar", "a:buAutoNum", "a:buBlip"}
 _SCHEME = re.compile(r"(.*?)(ParenBoth|ParenR|Period|Plain|Minus|)")
@@ -83,6 +83,7 @@ def _format(properties: list[Element], part: Part) -> Format:
     shift = integer(settings.get("baseline"))
     return Format(
         is_struck=settings.get("strike", "noStrike") != "noStrike",
+        is_bold=is_true(settings.get("b")),
         is_capitals=settings.get("cap") == "all",
         script=RAISED if shift > 0 else LOWERED if shift < 0 else "",
         font=_font(properties, "a:latin"),

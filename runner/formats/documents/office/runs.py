@@ -21,6 +21,7 @@ class Format(NamedTuple):
     script: str = ""
     font: str = ""
     link: str = ""
+    is_bold: bool = False
 
 
 PLAIN = Format()

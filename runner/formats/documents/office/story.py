@@ -42,6 +42,8 @@ class Story:
         self._attached: list[Block] = []
         self._fields: list[_Field] = []
         self._given = 0
+        # Whether all the letters and digits of the open paragraph are bold. None until it has any.
+        self._is_bold: bool | None = None
 
     def add(self, text: str, style: Format = PLAIN) -> None:
         if not text:
@@ -55,11 +57,13 @@ class Story:
         text = shown(text, style.font, self._context)
         link = style.link or (self._fields[-1].link if self._fields else "")
         self._context.count(len(text) + (len(link) if not self._runs or self._runs[-1].link != link else 0))
+        if self._is_bold is not False and any(map(str.isalnum, text)):
+            self._is_bold = style.is_bold
         self._runs.append(Run(capitals(text) if style.is_capitals else text, style.is_struck, style.script, link))
 
     def add_literal(self, text: str, style: Format = PLAIN) -> None:
         """Adds text that we wrote, such as an equation, which the run's font must not change."""
-        self.add(text, Format(style.is_hidden, style.is_struck, link=style.link))
+        self.add(text, Format(style.is_hidden, style.is_struck, link=style.link, is_bold=style.is_bold))
 
     def add_note(self, mark: str, blocks: list[Block], style: Format) -> None:
         """`mark` is empty if the author's own is in the text already."""
@@ -88,12 +92,14 @@ class Story:
             text = _PAGE_PHRASE.sub(" ", text)
         if text := text.strip():
             self._context.count(len(label))
-            self._blocks.append(Paragraph(f"{'  ' * depth}{label} {text}" if label else text, level))
+            self._blocks.append(
+                Paragraph(f"{'  ' * depth}{label} {text}" if label else text, level, bool(self._is_bold))
+            )
         elif any(map(str.isalnum, label)):
             # As in a table's column of row numbers.
             self._blocks.append(Paragraph(label, level))
         self._blocks += self._attached
-        self._runs, self._attached = [], []
+        self._runs, self._attached, self._is_bold = [], [], None
 
     def finish(self) -> list[Block]:
         if self._open_code() is not None:

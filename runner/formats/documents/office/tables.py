@@ -9,6 +9,8 @@ from runner.formats.documents.office.blocks import Block, Figure, Note, Paragrap
 from runner.formats.documents.office.context import ReadContext
 
 TWIPS_PER_INCH = 1440
+# The fill of a cell that a table's style sets off as part of its first row.
+HEADER_FILL = "header"
 _MAX_COLUMNS = 256
 # In inches.
 _MAX_SLIVER = 0.4
@@ -21,6 +23,7 @@ class TableCell(NamedTuple):
     row_span: int = 1
     column_span: int = 1
     is_header: bool = False
+    fill: str = ""
 
 
 class CellGrid:
@@ -60,8 +63,8 @@ def table_blocks(cells: list[TableCell], context: ReadContext, widths: Sequence[
     # Authors mark only the first row of a header that has two, so one with merged cells is left to be worked out.
     marked = [cell for cell in cells if cell.is_header]
     if len({cell.row for cell in marked}) == 1 and any(cell.row_span * cell.column_span > 1 for cell in marked):
-        cells = [cell._replace(is_header=False) for cell in cells]
-    written = [Cell(inline_text(cell.blocks), *cell[1:]) for cell in cells]
+        cells = [cell._replace(is_header=False, fill=HEADER_FILL) if cell.is_header else cell for cell in cells]
+    written = [_written(cell) for cell in cells]
     rows = len({cell.row for cell in cells})
     # A merged cell's text is repeated, and again for each table around this one.
     places = (len(one.text) * min(one.row_span, rows) * min(one.column_span, _MAX_COLUMNS) for one in written)
@@ -70,6 +73,13 @@ def table_blocks(cells: list[TableCell], context: ReadContext, widths: Sequence[
     context.count(max(0, len(text) - sum(len(cell.text) for cell in written)))
     rest = [block for cell in cells for block in cell.blocks if isinstance(block, Note | Figure)]
     return [Table(text), *rest] if text else [*rest]
+
+
+def _written(cell: TableCell) -> Cell:
+    first = next((one for one in cell.blocks if isinstance(one, Paragraph)), None)
+    is_bold = first is not None and (first.is_bold or first.level is not None)
+    place = cell.row, cell.column, cell.row_span, cell.column_span
+    return Cell(inline_text(cell.blocks), *place, cell.is_header, is_bold, cell.fill)
 
 
 def _without_slivers(cells: list[TableCell], widths: Sequence[float]) -> list[TableCell]:

@@ -12,7 +12,8 @@ _INCHES = {"in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72, "pc": 1 / 6, "
 _LENGTH = re.compile(r"(-?\d{0,9}\.?\d{1,20})(in|cm|mm|pt|pc|px)")
 # Text that is moved by fewer percent than this is only nudged.
 _MIN_SHIFT = 8
-_PROPERTIES = ("text", "drawing-page", "table-column", "section")
+_MIN_BOLD = 600
+_PROPERTIES = ("text", "drawing-page", "table-column", "table-cell", "graphic", "section")
 
 
 def inches(length: str | None) -> float:
@@ -29,6 +30,15 @@ class Styles:
         self._fonts = {face.get("name"): face.get("font-family", "") for group in faces for face in group}
         layers = shared.iter("draw:layer")
         self.hidden_layers = {one.get("name", "") for one in layers if one.get("display") in ("none", "printer")}
+        layouts = {
+            one.get("name"): one.find("style:page-layout-properties") for one in shared.iter("style:page-layout")
+        }
+        # Width and height, by the name of a master page.
+        self.page_sizes = {
+            master.get("name"): (inches(layout.get("page-width")), inches(layout.get("page-height")))
+            for master in shared.iter("style:master-page")
+            if (layout := layouts.get(master.get("page-layout-name"))) is not None
+        }
         self._settings: dict[tuple[str, str | None], dict[str, str]] = {}
 
     def settings(self, family: str, name: str | None) -> dict[str, str]:
@@ -45,13 +55,20 @@ class Styles:
         return self._settings[family, name]
 
     def _own_settings(self, style: Element) -> dict[str, str]:
-        groups = (one for kind in _PROPERTIES for one in style.findall(f"style:{kind}-properties"))
+        # LibreOffice writes the fill of a cell on a slide as an extension.
+        tags = (*(f"style:{kind}-properties" for kind in _PROPERTIES), "loext:graphic-properties")
+        groups = (one for tag in tags for one in style.findall(tag))
         own = style.attrib | {name: text for group in groups for name, text in group.attrib.items()}
         if font := own.get("font-name"):
             own["font-family"] = self._fonts.get(font) or font
         if (level := named_level(own.get("name", ""))) is not None:
             own["heading"] = str(level)
         return own
+
+    def fill(self, cell_style: str | None) -> str:
+        settings = self.settings("table-cell", cell_style)
+        colour = settings.get("fill-color" if settings.get("fill") == "solid" else "background-color", "").lower()
+        return "" if colour in ("transparent", "#ffffff") else colour
 
     def font(self, properties: Element | None) -> str:
         if properties is None:
@@ -62,6 +79,7 @@ class Styles:
         if not (settings := self.settings(family, name)):
             return around
         line, case = settings.get("text-line-through-style"), settings.get("text-transform")
+        weight = settings.get("font-weight")
         return Format(
             is_hidden=settings["display"] == "none" if "display" in settings else around.is_hidden,
             is_struck=around.is_struck if line is None else line != "none",
@@ -69,6 +87,7 @@ class Styles:
             script=_script(settings["text-position"]) if "text-position" in settings else around.script,
             font=settings.get("font-family", around.font),
             link=around.link,
+            is_bold=around.is_bold if weight is None else weight == "bold" or integer(weight) >= _MIN_BOLD,
         )
 
     def page_styles(self, text: Element) -> list[str]:

@@ -220,6 +220,8 @@ def _apply(word: Word, state: _State) -> None:
             state.style = state.style._replace(is_hidden=is_on)
         case "strike" | "striked":
             state.style = state.style._replace(is_struck=is_on)
+        case "b":
+            state.style = state.style._replace(is_bold=is_on)
         case "caps":
             state.style = state.style._replace(is_capitals=is_on)
         case "super":

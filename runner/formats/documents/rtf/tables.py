@@ -8,7 +8,7 @@ from runner.formats.documents.office.context import ReadContext
 from runner.formats.documents.office.tables import TWIPS_PER_INCH, CellGrid, TableCell, table_blocks
 from runner.formats.documents.rtf.syntax import Word
 
-ROW_WORDS = {"trowd", "trleft", "trhdr", "cellx", "clmrg", "clvmrg"}
+ROW_WORDS = {"trowd", "trleft", "trhdr", "cellx", "clmrg", "clvmrg", "clcbpat"}
 
 
 @dataclass
@@ -20,6 +20,8 @@ class _Layout:
     # The right edge of each cell, with the words that merge it.
     cells: list[tuple[int, set[str]]] = field(default_factory=list)
     merges: set[str] = field(default_factory=set)
+    # The number of a colour, by the cell's place in the row.
+    fills: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -45,6 +47,8 @@ class TableBuilder:
             layout.left = word.number or 0
         elif word.name == "trhdr":
             layout.is_header = word.number != 0
+        elif word.name == "clcbpat":
+            layout.fills[len(layout.cells)] = str(word.number or "")
         elif word.name == "cellx":
             layout.cells.append((word.number or 0, layout.merges))
             layout.merges = set()
@@ -92,7 +96,8 @@ class TableBuilder:
         for number, ((layout, contents), edges) in enumerate(zip(rows, borders, strict=True)):
             for at, (blocks, (left, right)) in enumerate(zip(contents, pairwise(edges), strict=True)):
                 merges = layout.cells[at][1] if at < len(layout.cells) else set()
-                cell = TableCell(blocks, number, columns[left], 1, columns[right] - columns[left], layout.is_header)
+                span, fill = columns[right] - columns[left], layout.fills.get(at, "")
+                cell = TableCell(blocks, number, columns[left], 1, span, layout.is_header, fill)
                 if not grid.merge(cell, "clvmrg" in merges, "clmrg" in merges):
                     grid.add(cell)
         widths = [(right - left) / TWIPS_PER_INCH for left, right in pairwise(columns)]

@@ -61,7 +61,8 @@ class BodyReader:
                 case "w:p":
                     self._paragraph(element, place)
                 case "w:tbl":
-                    place.story.add_blocks(read_table(element, partial(self.blocks, part=place.part), self._context))
+                    read_cell = partial(self.blocks, part=place.part)
+                    place.story.add_blocks(read_table(element, read_cell, self._styles, self._context))
                 case "w:hyperlink":
                     address, anchor = place.part.address(element.get("r:id")), element.get("anchor")
                     self._walk(element, place._replace(link=f"{address}#{anchor}" if address and anchor else address))

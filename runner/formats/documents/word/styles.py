@@ -1,5 +1,6 @@
 """Works out a paragraph's and a run's formatting from its own settings and its styles."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -9,9 +10,11 @@ from runner.formats.documents.office.runs import LOWERED, RAISED, Format, shift_
 from runner.formats.documents.office.xml_tree import find, integer, is_on, is_true, value
 
 _MAX_ANCESTORS = 50
-_SWITCHES = ("w:vanish", "w:strike", "w:dstrike", "w:caps")
+_SWITCHES = ("w:vanish", "w:strike", "w:dstrike", "w:caps", "w:b")
 # Word counts heading levels from 0, and this one is ordinary text.
 _BODY_LEVEL = 9
+# Word 2007 and Google Docs write only a hexadecimal mask, in which the first row is 0x20.
+_FIRST_ROW = re.compile(r"[2367abef].$", re.IGNORECASE)
 _Settings = dict[str, str | bool]
 
 
@@ -70,16 +73,32 @@ class Styles:
         return Format(
             is_hidden=bool(settings.get("w:vanish")),
             is_struck=bool(settings.get("w:strike") or settings.get("w:dstrike")),
+            is_bold=bool(settings.get("w:b")),
             is_capitals=bool(settings.get("w:caps")),
             script={"superscript": RAISED, "subscript": LOWERED}.get(str(settings.get("w:vertAlign")), shifted),
             font=str(settings.get("font", "")),
         )
+
+    def sets_off_first_row(self, table: Element) -> bool:
+        """Whether the table's style shows its first row in bold or shaded."""
+        look = find(table, "w:tblPr/w:tblLook")
+        if look is not None and not is_true(
+            look.get("firstRow", "1" if _FIRST_ROW.search(look.get("val", "")) else "")
+        ):
+            return False
+        parts = (one for style in self._chain(value(table, "w:tblPr/w:tblStyle")) for one in style.iter("w:tblStylePr"))
+        return any(is_on(find(one, "w:rPr/w:b")) or fill_of(one) for one in parts if one.get("type") == "firstRow")
 
     def _inherited(self, style_id: str | None) -> _Settings:
         settings: _Settings = {}
         for style in self._chain(style_id):
             settings = run_settings(style.find("w:rPr")) | settings
         return settings
+
+
+def fill_of(cell: Element) -> str:
+    fill = (value(cell, "w:tcPr/w:shd", "fill") or "").lower()
+    return "" if fill in ("auto", "ffffff") else fill
 
 
 def run_settings(properties: Element | None) -> _Settings:
