@@ -105,3 +105,23 @@ def test_a_password_is_named():
     data = zipped({"content.xml": b"\x93\x01", "META-INF/manifest.xml": "<manifest><encryption-data/></manifest>"})
     with pytest.raises(UnreadableDocument, match=r"a\.odt has a password"):
         read("a.odt", data)
+
+
+def test_text_beside_a_slide_is_left_out_and_the_owner_is_told():
+    def box(text, x=0, y=0, place=""):
+        place = place or f'svg:x="{x}cm" svg:y="{y}cm"'
+        return f'<draw:custom-shape {place} svg:width="5cm" svg:height="1cm">{p(text)}</draw:custom-shape>'
+
+    shapes = box("Partly", 26, 1) + box("Right", 29, 1) + box("Left", -6, 1) + box("Below", 1, 17) + box("Above", 1, -2)
+    shapes += f"<draw:g>{box('Grouped', 1, 5)}{box('Draft', 30, 5)}</draw:g>"
+    shapes += box("Turned", place='draw:transform="rotate (3.14159) translate (30cm 10cm)"')
+    styles = (
+        f'<office:document-styles {NAMESPACES} xmlns:fo="urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0">'
+        '<office:automatic-styles><style:page-layout style:name="L"><style:page-layout-properties fo:page-width="28cm"'
+        ' fo:page-height="16cm"/></style:page-layout></office:automatic-styles><office:master-styles><style:master-page'
+        ' style:name="M" style:page-layout-name="L"/></office:master-styles></office:document-styles>'
+    )
+    page = content(f'<draw:page draw:master-page-name="M">{shapes}</draw:page>', kind="presentation")
+    data = zipped({"content.xml": page, "styles.xml": styles})
+    assert sorted(paragraphs("a.odp", data)) == ["Grouped", "Partly", "Turned"]
+    assert read("a.odp", data).warning == "a.odp has text beside a slide, which is left out."

@@ -150,3 +150,12 @@ def test_groups_charts_and_shapes_that_are_not_shown():
     data = presentation(slide, files={"ppt/chart.xml": chart("Sales", ["May"], {"Ivy": ["4.4000000000000004"]})})
     assert paragraphs("a.pptx", data) == ["[Chart: Sales]", "May; Ivy: 4.4", "first", "then"]
     assert "text beside a slide" in read("a.pptx", data).warning
+
+
+def test_a_member_of_a_group_that_is_beside_the_slide_is_left_out():
+    # The group is drawn at twice the size of its own coordinates.
+    own = f'<a:chOff x="{20 * INCH}" y="0"/><a:chExt cx="{7 * INCH}" cy="{INCH}"/></a:xfrm>'
+    place = frame((1, 1, 14, 2)).replace("</a:xfrm>", own)
+    names = f'<p:nvGrpSpPr><p:cNvPr id="4" name=""/></p:nvGrpSpPr><p:grpSpPr>{place}</p:grpSpPr>'
+    data = presentation(f"<p:grpSp>{names}{shape('Shown', (20, 0, 1, 1))}{shape('Draft', (26, 0, 1, 1))}</p:grpSp>")
+    assert paragraphs("a.pptx", data) == ["Shown"] and "text beside a slide" in read("a.pptx", data).warning

@@ -1,19 +1,19 @@
 """Reads a PowerPoint file, a section to a slide and one to its speaker notes."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
 from itertools import islice
 from xml.etree.ElementTree import Element
 
 from runner.formats.documents.content import Content, RawDocument
-from runner.formats.documents.office.blocks import Block, Paragraph, description_blocks, figure_blocks, link_blocks
+from runner.formats.documents.office.blocks import Block, description_blocks, figure_blocks, link_blocks
 from runner.formats.documents.office.context import Caveat, ReadContext
 from runner.formats.documents.office.drawing_text import text_blocks
 from runner.formats.documents.office.graphics import EMU_PER_INCH, graphic_blocks
 from runner.formats.documents.office.package import Package, Part
 from runner.formats.documents.office.reading_order import Box, Shape, in_reading_order
-from runner.formats.documents.office.slides import Slide, slide_content
-from runner.formats.documents.office.tables import TableCell, table_blocks
+from runner.formats.documents.office.slides import ShapeFilter, Slide, on_slide, slide_content
+from runner.formats.documents.office.tables import HEADER_FILL, TableCell, table_blocks
 from runner.formats.documents.office.xml_tree import children, find, integer, is_true, value
 
 _SHAPES = {"p:sp", "p:pic", "p:graphicFrame", "p:grpSp", "p:cxnSp"}
@@ -58,24 +58,23 @@ class _Presentation:
 
     def _slide(self, number: int, part: Part) -> Slide:
         slide, templates, placed = Slide(number, [], [], [], []), self._templates_of(part), []
+        keep = partial(on_slide, size=self._size, context=self._context)
         for element in _shapes(part):
-            shape, kind = _shape(element, part, templates), _placeholder_type(element)
+            shape, kind = _shape(element, part, templates, keep), _placeholder_type(element)
             if kind in _TITLES:
                 slide.title.extend(shape.blocks)
             elif kind in _MARGINS:
                 slide.repeated.extend(shape.blocks if kind != "sldNum" else [])
-            elif self._is_on_slide(shape):
+            else:
                 placed.append(shape)
-            elif any(isinstance(block, Paragraph) for block in shape.blocks):
-                self._context.warn(Caveat.OFF_SLIDE)
-        slide.body.extend(in_reading_order(placed))
+        slide.body.extend(in_reading_order(keep(placed)))
         for above, template in zip([part, *templates], templates, strict=False):
             if not is_true(above.root.get("showMasterSp", "1")):
                 break
             if template.name not in self._drawn:
                 self._drawn.add(template.name)
                 drawn = (_shape(one, template, []) for one in _shapes(template) if _placeholder(one) is None)
-                slide.repeated.extend(in_reading_order(list(filter(self._is_on_slide, drawn))))
+                slide.repeated.extend(in_reading_order(on_slide(drawn, self._size)))
         if notes := part.related("notesSlide"):
             spoken = (one for one in _shapes(notes) if _placeholder_type(one) not in (*_MARGINS, "sldImg"))
             slide.notes.extend(block for one in spoken for block in _shape(one, notes, []).blocks)
@@ -90,11 +89,6 @@ class _Presentation:
             if found := part.related(kind):
                 templates.append(part := self._templates.setdefault(found.name, _Template(found.package, found.name)))
         return templates
-
-    def _is_on_slide(self, shape: Shape) -> bool:
-        (width, height), box = self._size, shape.box
-        is_beyond = box.left >= width or box.top >= height or min(box.left + box.width, box.top + box.height) < 0
-        return not (width and height and is_beyond)
 
 
 def _shapes(part: Part) -> list[Element]:
@@ -137,14 +131,16 @@ def _box(shapes: list[Element]) -> Box:
     return Box(0, 0, 0, 0)
 
 
-def _shape(element: Element, part: Part, templates: list[_Template]) -> Shape:
+def _shape(element: Element, part: Part, templates: list[_Template], keep: ShapeFilter = list) -> Shape:
     ancestors, properties = _ancestors(element, templates), find(element[0], "p:cNvPr")
     box = _box([element, *ancestors])
     if properties is not None and is_true(properties.get("hidden")):
         return Shape(box, [])
     blocks = description_blocks("" if properties is None else properties.get("descr") or properties.get("title", ""))
     if element.tag == "p:grpSp":
-        blocks += in_reading_order([_shape(one, part, templates) for one in element if one.tag in _SHAPES and len(one)])
+        keep = partial(_kept_in_group, element, keep)
+        members = (_shape(one, part, templates, keep) for one in element if one.tag in _SHAPES and len(one))
+        blocks += in_reading_order(keep(members))
     elif (graphic := find(element, "a:graphic/a:graphicData")) is not None:
         blocks += _graphic(graphic, part)
     else:
@@ -159,8 +155,32 @@ def _shape(element: Element, part: Part, templates: list[_Template]) -> Shape:
     return Shape(box, link_blocks(blocks, part.address(value(properties, "a:hlinkClick", "r:id"))))
 
 
+def _kept_in_group(group: Element, keep: ShapeFilter, members: Iterable[Shape]) -> list[Shape]:
+    """A group has coordinates of its own, and `keep` takes those around it."""
+    frame, outer = find(group, "p:grpSpPr/a:xfrm"), _box([group])
+    sides = (("a:chOff", "x"), ("a:chOff", "y"), ("a:chExt", "cx"), ("a:chExt", "cy"))
+    inner = Box(*(integer(value(frame, tag, name)) for tag, name in sides))
+    # The members of a turned or mirrored group are not where they say.
+    if frame is None or not (inner.width and inner.height) or set(frame.attrib.values()) - {"0", "false"}:
+        return list(members)
+    across, down = outer.width / inner.width, outer.height / inner.height
+
+    def placed(box: Box) -> Box:
+        left, top = outer.left + (box.left - inner.left) * across, outer.top + (box.top - inner.top) * down
+        return Box(left, top, box.width * across, box.height * down)
+
+    return [one for one in members if keep([Shape(placed(one.box), one.blocks)])]
+
+
+def _fill(cell: Element) -> str:
+    fill = find(cell, "a:tcPr/a:solidFill")
+    colour = "" if fill is None else "".join(one.get("val", "") for one in fill.iter()).lower()
+    return "" if colour in ("ffffff", "bg1") else colour
+
+
 def _graphic(graphic: Element, part: Part) -> list[Block]:
     if (table := graphic.find("a:tbl")) is not None:
+        has_header_style = is_true(value(table, "a:tblPr", "firstRow"))
         cells = [
             TableCell(
                 text_blocks(cell.find("a:txBody"), part),
@@ -168,6 +188,7 @@ def _graphic(graphic: Element, part: Part) -> list[Block]:
                 column,
                 max(1, integer(cell.get("rowSpan"))),
                 max(1, integer(cell.get("gridSpan"))),
+                fill=HEADER_FILL if has_header_style and not row else _fill(cell),
             )
             for row, line in enumerate(table.findall("a:tr"))
             for column, cell in enumerate(line.findall("a:tc"))
