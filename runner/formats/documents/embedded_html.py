@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from runner.formats.documents.content import link_text
 from runner.formats.documents.html import absolute_link, html_sections
+from runner.formats.documents.office.context import ReadContext
 from runner.formats.documents.office.runs import LOWERED, RAISED, Run, runs_text
 
 _BREAKS = {"br", "p", "div", "hr", "ul", "ol", "dl", "dt", "dd", "tr", "blockquote", "summary", "caption", "figcaption"}
@@ -23,7 +24,7 @@ _DROPPED = {
 _KNOWN = {*_BREAKS, *_BLOCKS, *_MARKS, *_DROPPED}
 _OFTEN_UNCLOSED = {"br", "hr", "wbr", "p", "li"}
 # The reader of web pages is given these whole, and any element that may be hidden or struck out.
-_DELEGATED = {"table": "\n\n", "ol": "\n\n", "math": "", "select": "", "textarea": ""}
+_DELEGATED = {"iframe": "", "table": "\n\n", "ol": "\n\n", "math": "", "select": "", "textarea": ""}
 _STYLE = re.compile(r"display: *none|visibility: *hidden|line-through", re.IGNORECASE)
 _TAG = re.compile(r"<(/?)([a-z]++)\b[^<>]*+>", re.IGNORECASE)
 _SIGN = re.compile(r"<[!/a-zA-Z]|&#?\w+;|data:")
@@ -41,11 +42,11 @@ _PIECE = re.compile(
 )
 
 
-def without_html(text: str, source: str = "") -> str:
+def without_html(text: str, context: ReadContext) -> str:
     """The text with its HTML rewritten. Code is left, and so is what only looks like a tag: "type <your name>"."""
     if not _SIGN.search(text):
         return text
-    rewriter, code, ends = _Rewriter(text, source), code_spans(text), _element_ends(text)
+    rewriter, code, ends = _Rewriter(text, context), code_spans(text), _element_ends(text)
     pieces, done, at = [], 0, 0
     while found := _PIECE.search(text, at):
         if (index := bisect_right(code, start := found.start())) % 2:
@@ -54,7 +55,7 @@ def without_html(text: str, source: str = "") -> str:
         tag, end = (found["tag"] or "").lower(), ends.get(start)
         if end and (tag in _DELEGATED or (tag and _is_styled(found["attributes"]))):
             edge = _DELEGATED.get(tag, "\n\n" if tag in _BLOCKS | _BREAKS else "")
-            pieces += [text[done:start], edge, _shown(text[start:end], source), edge]
+            pieces += [text[done:start], edge, _shown(text[start:end], context), edge]
             done = at = end
         else:
             pieces += [text[done:start], rewriter.rewritten(found)]
@@ -85,14 +86,15 @@ def _is_styled(attributes: str) -> bool:
     return bool(_STYLE.search(attributes)) or "hidden" in re.sub(r"\"[^\"]*\"|'[^']*'", "", attributes).split()
 
 
-def _shown(element: str, source: str) -> str:
-    return "\n\n".join(f"{location}\n{text}".strip() for location, text in html_sections(element, source)[0])
+def _shown(element: str, context: ReadContext) -> str:
+    sections = html_sections(element, context.document.source, context)[0]
+    return "\n\n".join(f"{location}\n{text}".strip() for location, text in sections)
 
 
 class _Rewriter:
-    def __init__(self, text: str, source: str) -> None:
+    def __init__(self, text: str, context: ReadContext) -> None:
         self._closed = {tag.lower() for tag in re.findall(r"</(\w+)>", text)}
-        self._source = source
+        self._context, self._source = context, context.document.source
 
     def rewritten(self, found: re.Match[str]) -> str:
         if found["entity"]:
@@ -121,8 +123,8 @@ class _Rewriter:
         # "Enter <code> at the till" is a blank to fill in, which nothing closes.
         if tag not in _KNOWN or not (found["attributes"] or tag in self._closed or tag in _OFTEN_UNCLOSED):
             return found[0]
-        if tag in ("img", "input"):
-            return _shown(found[0], self._source)
+        if tag in ("img", "input", "iframe"):
+            return _shown(found[0], self._context)
         if tag in _BREAKS or tag in _BLOCKS or tag == "li":
             line = text[max(0, found.start() - 2000) : found.start()].rpartition("\n")[2].lstrip()
             # A new line would end a heading, or a row of a table.

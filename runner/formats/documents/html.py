@@ -33,9 +33,9 @@ def read(document: RawDocument) -> Content:
     return Content([*outline.finish(), *outline.pictures], page.warning)
 
 
-def html_sections(html: str, source: str = "") -> tuple[list[Section], bool]:
+def html_sections(html: str, source: str = "", context: ReadContext | None = None) -> tuple[list[Section], bool]:
     """The page's sections, and whether it was read to its end. If `source` is its address, links count from there."""
-    page = HtmlPage(html, RawDocument(b"", source))
+    page = HtmlPage(html, RawDocument(b"", source), context)
     page.tidy()
     return page.outline().finish(), page.is_whole
 
@@ -55,9 +55,9 @@ def absolute_link(link: str, base: str) -> str:
 class HtmlPage:
     """A parsed page. `root` is whole until `tidy` has been called."""
 
-    def __init__(self, html: str, document: RawDocument) -> None:
+    def __init__(self, html: str, document: RawDocument, context: ReadContext | None = None) -> None:
         self.root, self.is_whole = parse(html)
-        self._context = ReadContext(document)
+        self._context = context or ReadContext(document)
         self._encoding_warning = ""
         drawn = {title for svg in self.root.find_all("svg") for title in svg.elements()}
         self.title = next((one.text() for one in self.root.find_all("title") if one not in drawn), "")

@@ -8,11 +8,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from runner.formats.documents.content import Outline
+from runner.formats.documents.html_frames import FRAMES, holds_text
+from runner.formats.documents.html_generated import MEANINGFUL
+from runner.formats.documents.html_icons import drawings_in, drawn_text
 from runner.formats.documents.html_lists import ListMarkers
 from runner.formats.documents.html_tables import ShownCell, is_layout, rows_of, text_of_table
 from runner.formats.documents.html_tree import BLOCKS, CELLS, HEADINGS, LISTS, Element
 from runner.formats.documents.html_widgets import widget_text
-from runner.formats.documents.office.context import ReadContext
+from runner.formats.documents.office.context import Caveat, ReadContext
 from runner.formats.documents.office.runs import LOWERED, PLAIN, RAISED, Format, Run, runs_text
 from runner.formats.documents.office.symbols import bullet, is_symbol_font, shown
 
@@ -26,6 +29,8 @@ _DATA_IMAGE = re.compile(r"data:image/(?:png|jpe?g|gif|webp);base64,")
 # Smaller ones are icons and bullets.
 _MIN_PICTURE_CHARACTERS = 4000
 _INDENT = "  "
+# An empty cell would say that there is nothing in it.
+_UNNAMED = "[Picture]"
 
 
 class _Line(NamedTuple):
@@ -92,12 +97,20 @@ class TextWriter:
         self._runs.append(Run(text, format_.is_struck, format_.script, format_.link))
 
     def _write_children(self, element: Element, format_: Format) -> None:
+        self._write_generated(element, "before", format_)
         for child in element.children:
             if isinstance(child, Element):
                 self._write(child, self._format_of(child, format_))
             else:
                 text = child if self._preformatted else re.sub(r"\s+", " ", child)
                 self._add(shown(text, format_.font, self._context) if format_.font else text, format_)
+        self._write_generated(element, "after", format_)
+
+    def _write_generated(self, element: Element, side: str, format_: Format) -> None:
+        if element.generated and MEANINGFUL.search(text := element.generated.get(side, "")):
+            self._context.count(len(text))
+            # A currency sign stands against its figure, and a word or a tick apart.
+            self._add(text if text in "$£€¥%" else f" {text} ", format_)
 
     def _format_of(self, element: Element, format_: Format) -> Format:
         tag = element.tag
@@ -117,6 +130,8 @@ class TextWriter:
             self._add(text, format_)
             if tag == "img":
                 self._note_picture(element.get("src"))
+        elif tag in FRAMES and holds_text(element):
+            self._context.warn(Caveat.FRAME)
         elif element.css("mso-list") == "ignore" or _is_word_bullet(element, format_, self._runs):
             # Word writes out each number and bullet itself.
             self._add(f"{_word_marker(element.text(), format_.font)} ", PLAIN)
@@ -185,10 +200,18 @@ class TextWriter:
             for row in group.rows:
                 for cell in row.cells:
                     lines[cell] = self._lines_of(cell, self._format_of(cell, self._format_of(row.element, format_)))
+        for cell in (cell for cell, held in lines.items() if not held):
+            lines[cell] += [_Line(text)] if (text := drawn_text(cell)) else []
+        unnamed = {cell: drawings for cell, held in lines.items() if not held and (drawings := drawings_in(cell))}
         cells = {cell: _shown_cell(held) for cell, held in lines.items()}
-        if is_layout(groups, cells):
+        # A table that lays out a page has logos and rules, but seldom icons.
+        icons = [cell for cell, drawings in unnamed.items() if any(_is_icon(one, cell) for one in drawings)]
+        if is_layout(groups, cells | dict.fromkeys(icons, ShownCell(_UNNAMED, has_structure=False))):
             self._lines += [line for held in lines.values() for line in held]
         else:
+            if unnamed:
+                self._context.warn(Caveat.DRAWN_CELL)
+            cells |= dict.fromkeys(unnamed, ShownCell(_UNNAMED, has_structure=False))
             self._context.count(len(text := text_of_table(groups, cells)))
             self._lines += [_Line(text, is_table=True)]
             self._lines += [line for held in lines.values() for line in held if line.picture]
@@ -204,6 +227,10 @@ def _unpacked(text: str) -> bytes:
         return b64decode(f"{text}==")
     except ValueError:
         return b""
+
+
+def _is_icon(drawing: Element, cell: Element) -> bool:
+    return drawing.tag != "img" and (drawing is not cell or bool(cell.generated or cell.classes))
 
 
 def _is_title(paragraph: Element) -> bool:

@@ -45,6 +45,8 @@ class Element:
     children: list["Element | str"] = field(default_factory=list)
     # The few CSS properties that change what is read, once `html_styles` has worked them out.
     style: dict[str, str] | None = None
+    # What CSS shows "before" and "after" its children. An empty text is a drawing.
+    generated: dict[str, str] | None = None
 
     def get(self, attribute: str) -> str:
         return self.attributes.get(attribute, "")
@@ -64,6 +66,7 @@ class Element:
     def clear(self) -> None:
         """Leaves it empty but in its place, so that no cell of a table moves."""
         self.children, self.attributes = [], {name: self.get(name) for name in ("colspan", "rowspan")}
+        self.generated = None
 
     def elements(self) -> list["Element"]:
         return [child for child in self.children if isinstance(child, Element)]

@@ -6,8 +6,8 @@ from runner.formats.documents.html_styles import is_hiding
 from runner.formats.documents.html_tree import HEADINGS, Element
 
 _NEVER_SHOWN = {
-    "script", "style", "template", "noscript", "noframes", "iframe", "title", "datalist", "rp", "xml", "annotation",
-    "annotation-xml", "audio", "video", "canvas", "desc", "defs", "metadata",
+    "script", "style", "template", "noscript", "noframes", "title", "datalist", "rp", "xml", "annotation",
+    "annotation-xml", "audio", "video", "desc", "defs", "metadata",
 }  # fmt: skip
 # The comments of Word and LibreOffice, a formula's second copy, a heading's link to itself, and line numbers.
 _NOT_TEXT = {
@@ -48,6 +48,9 @@ def _remove_within(parent: Element, targets: set[str], *, has_visible_title: boo
             if child.tag == "script" and child.get("type").startswith("math/tex"):
                 # MathJax draws it.
                 child.tag = "span"
+            if child.tag in ("iframe", "canvas"):
+                # What they hold is for browsers that cannot show them.
+                child.children = []
             if _is_not_text(child):
                 continue
             # Some pages are hidden whole until a script has run.

@@ -3,14 +3,13 @@
 import re
 from xml.etree import ElementTree
 
+from runner.formats.documents.html_icons import font_sign, icon_sign
 from runner.formats.documents.html_tree import Element
 from runner.formats.documents.office.equations import mathml_text
 
 _ICONS = {
     "☒": re.compile(r"(?<!\S)checkbox-on(?!\S)"),
     "☐": re.compile(r"(?<!\S)checkbox-off(?!\S)"),
-    "✓": re.compile(r"(?:fa|bi|icon|glyphicon|lucide|mdi)-(?:circle-)?(?:check|checkmark|tick|ok|yes)(?![a-z])"),
-    "✗": re.compile(r"(?:fa|bi|icon|glyphicon|lucide|mdi)-(?:circle-)?(?:times|xmark|cross|x|no|remove)(?![a-z])"),
 }
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)", re.IGNORECASE)
 # What Word adds to a description that it wrote itself.
@@ -22,7 +21,9 @@ def widget_text(element: Element) -> str | None:
     """None for an element whose text is simply what it holds."""
     match element.tag:
         case "img":
-            alt = _WORD_REMARK.sub("", " ".join((element.get("alt") or element.get("title")).split())).strip()
+            alt = _WORD_REMARK.sub(
+                "", " ".join((element.get("alt") or element.get("aria-label") or element.get("title")).split())
+            ).strip()
             return f" {alt} " if alt and not _FILE_NAME.fullmatch(alt) else ""
         case "input":
             return _input_text(element)
@@ -36,11 +37,13 @@ def widget_text(element: Element) -> str | None:
             return None if element.find("text", "foreignobject") else _icon_text(element) or ""
         case "i" | "span" | "div" | "meter" | "progress" if element.attributes and not element.children:
             return _icon_text(element)
+        case "i" | "span" | "mat-icon" if (sign := font_sign(element)) is not None:
+            return f" {sign} "
     return None
 
 
 def _icon_text(element: Element) -> str | None:
-    label = element.get("aria-label") or element.get("title") or element.get("value")
+    label = element.get("aria-label") or element.get("title") or element.get("value") or icon_sign(element)
     label = label or next((sign for sign, pattern in _ICONS.items() if pattern.search(element.names)), "")
     return f" {label} " if label else None
 

@@ -10,6 +10,7 @@ from runner.core.secrets import is_secret_name
 from runner.core.text import listing, shorten
 from runner.formats.documents.content import Content, Omission, Part, RawDocument, Section, UnreadableDocument
 from runner.formats.documents.html import html_sections
+from runner.formats.documents.office.context import ReadContext
 
 _MAX_NESTING, _MAX_NAME, _LINES_PER_SECTION = 50, 100, 200
 _SPACE = re.compile(r"\s*")
@@ -62,10 +63,12 @@ def _is_record_list(value: Any) -> bool:
 class _Walk:
     def __init__(self, document: RawDocument) -> None:
         self._document = document
+        self._context = ReadContext(document)
         self._secrets: dict[str, None] = {}
 
     def parts(self, value: Any) -> Iterator[Part]:
         yield from self._sections(value, (), is_record=False)
+        yield from map(Omission, self._context.warnings)
         if self._secrets:
             names = listing(map(repr, islice(self._secrets, 5)))
             yield Omission(f"{self._document.source} has what may be secrets under {names}, which are left out.")
@@ -94,19 +97,18 @@ class _Walk:
         if not isinstance(value, list):
             if value and isinstance(value, str) and path and is_secret_name(path[-1]):
                 self._secrets[path[-1]] = None
-            elif text := _text(value):
+            elif text := self._text(value):
                 yield label + text
         elif isinstance(value, _Object) or any(isinstance(item, list) for item in value) or not path:
             for name, item in _entries(value):
                 is_named = isinstance(value, _Object) or isinstance(item, list)
                 yield from self._lines(item, (*path, name) if is_named else path)
         elif value:
-            yield label + "; ".join(map(_text, value))
+            yield label + "; ".join(map(self._text, value))
 
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str):
-        return _WORDS[value]
-    if not _HTML.match(value):
-        return value
-    return "\n".join(line for section in html_sections(value)[0] for line in section if line)
+    def _text(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return _WORDS[value]
+        if not _HTML.match(value):
+            return value
+        return "\n".join(line for section in html_sections(value, "", self._context)[0] for line in section if line)

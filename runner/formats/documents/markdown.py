@@ -24,14 +24,16 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:#.*\n|\n)*+[\w-]+ ?:.*\n(?:.*\n){
 
 
 def read(document: RawDocument) -> Content:
-    return Content(markdown_sections(document.text(), document.source), document.encoding_warning())
+    sections = markdown_sections(document.text(), context := ReadContext(document))
+    return Content(sections, f"{document.encoding_warning()} {context.warning()}".strip())
 
 
-def markdown_sections(text: str, source: str = "") -> list[Section]:
+def markdown_sections(text: str, context: ReadContext | None = None) -> list[Section]:
+    context = context or ReadContext(RawDocument(b"", ""))
     text, outline, settings = re.sub(r"\r\n?", "\n", text), Outline(), ""
     if front := _FRONT_MATTER.match(text):
         text, settings = text[front.end() :], front[1]
-    text = _with_addresses(without_html(text, source), source)
+    text = _with_addresses(without_html(text, context), context.document.source)
     lines, done = text.split("\n"), 0
     # Only headings need their inline marks read, which is most of the parser's time.
     blocks, inline = MarkdownIt().enable("table").disable(["inline", "html_block"]).parse(text), MarkdownIt()

@@ -22,6 +22,14 @@ class Caveat(Enum):
     CHART = "a chart or diagram that could not be read"
     PART = "a part that is missing or damaged. The rest was read"
     COMMENT = "comments, which are left out"
+    DRAWN_CELL = (
+        "table cells that hold only an icon or a picture with no name, so what they mean is not read."
+        " Write it in words, or give each a description (alt text)"
+    )
+    FRAME = (
+        "a frame (iframe) that shows another page, which is not read with it."
+        " If that page matters, make sure that it is among the documents"
+    )
     OFF_SLIDE = "text beside a slide, which is left out"
 
 
