@@ -163,3 +163,21 @@ def test_damage_anywhere_in_a_zip_or_an_email_gives_text_or_a_message():
             except UnreadableDocument as error:
                 outcomes.add(name in str(error) and "named")
     assert outcomes == {True, "named"}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        '// Prices\n{"see": "https://a.example/*,]", /* net */ "fees": [4, 9]}',
+        '{"see": "https://a.example/*,]", "fees": [4, 9,], // more to come\n}',
+        '```json\n{"see": "https://a.example/*,]", "fees": [4, 9]}\n```',
+    ],
+)
+def test_json_with_comments_a_last_comma_or_a_code_fence_is_read(typed):
+    assert read("a.json", typed.encode()).text == "see: https://a.example/*,]\nfees: 4; 9"
+
+
+@pytest.mark.parametrize("typed", ['/* a\nb */\n{"a": 1 "b": 2}', '{"a": 1}\n\n/* open\n{"b": 2}'])
+def test_an_error_in_json_keeps_its_line_after_a_comment(typed):
+    with pytest.raises(UnreadableDocument, match="not valid JSON at line 3"):
+        read("a.json", typed.encode())

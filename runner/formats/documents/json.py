@@ -14,6 +14,11 @@ from runner.formats.documents.office.context import ReadContext
 
 _MAX_NESTING, _MAX_NAME, _LINES_PER_SECTION = 50, 100, 200
 _SPACE = re.compile(r"\s*")
+_STRING = r'(?P<string>"(?:[^"\\]++|\\.)*+"?)'
+_COMMENT_OR_FENCE = re.compile(
+    rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))|^(?:#|```)[^\n]*", re.DOTALL | re.MULTILINE
+)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 # Help desks export the body of an article as HTML.
 _HTML = re.compile(r"\s*<(?:p|div|h[1-6]|[uo]l|table|section|article)[\s>]")
 _WORDS = {True: "true", False: "false", None: "null"}
@@ -26,15 +31,12 @@ class _Object(list[tuple[str, Any]]):
 
 
 def read(document: RawDocument) -> Content:
-    # Numbers stay as they are written: 1.10 is not 1.1.
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_Object, parse_float=str, parse_int=str, parse_constant=str, strict=False
-    )
-    text, values, at = document.text(), [], 0
+    text = document.text()
     try:
-        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            value, at = decoder.raw_decode(text, at)
-            values.append(value)
+        try:
+            values = _values(text)
+        except json.JSONDecodeError:
+            values = _values(_without_extras(text))
     except json.JSONDecodeError as error:
         raise UnreadableDocument(
             f"{document.source} is not valid JSON at line {error.lineno}, column {error.colno}."
@@ -43,6 +45,30 @@ def read(document: RawDocument) -> Content:
     except RecursionError:
         raise _too_deep(document) from None
     return Content(_Walk(document).parts(values[0] if len(values) == 1 else values), document.encoding_warning())
+
+
+def _values(text: str) -> list[Any]:
+    # Numbers stay as they are written: 1.10 is not 1.1.
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_Object, parse_float=str, parse_int=str, parse_constant=str, strict=False
+    )
+    values, at = [], 0
+    while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        value, at = decoder.raw_decode(text, at)
+        values.append(value)
+    return values
+
+
+def _without_extras(text: str) -> str:
+    """Blanks what people add to JSON by hand. All else keeps its place, for the line and column of an error."""
+    for extra in (_COMMENT_OR_FENCE, _LAST_COMMA):
+        text = extra.sub(_blanked, text)
+    return text
+
+
+def _blanked(found: re.Match[str]) -> str:
+    # A comment that is never closed stays an error, since it would hide the rest of the file.
+    return found[0] if found.lastgroup in ("string", "unclosed") else re.sub(r"[^\n]", " ", found[0])
 
 
 def _too_deep(document: RawDocument) -> UnreadableDocument:
