@@ -97,3 +97,17 @@ def test_a_crooked_upside_down_scan_of_a_table_is_read():
         "Plant: Fern; Large: 12.00",
         "Plant: Holly; Small: 3.50",
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ocr.is_installed(), reason="the ocr extra is not installed")
+def test_a_scan_in_a_script_that_is_not_known_points_to_the_model():
+    try:
+        font = ImageFont.truetype("DejaVuSans.ttf", 28)
+    except OSError:
+        pytest.skip("no font with Cyrillic letters is installed")
+    image = Image.new("L", (800, 300), 245)
+    words = "Любой заказ можно вернуть бесплатно.\nДля этого нужны чек и упаковка."
+    ImageDraw.Draw(image).text((40, 60), words, 20, font, spacing=20)
+    with pytest.raises(UnreadableDocument, match=r"scan\.pdf has a scan .* write `rag: \{readImages: true\}`"):
+        read_bytes(saved(image, "PDF", resolution=200), "scan.pdf", "pdf")

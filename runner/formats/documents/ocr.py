@@ -15,7 +15,7 @@ def how_to_get() -> str:
 
 
 def recognize(data: bytes) -> str:
-    """The text of a picture in reading order, or "" if none can be made out. Raises UnreadableDocument."""
+    """The text of a picture in reading order, or "" if it has none. Raises UnreadableDocument, also if illegible."""
     from runner.formats.documents.layout.page import page_texts
     from runner.formats.documents.ocr_engine import scanned_page
 

@@ -1,7 +1,6 @@
 """Finds the words and the ruled lines in a picture, with RapidOCR. Importing this needs the `ocr` extra."""
 
 import math
-import os
 import threading
 from functools import cache
 from itertools import accumulate, pairwise
@@ -13,12 +12,18 @@ import cv2
 import numpy
 from PIL import Image
 
+from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.image import upright
 from runner.formats.documents.layout.page import Page
 from runner.formats.documents.layout.words import Rule, Word
+from runner.formats.onnx_runtime import disable_telemetry
 
 _LONGEST_SIDE = 2000
 _ILLEGIBLE = "[illegible]"
+_UNREAD = (
+    "Text recognition found writing that it cannot read. It reads clear print in Latin letters, Chinese and Japanese."
+    " For documents in other scripts or in handwriting, write `rag: {readImages: true}`, so that the model reads them."
+)
 # The engine's confidence in a line that is kept, and in a page that is the right way up.
 _CONFIDENT, _CLEAR = 0.85, 0.85
 # The size of a font, as a share of the height of the box around its line.
@@ -55,6 +60,9 @@ class _Found(NamedTuple):
 def scanned_page(data: bytes) -> Page:
     image, lines = _right_way_up(upright(data, _LONGEST_SIDE))
     if _legible_share(lines) < 0.6:
+        # The texture of a photograph may pass for a short line.
+        if any(line.width > 4 * line.height for line in lines):
+            raise UnreadableDocument(_UNREAD)
         return Page(image.height)
     kept = sorted((line for line in lines if line.is_legible), key=lambda line: line.width)
     widest = (line.quad for line in kept[len(kept) * 2 // 3 :])
@@ -99,11 +107,9 @@ def _recognized(image: Image.Image) -> list[_Found]:
 
 @cache
 def _engine() -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    disable_telemetry()
     import rapidocr
 
-    onnxruntime.disable_telemetry_events()
     folder = Path(rapidocr.__file__).parent / "models"
     models = {f"{step}.model_path": str(folder / f"{name}.onnx") for step, name in _MODELS.items()}
     # Turning single lines round would hide that the whole page is upside down.
