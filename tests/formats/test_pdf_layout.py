@@ -108,6 +108,38 @@ def test_cells_that_touch_are_parted_by_the_tags():
     assert paragraphs(data)[1:] == ["Item: Fern; Qty: 1234; Sent: 5 May", "Item: Rose; Sent: 6 May"]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_cells_that_touch_are_parted_by_the_rows_around_them(seed):
+    chance = random.Random(seed)
+    names = ["Bookshelves", "Desk", "Lamp", "Rug", "Stool"]
+    rows = [(name, str(chance.randrange(10**n, 10 ** (n + 1))), "Leeds") for n, name in enumerate(names)][::-1]
+    rows[-1] = "Bookshelves", str(chance.randrange(10_000, 99_999)), "York"
+    page = "".join(
+        text(x, 100 + 13 * n, cell, "Typed")
+        for n, row in enumerate([("Item", "Stock", "Town"), *rows])
+        for x, cell in zip((72, 168 - 6 * len(row[1]), 168), row, strict=True)
+    )
+    assert paragraphs(pdf(page))[1:] == [f"Item: {a}; Stock: {b}; Town: {c}" for a, b, c in rows]
+
+
+def test_a_word_that_is_drawn_in_two_pieces_stays_whole():
+    rows = [[(72, "Fern"), (200, "4.50")], [(72, "Moss"), (200, "3.00")]]
+    rows += [[(72, "These two are in stock"), (204, ", and ship today.")], [(170, "unbel"), (200, "ievable")]]
+    page = "".join(text(x, 100 + 13 * n, cell, "Typed") for n, row in enumerate(rows) for x, cell in row)
+    found = " ".join(paragraphs(pdf(page)))
+    assert "stock, and" in found and "unbelievable" in found
+
+
+def test_an_accountants_currency_sign_stays_with_its_amount():
+    rows = [("Desk", "£", "1,200.50"), ("Chair", "£", "-"), ("Refund", "-£", "40.00"), ("Lamp", "£", "(19.99)")]
+    page = text(72, 100, "Item", "Bold") + text(160, 100, "Net", "Bold") + text(260, 100, "Total", "Bold")
+    for n, (name, sign, amount) in enumerate(rows, 1):
+        page += text(72, y := 100 + 13 * n, name, "Typed")
+        for x in (166, 266):
+            page += text(x - 6 * len(sign), y, sign, "Typed") + text(x + 85 - 6 * len(amount), y, amount, "Typed")
+    assert paragraphs(pdf(page))[1:] == [f"Item: {a}; Net: {b} {c}; Total: {b} {c}" for a, b, c in rows]
+
+
 def test_a_table_typed_with_spaces():
     lines = ["Item       Qty   Price", "Boston fern  3    4.50", "Rose              9.00", "Ivy         12"]
     page = "".join(text(72, 100 + 12 * n, one, "Typed") for n, one in enumerate(lines))

@@ -34,7 +34,7 @@ FORMATS = {
     ),
     "text": DocumentFormat("text", "text", (".txt", ".text", ".rst", ".adoc"), is_plain_text=True),
     "html": DocumentFormat("HTML", "html", (".html", ".htm", ".xhtml"), ("text/html", "application/xhtml+xml")),
-    "pdf": DocumentFormat("PDF", "pdf", (".pdf",), ("application/pdf",), 50 * _MB),
+    "pdf": DocumentFormat("PDF", "pdf", (".pdf",), ("application/pdf",), 50 * _MB, version=2),
     "docx": DocumentFormat(
         "Word (.docx)", "word", (".docx", ".docm", ".dotx", ".doc"), (f"{_OFFICE}.wordprocessingml.document",), 50 * _MB
     ),

@@ -4,12 +4,12 @@ import re
 from itertools import pairwise
 from statistics import median
 
-from runner.formats.documents.layout.text import LIST_MARKER
+from runner.formats.documents.layout.text import CURRENCY_SIGN, FIGURE, LIST_MARKER
 from runner.formats.documents.layout.words import UNORDERED, Line, Word
 
 _WIDE, _NARROW, _ALIGNED, _NEARBY = 0.8, 0.45, 0.08, 5
 # Accountants put the sign at the far side of the cell, and a box to tick stands a little before its label.
-_BELONGS_TO_NEXT = re.compile(r"[$€£¥₹]|[☐☑☒]")
+_BELONGS_TO_NEXT = re.compile(f"{CURRENCY_SIGN.pattern}|[☐☑☒]")
 
 
 def split_lines(lines: list[Line]) -> list[list[Line]]:
@@ -59,8 +59,9 @@ def _belongs_to_next(line: Line, at: int, gap: float) -> bool:
     if not _BELONGS_TO_NEXT.fullmatch(text) or _BELONGS_TO_NEXT.fullmatch(following):
         return False
     room = line.words[at - 1].left - line.words[at - 2].right if at > 1 else float("inf")
-    if text in "$€£¥₹":
-        return room > _NARROW * line.size and following.lstrip("(-")[:1].isdigit()
+    if CURRENCY_SIGN.fullmatch(text):
+        starts_cell = room > _NARROW * line.size or line.words[at - 1].follows_jump
+        return starts_cell and bool(FIGURE.fullmatch(following))
     return gap < min(2.5, room / line.size)
 
 

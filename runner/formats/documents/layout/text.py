@@ -11,6 +11,9 @@ from runner.formats.documents.layout.hyphens import LINE_END_HYPHEN
 from runner.formats.documents.layout.words import Line, Word, lines_of, would_not_fit
 
 LIST_MARKER = re.compile(r"[•◦▪▫■□●○‣⁃∙·➢➤►✓✔*–—o-]|\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{2,4})[.)]")
+CURRENCY_SIGN = re.compile(r"[-−(]?[A-Z]{0,2}[$£¥\u20a0-\u20bf]")
+# What an accounting format sets at the right of a cell. A dash stands for zero.
+FIGURE = re.compile(r"[(−-]*\d.*|[-–—]+")
 # Scripts that are written without spaces.
 _UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _UNRAISED = re.compile(r"st|nd|rd|th|er?|re|ème|[ºª°®™©*†‡]+|TM")
@@ -92,7 +95,7 @@ def _are_unspaced(before: str, after: str) -> bool:
 def _separator(before: Word, word: Word) -> str:
     gap = (before.left - word.right if word.is_mirrored else word.left - before.right) / min(before.size, word.size)
     if gap > 2.5 and not before.text.endswith(":"):
-        return " | "
+        return " " if CURRENCY_SIGN.fullmatch(before.text) and FIGURE.fullmatch(word.text) else " | "
     return " " * (word.follows_space or gap > (0.5 if _are_unspaced(before.text, word.text) else 0.2))
 
 

@@ -10,6 +10,15 @@ UNORDERED = -1
 _SAME_LINE = 0.4
 
 
+class Seam(NamedTuple):
+    """A place within a word at which one piece of drawn text ends and another starts."""
+
+    at: int
+    end: float
+    start: float
+    order: int
+
+
 @dataclass(slots=True, eq=False)
 class Word:
     """A word, or the part of one that has one style. Each right-to-left letter is one by itself."""
@@ -32,6 +41,7 @@ class Word:
     # Its page reads from the right and has been flipped, so that the first column is the leftmost.
     is_mirrored: bool = False
     link: str = ""
+    seams: tuple[Seam, ...] = ()
 
     @property
     def centre(self) -> float:

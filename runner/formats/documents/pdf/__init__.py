@@ -79,6 +79,11 @@ def _warning(source: str, findings: list[Findings], is_damaged: bool, attached: 
         warnings.append(f"has writing on {page_list(whole)} that could not be read as text, {reason}.")
     if partly:
         warnings.append(f"has signs on {page_list(partly)} that could not be read. They are given as \ufffd.")
+    if pages := [number for number, found in enumerate(findings, 1) if found.has_equations]:
+        advice = "Write out in a line of text any that matters."
+        warnings.append(f"has equations on {page_list(pages)} whose parts may be read out of order. {advice}")
+    if pages := [number for number, found in enumerate(findings, 1) if found.has_unknown_marks]:
+        warnings.append(f"has boxes on {page_list(pages)} with drawn marks, and which are ticked could not be read.")
     if attached:
         warnings.append("has other files attached to it, which are not read. Save them beside it.")
     return " ".join(f"{source} {warning}" for warning in warnings)

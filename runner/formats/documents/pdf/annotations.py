@@ -14,6 +14,14 @@ from runner.formats.documents.pdf.geometry import Bounds
 _NOT_SHOWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOICES = (pdfium.FPDF_FORMFIELD_COMBOBOX, pdfium.FPDF_FORMFIELD_LISTBOX)
+_DRAWN = (
+    pdfium.FPDF_ANNOT_SQUARE,
+    pdfium.FPDF_ANNOT_CIRCLE,
+    pdfium.FPDF_ANNOT_POLYGON,
+    pdfium.FPDF_ANNOT_INK,
+    pdfium.FPDF_ANNOT_FREETEXT,
+    pdfium.FPDF_ANNOT_STAMP,
+)
 _SHOWN_STRING = re.compile(r"\(((?:[^\\()]|\\.){1,100})\)\s*Tj")
 _ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
 
@@ -33,6 +41,8 @@ class Annotations:
     links: list[tuple[Bounds, str]] = field(default_factory=list)
     strikes: list[Bounds] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    # Those that may hide what is under them.
+    covers: list[Bounds] = field(default_factory=list)
 
 
 def annotations_of(pdf: Any, page: Any) -> Annotations:
@@ -52,6 +62,8 @@ def _add(found: Annotations, pdf: Any, annotation: Any) -> None:
     kind = pdfium.FPDFAnnot_GetSubtype(annotation)
     pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
     bounds = rect.left, rect.bottom, rect.right, rect.top
+    if kind in _DRAWN:
+        found.covers.append(bounds)
     if kind == pdfium.FPDF_ANNOT_LINK:
         if address := _address(pdf, annotation):
             found.links += [(one, address) for one in list(_quads(annotation)) or [bounds]]

@@ -38,3 +38,12 @@ class Frame(NamedTuple):
 
 # Left, bottom, right and top, as the PDF has them.
 Bounds = tuple[float, float, float, float]
+
+
+def overlap(one: Bounds, other: Bounds) -> bool:
+    return one[0] <= other[2] and other[0] <= one[2] and one[1] <= other[3] and other[1] <= one[3]
+
+
+def enclosing(parts: list[Bounds]) -> Bounds:
+    lefts, bottoms, rights, tops = zip(*parts, strict=True)
+    return min(lefts), min(bottoms), max(rights), max(tops)

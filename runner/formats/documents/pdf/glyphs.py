@@ -10,13 +10,10 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from runner.formats.documents.content import RawDocument
-from runner.formats.documents.office import symbols
-from runner.formats.documents.office.context import ReadContext
 from runner.formats.documents.pdf.geometry import Bounds
 from runner.formats.documents.pdf.graphics import Graphics, colour_of
+from runner.formats.documents.pdf.symbols import UNKNOWN, Shape, shown, symbol_family
 
-UNKNOWN = "\ufffd"
 _SUBSET_PREFIX = re.compile(r"^[A-Z]{6}\+")
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi$|^(?:cm|sf)bx|^cmb\d", re.IGNORECASE)
 _MEANINGLESS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
@@ -42,6 +39,7 @@ class Style:
     # It is white, or on a layer that may be switched off.
     may_be_hidden: bool
     content_id: int | None = None
+    symbol_family: str = ""
 
 
 @dataclass(slots=True)
@@ -58,7 +56,7 @@ class Glyph:
     is_raised: bool = False
 
 
-def glyphs_of(text_page: Any, graphics: Graphics, document: RawDocument) -> list[Glyph]:
+def glyphs_of(text_page: Any, graphics: Graphics) -> list[Glyph]:
     order = graphics.text_order
     glyphs: list[Glyph] = []
     styles: dict[int, Style] = {}
@@ -86,6 +84,9 @@ def glyphs_of(text_page: Any, graphics: Graphics, document: RawDocument) -> list
         if not (style := styles.get(address := addressof(drawn.contents))):
             style = styles[address] = _style(text_page, index, drawn, order.get(address, 0), fonts)
             style.content_id = graphics.content_ids.get(style.order)
+            style.symbol_family = symbol_family(style.font_name)
+        if style.symbol_family:
+            text = shown(text, style.symbol_family, shape_of(text_page, index, x.value, y.value), is_unmapped)
         bounds = box.left, box.bottom, box.right, box.top
         if math.isfinite(sum(bounds) + x.value + y.value + style.size):
             glyphs.append(Glyph(text, bounds, (x.value, y.value), style, follows_space, follows_gap, is_unmapped))
@@ -100,7 +101,8 @@ def glyphs_of(text_page: Any, graphics: Graphics, document: RawDocument) -> list
         by_font[glyph.style.font].append(glyph)
     for group in by_font.values():
         _correct_size(group)
-        _correct_text(group, document)
+        if not group[0].style.symbol_family:
+            _correct_text(group)
     return glyphs
 
 
@@ -123,6 +125,23 @@ def _style(text_page: Any, index: int, drawn: Any, order: int, fonts: dict[int, 
     return Style(key, fonts[key][0], max(size, 0.1), turns, order, is_bold, is_unpainted, may_be_hidden)
 
 
+def shape_of(text_page: Any, index: int, x: float, y: float) -> Shape | None:
+    """As the font has it, before the page scales, slants or turns it."""
+    pdfium.FPDFText_GetCharBox(text_page, index, *(edges := [c_double() for _ in range(4)]))
+    pdfium.FPDFText_GetMatrix(text_page, index, matrix := pdfium.FS_MATRIX())
+    left, right, bottom, top = (edge.value for edge in edges)
+    unit = pdfium.FPDFText_GetFontSize(text_page, index) / 100
+    a, b, c, d = (unit * value for value in (matrix.a, matrix.b, matrix.c, matrix.d))
+    if not (spread := abs(a * d) - abs(b * c)):
+        return None
+    width, height = right - left, top - bottom
+    middle = (a * ((top + bottom) / 2 - y) - b * ((left + right) / 2 - x)) / (a * d - b * c)
+    font = pdfium.FPDFTextObj_GetFont(pdfium.FPDFText_GetTextObject(text_page, index))
+    path = pdfium.FPDFFont_GetGlyphPath(font, pdfium.FPDFText_GetUnicode(text_page, index), 1)
+    segments = pdfium.FPDFGlyphPath_CountGlyphSegments(path) if path else 0
+    return (abs(d) * width - abs(c) * height) / spread, (abs(a) * height - abs(b) * width) / spread, middle, segments
+
+
 def _is_on_layer(drawn: Any) -> bool:
     for index in range(pdfium.FPDFPageObj_CountMarks(drawn)):
         name = (pdfium.FPDF_WCHAR * 4)()
@@ -141,18 +160,8 @@ def _correct_size(glyphs: list[Glyph]) -> None:
             style.size *= ratio / 0.72
 
 
-def _correct_text(glyphs: list[Glyph], document: RawDocument) -> None:
+def _correct_text(glyphs: list[Glyph]) -> None:
     """`glyphs` have one font."""
-    font = re.split("[-,]", glyphs[0].style.font_name)[0]
-    if symbols.is_symbol_font(font):
-        context = ReadContext(document)
-        for glyph in glyphs:
-            is_code = glyph.text.isascii() and (glyph.text.isalpha() or not font.startswith("Symbol"))
-            if glyph.is_unmapped and glyph.text < "!":
-                glyph.text = UNKNOWN
-            elif is_code or glyph.is_unmapped or _MEANINGLESS.match(glyph.text):
-                glyph.text = symbols.shown(glyph.text, font, context)
-        return
     text = "".join(glyph.text for glyph in glyphs)
     unmapped = "".join(glyph.text for glyph in glyphs if glyph.is_unmapped)
     if not unmapped and not _MEANINGLESS.search(text) and not _SHAPED.search(text):

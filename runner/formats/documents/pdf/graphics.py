@@ -11,6 +11,7 @@ from pypdfium2 import PdfMatrix
 from runner.formats.documents.pdf.geometry import Bounds
 
 _THIN, _STRAIGHT, _MAX_SEGMENTS, _MAX_DEPTH = 3.1, 0.6, 5000, 20
+_SMALLEST_FIGURE, _LARGEST_FIGURE = 2.5, 24
 _Point = tuple[float, float]
 
 
@@ -21,16 +22,31 @@ class Image(NamedTuple):
     identity: tuple[int, int, int]
 
 
+class Figure(NamedTuple):
+    """A shape of about the size of a letter."""
+
+    bounds: Bounds
+    points: list[_Point]
+    is_stroked: bool
+    # "light", "dark", or "" for none.
+    fill: str
+    order: int
+
+
 @dataclass
 class Graphics:
     # By the address of the text object.
     text_order: dict[int, int] = field(default_factory=dict)
+    text_objects: dict[int, Any] = field(default_factory=dict)
     # By the order of a text object, the number that the page's tags know it by.
     content_ids: dict[int, int] = field(default_factory=dict)
     # Straight lines along either axis, as thin bounds.
     lines: list[Bounds] = field(default_factory=list)
     # Each filled rectangle, with when it was drawn and whether it is white.
     fills: list[tuple[Bounds, int, bool]] = field(default_factory=list)
+    # Each area of any shape that is painted over, with when it was drawn.
+    opaque: list[tuple[Bounds, int]] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     # How many pieces of filled curves there are. Text that was turned into outlines has very many.
     curves: int = 0
@@ -56,6 +72,7 @@ def _add(graphics: Graphics, drawn: Any, outer: PdfMatrix, depth: int) -> None:
     kind = pdfium.FPDFPageObj_GetType(drawn)
     if kind == pdfium.FPDF_PAGEOBJ_TEXT:
         graphics.text_order[addressof(drawn.contents)] = graphics.count
+        graphics.text_objects[graphics.count] = drawn
         if not depth and (number := pdfium.FPDFPageObj_GetMarkedContentID(drawn)) >= 0:
             graphics.content_ids[graphics.count] = number
         return
@@ -87,6 +104,13 @@ def _add_path(graphics: Graphics, path: Any, matrix: PdfMatrix) -> None:
     for outline in _outlines(path, count, matrix):
         curves = sum(is_curve for _, is_curve in outline)
         xs, ys = [x for (x, _), _ in outline], [y for (_, y), _ in outline]
+        bounds = min(xs), min(ys), max(xs), max(ys)
+        shorter, longer = sorted((bounds[2] - bounds[0], bounds[3] - bounds[1]))
+        if shorter > _SMALLEST_FIGURE and longer < _LARGEST_FIGURE and (has_stroke or fill[3]):
+            shade = "" if not fill[3] else "light" if min(fill[:3]) > 215 or fill[3] < 40 else "dark"
+            graphics.figures.append(Figure(bounds, [point for point, _ in outline], has_stroke, shade, graphics.count))
+        if fill[3] == 255 and shorter > _THIN:
+            graphics.opaque.append((bounds, graphics.count))
         if has_stroke:
             for ((x1, y1), _), ((x2, y2), is_curve) in pairwise(outline):
                 if not is_curve and min(abs(x1 - x2), abs(y1 - y2)) < _STRAIGHT:
@@ -94,8 +118,7 @@ def _add_path(graphics: Graphics, path: Any, matrix: PdfMatrix) -> None:
         if not fill[3]:
             continue
         graphics.curves += curves
-        bounds = min(xs), min(ys), max(xs), max(ys)
-        if min(bounds[2] - bounds[0], bounds[3] - bounds[1]) < _THIN and not curves:
+        if shorter < _THIN and not curves:
             graphics.lines.append(bounds)
         elif 3 < len(outline) < 7 and not curves:
             graphics.fills.append((bounds, graphics.count, min(fill[:3]) > 250))

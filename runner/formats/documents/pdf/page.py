@@ -12,15 +12,20 @@ from pypdfium2 import PdfiumError
 
 from runner.formats.documents.content import RawDocument, UnreadableDocument
 from runner.formats.documents.layout.page import Page
+from runner.formats.documents.layout.seams import parted
 from runner.formats.documents.layout.text import line_text
 from runner.formats.documents.layout.words import Box, Rule, Word, lines_of
 from runner.formats.documents.pdf.annotations import Annotations, annotations_of
+from runner.formats.documents.pdf.covered import uncovered
 from runner.formats.documents.pdf.entries import with_entries
+from runner.formats.documents.pdf.equations import with_fractions
 from runner.formats.documents.pdf.geometry import Frame
-from runner.formats.documents.pdf.glyphs import UNKNOWN, Glyph, glyphs_of
+from runner.formats.documents.pdf.glyphs import Glyph, glyphs_of
 from runner.formats.documents.pdf.graphics import Graphics, graphics_of
 from runner.formats.documents.pdf.marks import mark_letters
+from runner.formats.documents.pdf.symbols import UNKNOWN
 from runner.formats.documents.pdf.tags import tagged_tables
+from runner.formats.documents.pdf.ticks import with_ticks
 from runner.formats.documents.pdf.visibility import visible
 from runner.formats.documents.pdf.words import words_from
 
@@ -43,19 +48,24 @@ class Findings:
     # It shows a few plain shapes and nothing else.
     is_bare: bool = False
     has_unknown_letters: bool = False
+    has_equations: bool = False
+    has_unknown_marks: bool = False
     illustrations: list[Illustration] = field(default_factory=list)
 
 
 def read_page(pdf: Any, index: int, document: RawDocument) -> tuple[Page, Findings]:
-    try:
-        with closing(pdf[index]) as page, closing(page.get_textpage()) as text_page:
+    def glyphs() -> list[Glyph]:
+        with closing(page.get_textpage()) as text_page:
             if text_page.count_chars() > _MAX_CHARACTERS:
                 raise UnreadableDocument(
                     f"{document.source} has more than the limit of {_MAX_CHARACTERS:,} characters on page {index + 1}."
                 )
-            graphics = graphics_of(page.raw)
-            glyphs = glyphs_of(text_page.raw, graphics, document)
-            return _read(page, glyphs, graphics, annotations_of(pdf, page.raw))
+            return glyphs_of(text_page.raw, graphics)
+
+    try:
+        with closing(pdf[index]) as page:
+            graphics, annotations = graphics_of(page.raw), annotations_of(pdf, page.raw)
+            return _read(page, uncovered(page, glyphs, graphics, annotations.covers), graphics, annotations)
     except PdfiumError:  # One bad page should not cost the others.
         return Page(1), Findings(is_damaged=True)
 
@@ -66,14 +76,19 @@ def _read(source: Any, glyphs: list[Glyph], graphics: Graphics, annotations: Ann
     _turn_vertical_writing(glyphs)
     directions = Counter(glyph.style.turns for glyph in glyphs if glyph.style.turns is not None)
     frame = shown._replace(turns=directions.most_common(1)[0][0]) if directions else shown
-    page = _with_rules(Page(frame.whole.bottom), graphics, frame)
     upright = [glyph for glyph in glyphs if glyph.style.turns == frame.turns]
+    upright, has_equations = with_fractions(upright, graphics.lines, frame)
+    page = _with_rules(Page(frame.whole.bottom), graphics, frame)
     words = words_from(upright, frame, partial(mark_letters, rules=page.across, annotations=annotations, frame=frame))
-    page.words = visible(words, source, frame, graphics)
+    page.words = parted(visible(words, source, frame, graphics))
     page.turned = _turned([glyph for glyph in glyphs if glyph.style.turns != frame.turns], frame)
     findings = _findings(page, graphics, shown, any(glyph.style.is_unpainted for glyph in glyphs))
     if findings.has_unknown_letters:
         page.words, page.turned = _legible(page.words, findings.is_scan), _legible(page.turned, findings.is_scan)
+    findings.has_equations = has_equations
+    if not findings.is_scan:
+        fields = [entry.bounds for entry in annotations.entries]
+        page.words, findings.has_unknown_marks = with_ticks(page.words, graphics.figures, fields, frame)
     if annotations.entries:
         page.words = with_entries(page.words, annotations.entries, frame)
     page.declared = tagged_tables(source.raw, page.words, graphics.content_ids)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from runner.formats.documents.layout.bidi import is_right_to_left
-from runner.formats.documents.layout.words import Word
+from runner.formats.documents.layout.words import Seam, Word
 from runner.formats.documents.pdf.geometry import Frame
 from runner.formats.documents.pdf.glyphs import Glyph
 
@@ -16,6 +16,7 @@ _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c
 _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING, strict=True))
 _LAM, _ALEFS = "ل", "اأإآ"
 _LEADER = re.compile("[.·․]{5,}|…{3,}")
+_MAX_SEAMS = 16
 _Letter = tuple[Word, Glyph]
 
 
@@ -136,6 +137,8 @@ def _words(run: list[_Letter]) -> Iterator[_Letter]:
             word, first = letter, glyph
             word.follows_space = (gap > spacing + 0.13 or glyph.follows_gap) and not "\u3000" <= word.text <= "\u9fff"
         else:
+            if letter.order != before.order and len(word.seams) < _MAX_SEAMS:
+                word.seams += (Seam(len(word.text), word.right, letter.left, letter.order),)
             word.text += letter.text
             word.right = max(word.right, letter.right)
     yield word, first
