@@ -74,6 +74,14 @@ def test_a_shape_that_lets_the_text_show_hides_nothing(paint):
     assert paragraphs(pdf(page, resources="/ExtGState << /Clear << /BM /Multiply >> >>")) == ["The fee is 40 a month."]
 
 
+def test_replacement_text_within_a_group_stays_in_its_place():
+    letter = f"/Span << /ActualText (c) >> BDC {text(78, 100, 'C', 'Typed')} EMC "
+    words = text(72, 100, "M", "Typed") + letter + text(84, 100, "Donald", "Typed")
+    group = stream(words, "/Subtype /Form /BBox [0 0 612 792]")
+    data = pdf("0.9 0 0 0.9 40 -200 cm /Group Do", objects=[group], resources="/XObject << /Group 3 0 R >>")
+    assert paragraphs(data) == ["McDonald"]
+
+
 def stacked(above, below, x=114):
     """In a font whose letters are 6 wide."""
     width = 6 * max(len(above), len(below))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pypdfium2.raw as pdfium
+from pypdfium2 import PdfMatrix
 
 from runner.formats.documents.pdf.geometry import Bounds
 from runner.formats.documents.pdf.graphics import Graphics, colour_of
@@ -61,6 +62,7 @@ def glyphs_of(text_page: Any, graphics: Graphics) -> list[Glyph]:
     glyphs: list[Glyph] = []
     styles: dict[int, Style] = {}
     fonts: dict[int, tuple[str, bool]] = {}
+    transforms: dict[int, PdfMatrix] = {}
     box, x, y = pdfium.FS_RECTF(), c_double(), c_double()
     ink = [c_double() for _ in ("left", "right", "bottom", "top")]
     follows_space = follows_gap = False
@@ -85,9 +87,13 @@ def glyphs_of(text_page: Any, graphics: Graphics) -> list[Glyph]:
             style = styles[address] = _style(text_page, index, drawn, order.get(address, 0), fonts)
             style.content_id = graphics.content_ids.get(style.order)
             style.symbol_family = symbol_family(style.font_name)
+            if to_page := _missing_transform(text_page, index, drawn, (x.value, y.value)):
+                transforms[address] = to_page
         if style.symbol_family:
             text = shown(text, style.symbol_family, shape_of(text_page, index, x.value, y.value), is_unmapped)
         bounds = box.left, box.bottom, box.right, box.top
+        if to_page := transforms.get(address):
+            bounds, (x.value, y.value) = to_page.on_rect(*bounds), to_page.on_point(x.value, y.value)
         if math.isfinite(sum(bounds) + x.value + y.value + style.size):
             glyphs.append(Glyph(text, bounds, (x.value, y.value), style, follows_space, follows_gap, is_unmapped))
             if "0" <= text <= "9" and style.turns == 0 and pdfium.FPDFText_GetCharBox(text_page, index, *ink):
@@ -123,6 +129,19 @@ def _style(text_page: Any, index: int, drawn: Any, order: int, fonts: dict[int, 
     is_bold = fonts[key][1] or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
     may_be_hidden = min(colour) > 245 or _is_on_layer(drawn)
     return Style(key, fonts[key][0], max(size, 0.1), turns, order, is_bold, is_unpainted, may_be_hidden)
+
+
+def _missing_transform(text_page: Any, index: int, drawn: Any, origin: tuple[float, float]) -> PdfMatrix | None:
+    """PDFium places replacement text (ActualText), such as a browser's small capitals, as if no group held it."""
+    if not pdfium.FPDFPageObj_CountMarks(drawn):
+        return None
+    pdfium.FPDFPageObj_GetMatrix(drawn, own := pdfium.FS_MATRIX())
+    pdfium.FPDFText_GetMatrix(text_page, index, whole := pdfium.FS_MATRIX())
+    is_misplaced = math.dist(origin, (own.e, own.f)) < 0.01 < math.dist(origin, (whole.e, whole.f))
+    if not is_misplaced or not (scale := own.a * own.d - own.b * own.c):
+        return None
+    undone = PdfMatrix(own.d / scale, -own.b / scale, -own.c / scale, own.a / scale)
+    return PdfMatrix().translate(-own.e, -own.f).multiply(undone).multiply(PdfMatrix.from_raw(whole))
 
 
 def shape_of(text_page: Any, index: int, x: float, y: float) -> Shape | None:
