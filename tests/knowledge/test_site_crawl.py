@@ -126,7 +126,7 @@ def test_robots_txt_and_the_wishes_of_pages_are_honoured(owner, site):
     }
     assert owner.pages() == ["/", "/behind-draft", "/closed", "/staff/hours"]
     assert not {"/staff/pay", "/staff/other", "/a.csv", "/paid", "/behind-closed"} & set(site.asked())
-    assert "3 pages of SITE, because robots.txt forbids them" in owner.told and "(noindex)" in owner.told
+    assert "search: robots.txt forbids 3 pages of SITE: " in owner.told and "(noindex)" in owner.told
 
 
 @pytest.mark.parametrize(
@@ -241,10 +241,7 @@ def test_pages_that_need_javascript_or_a_login_are_named(owner, site):
         "/broken": Reply("", 500),
     }
     assert owner.pages() == ["/"]
-    assert (
-        "SITE/app, because it needs JavaScript" in owner.told
-        and "3 pages of SITE, because they need a login" in owner.told
-    )
+    assert "SITE/app needs JavaScript" in owner.told and "3 pages of SITE need a login" in owner.told
     assert "SITE/broken could not be fetched (the site answered 500" in owner.told and "dead" not in owner.told
 
 

@@ -166,5 +166,5 @@ def _entries(batch: Batch, site_size: int, template: list[int], job: Job) -> lis
 def _page_document(page: WebPage, source: str, template: Collection[int]) -> Document:
     remove_template(page.html.root, template)
     if not (passages := split(source, sections := page.html.outline().finish())):
-        raise UnreadableDocument(f"{source} has no text in it.")
+        raise UnreadableDocument(f"{source} has no text in it. {page.html.warning}".strip())
     return Document(passages, page.html.warning, sections=sections)

@@ -10,13 +10,13 @@ from runner.knowledge.web.scope import Scope
 from runner.knowledge.web.site_record import Outcome, PageRecord
 
 FORBIDDEN = "its robots.txt forbids it. Ask whoever runs the site to allow the crawler called agentrun"
-# A reason reads after "because", for one page and for several.
+# Each takes the pages, and is for one and for several. A warning is also shown without its "Left out of the search".
 _REASONS = {
-    Outcome.FORBIDDEN: ("robots.txt forbids it", "robots.txt forbids them"),
-    Outcome.NOINDEX: ("it asks not to be indexed (noindex)", "they ask not to be indexed (noindex)"),
-    Outcome.LOGIN: ("it needs a login, or turns crawlers away", "they need a login, or turn crawlers away"),
-    Outcome.JAVASCRIPT: ("it needs JavaScript to show its text", "they need JavaScript to show their text"),
-    Outcome.EMPTY: ("it has no text", "they have no text"),
+    Outcome.FORBIDDEN: ("robots.txt forbids {}", "robots.txt forbids {}"),
+    Outcome.NOINDEX: ("{} asks not to be indexed (noindex)", "{} ask not to be indexed (noindex)"),
+    Outcome.LOGIN: ("{} needs a login, or turns crawlers away", "{} need a login, or turn crawlers away"),
+    Outcome.JAVASCRIPT: ("{} needs JavaScript to show its text", "{} need JavaScript to show their text"),
+    Outcome.EMPTY: ("{} has no text", "{} have no text"),
 }
 _MAX_NAMED = 3
 
@@ -35,7 +35,9 @@ def why_unreadable(pages: Sequence[PageRecord]) -> str:
     page = next(page for page in real if page.outcome == usual)
     if usual == Outcome.OFF_SITE:
         return f"it leads to {shorten(page.detail, 200)}. If that is the site you mean, write it under 'site'"
-    return FORBIDDEN if usual == Outcome.FORBIDDEN else _REASONS[usual][0] if usual in _REASONS else page.detail
+    if usual == Outcome.FORBIDDEN:
+        return FORBIDDEN
+    return _REASONS[usual][0].format("it") if usual in _REASONS else page.detail
 
 
 def notes_on(
@@ -77,9 +79,9 @@ def notes_on(
 def page_warning(page: PageRecord) -> str:
     """Empty for a page that was read, or that there was no reason to read."""
     if page.outcome in _REASONS:
-        return f"Left out of the search: {page.source}, because {_REASONS[page.outcome][0]}."
+        return f"Left out of the search: {_REASONS[page.outcome][0].format(page.source)}."
     if page.outcome == Outcome.OFF_SITE:
-        return f"Left out of the search: {page.source}, because it leads off the site, to {shorten(page.detail, 200)}."
+        return f"Left out of the search: {page.source} leads off the site, to {shorten(page.detail, 200)}."
     if page.detail and page.outcome in (Outcome.READ, Outcome.FAILED, Outcome.GONE):
         return fetch_warning(page.source, page.detail, has_copy=page.outcome == Outcome.READ)
     return ""
@@ -101,7 +103,7 @@ def summary(site: str, pages: Iterable[PageRecord]) -> Iterator[str]:
             listing([one.source for one in group[:_MAX_NAMED]] + more),
         )
         if outcome in _REASONS:
-            yield f"Left out of the search: {what}, because {_REASONS[outcome][1]}: {which}."
+            yield f"Left out of the search: {_REASONS[outcome][1].format(what)}: {which}."
         elif outcome == Outcome.READ:
             yield f"{what} could not be fetched ({group[0].detail}), so their earlier text is used: {which}."
         else:
