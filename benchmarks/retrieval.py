@@ -23,6 +23,7 @@ from runner.models.embeddings import embedder_for
 from runner.models.settings import Settings
 
 AGENT = "name: reader\nmodel: local\ninstructions: Answer from the documents.\nrag: {documents: [docs/]}\n"
+TARGETS = {"en": 0.98, "de": 0.97, "zh": 0.97}
 
 
 def ours(paragraphs: list[str], questions: list[str]) -> list[int | None]:
@@ -81,6 +82,7 @@ def main() -> None:
         print(f"Skipped: there are no xquad.*.jsonl files in {folder}.")
         return
     print(f"{'language':10}{'questions':>10}{'agentrun':>10}{'baseline':>10}{'won':>6}{'lost':>6}  target")
+    missed = False
     for file in files:
         entries = [json.loads(line) for line in file.read_bytes().splitlines()]
         paragraphs = [entry["text"] for entry in entries]
@@ -88,11 +90,15 @@ def main() -> None:
         questions, right = [question for _, question in asked], np.array([number for number, _ in asked])
         mine, theirs = (np.array(rank(paragraphs, questions)) == right for rank in (ours, baseline))
         won, lost = (mine & ~theirs).sum(), (theirs & ~mine).sum()
+        target = TARGETS.get(language := file.suffixes[0][1:], theirs.mean())
+        missed |= mine.mean() < target
         print(
-            f"{file.suffixes[0][1:]:10}{len(asked):10}{mine.mean():10.3f}{theirs.mean():10.3f}"
-            f"{won:6}{lost:6}  {'met' if won >= lost else 'MISSED'}",
+            f"{language:10}{len(asked):10}{mine.mean():10.3f}{theirs.mean():10.3f}"
+            f"{won:6}{lost:6}  {target:.2f}",
             flush=True,
         )
+    if missed:
+        sys.exit("A language misses its target.")
 
 
 if __name__ == "__main__":
