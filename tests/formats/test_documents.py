@@ -165,7 +165,7 @@ def test_every_sheet_of_a_workbook():
         ("bomb.docx", bomb, "unpacks to more than the limit of 100 MB"),
         ("bomb.xlsx", bomb, "unpacks to more than the limit of 100 MB"),
         ("huge.txt", lambda: b"a" * (20 * 2**20 + 1), "limit of 20 MB"),
-        ("wide.csv", lambda: "a" * 50_000 + ",b\n" + "1,2\n" * 500, "limit of 20,000,000 characters"),
+        ("wide.csv", lambda: "a" * 50_000 + ",b,c\n" + "1,2,3\n" * 500, "limit of 20,000,000 characters"),
         ("noise.txt", lambda: random.Random(1).randbytes(4000), "not text"),
         ("empty.md", lambda: b" \n", "has no text"),
         ("app.html", lambda: b"<script>draw()</script>", "has no text"),

@@ -22,7 +22,7 @@ MAY = datetime.datetime(2026, 5, 1, 14, 5, 9)
 
 
 def shown(value, code):
-    return texts(workbook(["Item", "Is"], ["Ivy", value], formats={"B2": code}))[0].partition("Is: ")[2]
+    return texts(workbook(["Item", "Value"], ["Ivy", value], formats={"B2": code}))[0].partition("Value: ")[2]
 
 
 @pytest.mark.parametrize(

@@ -98,3 +98,10 @@ def test_a_short_windows_1252_file_is_read_rightly_or_refused(project, text):
         assert "it could say 'Peña' or" in outcome.err or "it could say '£12' or" in outcome.err
     else:
         assert found(project, path, order="7")[0]["Total"] == "£12"
+
+
+def test_the_owner_is_told_when_the_first_row_holds_values(project):
+    project.write("agents/t.csv", "Shop,Fernery\nPhone,0113 496\nTown,Leeds\n")
+    path = project.agent("tools:\n  find:\n    description: Find.\n    table: {path: t.csv}")
+    outcome = project.run("validate", path)
+    assert outcome.code == 0 and "looks like values" in outcome.out + outcome.err

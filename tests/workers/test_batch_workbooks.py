@@ -94,3 +94,11 @@ def test_a_sheet_is_asked_for_in_the_words_of_the_command_line(project):
     project.agent()
     project.write("in.xlsx", saved(book))
     assert "Say which one, as in  --sheet Sheet" in batch(project, table="in.xlsx").err
+
+
+def test_a_title_and_a_second_table_are_not_answered(project, provider):
+    rows = [["Inbox", "Updated May 2026"], ["Name", "Message"], ["Ann", "Hi"], ["Bo", "Any news?"], []]
+    project.agent()
+    project.write("in.xlsx", saved(workbook(*rows, ["Town", "Manager"], ["Leeds", "Cy"], ["York", "Di"])))
+    assert "which are left out: rows 7 to 8." in batch(project, table="in.xlsx").err
+    assert [(row["Name"], row["Message"]) for row in results(project)] == [("Ann", "Hi"), ("Bo", "Any news?")]

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from runner.core.text import listing, shorten
 from runner.formats.documents.content import Content, Part, Picture, RawDocument, Section, UnreadableDocument, link_text
-from runner.formats.tables.cell_kinds import kind_of
 from runner.formats.tables.columns import Header
 from runner.formats.tables.layout import Line, lines_of
 from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, link_of, rows_named, some
-from runner.formats.tables.sheets import Grid, rows_of, unsaved_formulas
+from runner.formats.tables.sheets import Grid, rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.side_by_side import strips_of
 from runner.formats.tables.workbooks import is_web_page, open_sheets
 
 _MAX_CAPTION = 100
+_MAX_NAME = 40
 
 
 class _Sheet(NamedTuple):
@@ -43,6 +43,7 @@ def read(document: RawDocument) -> Content:
 def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
     found, room = list[_Sheet](), MAX_CELLS
     warnings, unsaved, left_out, folded = list[str](), list[str](), list[str](), list[str]()
+    unread = set[str]()
     with open_sheets(name, io.BytesIO(data), set()) as sheets:
         for title, is_hidden, read_grid in sheets:
             if is_hidden:
@@ -55,6 +56,7 @@ def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
             if unclear := [row.number for row in rows if grid.why_hidden(row) == "unclear"]:
                 folded.append(f"{rows_named(unclear)}{within}")
             warnings.append(grid.warning)
+            unread |= grid.unread
             unsaved += [f"{title}!{cell}" if len(sheets) > 1 else cell for cell in grid.unsaved]
             drawings = [
                 Section("text box", one) if isinstance(one, str) else Picture("", one) for one in grid.drawings() if one
@@ -65,6 +67,7 @@ def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
         warnings.append(
             f"{name} has hidden parts, which are left out: {listing(left_out)}. Unhide them to have them read."
         )
+    warnings.append(unread_parts(name, unread))
     if any(sheet.grid.has_unread_drawings for sheet in found):
         warnings.append(f"{name} has text boxes or pictures, which are not read in an .xls file. Save it as .xlsx.")
     if folded:
@@ -98,15 +101,18 @@ def _sections(lines: list[Line], within: list[str], is_alone: bool) -> Iterator[
     for at, (kind, row, header) in enumerate(lines):
         following = lines[at + 1].kind if at + 1 < len(lines) else None
         if kind == "header":
-            has_names = _has_names(header)
+            has_names = header.verdict == "names"
             caption = caption if at and lines[at - 1].kind == "title" else ""
-            if has_names and header in has_records:
+            if (has_names or _may_be_names(header)) and header in has_records:
                 continue
         if kind == "record" and has_names:
             text = "\n".join(_labelled(row, header))
         else:
             rows = header.rows if kind == "header" else [row]
-            text = "\n".join(" | ".join(_visible(one, header)) for one in rows)
+            if kind == "record" and _may_be_names(header):
+                rows = [header.main, row]
+            in_columns = kind in ("header", "record") and not has_names
+            text = "\n".join(" | ".join(_visible(one, header, in_columns)).strip() for one in rows)
         is_first_title = kind == "title" and not (at and lines[at - 1].kind == "title" and not row.after_gap)
         if (is_first_title and not is_alone) or (kind == "note" and following == "record"):
             caption = shorten(text, _MAX_CAPTION)
@@ -114,21 +120,22 @@ def _sections(lines: list[Line], within: list[str], is_alone: bool) -> Iterator[
         yield Section(" > ".join([*within, *under, f"row {row.number}"]), text)
 
 
-def _has_names(header: Header) -> bool:
-    """Two columns are as often a list of labels and values, and one a page of text. Neither has a header."""
-    cells = list(header.main.filled().values())
-    if len(cells) == 1 and len(header.rows) == 1:
-        return len(cells[0].split()) < 3
-    if len(cells) != 2 or len(header.rows) > 1 or header.main.is_bold or header.main.starts_table:
-        return True
-    return kind_of(cells[1]) in ("text", "year") and not cells[0].endswith(":")
+def _may_be_names(header: Header) -> bool:
+    """Such a row is put above each of the others as it is, which is true whether it holds names or values."""
+    cells = header.main.filled().values()
+    return header.verdict == "unclear" and len(cells) > 1 and max(map(len, cells)) <= _MAX_NAME
 
 
-def _visible(row: Row, header: Header) -> Iterator[str]:
+def _visible(row: Row, header: Header, in_columns: bool) -> Iterator[str]:
     """Each cell once. A merged one shows if any of its columns does."""
-    shown = ""
+    shown, filled = "", row.filled()
+    # Without names, only its place says what a value belongs to.
+    places = range(max(filled, default=0)) if in_columns and len(filled) > 1 else ()
     for at, cell in enumerate(row.cells):
-        if cell and not header.column(at).is_hidden and not (row.continues(at) and cell is shown):
+        column = header.column(at)
+        if column.is_hidden or (row.continues(at) and cell is shown):
+            continue
+        if cell or (at in places and column.is_named):
             yield link_text(shown := cell, link_of(cell))
 
 

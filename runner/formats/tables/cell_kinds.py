@@ -30,6 +30,10 @@ _NEVER_A_NAME = re.compile(_NO_VALUE, re.IGNORECASE)
 _STAND_IN = re.compile(
     rf"{_NO_VALUE}|\W*|none|free|unknown|pending|varies|included|cancell?ed|closed|(sub|grand )?total:?", re.IGNORECASE
 )
+_NUMBER = re.compile(r"(?:^-)?\d+(?:[.,:/ –-]\d+)*")
+_STAMP = re.compile(
+    r"(last )?(updated|revised|reviewed|printed|issued|as (of|at)|valid (from|until)|version|stand:)\D{0,15}\d", re.I
+)
 _UNIT = re.compile(
     r"-|[(\[][^\d()\[\]]{1,15}[)\]]|[%£$€¥]|°[CF]|[kmµ]?g|[kcm]?m[²³]?|m?l|lbs?|oz|pcs|min|hours|days|kWh?|EUR|USD|GBP|CHF"
 )
@@ -57,8 +61,27 @@ def is_dated(row: Row) -> bool:
     return dates == 1 or (bool(cells) and cells[0].endswith(":") and not cells[-1].endswith(":"))
 
 
+def is_stamp(cell: str) -> bool:
+    """Whether it says when a sheet was made, as "Updated May 2026" does."""
+    return bool(_STAMP.match(cell))
+
+
+def form_of(cell: str) -> str | None:
+    """What is left of a value without its numbers: "£#", "# day". None for mere words."""
+    if (kind := kind_of(cell)) == "date":
+        return kind
+    if kind == "value" and ("@" in cell or cell.startswith("http")):
+        return "address"
+    form, numbers = _NUMBER.subn("#", cell[:60])
+    return form.casefold().removesuffix("s") if numbers else None
+
+
+def values_in(column: int, rows: Sequence[Row]) -> list[str]:
+    return [cell for row in rows if (cell := row.at(column)) and not _STAND_IN.fullmatch(cell)]
+
+
 def usual_kind(column: int, rows: Sequence[Row]) -> Kind | None:
-    kinds = Counter(kind_of(cell) for row in rows if (cell := row.at(column)) and not _STAND_IN.fullmatch(cell))
+    kinds = Counter(map(kind_of, values_in(column, rows)))
     return kinds.most_common(1)[0][0] if kinds else None
 
 

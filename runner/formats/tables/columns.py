@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from runner.core.text import squash
+from runner.formats.tables.column_names import Verdict
 from runner.formats.tables.rows import Cell, Row, span_of
 
 
@@ -29,8 +30,11 @@ class Column(NamedTuple):
 
 
 class Header:
-    def __init__(self, rows: Sequence[Row], main: Row, hidden: Collection[int] = ()) -> None:
-        self.rows, self.main, self._hidden = rows, main, hidden
+    def __init__(
+        self, rows: Sequence[Row], main: Row, hidden: Collection[int] = (), verdict: Verdict = "names"
+    ) -> None:
+        """`verdict` says whether the rows name the columns, or are only the first of a table that has no header."""
+        self.rows, self.main, self.verdict, self._hidden = rows, main, verdict, hidden
         self.columns: list[Column] = []
         texts = [_headings(row, rows[at + 1 :], rows[:at]) for at, row in enumerate(rows)]
         for at in range(max(len(row.cells) for row in rows)):

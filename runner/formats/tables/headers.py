@@ -3,7 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from runner.formats.tables.cell_kinds import could_be_header, gives_units, is_dated, kind_of, stands_out, usual_kind
+from runner.formats.tables.cell_kinds import (
+    could_be_header,
+    gives_units,
+    is_dated,
+    is_stamp,
+    kind_of,
+    stands_out,
+    usual_kind,
+)
+from runner.formats.tables.column_names import has_common_names, is_common_name, is_plain_name
+from runner.formats.tables.pivots import pivot_header
 from runner.formats.tables.rows import Row, names_all, span_of
 
 # How many rows under a header are looked at, to see what its columns hold.
@@ -14,7 +24,11 @@ _MAX_DEPTH, _MAX_TITLE_ROWS = 4, 12
 def header_in(top: Sequence[Row], wanted: set[str]) -> tuple[range, int]:
     """The indexes of the header's rows, and of its main row. A row with the `wanted` names is taken for that."""
     main = _main_row(_first_table(top))
-    if named := [at for at, row in enumerate(top) if names_all(row, wanted)]:
+    named = [at for at, row in enumerate(top) if names_all(row, wanted)]
+    for start in range(main + 1):
+        if (span := pivot_header(top, start)) and (not named or named[0] in span):
+            return span, span[-1]
+    if named:
         main = next((at for at in named if at >= main), named[0])
     return header_around(top, main), main
 
@@ -72,11 +86,16 @@ def _is_under_title(above: Sequence[Row], row: Row, below: Sequence[Row], usual:
     # A header may well leave its corner empty.
     if first.keys() == columns - {min(columns)} and len(first) > 1 and could_be_header(above[0], below):
         return False
-    is_clear = row.after_gap or stands_out(row, below)
+    is_named = has_common_names(row, below) and all(map(is_plain_name, row.filled().values()))
+    is_clear = row.after_gap or is_named or stands_out(row, below)
     is_new = not any(other.at(column) == row.at(column) for other in below for column in columns)
 
     def is_title(other: Row) -> bool:
         cells = other.filled()
+        if is_new and len(cells) <= 3 and any(map(is_stamp, cells.values())) and not has_common_names(other, below):
+            return True
+        if is_named and len(cells) <= 3 and not other.is_bold and not any(map(is_common_name, cells.values())):
+            return True
         if len(cells) == 1 or sum(map(bool, other.cells)) < len(columns):
             return is_clear or (is_new and (len(cells) < usual or len(cells) == 1 or is_dated(other)))
         has_date = any(kind_of(cell) == "date" != usual_kind(column, below) for column, cell in cells.items())

@@ -9,9 +9,9 @@ from runner.core.records import record
 from runner.core.text import squash
 from runner.formats.tables.columns import Column, Header, columns_called
 from runner.formats.tables.layout import Line, lines_of
-from runner.formats.tables.records import empty, refuse_overflow
+from runner.formats.tables.records import empty, lacks_names, no_names, refuse_overflow
 from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, rows_named, too_many_cells
-from runner.formats.tables.sheets import Grid, rows_of, unsaved_formulas
+from runner.formats.tables.sheets import Grid, rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.side_by_side import strips_of
 from runner.formats.tables.workbooks import chosen_sheet, open_sheets
 
@@ -58,9 +58,12 @@ def read_table(
     lines, left_out = _chosen(rows, grid, wanted, wanted | set(map(squash, shown)))
     for line in lines if grid.is_delimited else ():
         refuse_overflow(name, line)
+    unnamed = [line.header for line in lines if line.kind == "header" and lacks_names(line.header, wanted)]
     hidden = [line.row.number for line in lines if grid.why_hidden(line.row) == "by hand"]
     warnings = [
         grid.warning,
+        unread_parts(name, grid.unread - {"charts"}),
+        no_names(name, unnamed[0]) if unnamed else "",
         unsaved_formulas(name, list(grid.unsaved)),
         left_out and f"{name} has another table {left_out}, which is not searched.",
         f"{name} has hidden rows, which are found too: {rows_named(sorted(set(hidden)))}." if hidden else "",

@@ -10,7 +10,16 @@ from runner.formats.tables.date_format import serial_of
 from runner.formats.tables.format_codes import ISO_DATE, ISO_DATE_TIME
 from runner.formats.tables.number_format import NumberFormat
 from runner.formats.tables.ods_styles import STYLE_ELEMENTS, Styles, attributes
-from runner.formats.tables.rows import MAX_CELLS, Cell, Row, Span, TableError, column_letters, too_many_cells
+from runner.formats.tables.rows import (
+    MAX_CELLS,
+    Cell,
+    Row,
+    Span,
+    TableError,
+    column_letters,
+    styled_row,
+    too_many_cells,
+)
 from runner.formats.tables.sheets import MAX_COLUMNS, Grid, Sheet, linked
 from runner.formats.tables.styles import Font, Run, Style, marked, number_cell, text_cell
 from runner.formats.tables.xml_stream import elements, local, walk
@@ -38,7 +47,7 @@ def ods_sheets(name: str, archive: ZipFile) -> list[Sheet]:
             for _, element in elements(source, *STYLE_ELEMENTS):
                 reader.styles.add(element)
     with archive.open("content.xml") as source:
-        whole = (*STYLE_ELEMENTS, "table-row", "table-column", "database-range", "shapes")
+        whole = (*STYLE_ELEMENTS, "table-row", "table-column", "database-range", "shapes", "conditional-format")
         for kind, element, above in walk(source, whole):
             reader.take(kind, element, above)
     return reader.sheets
@@ -62,6 +71,8 @@ class _Reader:
                 self._start_sheet(tables[0])
             if kind == "table-column":
                 self._add_columns(attributes(element))
+            elif kind == "conditional-format":
+                self._grid.unread.add("conditional formats")
             elif kind == "shapes":
                 self._drawings += self._drawn(element)
             else:
@@ -96,7 +107,7 @@ class _Reader:
         times = max(1, int(settings.get("number-rows-repeated", 1)))
         self._number += times
         cells: list[str] = []
-        merges, column, is_bold = [], 0, True
+        merges, column, bold = [], 0, []
         for element in row:
             own = attributes(element)
             repeats = max(1, int(own.get("number-columns-repeated", 1)))
@@ -106,7 +117,7 @@ class _Reader:
                 font = self.styles.font("table-cell", style, Font())
                 if (cell := self._cell(element, own, style, font)) or type(cell) is not str:
                     cells += [""] * (column - len(cells)) + [cell] * min(repeats, MAX_COLUMNS - column)
-                    is_bold &= font.is_bold
+                    bold.append(font.is_bold)
                     down, across = (int(own.get(f"number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
                     merges += [(column, down, across)] if down or across else []
                 elif "formula" in own and not len(element) and "value-type" not in own:
@@ -120,7 +131,7 @@ class _Reader:
         # What a filter hides has a visibility of its own.
         self._room, is_hidden = room, settings.get("visibility") == "collapse"
         for at in range(number, number + times):
-            self._rows.append(Row(at, cells, is_bold, is_hidden, is_grouped=is_grouped))
+            self._rows.append(styled_row(at, cells, bold, is_hidden, is_grouped))
             self._grid.merged += [Span(at, left, at + down, left + across) for left, down, across in merges]
 
     def _cell(self, element: Element, own: dict[str, str], style: str, font: Font) -> str:
@@ -158,8 +169,12 @@ class _Reader:
 
     def _drawn(self, element: Element) -> Iterator[str | Callable[[], bytes]]:
         for shape in element:
+            if shape.tag.endswith("}annotation"):
+                self._grid.unread.add("comments")
             if ":drawing:" not in shape.tag:
                 continue
+            if shape.find(".//{*}object") is not None:
+                self._grid.unread.add("charts")
             yield "\n".join(marked(self._runs(one, Font()), Font()) for one in shape.iterfind(".//{*}p")).strip()
             own, image = attributes(shape), shape.find("{*}image")
             path = "" if image is None else attributes(image).get("href", "")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from runner.core.text import squash
-from runner.formats.tables.columns import columns_called
+from runner.formats.tables.columns import Header, columns_called
 from runner.formats.tables.layout import Line, is_clearly_note, lines_of
 from runner.formats.tables.rows import TableError, rows_named
-from runner.formats.tables.sheets import rows_of, unsaved_formulas
+from runner.formats.tables.sheets import rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.workbooks import chosen_sheet, open_sheets
 
 _TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum"}
@@ -27,6 +27,8 @@ def each_record(
         for line in lines_of(rows_of(grid), wanted):
             if line.kind == "header":
                 is_used = line.header.has(wanted)
+                if is_used and lacks_names(line.header, wanted):
+                    warn(no_names(name, line.header))
                 needed = [at for column in expected for at in columns_called(line.header.columns, column)]
             elif line.kind == "title":
                 continue
@@ -40,7 +42,8 @@ def each_record(
                 yield line
     if is_used is None:
         raise empty(name, list(grid.unsaved))
-    for doubt in filter(None, [grid.warning, unsaved_formulas(name, list(grid.unsaved))]):
+    unread = unread_parts(name, grid.unread - {"charts"})
+    for doubt in filter(None, [grid.warning, unread, unsaved_formulas(name, list(grid.unsaved))]):
         warn(doubt)
     if passed_over:
         warn(f"{name} has notes, totals or another table, which are left out: {rows_named(passed_over)}.")
@@ -62,6 +65,18 @@ def refuse_overflow(name: str, line: Line) -> None:
             f"Line {line.row.number} of {name} has more values than the header on line {line.header.main.number} has"
             ' names. Put "double quotes" round a value that holds the separator.'
         )
+
+
+def lacks_names(header: Header, wanted: set[str]) -> bool:
+    """A row that has the names which the owner asks for is a header, whatever it looks like."""
+    return header.verdict == "values" and not (wanted and header.has(wanted))
+
+
+def no_names(name: str, header: Header) -> str:
+    return (
+        f"Row {header.main.number} of {name} looks like values, not like the names of columns."
+        " If so, put a row of names above it."
+    )
 
 
 def empty(name: str, unsaved: list[str]) -> TableError:

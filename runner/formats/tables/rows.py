@@ -55,6 +55,8 @@ class Row(NamedTuple):
     starts_table: bool = False
     # Whether it is in a group that can be folded away.
     is_grouped: bool = False
+    # Whether its first cell is bold, and not all the others are.
+    has_bold_label: bool = False
 
     def at(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -72,6 +74,12 @@ class Row(NamedTuple):
     def filled(self) -> dict[int, str]:
         """The cells that show something, by column. A merged one comes once."""
         return {at: cell for at, cell in enumerate(self.cells) if cell and not self.continues(at)}
+
+
+def styled_row(number: int, cells: list[str], bold: list[bool], is_hidden: bool, is_grouped: bool) -> Row:
+    """`bold` has an entry for each cell that is filled."""
+    is_bold = all(bold)
+    return Row(number, cells, is_bold, is_hidden, False, False, is_grouped, not is_bold and bold[0])
 
 
 def span_of(cell: str) -> Span | None:

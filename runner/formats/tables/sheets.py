@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from runner.core.text import listing
 from runner.formats.tables.rows import Cell, Row, Span, some, span_of
 
 MAX_COLUMNS = 16_384
@@ -30,9 +31,11 @@ class Grid:
     unsaved: dict[str, None] = field(default_factory=dict)
     # What floats over the cells: the text of each box, and a function that gives the bytes of each picture.
     drawings: Callable[[], Iterable[str | Callable[[], bytes]]] = list
+    # What it has beside its cells that is never read: "comments", "charts", "conditional formats".
+    unread: set[str] = field(default_factory=set)
     # Whether the file has text boxes or pictures that its reader cannot give.
     has_unread_drawings: bool = False
-    # Says what was guessed at, if anything was.
+    # Says what was guessed at or may be shown otherwise, if anything.
     warning: str = ""
     # In a CSV file, a row that is longer than the header has a separator within a value.
     is_delimited: bool = False
@@ -77,7 +80,7 @@ def rows_of(grid: Grid) -> Iterator[Row]:
                 _cover(cells, span, cell)
                 tall.append((span, cell))
         if any(row.cells):
-            yield Row(row.number, cells, row.is_bold, row.is_hidden, after_gap, row.number in tops, row.is_grouped)
+            yield row._replace(cells=cells, after_gap=after_gap, starts_table=row.number in tops)
             last = max(row.number, min((span.bottom for span, _ in tall), default=0))
 
 
@@ -114,6 +117,19 @@ def _links_by_row(links: list[tuple[Span, str]]) -> dict[int, list[tuple[int, st
     for number, column, address in islice(places, _MAX_LINKED_CELLS):
         by_row.setdefault(number, []).append((column, address))
     return by_row
+
+
+def unread_parts(name: str, kinds: set[str]) -> str:
+    if not kinds:
+        return ""
+    return f"{name} has {listing(sorted(kinds))}, which are not read. If they say something, write it in cells too."
+
+
+def conditional_numbers(name: str, title: str) -> str:
+    return (
+        f"{name} has conditional formatting that sets how numbers look on the sheet '{title}'. They are read without"
+        " it, so a currency or a unit may differ. Set it under Format Cells instead."
+    )
 
 
 def unsaved_formulas(name: str, cells: list[str]) -> str:

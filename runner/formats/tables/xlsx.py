@@ -17,8 +17,8 @@ from zipfile import ZipFile
 from runner.formats.tables.date_format import serial_of
 from runner.formats.tables.format_codes import ISO_DATE, ISO_DATE_TIME, code_of
 from runner.formats.tables.number_format import NumberFormat
-from runner.formats.tables.rows import Row, Span, TableError, column_letters
-from runner.formats.tables.sheets import MAX_COLUMNS, Grid, Sheet, linked
+from runner.formats.tables.rows import Row, Span, TableError, column_letters, styled_row
+from runner.formats.tables.sheets import MAX_COLUMNS, Grid, Sheet, conditional_numbers, linked
 from runner.formats.tables.styles import Font, Run, Style, number_cell, text_cell
 from runner.formats.tables.xml_stream import elements, local
 
@@ -37,7 +37,7 @@ def xlsx_sheets(name: str, archive: ZipFile) -> list[Sheet]:
 
 class _Workbook:
     def __init__(self, name: str, archive: ZipFile) -> None:
-        self._archive = archive
+        self._name, self._archive = name, archive
         self._names = {part.replace("\\", "/").lstrip("/").lower(): part for part in archive.namelist()}
         main = next(iter(self._related("", "officeDocument").values()), "xl/workbook.xml")
         if main.endswith(".bin"):
@@ -45,13 +45,13 @@ class _Workbook:
         if main.startswith(("word/", "ppt/")) or main.lower() not in self._names:
             raise TableError(f"{name} is not a spreadsheet, but another kind of document or a zip file.")
         self._main, self._is_1904, self.sheets = main, False, list[Sheet]()
-        parts = self._related(main, "worksheet")
+        parts = self._related(main, "worksheet") | self._related(main, "chartsheet")
         for kind, element in self._elements(main, "workbookPr", "sheet"):
             if kind == "workbookPr":
                 self._is_1904 |= element.get("date1904") in _YES
             elif part := parts.get(_reference(element, "id")):
-                is_hidden = element.get("state", "visible") != "visible"
-                self.sheets.append(Sheet(element.get("name", ""), is_hidden, cache(partial(self._grid, part))))
+                title, is_hidden = element.get("name", ""), element.get("state", "visible") != "visible"
+                self.sheets.append(Sheet(title, is_hidden, cache(partial(self._grid, title, part))))
 
     def _elements(self, part: str, *names: str) -> Iterator[tuple[str, Element]]:
         with self._archive.open(self._names[part.lower()]) as source:
@@ -91,12 +91,25 @@ class _Workbook:
     def _strings(self) -> list[str | list[Run]]:
         return [_runs(element) for _, element in self._shared("sharedStrings", "si")]
 
-    def _grid(self, part: str) -> Grid:
+    @cached_property
+    def _conditional_numbers(self) -> set[str]:
+        """The ids of the styles for conditional formatting that have a number format."""
+        styles = next((one for _, one in self._shared("styles", "dxfs")), ())
+        return {str(at) for at, style in enumerate(styles) if style.find("{*}numFmt") is not None}
+
+    def _unread(self, part: str) -> Iterator[str]:
+        if self._related(part, "comments") or self._related(part, "threadedComment"):
+            yield "comments"
+        drawings = self._related(part, "drawing").values()
+        if any(self._related(drawing, kind) for drawing in drawings for kind in ("chart", "chartEx")):
+            yield "charts"
+
+    def _grid(self, title: str, part: str) -> Grid:
         grid, addresses = Grid(drawings=partial(self._drawings, part)), self._related(part, "hyperlink")
-        grid.rows = partial(self._rows, part, grid)
+        grid.rows, grid.unread = partial(self._rows, part, grid), set(self._unread(part))
         is_filtered, hidden = False, bytearray(MAX_COLUMNS)
         # Saved views are taken whole and passed over: their filters are not in force.
-        wanted = "col", "mergeCell", "hyperlink", "autoFilter", "sheetPr", "customSheetViews"
+        wanted = "col", "mergeCell", "hyperlink", "autoFilter", "sheetPr", "cfRule", "customSheetViews"
         for kind, element in elements(io.BytesIO(self._without_rows(part)), *wanted):
             if kind == "col":
                 if element.get("hidden") in _YES or float(element.get("width", 1)) == 0:
@@ -104,6 +117,12 @@ class _Workbook:
                     hidden[first - 1 : last] = b"\1" * (last - first + 1)
             elif kind == "sheetPr":
                 is_filtered = element.get("filterMode") in _YES
+            elif kind == "cfRule":
+                # A rule that refers to another sheet holds its own style.
+                if element.get("dxfId") in self._conditional_numbers or element.find("*/{*}numFmt") is not None:
+                    grid.warning = conditional_numbers(self._name, title)
+                else:
+                    grid.unread.add("conditional formats")
             elif kind == "mergeCell":
                 grid.merged.append(_span(element))
             elif kind == "autoFilter":
@@ -142,7 +161,7 @@ class _Workbook:
         for _, row in self._elements(part, "row"):
             number = int(float(row.get("r", number + 1)))
             cells: list[str] = []
-            column, is_bold = -1, True
+            column, bold = -1, []
             for element in row:
                 place = element.get("r")
                 column = _column(place.rstrip("0123456789")) if place else column + 1
@@ -153,10 +172,11 @@ class _Workbook:
                     grid.unsaved[f"{column_letters(column)}{number}"] = None
                 elif cell or type(cell) is not str:
                     cells += [""] * (column + 1 - len(cells))
-                    cells[column], is_bold = cell, is_bold and style.font.is_bold
+                    cells[column] = cell
+                    bold.append(style.font.is_bold)
             if cells:
                 is_hidden = row.get("hidden") in _YES or float(row.get("ht", 1)) == 0
-                yield Row(number, cells, is_bold, is_hidden, is_grouped=row.get("outlineLevel", "0") != "0")
+                yield styled_row(number, cells, bold, is_hidden, row.get("outlineLevel", "0") != "0")
 
     def _cell(self, element: Element, style: Style) -> str | None:
         """None for a formula with no saved value."""
