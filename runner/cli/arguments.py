@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,20 @@ def agent_path(written: str) -> Path:
         say(f"There is no {written} here, so this is the example of that name that comes with agentrun.")
         return example
     raise missing(written)
+
+
+def output_path(written: str, option: str, ending: str) -> Path:
+    """A file to write, checked before any money is spent on what goes in it. Its folder is made."""
+    from runner.definitions.project import absolute
+
+    path = absolute(written)
+    if path.suffix.lower() != ending or path.is_dir():
+        raise click.UsageError(f"{option} needs the name of a file that ends in {ending}")
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise click.ClickException(f"Nothing can be written in the folder of {written}.")
+    return path
 
 
 def missing(written: str) -> click.UsageError:

@@ -9,7 +9,7 @@ from runner.core.model import Failure, Model, PricedModel, Reply, Request
 from runner.models.argument_coercion import CoercingModel
 from runner.models.catalog import ModelInfo, describe
 from runner.models.failover import FallbackModel
-from runner.models.name_resolution import Choice, choose, with_process_default
+from runner.models.name_resolution import Choice, choose, switch_model, with_process_default
 from runner.models.pricing import CostModel
 from runner.models.retry import RetryModel
 from runner.models.routes import Route, protocol_for, route_to
@@ -50,6 +50,10 @@ class Plan(NamedTuple):
     def with_model(self, model: str) -> "Plan":
         settings = replace(self.settings, model=model, provider=self.choice.provider.name)
         return self._replace(choice=replace(self.choice, model=model), settings=settings)
+
+    def switched_to(self, name: str) -> "Plan":
+        """Another model, of any provider, with those of these settings that still apply. Raises SettingError."""
+        return plan(switch_model(self.settings, name, self.env), self.env)
 
     def connect(self, *, look_up_prices: bool) -> PricedModel:
         """The callable model. Nothing is contacted or loaded until its first call. Raises SettingError."""
