@@ -71,7 +71,7 @@ class Files:
         if len(data) > MAX_FILE_BYTES:
             message = f"{short_path(path)} has {size:,} bytes, and the limit is 1 MB ({MAX_FILE_BYTES:,} bytes)."
             raise DefinitionError([Problem(at, message, "Shorten it.")])
-        source = _decode(path, data)
+        source = decode_source(path, data)
         if part_of_definition:
             self.sources[path] = source
         return source
@@ -100,7 +100,7 @@ def _source(path: Path, text: str) -> Source:
     return Source(path, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _decode(path: Path, data: bytes) -> Source:
+def decode_source(path: Path, data: bytes) -> Source:
     start = Place.of_file(path)
     if data.startswith((b"{\\rtf", b"PK\x03\x04")):
         raise DefinitionError([Problem(start, "This is a word processor's document, not plain text.", HOW_TO_SAVE)])

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def create(files: Mapping[Path, str]) -> None:
+def create(files: Mapping[Path, str | bytes]) -> None:
     undo: list[Callable[[], None]] = []
     try:
         for path, text in files.items():
@@ -16,9 +16,9 @@ def create(files: Mapping[Path, str]) -> None:
             # "x" also protects a file that has appeared since the plan was made.
             with path.open("xb") as file:
                 undo.append(path.unlink)
-                file.write(text.encode())
+                file.write(text.encode() if isinstance(text, str) else text)
             # Git skips a hook that is not executable.
-            if text.startswith("#!"):
+            if isinstance(text, str) and text.startswith("#!"):
                 path.chmod((mode := path.stat().st_mode) | (mode & 0o444) >> 2)
     except BaseException:
         for step in reversed(undo):

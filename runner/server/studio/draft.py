@@ -16,12 +16,12 @@ from runner.definitions.setting import Setting
 from runner.definitions.souls.companions import find_soul
 from runner.definitions.source import Place, Source
 from runner.definitions.yaml.nodes import Scalar
+from runner.definitions.yaml.writer import plain
 from runner.plugin.overrides import Overrides
 from runner.server.studio.disk import DraftFiles, version_of, why_read_only
 from runner.server.studio.secret_masks import SecretMasker
 from runner.server.studio.soul_text import SoulText, trait_in
 from runner.server.studio.yaml_editor import ABSENT, CannotEdit, KeyPath, edited, tree_of, value_at
-from runner.server.studio.yaml_writer import plain
 
 # Problems and masks of the soul's own text are filed under this, which is no key of an agent's file.
 SOUL_TEXT: KeyPath = ("(soul)",)

@@ -8,8 +8,8 @@ from runner.definitions.prompts.traits import directions_for
 from runner.definitions.shape import Shape
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Source
+from runner.definitions.yaml.writer import plain
 from runner.server.studio.yaml_editor import KeyPath, edited, tree_of, value_at
-from runner.server.studio.yaml_writer import plain
 
 _SHAPES = Shape.of_file("agent.schema.json").properties["personality"].properties
 TRAITS = [name for name, shape in _SHAPES.items() if not shape.get("x-sameAs")]

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from runner.definitions.source import indent_of
+from runner.definitions.yaml.writer import Layout, block, key, one_line
 from runner.server.studio.yaml_spans import Span, column_of, line_end, line_start
-from runner.server.studio.yaml_writer import Layout, block, key, one_line
 
 
 class Splicer:

@@ -11,9 +11,9 @@ from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.source import Source
 from runner.definitions.yaml.nodes import Mapping
 from runner.definitions.yaml.parser import ParseFailure, try_to_parse
+from runner.definitions.yaml.writer import fingerprint, plain
 from runner.server.studio.splicer import Splicer
 from runner.server.studio.yaml_spans import Span, spans_of
-from runner.server.studio.yaml_writer import fingerprint, plain
 
 KeyPath = tuple[str | int, ...]
 ABSENT: Any = object()

@@ -6,11 +6,11 @@ import random
 import pytest
 
 from runner.definitions.source import Source
+from runner.definitions.yaml.writer import fingerprint, plain
 from runner.server.studio.disk import encoded_like, write_all
 from runner.server.studio.soul_text import TRAITS, SoulText
 from runner.server.studio.yaml_editor import ABSENT, CannotEdit, edited, tree_of, value_at
 from runner.server.studio.yaml_spans import spans_of
-from runner.server.studio.yaml_writer import fingerprint, plain
 from tests.support.project import CHECKOUT
 
 ROUTE = "/api/studio/agents/a"
