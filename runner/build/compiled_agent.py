@@ -80,7 +80,8 @@ def build(path: Path, files: Files, overrides: Overrides) -> CompiledAgent:
         raise DefinitionError([replace(problem, severity="error") for problem in warnings])
     definition = root.definition
     secrets = frozenset(secret for node in root.walk() for secret in node.definition.secrets)
-    builder = AgentBuilder(root, overrides, open_store(definition.root, definition.env), secrets)
+    store = overrides.index_store or open_store(definition.root, definition.env)
+    builder = AgentBuilder(root, overrides, store, secrets)
     runnable = builder.runnable(root, ())
     observers = None
     if not overrides.doubles and any(FEATURES["audit"].is_used_by(node.definition) for node in root.walk()):

@@ -26,6 +26,7 @@ class Environment:
     """The process's variables over those of the project's .env. The process's own are never changed."""
 
     def __init__(self, root: Path, files: Files, problems: list[Problem], *, must_be_set: bool) -> None:
+        root = files.env_folder(root)
         self._file, self._problems, self._must_be_set = root / ".env", problems, must_be_set
         self._unset_count = 0
         # Where each variable stands in .env, without the line's text.

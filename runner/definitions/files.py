@@ -44,6 +44,10 @@ class Files:
         """Whether the variables are stand-ins. Then nothing will be contacted, so no key is needed."""
         return self.variables is not None
 
+    def env_folder(self, root: Path) -> Path:
+        """The folder whose .env belongs to the project at `root`."""
+        return root
+
     def kind(self, path: Path) -> Kind | None:
         stamp = self.stamps.setdefault(path, stamp_of(path))
         if stamp is None:

@@ -12,7 +12,7 @@ from runner.core.text import shorten
 
 # A repository's own settings may name a program to run as its file monitor.
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
-_LINK, _SUBMODULE = b"120000", b"160000"
+_PROGRAM, _LINK, _SUBMODULE = b"100755", b"120000", b"160000"
 
 
 class CannotCompare(InputError):
@@ -41,7 +41,7 @@ class Revision:
         self.commit = self._commit_called(name)
         # The copy has the same folders above it, so that a path which leaves the repository can be followed.
         self._mirror = scratch.resolve()
-        self._top_copy = self._mirror.joinpath(*self.top.parts[1:])
+        self._top_copy = self.copy_of(self.top)
         self.root = self._top_copy / root.relative_to(self.top)
         (self._top_copy / ".git").mkdir(parents=True)
         self.root.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,15 @@ class Revision:
             # Git has no earlier version of it, so today's stands in.
             missing = next(one for one in (path, *path.parents) if os.path.lexists(one.parent))
             with suppress(OSError):
-                missing.symlink_to(Path(self.top.anchor, missing.relative_to(self._mirror)))
+                missing.symlink_to(self.original(missing))
+
+    def copy_of(self, path: Path) -> Path:
+        """Where a path in the working tree is, or would be, in the copy."""
+        return self._mirror.joinpath(*path.parts[1:])
+
+    def original(self, path: Path) -> Path:
+        """Where a path in the copy is in the working tree. Any other path is given back."""
+        return Path(self.top.anchor, path.relative_to(self._mirror)) if path.is_relative_to(self._mirror) else path
 
     def untracked(self, paths: Collection[Path]) -> set[Path]:
         """The paths that git ignores, or that are outside the repository."""
@@ -124,3 +132,5 @@ class Revision:
                 path.symlink_to(os.fsdecode(content))
         if not path.is_symlink():
             path.write_bytes(content)
+        if mode == _PROGRAM:
+            path.chmod(0o700)

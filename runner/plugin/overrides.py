@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from runner.core.records import record
 from runner.definitions.files import Files
-from runner.engine.run import Interceptor
+from runner.engine.run import Interceptor, Run
 from runner.engine.tool import Tool
 from runner.plugin.tool_declaration import Declaration
 from runner.store.database import Database
@@ -42,6 +42,10 @@ class Overrides:
     still_offered: Collection[str] | None = None
     clock: Callable[[], datetime.datetime] = lambda: datetime.datetime.now().astimezone()
     doubles: TestDoubles | None = None
+    # With doubles: gives a run another ledger than that of their store, and any further caps.
+    with_ledger: Callable[[Run], Run] | None = None
+    # With doubles: where documents are indexed, in place of the project's store.
+    index_store: Database | None = None
 
     def new_files(self) -> Files:
         return Files(self.doubles.variables if self.doubles else None)

@@ -214,7 +214,8 @@ class TurnRunner:
             ledger=ledger,
             may_see_spend=self._principal.may_see_spend,
         )
-        return run
+        with_ledger = self._agent.overrides.with_ledger
+        return with_ledger(run) if with_ledger else run
 
     def _new_run_log(self, compiled: CompiledAgent, run_id: str) -> RunLog:
         observers = compiled.observers

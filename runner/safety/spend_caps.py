@@ -112,7 +112,8 @@ class _Guard:
         self._caps: list[Cap] = list(caps)
         self._prices: dict[str, Mapping[str, float]] = dict(prices)
         if isinstance(run.caps, _Guard):
-            self._caps, self._prices = [*run.caps._caps, *caps], run.caps._prices | self._prices
+            self._caps = list(dict.fromkeys([*run.caps._caps, *caps]))
+            self._prices = run.caps._prices | self._prices
         # Where several are reached, the one that lasts longest says when to ask again.
         self._caps.sort(key=lambda cap: CAPS.index(cap.metric))
 

@@ -54,16 +54,20 @@ class CaseRunner:
         self._case, self._replay, self._emit = case, replay, emit
         self._noon = datetime.datetime.fromisoformat(case.get("today", today)).replace(hour=12, tzinfo=datetime.UTC)
         overrides = Overrides(model, case.get("vars", {}), clock=self._clock, doubles=replay)
-        self._agent = LiveAgent(suite.agent.definition.path, overrides)
+        self._agent = self._load(suite, overrides)
         replay.secrets = self._agent.compiled.secrets
-        if problems := list(unknown_names(case, suite.agent, self._agent.compiled.offered_tools)):
-            raise DefinitionError(problems)
         self._host, self._principal = AgentHost(), LOCAL_OWNER.named(case.get("user"))
         self._conversation = self._host.conversation(self._agent, self._principal)
         self._transcript: list[Json] = []
         self._usage: dict[str, Usage] = {}
         self._outcome = Outcome(case.name)
         self._is_loosened = False
+
+    def _load(self, suite: Suite, overrides: Overrides) -> LiveAgent:
+        agent = LiveAgent(suite.agent.definition.path, overrides)
+        if problems := list(unknown_names(self._case, suite.agent, agent.compiled.offered_tools)):
+            raise DefinitionError(problems)
+        return agent
 
     def _clock(self) -> datetime.datetime:
         return self._noon + datetime.timedelta(minutes=len(self._replay.turns))

@@ -53,13 +53,13 @@ class TurnResult:
                 yield from within(inner)
 
         asked = within(self.result.to_json())
-        return [_as_it_ran(call) for call in asked if not str(call.get("error")).startswith("Not run")]
+        return [as_it_ran(call) for call in asked if not str(call.get("error")).startswith("Not run")]
 
     def of_type(self, *types: str) -> list[Json]:
         return [event.data for event in self.events if event.type in types]
 
 
-def _as_it_ran(call: Json) -> Json:
+def as_it_ran(call: Json) -> Json:
     """The call with the approver's arguments, if they were changed. Only the tool's result holds those."""
     result, error = call.get("result"), str(call.get("error"))
     if isinstance(result, dict) and result.keys() == {"approverChangedArgumentsTo", "result"}:

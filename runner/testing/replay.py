@@ -162,14 +162,6 @@ class Replay:
             self._counts[name] += 1
             return _value_of(own[min(self._counts[name], len(own)) - 1])
 
-        async def refuse(run: Run, args: Json) -> Any:
-            self.refused.add(name)
-            self.unsafe = (
-                f"'{name}' changes something, so it never runs in a test. Give it a stand-in, beside the test's name:\n"
-                f"  tools: {{{name}: {{returns: Done.}}}}"
-            )
-            raise Halt("failed", Failure("test", self.unsafe))
-
         async def read(run: Run, args: Json) -> Any:
             async def outcome() -> Json:
                 assert real is not None
@@ -193,7 +185,20 @@ class Replay:
             return tool
         # What a person must approve is taken to change something, whatever carries it out.
         writes = tool.changes_world or (entry.settings.get("askWhen") and not always_runs)
-        return replace(tool, execute=refuse if writes else read)
+        return replace(tool, execute=self._in_place_of_write(name) if writes else read)
+
+    def _in_place_of_write(self, name: str) -> Callable[[Run, Json], Awaitable[Any]]:
+        """What is called for a tool that changes something and has no stand-in."""
+
+        async def refuse(run: Run, args: Json) -> Any:
+            self.refused.add(name)
+            self.unsafe = (
+                f"'{name}' changes something, so it never runs in a test. Give it a stand-in, beside the test's name:\n"
+                f"  tools: {{{name}: {{returns: Done.}}}}"
+            )
+            raise Halt("failed", Failure("test", self.unsafe))
+
+        return refuse
 
     async def _step(self, key: str, effect: Callable[[], Awaitable[Any]], shape: Callable[[Any], Json]) -> Json:
         """Records or replays one step. A live run also goes on with the recorded form, so the two cannot differ."""

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,6 +12,7 @@ from runner.core.messages import Json
 from runner.core.principal import VISITOR
 from runner.core.serialization import encode
 from runner.core.text import shorten
+from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.yaml.scalars import shown_as, untyped
 from runner.engine.recorder import WITHHELD
@@ -32,6 +34,13 @@ CAPPED, FAILING = "capped", "failing"
 MAX_FAILURES_IN_A_ROW = 50
 _MAX_AGENTS = 20
 _PAUSE_SECONDS = 0.05
+
+
+def names_used(definition: Definition) -> Iterator[str]:
+    """The variables of an agent and its seats, which a column may fill."""
+    yield from definition.options.get("vars", {})
+    yield from (name for template in definition.prompt.templates for name in template.names)
+    yield from (name for seat in definition.seats.values() for name in names_used(seat))
 
 
 def variables_of(cells: Json, settings: BatchSettings) -> dict[str, Any]:

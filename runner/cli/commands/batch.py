@@ -39,7 +39,7 @@ from runner.workers import output_table
 from runner.workers.batch import INTERRUPTED, BatchRunner, add_rows, rows_that_would_act_again
 from runner.workers.input_table import Table
 from runner.workers.row_masks import RowMasker
-from runner.workers.rows import CAPPED, FAILING, MAX_FAILURES_IN_A_ROW, variables_of
+from runner.workers.rows import CAPPED, FAILING, MAX_FAILURES_IN_A_ROW, names_used, variables_of
 
 logger = logging.getLogger(__name__)
 _WHY = {
@@ -93,7 +93,7 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
         logger.info(f"{problem}\n")
     if options["max_cost"]:
         _require_prices(agent)
-    for name in sorted(_BUILT_IN & settings["variables"].keys() & set(_names_used(written))):
+    for name in sorted(_BUILT_IN & settings["variables"].keys() & set(names_used(written))):
         logger.info(
             f"{{{{ {name} }}}} is taken from the column '{settings['variables'][name]}', in place of its usual value."
         )
@@ -102,14 +102,8 @@ def command(file: str, table: str, out: str, variables: dict[str, Any], **option
         return asyncio.run(_run(agent.definition, rows, masker, target, settings, options))
 
 
-def _names_used(definition: Definition) -> Iterator[str]:
-    yield from definition.options.get("vars", {})
-    yield from (name for template in definition.prompt.templates for name in template.names)
-    yield from (name for seat in definition.seats.values() for name in _names_used(seat))
-
-
 def _settings(definition: Definition, table: Table, given: dict[str, Any], options: Json) -> BatchSettings:
-    variables = table.variables(set(_names_used(definition)))
+    variables = table.variables(set(names_used(definition)))
     if both := sorted(given.keys() & variables.keys()):
         raise click.UsageError(f"'{both[0]}' is both a column and a --var. Leave one out.")
     return {
