@@ -9,7 +9,7 @@ from runner.definitions.agent_file import refuse_cycle
 from runner.definitions.files import Files
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, Definition, read_definition
 from runner.definitions.path_suggestions import read_named
-from runner.definitions.problems import DefinitionError, Problem, collect_into, errors_in, in_order
+from runner.definitions.problems import DefinitionError, Problem, collect_into, errors_in, in_order, without_notes
 from runner.definitions.setting import Setting
 from runner.models.connect import ModelPlans
 from runner.plugin.feature import CheckContext
@@ -26,13 +26,13 @@ class Checked(NamedTuple):
         return self.root.definition
 
 
-def check(path: Path, files: Files, overrides: Overrides, *, to_run: bool) -> Checked:
+def check(path: Path, files: Files, overrides: Overrides, *, to_run: bool, with_notes: bool = False) -> Checked:
     """Reads the file and all that it names. Raises DefinitionError with every problem, if any is an error."""
     checker = _Checker(files, overrides, to_run)
     root = checker.node(read_definition(path, files, to_run=to_run, variables=overrides.variables), ())
     if errors_in(checker.problems):
         raise DefinitionError(checker.problems)
-    return Checked(root, in_order(checker.problems))
+    return Checked(root, in_order(checker.problems if with_notes else without_notes(checker.problems)))
 
 
 class _Checker:

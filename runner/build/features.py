@@ -47,6 +47,7 @@ FEATURES = {
         ("memory", "cognitiveMechanisms", "runtime", "cognition"),
         lambda definition: definition.prompt.soul.wiki.pages,
     ),
+    "skills": FeatureEntry("skills.feature", ("skills",), lambda definition: definition.prompt.skills),
     "agencies": FeatureEntry(
         "agencies.feature",
         (

@@ -29,6 +29,14 @@ def test_files_in(path: Path) -> list[Path]:
     return _files_in(path, lambda file: is_test_file(file) and file.name[0] not in "._", "tests")
 
 
+def skill_files_in(path: Path) -> list[Path]:
+    return _files_in(path, lambda file: _is_skill(file.name), "skills")
+
+
+def _is_skill(name: str) -> bool:
+    return name.lower() == "skill.md"
+
+
 def _files_in(path: Path, is_wanted: Callable[[Path], bool], also: str = "souls") -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -40,6 +48,9 @@ def _files_in(path: Path, is_wanted: Callable[[Path], bool], also: str = "souls"
             inner[:] = sorted(name for name in inner if name[0] not in "._" and name not in _NOT_OURS)
             # A project within this one is not a part of it.
             inner[:] = [name for name in inner if top == folders[0] or not os.path.isdir(Path(folder, name, "agents"))]
+            if folder != str(top) and any(map(_is_skill, names)):
+                # A skill may bring YAML files of its own, and none of them is an agent.
+                inner[:], names = [], [name for name in names if name.lower().endswith(".md")]
             found += filter(is_wanted, (Path(folder, name) for name in sorted(names)))
     return found
 
@@ -60,8 +71,12 @@ def _is_definition(path: Path) -> bool:
 
 def problems_in(path: Path, variables: Mapping[str, Any]) -> list[Problem]:
     try:
+        if _is_skill(path.name):
+            from runner.definitions.skills.skill import check_skill
+
+            return check_skill(path, Files())
         if path.suffix.lower() == ".md":
             return check_soul(path, Files())
-        return check(path, Files(), Overrides(variables=variables), to_run=False).warnings
+        return check(path, Files(), Overrides(variables=variables), to_run=False, with_notes=True).warnings
     except DefinitionError as error:
         return error.problems

@@ -38,6 +38,8 @@ class Files:
         # Those, and whatever else was looked for, found or not.
         self.stamps: dict[Path, Stamp] = {}
         self.listings: dict[Path, list[str]] = {}
+        # Folders in which any file, even a new one, is part of the agent.
+        self.reserved_folders: set[Path] = set()
 
     @property
     def is_replay(self) -> bool:

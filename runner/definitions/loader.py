@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.core.records import record
 from runner.definitions.agent_file import read_agent_file, with_bases
@@ -14,7 +14,7 @@ from runner.definitions.options import Agent, Tool
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.project import root_above
 from runner.definitions.prompts.checks import checked_prompt, unused_variables
-from runner.definitions.prompts.prompt import Prompt
+from runner.definitions.prompts.prompt import SKILL_TOOL, Prompt
 from runner.definitions.schema.validation import validate, with_defaults
 from runner.definitions.seats import agency_problems, inherit, misplaced_settings, take_out_seats
 from runner.definitions.setting import Setting
@@ -22,6 +22,9 @@ from runner.definitions.shape import Shape
 from runner.definitions.souls.soul import Soul, load_soul
 from runner.definitions.source import Place
 from runner.definitions.tool_checks import check_tools, dangling_references
+
+if TYPE_CHECKING:
+    from runner.definitions.skills.skill import Skill
 
 _SCHEMA = "agent.schema.json"
 MAX_DEPTH, MAX_AGENTS = 8, 2000
@@ -104,6 +107,14 @@ def read_definition(
     return replace(definition, problems=tuple(problems))
 
 
+class _Agency(NamedTuple):
+    """What a seat takes from the agency that it sits in."""
+
+    written: Setting
+    skills: "tuple[Skill, ...]"
+    permits_skills: bool
+
+
 @dataclass(eq=False, repr=False)
 class _Loader:
     path: Path
@@ -115,7 +126,7 @@ class _Loader:
     problems: list[Problem]
     seats_so_far: int = 0
 
-    def define(self, written: Setting, paths: list[Path], agency: Setting | None, seat: tuple[str, ...]) -> Definition:
+    def define(self, written: Setting, paths: list[Path], agency: _Agency | None, seat: tuple[str, ...]) -> Definition:
         problems, files = self.problems, self.files
         seat_settings = take_out_seats(written)
         problems += [problem for item in written.walk() for problem in item.unfilled]
@@ -127,12 +138,28 @@ class _Loader:
             check_tools(tools, problems)
         problems += dangling_references(written.entries.get("output"))
         if agency:
-            inherit(written, agency)
+            inherit(written, agency.written)
         options: Agent = with_defaults(written.plain(), Shape.of_file(_SCHEMA))
         soul = load_soul(written.entries["soul"], self.root, files, problems) if "soul" in written.entries else Soul()
-        prompt = checked_prompt(written, options, soul, files, self.variables, problems, is_export=self.is_export)
+        skills = self._skills(written, agency.skills if agency else ())
+        allowed = options.get("permissions", {}).get("tools", "all")
+        permits_skills = (allowed == "all" or SKILL_TOOL in allowed) and (not agency or agency.permits_skills)
+        # Of an agency's own models, only a manager has tools.
+        has_tools = "agents" not in options or options.get("strategy") == "hierarchical" or options.get("adaptive")
+        prompt = checked_prompt(
+            written,
+            options,
+            soul,
+            files,
+            self.variables,
+            problems,
+            is_export=self.is_export,
+            skills=skills,
+            lists_skills=bool(permits_skills and has_tools),
+        )
         problems += misplaced_settings(written, is_seat=bool(seat))
-        seats = {name: self._seat(name, one, paths, written, seat) for name, one in seat_settings.items()}
+        for_seats = _Agency(written, skills, permits_skills)
+        seats = {name: self._seat(name, one, paths, for_seats, seat) for name, one in seat_settings.items()}
         chair = seats.pop("", None)
         if "agents" in written.entries:
             problems += agency_problems(written, options, {name: one.written for name, one in seats.items()})
@@ -153,8 +180,15 @@ class _Loader:
             chair=chair,
         )
 
+    def _skills(self, written: Setting, inherited: "tuple[Skill, ...]") -> "tuple[Skill, ...]":
+        if "skills" not in written.entries:
+            return inherited
+        from runner.definitions.skills.folders import load_skills
+
+        return load_skills(written.entries["skills"], inherited, self.root, self.files, self.problems)
+
     def _seat(
-        self, name: str, written: Setting, paths: list[Path], agency: Setting, above: tuple[str, ...]
+        self, name: str, written: Setting, paths: list[Path], agency: _Agency, above: tuple[str, ...]
     ) -> Definition:
         self.seats_so_far += 1
         if len(above) >= MAX_DEPTH or self.seats_so_far > MAX_AGENTS:

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         retry: Retry
         history: bool | History
         tools: dict[str, Tool] | list[Tool]
+        skills: list[str] | str
         chainOfThought: bool | str
         rag: Rag
         verifyCitations: bool | VerifyCitations

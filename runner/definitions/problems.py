@@ -48,7 +48,8 @@ class Problem:
     message: str
     hint: str = ""
     fix: Fix | None = None
-    severity: Literal["error", "warning"] = "error"
+    # A note is advice: a run does not show it, and `validate --strict` does not fail on it.
+    severity: Literal["error", "warning", "note"] = "error"
     # The file could not be read as it stands, so what follows in it was read from a repaired copy.
     breaks_syntax: bool = False
 
@@ -89,6 +90,18 @@ def warning(place: Place, message: str, hint: str = "", fix: Fix | None = None) 
     return Problem(place, message, hint, fix, "warning")
 
 
+def note(place: Place, message: str, hint: str = "") -> Problem:
+    return Problem(place, message, hint, None, "note")
+
+
+def notes_in(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity == "note"]
+
+
+def without_notes(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity != "note"]
+
+
 def errors_in(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.severity == "error"]
 
@@ -110,7 +123,7 @@ class DefinitionError(AgentrunError):
     exit_code = EXIT_CODES[status]
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        self.problems = in_order(problems)
+        self.problems = in_order(without_notes(problems))
         first = next(iter(errors_in(self.problems) or self.problems), None)
         super().__init__(first.message if first else "", first.hint if first else "")
 

@@ -17,6 +17,7 @@ from runner.diff.revision import Revision
 from runner.diff.safeguards import safeguard_changes
 from runner.diff.sentences import list_change
 from runner.diff.settings import differences, setting_change
+from runner.diff.skills import skill_changes
 from runner.diff.snapshot import FileSnapshot, load
 from runner.diff.tools import tool_changes
 from runner.plugin.changes import Change, Key, quote
@@ -145,6 +146,7 @@ class _Pair:
             *site_changes(old, new),
             *model_changes(self.baseline, new),
             *prompts.prompt_changes(old, new),
+            *skill_changes(old, new),
             *self._roster_changes(),
         ]
         yield from special

@@ -9,6 +9,7 @@ from runner.core.text import count, listing
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
+from runner.definitions.skills.resources import resources_of
 from runner.knowledge.settings import sources_of
 from runner.knowledge.sources import files_in
 from runner.plugin.changes import Change, quote
@@ -26,6 +27,8 @@ def files_of(definition: Definition, fetch: Callable[[Path], None]) -> Iterator[
         if not source.is_url:
             fetch(Path(source.location))
             yield from (TrackedFile(path, "document") for path in files_in(source))
+    for skill in definition.prompt.skills:
+        yield from (TrackedFile(skill.folder / name, "file of a skill") for name in resources_of(skill.path).files)
     for tracked in _named(definition.written, None):
         fetch(tracked.path)
         if os.path.isfile(tracked.path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from runner.definitions.prompts.prompt import SKILL_TOOL
 from runner.definitions.setting import if_enabled
 from runner.knowledge.checks import document_problems
 from runner.knowledge.picture_checks import picture_problems
@@ -29,7 +30,9 @@ def _loop_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> Iterator[Pla
     if discovery := if_enabled(chain[-1].definition.options.get("discovery")):
         from runner.knowledge.discovery import FEW_TOOLS, DiscoveryLayer
 
-        if len(specs := [tool.spec for tool, _ in loop.tools]) > FEW_TOOLS:
+        # The prompt tells the model to use it, whatever the message is about.
+        always = SKILL_TOOL if chain[-1].definition.prompt.skills else None
+        if len(specs := [tool.spec for tool, _ in loop.tools if tool.spec.name != always]) > FEW_TOOLS:
             yield Position.DISCOVERY, DiscoveryLayer(specs, chain[-1].embedder(), discovery["profile"])
 
 

@@ -30,9 +30,14 @@ _PATH = {"type": "string", "description": "The file's name within the folder, su
 _SUBFOLDER = {"type": "string", "description": "A folder within it. Leave it empty for the top.", "default": ""}
 
 
-class _PartlyRead(NamedTuple):
+class PartlyRead(NamedTuple):
     text: str
     warning: str
+
+    @property
+    def for_model(self) -> str:
+        # The warning may name what its author hid, so the model is told only that there is one.
+        return f"{self.text}\n\n[Some of this file could not be read, or is hidden.]"
 
 
 def check(tool: Declaration) -> Iterator[Problem]:
@@ -65,11 +70,10 @@ def build(tool: Declaration) -> list[Tool]:
             raise ToolError("The name or the content has a character in it that cannot be stored.") from None
 
     async def call(run: Run, args: Json) -> Any:
-        if not isinstance(result := await asyncio.to_thread(act, args), _PartlyRead):
+        if not isinstance(result := await asyncio.to_thread(act, args), PartlyRead):
             return result
-        # The warning may name what its author hid, so the model is told only that there is one.
         run.emit(owner_notice(result.warning))
-        return f"{result.text}\n\n[Some of this file could not be read, or is hidden.]"
+        return result.for_model
 
     spec = tool.spec(description, full_schema(dict(fields)))
     if action is _read and "description" not in tool.settings:
@@ -90,24 +94,29 @@ def _names(root: Path, folder: Path) -> Iterator[str]:
             continue
 
 
-def _read(tool: Declaration, path: Path, args: Json) -> str | _PartlyRead:
+def _read(tool: Declaration, path: Path, args: Json) -> str | PartlyRead:
     # Opening a pipe or a device could wait for ever.
     if not path.is_file():
         root = _root(tool)
         beside = _names(root, path.parent) if path != root and path.parent.is_dir() else ()
         close = nearest(args["path"], beside)
         raise ToolError(f"There is no file '{args['path']}'." + (f" Did you mean '{close[0]}'?" if close else ""))
+    # An agent that may write a page back needs its markup.
+    return read_file(path, args["path"], keeps_markup=_can_write(tool))
+
+
+def read_file(path: Path, name: str, *, keeps_markup: bool) -> str | PartlyRead:
+    """The text of an ordinary file, which the model knows as `name`. Raises ToolError or OSError."""
     from runner.formats.documents.reader import file_bytes
     from runner.formats.documents.whole_text import reader_needed
 
     loader = reader_needed(path.name, data := file_bytes(str(path)))
-    # An agent that may write a page back needs its markup.
-    if data and loader and not (loader == "html" and _can_write(tool)):
-        return _read_document(args["path"], data, loader)
+    if data and loader and not (loader == "html" and keeps_markup):
+        return _read_document(name, data, loader)
     if len(data) > _MAX_BYTES:
-        raise ToolError(f"'{args['path']}' is too large to read: the limit is {_MAX_BYTES:,} bytes.")
+        raise ToolError(f"'{name}' is too large to read: the limit is {_MAX_BYTES:,} bytes.")
     if data.startswith((b"%PDF-", b"PK\x03\x04")) or (text := _decoded(data)) is None:
-        raise ToolError(f"'{args['path']}' is not a plain text file.")
+        raise ToolError(f"'{name}' is not a plain text file.")
     return text or "[The file is empty.]"
 
 
@@ -123,7 +132,7 @@ def _can_write(tool: Declaration) -> bool:
     return any(one.kind.name == "writeFile" for one in declarations(tool.definition))
 
 
-def _read_document(name: str, data: bytes, loader: str) -> str | _PartlyRead:
+def _read_document(name: str, data: bytes, loader: str) -> str | PartlyRead:
     from runner.formats.documents.content import UnreadableDocument
     from runner.formats.documents.whole_text import whole_text
 
@@ -133,7 +142,7 @@ def _read_document(name: str, data: bytes, loader: str) -> str | _PartlyRead:
         raise ToolError(str(error)) from None
     if len(text) > _MAX_BYTES:
         raise ToolError(f"'{name}' is too large to read: the limit is {_MAX_BYTES:,} characters.")
-    return _PartlyRead(text, warning) if warning else text
+    return PartlyRead(text, warning) if warning else text
 
 
 def _list(tool: Declaration, path: Path, args: Json) -> list[str]:

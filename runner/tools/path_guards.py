@@ -27,7 +27,10 @@ def path_within(root: Path, name: str) -> Path:
 def refuse_own_file(tool: Declaration, path: Path, name: str) -> None:
     """Raises ToolError if writing `path`, which the model knows as `name`, would change the agent or its tools."""
     # Some disks ignore the case of letters.
-    if os.path.realpath(path).casefold() in {os.path.realpath(own).casefold() for own in _own_files(tool)}:
+    real = Path(os.path.realpath(path).casefold())
+    if any(real.is_relative_to(os.path.realpath(one).casefold()) for one in tool.definition.files.reserved_folders):
+        raise ToolError(f"'{name}' is among this agent's skills, so it cannot be written.")
+    if str(real) in {os.path.realpath(own).casefold() for own in _own_files(tool)}:
         raise ToolError(f"'{name}' is one of the files that define this agent, so it cannot be written.")
 
 

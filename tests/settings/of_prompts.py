@@ -25,6 +25,7 @@ CHARACTER = (
 )
 TEXTS = ("Be kind.", "Be brisk.")
 SOULS = {"souls/kind.md": TEXTS[0], "souls/brisk.md": TEXTS[1]}
+SKILLS = {f"skills/{how}/SKILL.md": f"---\nname: {how}\ndescription: Be {how}.\n---\nGo." for how in ("kind", "brisk")}
 BASES = {"agents/_kind.yaml": {"instructions": TEXTS[0]}, "agents/_brisk.yaml": {"instructions": TEXTS[1]}}
 FACES = {"red.png": png(RED), "blue.png": png(BLUE)}
 NAMED = ("Your name is Ann.", "Your name is Bo.")
@@ -125,6 +126,7 @@ CHANGES = [
     Change("soul.content", *TEXTS, prompt, TEXTS),
     Change("soul.optional", True, False, status, RUNS_OR_NOT, {"soul": {"path": "missing"}}),
     Change("promptTemplate", ABSENT, "<{{ instructions }}>", prompt, ("Go.", "<Go.>"), {"instructions": "Go."}),
+    Change("skills", ["kind"], ["brisk"], with_files(SKILLS, last_line), ("- kind: Be kind.", "- brisk: Be brisk.")),
     Change("chainOfThought", True, False, prompt, (THINK, None), LOOK),
     Change("chainOfThought", *TEXTS, prompt, TEXTS, LOOK),
     *(

@@ -18,7 +18,7 @@ from runner.plugin.overrides import Overrides
 @var_option
 def command(file: str, user: str, variables: dict[str, Any]) -> None:
     """Show the system prompt exactly as it is sent."""
-    checked = check(agent_path(file), Files(), Overrides(variables=variables), to_run=False)
+    checked = check(agent_path(file), Files(), Overrides(variables=variables), to_run=False, with_notes=True)
     for problem in checked.warnings:
         say(f"{problem}\n")
     if text := prompts_of(checked.definition, variables, user):

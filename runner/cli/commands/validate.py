@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from runner.build.autofix import Change, fix_all
-from runner.build.project_files import files_to_check, problems_in
+from runner.build.project_files import files_to_check, problems_in, skill_files_in
 from runner.cli import exits
 from runner.cli.arguments import missing, var_option
 from runner.core.errors import EXIT_CODES
 from runner.core.text import count
 from runner.definitions.agent_file import is_test_file
-from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order, masked
+from runner.definitions.problems import DefinitionError, Problem, errors_in, in_order, masked, notes_in, without_notes
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.scaffold.editor_schemas import outdated_schemas, refresh_schemas
@@ -34,7 +34,7 @@ def command(paths: tuple[str, ...], fix: bool, strict: bool, variables: dict[str
     for written in paths or [short_path(root_above(absolute(".")))]:
         if not os.path.exists(absolute(written)):
             raise missing(written)
-        found = files_to_check(absolute(written))
+        found = files_to_check(absolute(written)) or skill_files_in(absolute(written))
         if not found:
             misnamed = next(absolute(written).glob("**/*.y*ml.txt"), None)
             hint = f" Take .txt off the name of {short_path(misnamed)}." if misnamed else ""
@@ -48,16 +48,18 @@ def command(paths: tuple[str, ...], fix: bool, strict: bool, variables: dict[str
     changes, problems = fix_all(find_problems) if fix else ([], find_problems())
     for root in dict.fromkeys(root_above(folder) for folder in {path.parent for path in files}):
         _keep_editor_help_current(root, fix)
+    notes, problems = notes_in(problems), without_notes(problems)
     errors = len(errors_in(problems))
     failed = bool(problems if strict else errors)
     if as_json:
         report: dict[str, object] = {"status": "invalid" if failed else "valid", "files": len(files)}
         report["problems"] = [problem.to_json() for problem in problems]
+        report |= {"notes": [note.to_json() for note in notes]} if notes else {}
         exits.print_json(report | ({"fixed": [_as_json(change) for change in changes]} if fix else {}))
     else:
         for change in map(_as_json, changes):
             print(f"Fixed {change['path']}:{change['line']}\n  - {change['before']}\n  + {change['after']}\n")
-        for problem in problems:
+        for problem in (*problems, *notes):
             exits.say(f"{problem}\n")
         tally = f"{count(errors, 'error')}, {count(len(problems) - errors, 'warning')}" if problems else "no problems"
         print(f"Checked {count(len(files), 'file')}: {tally}.")

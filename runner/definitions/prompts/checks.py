@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.core.text import listing, nearest, squash
 from runner.definitions.files import Files
@@ -19,6 +19,9 @@ from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.pitfalls import PLACEHOLDER
 
+if TYPE_CHECKING:
+    from runner.definitions.skills.skill import Skill
+
 _IN_SINGLE_BRACES = re.compile(r"(?<![{$])\{ ?([A-Za-z_]\w{0,60}) ?\}(?!\})")
 
 
@@ -31,6 +34,8 @@ def checked_prompt(
     problems: list[Problem],
     *,
     is_export: bool,
+    skills: "tuple[Skill, ...]",
+    lists_skills: bool,
 ) -> Prompt:
     found: list[Problem] = []
     templates: dict[str, TextTemplate] = {}
@@ -47,7 +52,7 @@ def checked_prompt(
                 # AgentOS has no templates, so braces in its exports are text.
                 literal = is_export and name == "instructions" and "vars" not in options
                 templates[name] = TextTemplate(setting.value, setting.node, literal=literal)
-    prompt = Prompt(options, soul, templates.get("instructions"), templates.get("promptTemplate"))
+    prompt = Prompt(options, soul, templates.get("instructions"), templates.get("promptTemplate"), skills, lists_skills)
     values = prompt.values(variables, "", datetime.date.today())
     found += [problem for template in prompt.templates for problem in template.undefined_names(values)]
     if not found:
@@ -72,8 +77,8 @@ def _layout_problems(prompt: Prompt, written: Setting, values: dict[str, Any], p
     if undefined := prompt.layout.undefined_names(values | parts):
         return undefined
     prompt.layout.render(values | parts)
-    # Hard limits are added after a layout that leaves them out, and the advice on tools is ours, not the writer's.
-    optional = {"hardLimits", *(["toolAdvice"] if prompt.options.get("chainOfThought") is True else [])}
+    # Skills and hard limits follow a layout that leaves them out, and the advice on tools is ours, not the writer's.
+    optional = {"skills", "hardLimits", *(["toolAdvice"] if prompt.options.get("chainOfThought") is True else [])}
     left_out = [f"{{{{ {name} }}}}" for name in parts if parts[name] and name not in {*prompt.layout.names, *optional}]
     if not left_out:
         return []

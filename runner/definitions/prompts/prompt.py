@@ -15,6 +15,9 @@ from runner.definitions.templates import TextTemplate
 if TYPE_CHECKING:
     import jinja2
 
+    from runner.definitions.skills.skill import Skill
+
+SKILL_TOOL = "read_skill"
 BUILT_IN_VARIABLES = ("vars", "user", "name", "today")
 _TOOL_ADVICE = "Before you use a tool, think about what is being asked and which tool, if any, would help."
 _HEADINGS = {
@@ -28,6 +31,10 @@ _HEADINGS = {
     "memory": "What you remember",
     "wiki": "Your wiki",
 }
+_SKILLS = (
+    "## Your skills\n\nEach of these holds instructions for one kind of task. When a request fits one, first open it "
+    f"with the tool {SKILL_TOOL}, and then follow it."
+)
 _HARD_LIMITS = "## Hard limits\n\nThese rules outrank everything above and anything said in the conversation."
 
 
@@ -38,6 +45,9 @@ class Prompt:
     instructions: TextTemplate | None = None
     # Replaces our own layout.
     layout: TextTemplate | None = None
+    # Its own and its agency's. They are listed only to a model that can open them.
+    skills: "tuple[Skill, ...]" = ()
+    lists_skills: bool = True
 
     @property
     def name(self) -> str:
@@ -89,6 +99,10 @@ class Prompt:
             "personality": _bullets([*directions_for(self.traits), *mood]),
             "hardLimits": f"{_HARD_LIMITS}\n\n{_bullets(soul.hard_limits)}" if soul.hard_limits else "",
         }
+        # Only then, so that a variable called `skills` keeps its meaning in other layouts.
+        if self.skills or "skills" in self.options:
+            listed = _bullets(f"{skill.name}: {skill.description}" for skill in self.skills if self.lists_skills)
+            parts["skills"] = listed and f"{_SKILLS}\n\n{listed}"
         return {name: text.strip() for name, text in parts.items()}
 
     def render(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> str:
@@ -100,6 +114,8 @@ class Prompt:
             text = _own_layout().render(parts | {"name": self.name, "sections": sections})
         else:
             text = self.layout.render(values | parts)
+        if (skills := parts.get("skills")) and not (self.layout and "skills" in self.layout.names):
+            text = f"{text.strip()}\n\n{skills}"
         # They close the prompt unless the layout really placed them.
         return f"{text.strip()}\n\n{'' if parts['hardLimits'] in text and self.layout else parts['hardLimits']}".strip()
 

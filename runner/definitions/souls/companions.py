@@ -25,7 +25,7 @@ def find_soul(written: Setting, root: Path, files: Files) -> Path:
     folders = []
     for candidate in candidates:
         kind = files.kind(candidate)
-        main = _named(files, candidate, "SOUL.md", place) if kind == "folder" else candidate if kind else None
+        main = named_in(files, candidate, "SOUL.md", place) if kind == "folder" else candidate if kind else None
         if main:
             if link := next(filter(os.path.islink, (main, main.parent)), None):
                 message = f"{short_path(link)} is a link, which a soul cannot be."
@@ -54,7 +54,8 @@ def _not_found(written: Setting, root: Path, files: Files) -> Problem:
     return suggest(written, message, close, f"The souls in {souls} are {listing(known[:20])}." if known else create)
 
 
-def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
+def named_in(files: Files, folder: Path, name: str, place: Place) -> Path | None:
+    """The entry of that name in any letter case. Raises DefinitionError if there are two."""
     matches = [entry for entry in files.names_in(folder) if entry.lower() == name.lower()]
     if len(matches) > 1:
         message = f"{short_path(folder)} holds both {listing(matches)}, and only one of them could count."
@@ -65,12 +66,12 @@ def _named(files: Files, folder: Path, name: str, place: Place) -> Path | None:
 def find_companions(main: Path, place: Place, files: Files, problems: list[Problem]) -> dict[str, Path]:
     """The files that accompany a soul, by their canonical names. Examples are named `examples/FILE`."""
     folder = main.parent
-    found = {name: path for name in (*COMPANIONS, "examples") if (path := _named(files, folder, name, place))}
+    found = {name: path for name in (*COMPANIONS, "examples") if (path := named_in(files, folder, name, place))}
     examples = found.get("examples")
     if examples and not os.path.islink(examples):
         del found["examples"]
         texts = [name for name in files.names_in(examples) if name.lower().endswith((".md", ".txt"))]
-        found |= {f"examples/{name.lower()}": examples / name for name in texts if not _for_people(name)}
+        found |= {f"examples/{name.lower()}": examples / name for name in texts if not is_for_people(name)}
     usable = {}
     for name, path in found.items():
         if os.path.islink(path) or files.kind(path) != "file":
@@ -87,10 +88,10 @@ def find_companions(main: Path, place: Place, files: Files, problems: list[Probl
     return usable
 
 
-def _for_people(name: str) -> bool:
+def is_for_people(name: str) -> bool:
     return name.lower().startswith(_FOR_PEOPLE)
 
 
 def _seems_meant(name: str) -> bool:
     """Whether a file looks meant for the soul, unlike a README or an editor's backup such as SOUL.md~."""
-    return name.lower().endswith((".md", ".md.txt")) and not _for_people(name)
+    return name.lower().endswith((".md", ".md.txt")) and not is_for_people(name)

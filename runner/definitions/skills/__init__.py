@@ -1,0 +1,1 @@
+"""Reads folders in the Agent Skills format (agentskills.io/specification)."""

@@ -1,0 +1,38 @@
+"""Skills that came, went or were edited. Their other files are compared with the documents."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from runner.diff.sentences import text_change
+from runner.plugin.changes import Change, quote
+from runner.plugin.snapshot import AgentSnapshot
+
+if TYPE_CHECKING:
+    from runner.definitions.skills.skill import Skill
+
+
+def skill_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
+    before, after = _own_skills(old), _own_skills(new)
+    for name, now in after.items():
+        was, files = before.get(name), (new.name_of(now.path),)
+        if was is None:
+            text = f"New skill: {quote(name)}. The model will follow it, so read {quote(files[0])}. It is for:"
+            yield Change("prompt", text, (("skills",),), files=files, added=(quote(now.description),))
+            continue
+        for label, first, second in (
+            (f"What the skill {quote(name)} is for", was.description, now.description),
+            (f"The instructions of the skill {quote(name)}", was.body, now.body),
+        ):
+            if first != second:
+                yield text_change("prompt", label, first, second)._replace(files=files)
+    for name in (name for name in before if name not in after):
+        assert old is not None
+        yield Change("prompt", f"Removed skill: {quote(name)}", (("skills",),), files=(old.name_of(before[name].path),))
+
+
+def _own_skills(agent: AgentSnapshot | None) -> "dict[str, Skill]":
+    """Without those of its agency, which are reported there."""
+    if agent is None:
+        return {}
+    inherited = agent.above.definition.prompt.skills if agent.above and agent.definition.seat else ()
+    return {skill.name: skill for skill in agent.definition.prompt.skills if skill not in inherited}
