@@ -1,0 +1,1 @@
+"""`agentrun compare`: two agents, models or versions answer the same messages."""
