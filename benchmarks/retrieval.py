@@ -93,8 +93,7 @@ def main() -> None:
         target = TARGETS.get(language := file.suffixes[0][1:], theirs.mean())
         missed |= mine.mean() < target
         print(
-            f"{language:10}{len(asked):10}{mine.mean():10.3f}{theirs.mean():10.3f}"
-            f"{won:6}{lost:6}  {target:.2f}",
+            f"{language:10}{len(asked):10}{mine.mean():10.3f}{theirs.mean():10.3f}{won:6}{lost:6}  {target:.2f}",
             flush=True,
         )
     if missed:

@@ -1,5 +1,6 @@
 """Pick the command, and see that a person never meets a traceback."""
 
+import keyword
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from runner.core.text import nearest
 
 COMMANDS = {
     "new": "Make a working project, or add an agent to one.",
+    "import": "Turn a character card, a crew or another program's agent into one of ours.",
     "validate": "Find every problem in agent files or folders.",
     "doctor": "Try the keys, models, tools, channels and network that agents need.",
     "serve": "Put agents on a web page, behind an API, and in their channels.",
@@ -42,7 +44,8 @@ _OWN_OPTIONS = ("--help", "-h", "--version")
 
 class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        command: click.Command = import_module(f"runner.cli.commands.{cmd_name}").command
+        module = cmd_name + "_" * keyword.iskeyword(cmd_name)
+        command: click.Command = import_module(f"runner.cli.commands.{module}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

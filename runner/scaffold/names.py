@@ -30,3 +30,14 @@ def yaml_value(text: str) -> str:
     """A text as YAML. Unquoted where every reader takes it as text, because people copy the style that they see."""
     is_plain = re.fullmatch(r"[^\W\d_](?:[\w ./-]|:(?=\w))*", text) and type(untyped(text)) is str
     return text if is_plain and text.lower() != "null" else quoted(text)
+
+
+def is_portable(path: str) -> bool:
+    """Whether every system can hold this relative path, and none of its parts is hidden or leads upwards."""
+    return all(
+        re.fullmatch(r'[^.<>:"\\|?*][^<>:"\\|?*]*(?<![. ])', part)
+        and part == one_line(part)
+        and len(part.encode()) <= 200
+        and not _RESERVED.fullmatch(part.lower().partition(".")[0])
+        for part in path.split("/")
+    )

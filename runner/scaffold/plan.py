@@ -50,7 +50,7 @@ def root_for(written: str | None) -> Path:
                 f"Your home folder cannot be a project. Name a new folder:  agentrun new {_FOLDER_IN_HOME}"
             )
         folder /= _FOLDER_IN_HOME
-    _check_folder(folder)
+    check_folder(folder)
     root = root_above(folder)
     if folder.exists() or root == folder:
         return root
@@ -113,7 +113,7 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
         steps += extra.steps
     files = {root / path: text for path, text in sorted(texts.items()) if not os.path.lexists(root / path)}
     for file in files:
-        _check_folder(file.parent)
+        check_folder(file.parent)
     return Plan(root / agent, files, notices, steps)
 
 
@@ -124,7 +124,7 @@ def _check_answer(text: str, what: str) -> None:
         raise ScaffoldError(f"That {what} is longer than the limit of {_LONGEST_ANSWER} characters.")
 
 
-def _check_folder(folder: Path) -> None:
+def check_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
         raise ScaffoldError(f"{short_path(existing)} is a file, and a folder of that name is needed.")
