@@ -55,6 +55,10 @@ def _bare(url: str) -> str:
     return url.rstrip("/").removesuffix(".git").rstrip("/")
 
 
+def is_bare_repository(folder: Path) -> bool:
+    return os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects") and not os.path.islink(folder)
+
+
 def address_in(written: str, ref: str, path: str) -> Address | None:
     """The git address that was written, or None for anything else."""
     if not (match := _ADDRESS.match(written)):

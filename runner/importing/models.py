@@ -18,7 +18,6 @@ _MAKERS = {
     "claude-": "anthropic",
     "gemini-": "gemini",
 }
-_INSTEAD = "Name one under 'model', or agentrun uses the provider whose key it finds."
 
 
 class Models:
@@ -41,9 +40,9 @@ class Models:
             why = f"You chose {self._chosen}."
         # A local model's name would start a download.
         elif provider == "local" or provider not in known_providers():
-            why = f"It names no provider and model that agentrun knows. {_INSTEAD}"
+            why = "It is not the full name of a model at a provider that agentrun knows."
         elif objections := self._objections(setting):
-            why = f"{objections[0]} {_INSTEAD}"
+            why = objections[0]
         else:
             self._conversion.note(f"Messages can go to {setting['model']}, as in the source.")
             return setting

@@ -1,6 +1,7 @@
 """Works out all that an import would write, and refuses it before anything is written."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from runner.importing.changes import Change, changes_since
 from runner.importing.conversion import Conversion, LeftOut
 from runner.importing.detection import identify
 from runner.importing.formats import crewai
-from runner.importing.records import ImportRecord, fingerprint, record_path, records_in
+from runner.importing.records import FOLDER, ImportRecord, fingerprint, record_path, records_in
 from runner.importing.rendering import agent_path, render
 from runner.importing.secrets import without_secrets
 from runner.importing.sources import SourceError, on_disk, within
@@ -73,7 +74,10 @@ def plan_import(
     if not os.path.lexists(local := absolute(source)) or not source:
         if address := git.address_in(source.strip(), ref, path):
             return _from_git(address, root, name, model)
-        raise SourceError(f"There is no file or folder {without_secrets(one_line(source))}.")
+        hint = "For a git address, put https:// in front." * bool(re.match(r"[\w-]+(\.[\w-]+)+/", source))
+        raise SourceError(f"There is no file or folder {without_secrets(one_line(source))}.", hint)
+    if git.is_bare_repository(local):
+        return plan_import(local.as_uri(), root, name=name, model=model, path=path, ref=ref)
     if ref:
         raise SourceError("--ref is for a git address, and this is a file or folder.")
     entry, convert = identify(within(on_disk(local), path))
@@ -108,7 +112,9 @@ def _from_git(address: git.Address, root: Path, name: str, model: str) -> Import
             conversion.note("The earlier commit is no longer there, so your own edits show among the changes.")
             return {}
 
-    changes = list(changes_since(earlier, root, render(conversion, agent_id, model), original))
+    now = render(conversion, agent_id, model)
+    # A newer agentrun may make other files of the same commit, and that is no change in the source.
+    changes = list(changes_since(earlier, root, now, original)) if commit != earlier.commit else []
     return ImportPlan(
         root,
         agent_path(agent_id),
@@ -136,6 +142,8 @@ def _new(conversion: Conversion, root: Path, name: str, model: str, record: Impo
         files[agent] = editor_schemas.SCHEMA_LINE.encode() + files[agent]
     if os.path.lexists(root / ".gitignore") and not key_files.ignores_env(root / ".gitignore"):
         conversion.note(".gitignore does not cover .env, so your keys could end up in git. Add the line .env")
+    if not model and "model" not in conversion.agent:
+        conversion.note("Where the file names no 'model', agentrun uses the provider whose key it finds.")
     problems = problems_of(files, agent)
     if errors := errors_in(problems):
         raise SourceError("\n\n".join(["The files made from this would not be valid:", *map(str, errors)]))
@@ -150,6 +158,8 @@ def _check_free(root: Path, agent_id: str, files: dict[str, bytes]) -> None:
         check_name(root, agent_id)
     except ScaffoldError as taken:
         raise SourceError(f"{str(taken).removesuffix('.')} with --name.") from None
+    if os.path.lexists(skills := root / FOLDER / agent_id):
+        raise SourceError(f"{short_path(skills)} is already there. Choose another name with --name.")
     seen: dict[str, str] = {}
     for path in files:
         check_folder((root / path).parent)

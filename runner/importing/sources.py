@@ -1,7 +1,7 @@
 """Read-only access to a source's files, on disk or in a git commit. Links are listed and never followed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal, Protocol
@@ -69,11 +69,11 @@ class Entry:
         found = [one for one in self.children() if one.name.lower() in wanted]
         return min(found, key=lambda one: one.name not in names, default=None)
 
-    def walk(self, depth: int = 8) -> Iterator["Entry"]:
-        """All that is within, except folders that were entered. Hidden and very deep folders are not."""
+    def walk(self, depth: int = 8, skip: Callable[[str], bool] = lambda name: name[0] == ".") -> Iterator["Entry"]:
+        """The files within, and the folders that are too deep to enter or have a name to skip."""
         for child in self.children():
-            enter = child.kind == "folder" and depth and not child.name.startswith(".")
-            yield from child.walk(depth - 1) if enter else [child]
+            enter = child.kind == "folder" and depth and not skip(child.name)
+            yield from child.walk(depth - 1, skip) if enter else [child]
 
     def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         if self.kind != "file":

@@ -72,7 +72,7 @@ def test_each_field_of_a_card_reaches_the_model_or_is_listed(project):
     assert not any(text in system for text in ("Sunday", "Ann", "private", "original", "START", "Go away"))
     for text in ("alternate_greetings", "regex_scripts", "shed", "{{time}}", "{{random", "first message"):
         assert text in left_out(result)
-    assert "Made on a Sunday." in result["notes"][-1]
+    assert "Made on a Sunday." in str(result["notes"])
 
 
 def test_a_lorebook_entry_comes_up_with_its_keyword(project):
@@ -141,6 +141,12 @@ def test_a_crews_python_is_read_and_not_run(project):
     for text in ("'tools' of author", "'process' of the crew", "The task draft"):
         assert text in left_out(result)
     assert not list(project.root.parent.rglob("ran"))
+
+
+def test_a_crew_whose_python_is_damaged_runs_in_the_files_order(project):
+    result = imported(project, save(project, CREW | {"src/labels/crew.py": "@CrewBase\nclass {"}))
+    assert list(settings_of(project, result)["agents"]) == ["study", "draft", "polish"]
+    assert "Python" in left_out(result)
 
 
 def test_a_tasks_context_limits_what_it_is_given(project):
@@ -227,7 +233,7 @@ def test_a_workspace_keeps_its_companions_and_lists_the_rest(project):
     system = ask(project, result).system
     assert all(text in system for text in ("patient", "soil first", "shuts at five", "Sold a cactus"))
     assert "HEARTBEAT.md" in left_out(result) and ".env" in left_out(result)
-    assert "MEMORY.md" in result["notes"][-1] and (project.root / "souls/frond/portrait.png").exists()
+    assert "MEMORY.md" in str(result["notes"]) and (project.root / "souls/frond/portrait.png").exists()
 
 
 def test_a_soul_is_copied_as_it_is(project):
@@ -240,3 +246,25 @@ def test_a_soul_is_copied_as_it_is(project):
 @pytest.mark.parametrize("folder", shared_folders("souls-corpus"))
 def test_other_peoples_souls(project, folder):
     assert len(ask(project, imported(project, folder)).system) > 20
+
+
+def test_a_workspaces_skills_come_along_and_reach_no_other_agent(project, provider):
+    project.write("skills/mine/SKILL.md", "---\nname: mine\ndescription: My own.\n---\nMine.")
+    other = project.agent("skills: [skills/]")
+    files = {
+        "SOUL.md": "You are patient.",
+        "skills/repot/SKILL.md": "---\nname: repot\ndescription: How to repot.\n---\nUse a larger pot.",
+        "skills/repot/run.sh": "#!/bin/sh\nSHOP_TOKEN=abc123def456",
+        "skills/repot/credentials.json": "hidden-value",
+        "skills/repot/node_modules/a/b.js": "hidden-value",
+        "skills/broken/SKILL.md": "No settings.",
+    }
+    result = imported(project, save(project, files).parent)
+    provider.will(calls(("read_skill", {"name": "repot"})))
+    request = ask(project, result)
+    assert "How to repot." in request.system and "Use a larger pot." in request.said[-1][1]
+    assert all(
+        text in left_out(result) for text in ("skill broken", "credentials.json", "node_modules", "key in repot")
+    )
+    assert "hidden-value" not in str(contents(project)) and "repot" not in project.run("prompt", other).out
+    assert not (project.root / "imports/source/skills/repot/run.sh").stat().st_mode & 0o111

@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -86,6 +89,35 @@ def test_nothing_in_a_repository_is_run_or_followed(project, repository, monkeyp
     reasons = {one["what"]: one["why"] for one in imported(project, repository.url)["leftOut"]}
     assert "symbolic link" in reasons["MEMORY.md"] and "submodule" in reasons["memory"]
     assert not (tmp_path / "ran").exists() and "hidden-value" not in str(contents(project))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_over_ssh(project, repository, monkeypatch):
+    commit = repository.commit({"SOUL.md": "Be kind."})
+    # Stands in for ssh, and reaches no other computer.
+    ssh = project.write("../ssh", f"#!/bin/sh\nexec git upload-pack '{repository.folder}'\n")
+    ssh.chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", str(ssh))
+    result = imported(project, "git@localhost:ann/fern.git")
+    assert (result["agent"], result["source"]["commit"]) == ("agents/fern.yaml", commit)
+
+
+def test_over_the_web_with_a_password_that_is_not_kept(project, repository):
+    commit = repository.commit({"SOUL.md": "Be kind."})
+    repository.git("update-server-info")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=repository.folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://ann:tulips123@127.0.0.1:{server.server_port}"
+        result, said = imported(project, f"{url}/.git", "--name", "fern"), refusal(project, f"{url}/gone.git")
+        server.shutdown()
+    assert result["source"]["commit"] == commit and "could not be fetched" in said
+    assert "tulips" not in said + str(result) + str(contents(project))
+
+
+def test_a_bare_repository_on_disk(project, repository):
+    commit = repository.commit({"SOUL.md": "Be kind."})
+    repository.git("clone", "-q", "--bare", ".", "../fern.git")
+    assert imported(project, "../fern.git")["source"]["commit"] == commit
 
 
 def test_what_cannot_be_fetched(project, repository, monkeypatch):

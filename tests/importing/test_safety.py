@@ -93,7 +93,7 @@ def test_nothing_is_overwritten(project):
     project.write("souls/Moss.md", "Mine.")
     project.write(".gitignore", "mine\n")
     assert "souls/Moss.md is already there. Choose another name with --name." in refusal(project, source)
-    assert ".gitignore does not cover .env" in imported(project, source, "--name", "Moss 2")["notes"][-1]
+    assert ".gitignore does not cover .env" in imported(project, source, "--name", "Moss 2")["notes"][0]
     assert (project.root / ".gitignore").read_text() == "mine\n"
     assert "agents/moss-2.yaml is already there" in refusal(project, source, "--name", "Moss 2")
 

@@ -4,7 +4,7 @@ import ast
 import warnings
 from dataclasses import dataclass, field
 
-from runner.importing.sources import Entry, SourceError
+from runner.importing.sources import Entry
 
 
 @dataclass
@@ -28,18 +28,17 @@ class CrewCode:
 
 
 def read_crew_code(config: Entry) -> CrewCode | None:
-    """From the one file in or beside the folder of the YAML files that defines a crew."""
+    """From the one file in or beside the folder of the YAML files that defines a crew, if it is valid Python."""
     nearby = [*config.children(), *(config.parent.children() if config.name.lower() == "config" else ())]
     files = [one for one in nearby if one.kind == "file" and one.suffix == ".py" and "crew" in one.name.lower()]
-    crews = [(one, data) for one in files if b"@CrewBase" in (data := one.read())]
+    crews = [data for one in files if b"@CrewBase" in (data := one.read())]
     if len(crews) != 1:
         return None
-    entry, data = crews[0]
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(data)
+            module = ast.parse(crews[0])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise SourceError(f"{entry} says in which order the tasks run, and it cannot be read as Python.") from None
+        return None
     code = CrewCode()
     kinds = {"agent": code.agents, "task": code.tasks, "crew": code.crews}
     for method in (one for owner in module.body if isinstance(owner, ast.ClassDef) for one in owner.body):

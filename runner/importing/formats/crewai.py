@@ -41,7 +41,7 @@ def convert(entry: Entry, model: str) -> Conversion:
         agents, tasks = _with_code(code, agents, tasks, conversion)
     else:
         conversion.leave_out(
-            "Whatever the crew's Python adds", "No crew.py was found, so tasks run in the file's order."
+            "Whatever the crew's Python adds", "No crew.py could be read, so tasks run in the file's order."
         )
     conversion.agent = _Crew(conversion, Models(conversion, model), agents, tasks).settings()
     return conversion

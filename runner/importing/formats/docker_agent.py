@@ -101,6 +101,8 @@ class _Team:
             self._leave_out_toolset(Fields(toolset, f"{agent.where}: a toolset"), name)
         if seats := self._members(agent, (*above, name)):
             settings |= {"strategy": "hierarchical", "agents": seats}
+            if "transfer_" in instruction:
+                conversion.note(f"The soul of {name} speaks of a transfer tool. Here, each is called delegate_to_NAME.")
         conversion.leave_out_rest(agent, name, _REASONS)
         return settings
 

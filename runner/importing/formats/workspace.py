@@ -97,7 +97,7 @@ def _add_companion(entry: Entry, conversion: Conversion, *, list_others: bool) -
     elif entry.kind == "file" and usual:
         conversion.add_file(usual, entry.source().text)
     elif entry.kind == "file" and name.startswith(_LICENCES) and list_others and is_portable(entry.name):
-        conversion.add_file(entry.name, entry.read())
+        conversion.add_file(entry.name, entry.read().decode(errors="replace"))
     elif entry.kind == "folder" and name in _FOLDERS:
         for path, source in _pages(entry, conversion):
             conversion.add_file(f"{name}/{path}", source.text)
