@@ -105,7 +105,9 @@ def test_over_ssh(project, repository, monkeypatch):
 def test_over_the_web_with_a_password_that_is_not_kept(project, repository):
     commit = repository.commit({"SOUL.md": "Be kind."})
     repository.git("update-server-info")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=repository.folder)) as server:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=repository.folder)
+    ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://ann:tulips123@127.0.0.1:{server.server_port}"
         result, said = imported(project, f"{url}/.git", "--name", "fern"), refusal(project, f"{url}/gone.git")
