@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from runner.build.features import OWNED_SETTINGS, features_of
 from runner.build.model_selection import plan_seat
+from runner.build.soul_warnings import exposed_notes, long_soul
 from runner.definitions.agent_file import refuse_cycle
 from runner.definitions.files import Files
 from runner.definitions.loader import MAX_AGENTS, MAX_DEPTH, TOO_MANY_AGENTS, Definition, read_definition
@@ -47,6 +48,9 @@ class _Checker:
         for name in entries.keys() - OWNED_SETTINGS:
             self.problems.append(Problem(entries[name].key_place, f"This version of agentrun cannot act on '{name}'."))
         models, pooled = plan_seat(chain, self._overrides.model, self.problems, to_run=self._to_run, agency=agency)
+        self.problems += long_soul(definition, models)
+        if self._overrides.is_served or chain[0].options.get("channels"):
+            self.problems += exposed_notes(definition)
         delegates = {}
         for name, path in (named for feature in features for named in feature.delegates(definition)):
             with collect_into(self.problems):

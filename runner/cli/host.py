@@ -36,7 +36,7 @@ def open_host(
             f"{short_path(roots[0])} and {short_path(roots[1])} are different projects. Serve each on its own."
         )
     environment = Environment(roots[0], Files(), [], must_be_set=False)
-    registry = AgentRegistry(paths, Overrides(variables=variables, shows_cost=True), only_with)
+    registry = AgentRegistry(paths, Overrides(variables=variables, shows_cost=True, is_served=not only_with), only_with)
     registry.scan()
     if not only_with and (not registry.agents or registry.broken.keys() & set(paths)):
         none_here = "There is no agent (.yaml) to serve. Go to your project's folder, or make one with  agentrun new"

@@ -16,6 +16,7 @@ x-refused          keys of other tools that we do not have, each with the reason
 x-refusedValues    the same for the values of an enum
 x-regex            the text is a regular expression; "schema" if it is a JSON Schema's, which may use \\p{L}
 x-typedBy          the key beside this one that says what kind of value this is
+x-trait            a level from 0 to 1, which people also write on a questionnaire's scale
 x-secret           the value is a secret
 x-character        front matter that describes the character, and so reaches the prompt
 x-warnOfSlips      other keys are allowed, but one that is close to a known key gets a warning

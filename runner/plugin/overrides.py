@@ -36,6 +36,8 @@ class Overrides:
     variables: Mapping[str, Any] = field(default_factory=dict)
     # Looking a price up is slow, so it is done only when someone will see it.
     shows_cost: bool = True
+    # Others may talk to it, through `serve` or `mcp`.
+    is_served: bool = False
     # A program's own functions.
     tools: Sequence[Tool] = ()
     # For an old version that is carrying a run on: the tools that today's version still offers.

@@ -1,15 +1,16 @@
 """Files as people really write them load with the meaning written."""
 
 import json
+import re
 
 import pytest
 
 from tests.support.project import shared_folders
 
 
-def sent(project, provider, text):
+def sent(project, provider, text, warnings=0):
     outcome = project.run(project.agent(text), "Hi")
-    assert (outcome.code, outcome.err) == (0, "")
+    assert outcome.code == 0 and (outcome.err.count(": warning: ") == warnings if warnings else outcome.err == "")
     return provider.last
 
 
@@ -83,7 +84,7 @@ def test_how_a_file_was_saved_makes_no_difference(project, save):
 )
 def test_front_matter_is_found_and_the_body_is_whole(project, provider, soul, prompt):
     project.write("souls/a.md", soul)
-    assert sent(project, provider, "soul: a\nvars: {shop: A}").system == prompt
+    assert sent(project, provider, "soul: a\nvars: {shop: A}", warnings=int(len(soul) > 20_000)).system == prompt
 
 
 def test_a_character_described_in_front_matter_reaches_the_prompt(project, provider):
@@ -96,8 +97,12 @@ def test_a_character_described_in_front_matter_reaches_the_prompt(project, provi
 
 
 @pytest.mark.parametrize("folder", shared_folders("souls-corpus"))
-def test_real_souls_have_no_problems(project, folder):
-    assert project.run("validate", "--strict", project.agent(f"soul: {folder}")).err == ""
+def test_real_souls_have_no_problems_but_their_blanks_and_length(project, folder):
+    report = project.run("validate", "--json", project.agent(f"soul: {folder}")).json
+    text = (folder / "SOUL.md").read_text(encoding="utf-8")
+    expected = {"is not filled in"} if "{{" in text else {"with every message"} if len(text) > 20_000 else set()
+    found = {re.sub(".*(is not filled in|with every message).*", r"\1", one["message"]) for one in report["problems"]}
+    assert (report["status"], found) == ("valid", expected)
 
 
 def test_extends_merges_maps_and_replaces_the_rest(project, provider):
@@ -150,12 +155,14 @@ def test_a_prompt_template_replaces_the_layout_and_hard_limits_still_close(proje
     project.write("souls/a.md", "---\nname: A\nhardLimits: [LIMIT]\n---\nSoul {{ kept }}")
     project.write("agents/layout.j2", "{{ instructions }} | {{ soul }} | {{ name }} | {{ shop }}\n")
     common = "soul: a\nvars: {shop: S}\ninstructions: Task\n"
-    system = sent(project, provider, common + "promptTemplate: layout.j2").system
+    system = sent(project, provider, common + "promptTemplate: layout.j2", warnings=1).system
     assert system.startswith("Task | Soul {{ kept }} | A | S\n\n## Hard limits") and system.endswith("- LIMIT")
-    system = sent(project, provider, common + "promptTemplate: '{{ hardLimits }} {{ soul }} {{ instructions }}'").system
+    system = sent(
+        project, provider, common + "promptTemplate: '{{ hardLimits }} {{ soul }} {{ instructions }}'", 1
+    ).system
     assert system.count("LIMIT") == 1 and system.endswith("Task")
     skipped = "promptTemplate: '{{ soul }} {{ instructions }}{% if user %}{{ hardLimits }}{% endif %}'"
-    assert sent(project, provider, common + skipped).system.endswith("- LIMIT")
+    assert sent(project, provider, common + skipped, 1).system.endswith("- LIMIT")
 
 
 def export(**config):

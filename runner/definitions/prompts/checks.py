@@ -17,7 +17,6 @@ from runner.definitions.souls.soul import Soul
 from runner.definitions.source import Place
 from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
-from runner.definitions.yaml.pitfalls import PLACEHOLDER
 
 if TYPE_CHECKING:
     from runner.definitions.skills.skill import Skill
@@ -112,12 +111,7 @@ def unused_variables(written: Setting, prompt: Prompt, given: Mapping[str, Any])
 
 def _unfilled(prompt: Prompt, variables: Collection[str]) -> Iterator[Problem]:
     """Warns of a variable's name in braces that will reach the model as it is."""
-    body, instructions = prompt.soul.body, prompt.instructions
-    if body and body.literal:
-        for text in list(dict.fromkeys(m[0] for m in PLACEHOLDER.finditer(body.text) if m[1] in variables))[:10]:
-            message = f"{text} is not filled in, because a soul is sent exactly as it is written."
-            yield warning(body.find(text), message, "To fill it in, put  template: true  between the --- lines on top.")
-    if instructions:
+    if instructions := prompt.instructions:
         named = {m[0]: m[1] for m in _IN_SINGLE_BRACES.finditer(instructions.text) if m[1] in variables}
         for text, name in list(named.items())[:10]:
             place = instructions.find(text)

@@ -25,6 +25,8 @@ KIND_NAMES = {
     "array": "a list",
     "object": "a group of settings",
 }
+_RATING = re.compile(r"(\d{1,2}(?:[.,]\d{1,3})?)(?: ?(?:/|of|out of) ?(\d{1,2}))?")
+_SCALES = ((1, 5), (1, 7), (0, 10))
 _MILLISECONDS_IN = {"ms": 1, "s": 1000, "sec": 1000, "second": 1000, "m": 60_000, "min": 60_000, "minute": 60_000}
 
 
@@ -167,6 +169,8 @@ def _explain(error: "ValidationError", item: Setting, shape: Shape, label: str) 
             )
         elif "array" in shape.types and str(item.value).startswith("-"):
             hint, fix = "Each item of a list starts with a dash and then a space.", None
+        elif shape.get("x-trait") and (rescaled := _from_other_scale(item)):
+            hint, fix = rescaled
         elif fix:
             hint = ""
         elif "array" in shape.types or "object" in shape.types:
@@ -223,6 +227,23 @@ def _number_meant(item: Setting, shape: Shape) -> Fix | None:
     if "integer" in shape.types and number != int(number):
         return None
     return _rewrite(item, f"{number:.12g}", certain=certain)
+
+
+def _from_other_scale(item: Setting) -> tuple[str, Fix | None] | None:
+    """What a trait such as 4.2 or 4/5 comes to from 0 to 1, on each scale that it could be from."""
+    match = isinstance(item.node, Scalar) and _RATING.fullmatch(item.node.text.strip())
+    if not match:
+        return None
+    level, top = float(match[1].replace(",", ".")), match[2]
+    scales = [(low, high) for low, high in _SCALES if low <= level <= high and (int(top) == high if top else level > 1)]
+    if not scales:
+        return None
+    levels = {f"{low} to {high}": f"{round((level - low) / (high - low), 2):g}" for low, high in scales}
+    readings = listing((f"{meant} if your scale is {scale}" for scale, meant in levels.items()), "or")
+    hint = f"Write {readings}."
+    return f"{hint}\nConvert the other traits too: here 1 is the highest.", _rewrite(
+        item, next(iter(levels.values())), certain=False
+    )
 
 
 def _text_meant(item: Setting, shape: Shape) -> Fix | None:

@@ -8,10 +8,15 @@ from runner.definitions.files import Files, path_from
 from runner.definitions.path_suggestions import nearest_path, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.definitions.setting import Setting
+from runner.definitions.souls.foreign import import_hint, is_foreign, refuse_by_name
 from runner.definitions.source import Place, short_path
 
 COMPANIONS = ("STYLE.md", "IDENTITY.md", "AGENTS.md", "RULES.md", "MEMORY.md")
 _FOR_PEOPLE = ("readme", "license", "licence", "changelog", "contributing", "notice")
+_USER_HINT = (
+    "It describes one person. Copied into the soul, it would go to everyone: every user could draw it out.\n"
+    "To have the agent learn about each user separately, write  memory: true  in its file."
+)
 _LINK_HINT = "A link could bring any file on this computer into the prompt. Use the file itself."
 
 
@@ -30,12 +35,15 @@ def find_soul(written: Setting, root: Path, files: Files) -> Path:
             if link := next(filter(os.path.islink, (main, main.parent)), None):
                 message = f"{short_path(link)} is a link, which a soul cannot be."
                 raise DefinitionError([Problem(place, message, _LINK_HINT)])
+            refuse_by_name(main, place)
             return main
         if kind == "folder":
             folders.append(candidate)
     if folders:
         close = nearest("SOUL.md", files.names_in(folders[0]), cutoff=0.7)
         hint = f"Rename {close[0]} to SOUL.md." if close else "Create that file, and describe the agent's character."
+        if not close and (other := next(filter(is_foreign, files.names_in(folders[0])), None)):
+            hint += f"\nIt has {other}. {import_hint(folders[0] / other)}"
         raise DefinitionError([Problem(place, f"The folder {short_path(folders[0])} has no SOUL.md in it.", hint)])
     raise DefinitionError([_not_found(written, root, files)])
 
@@ -46,6 +54,9 @@ def _not_found(written: Setting, root: Path, files: Files) -> Problem:
     if len(name.split()) > 3:
         hint = "To describe the character right here, write:\n  soul:\n    content: You are ..."
         return Problem(place, message, hint)
+    for entry in filter(is_foreign, files.names_in(root / "souls")):
+        if name == Path(entry).stem:
+            return Problem(place, message, f"There is {entry}. {import_hint(root / 'souls' / entry)}")
     known = [entry.removesuffix(".md") for entry in files.names_in(root / "souls") if entry not in COMPANIONS]
     parts = [part.removesuffix(".md") for part in Path(name.replace("\\", "/")).parts if part.lower() != "soul.md"]
     close = nearest_path(place, name, files) or nearest(parts[-1] if parts else "", known, cutoff=0.6)
@@ -83,6 +94,8 @@ def find_companions(main: Path, place: Place, files: Files, problems: list[Probl
             if folder / name not in (main, *found.values()) and _seems_meant(name):
                 close = nearest(name, COMPANIONS)
                 hint = f"Did you mean to call it {close[0]}?" if close else f"A soul reads {listing(COMPANIONS)}."
+                if name.lower() == "user.md":
+                    hint = _USER_HINT
                 message = "This file is not read as part of the soul."
                 problems.append(warning(Place.of_file(folder / name), message, hint))
     return usable

@@ -15,6 +15,8 @@ from runner.definitions.setting import Setting
 from runner.definitions.shape import Shape
 from runner.definitions.souls import front_matter
 from runner.definitions.souls.companions import find_companions, find_soul
+from runner.definitions.souls.foreign import refuse_by_content
+from runner.definitions.souls.placeholders import placeholder_warnings
 from runner.definitions.souls.wiki import Wiki, read_wiki
 from runner.definitions.source import Place, Source, indent_of
 from runner.definitions.templates import TextTemplate
@@ -22,6 +24,7 @@ from runner.definitions.yaml import syntax
 from runner.definitions.yaml.nodes import Mapping, Scalar
 
 _SCHEMA = "soul.schema.json"
+_NOTES = {"memory.md": "MEMORY.md", "user.md": "USER.md"}
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
@@ -35,6 +38,10 @@ class Soul:
     hard_limits: tuple[str, ...] = ()
     # The text of each companion file, by its usual name.
     companions: dict[str, str] = field(default_factory=dict)
+    # Its MEMORY.md and USER.md, which may be private, by those names.
+    notes: dict[str, Path] = field(default_factory=dict)
+    # Where each trait of its front matter is written.
+    trait_places: dict[str, Place] = field(default_factory=dict)
     agent_id: str = ""
     default_mood: str = "neutral"
     # Empty when any mood is allowed.
@@ -68,7 +75,7 @@ def _load(setting: Setting, root: Path, files: Files, problems: list[Problem]) -
     if path and content:
         raise DefinitionError([Problem(content.key_place, "A soul has 'path' or 'content', not both.", "Keep one.")])
     if content:
-        return _from_markdown(*_in_place(content), problems)
+        return _from_markdown(*_in_place(content), problems, content)
     if path is None:
         hint = "For example:  soul: {path: aria}"
         raise DefinitionError([Problem(setting.key_place, "This soul needs 'path' or 'content'.", hint)])
@@ -89,12 +96,16 @@ def _from_files(main: Path, named_at: Place, files: Files, problems: list[Proble
     companions = {}
     for name, companion in find_companions(main, named_at, files, problems).items():
         with collect_into(problems):
-            companions[name] = files.read(companion, named_at).text.strip()
+            source = files.read(companion, named_at)
+            companions[name] = source.text.strip()
+            problems += placeholder_warnings(source, is_companion=True)
     source = files.read(main, named_at)
+    refuse_by_content(source, named_at)
     if not source.text.strip():
         problems.append(warning(Place(source), "This soul is empty.", "Describe the agent's character in it."))
     wiki = read_wiki(main.parent, files, problems)
-    return replace(_from_markdown(source, 0, problems), companions=companions, wiki=wiki)
+    notes = {usual: main.parent / name for name in files.names_in(main.parent) if (usual := _NOTES.get(name.lower()))}
+    return replace(_from_markdown(source, 0, problems), companions=companions, wiki=wiki, notes=notes)
 
 
 def _in_place(content: Setting) -> tuple[Source, int]:
@@ -104,7 +115,7 @@ def _in_place(content: Setting) -> tuple[Source, int]:
     return Source(node.place.source.path, "\n" * (first - 1) + content.value), indent_of(node.place.source.line(first))
 
 
-def _from_markdown(source: Source, indent: int, problems: list[Problem]) -> Soul:
+def _from_markdown(source: Source, indent: int, problems: list[Problem], inline: Setting | None = None) -> Soul:
     markdown = front_matter.split(source)
     settings: dict[str, Any] = {}
     if markdown.settings:
@@ -118,6 +129,13 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem]) -> Soul
     described = [key for key, shape in Shape.of_file(_SCHEMA).properties.items() if shape.get("x-character")]
     node = Scalar(Place(source, markdown.body_line - 1), markdown.body, "|", len(source.lines))
     body = TextTemplate(markdown.body, node, literal=not settings.get("template"))
+    # Reading the front matter has reported the braces there.
+    for problem in placeholder_warnings(source, braces_from=markdown.body_line if body.literal else None):
+        if inline is None:
+            problems.append(problem)
+        # In an agent's file, a ${NAME} that is left was written as $${NAME}, or is reported as unset.
+        elif not problem.place.text.startswith("$"):
+            problems.append(replace(problem, place=_inline_place(inline, problem.place.text)))
     allowed = tuple(filter(None, (mood.strip().lower() for mood in settings.get("allowedMoods", ()))))
     # A soul that rules the neutral mood out starts in the first one that it allows.
     mood = settings.get("defaultMood", "").strip().lower() or (
@@ -132,9 +150,14 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem]) -> Soul
         body=body,
         name=settings.get("name", "").strip(),
         traits=traits,
+        trait_places=settings.get("traitPlaces", {}),
         character={key: value for key, value in settings.items() if key in described and value not in _EMPTY},
         hard_limits=tuple(limit.strip() for limit in settings.get("hardLimits", ()) if limit.strip()),
     )
+
+
+def _inline_place(content: Setting, text: str) -> Place:
+    return content.node.find(text) if isinstance(content.node, Scalar) else content.place
 
 
 def _stray_settings(source: Source, body_line: int) -> Iterator[Problem]:
@@ -161,6 +184,8 @@ def _read_settings(source: Source, problems: list[Problem]) -> dict[str, Any]:
     settings: dict[str, Any] = written.plain()
     portrait = written.get("avatar", "sourceUrl")
     settings["avatar"] = portrait if portrait and portrait.value and isinstance(portrait.value, str) else None
+    traits = written.entries_at("personality") | written.entries_at("hexaco")
+    settings["traitPlaces"] = {name: one.place for name, one in traits.items()}
     voice = written.entries_at("voice")
     settings["voice"] = {name: one for name, one in voice.items() if isinstance(one.value, str) and one.value.strip()}
     allowed = [mood.strip().lower() for mood in settings.get("allowedMoods", ())]
