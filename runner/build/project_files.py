@@ -9,7 +9,7 @@ from typing import Any
 from runner.build.checker import check
 from runner.definitions.agent_file import is_test_file
 from runner.definitions.files import MAX_FILE_BYTES, Files
-from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.problems import DefinitionError, Problem, without_notes
 from runner.definitions.souls.soul import check_soul
 from runner.plugin.overrides import Overrides
 
@@ -69,14 +69,15 @@ def _is_definition(path: Path) -> bool:
     return b'"exportedAt"' in content if name.endswith(".json") else not _API_DESCRIPTION.search(content)
 
 
-def problems_in(path: Path, variables: Mapping[str, Any]) -> list[Problem]:
+def problems_in(path: Path, variables: Mapping[str, Any], *, with_notes: bool = False) -> list[Problem]:
     try:
         if _is_skill(path.name):
             from runner.definitions.skills.skill import check_skill
 
-            return check_skill(path, Files())
+            found = check_skill(path, Files())
+            return found if with_notes else without_notes(found)
         if path.suffix.lower() == ".md":
             return check_soul(path, Files())
-        return check(path, Files(), Overrides(variables=variables), to_run=False, with_notes=True).warnings
+        return check(path, Files(), Overrides(variables=variables), to_run=False, with_notes=with_notes).warnings
     except DefinitionError as error:
         return error.problems

@@ -119,6 +119,7 @@ def test_an_agent_without_skills_loads_none_of_this(project, provider):
         ("**Refunds** and `credit`", "**Refunds** and `credit`"),
         (">-\n  One\n\n  ## Two\nargument-hint: [order] [sum]", "One ## Two"),
         ("no", "no"),
+        ("Refunds\0", "Refunds"),
     ],
 )
 def test_descriptions_as_people_write_them(project, written, meant):

@@ -70,7 +70,7 @@ def command(paths: tuple[str, ...], fix: bool, strict: bool, variables: dict[str
 
 def _problems_in(path: Path, variables: dict[str, Any]) -> list[Problem]:
     if not is_test_file(path):
-        return problems_in(path, variables)
+        return problems_in(path, variables, with_notes=True)
     from runner.testing.suite import read_suite
 
     try:

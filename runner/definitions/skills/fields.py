@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from runner.core.text import strip_control_codes
 from runner.definitions.problems import DefinitionError, Problem, note
 from runner.definitions.source import Place, Source, has_content
 from runner.definitions.yaml.nodes import Mapping, Node, Scalar
@@ -21,7 +22,8 @@ class Field(NamedTuple):
     @property
     def text(self) -> str:
         """On one line. Empty for a list or a map."""
-        return " ".join(self.value.text.split()) if isinstance(self.value, Scalar) and not self.value.is_null else ""
+        text = self.value.text if isinstance(self.value, Scalar) and not self.value.is_null else ""
+        return strip_control_codes(" ".join(text.split()))
 
 
 def read_fields(settings: Source, problems: list[Problem]) -> dict[str, Field]:

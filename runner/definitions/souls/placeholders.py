@@ -36,14 +36,13 @@ def _unfilled(place: Place, *, is_companion: bool) -> Problem:
 
 
 def placeholder_warnings(
-    source: Source, *, braces_from: int | None = 1, is_companion: bool = False
+    source: Source, *, only_variables: bool = False, is_companion: bool = False
 ) -> Iterator[Problem]:
-    """One for each of the first few. A {{ placeholder }} counts only from the line `braces_from` on, if given."""
+    """One for each of the first few. With `only_variables`, {{ placeholders }} are passed over."""
     seen: set[str] = set()
     for number, line in _prose(source):
         for match in _PLACEHOLDER.finditer(line):
-            counts = match["variable"] or (braces_from is not None and number >= braces_from)
-            if counts and match[0] not in seen:
+            if (match["variable"] or not only_variables) and match[0] not in seen:
                 seen.add(match[0])
                 yield _unfilled(Place(source, number, match.start() + 1, len(match[0])), is_companion=is_companion)
                 if len(seen) == _MAX_REPORTED:

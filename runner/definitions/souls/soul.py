@@ -129,13 +129,8 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem], inline:
     described = [key for key, shape in Shape.of_file(_SCHEMA).properties.items() if shape.get("x-character")]
     node = Scalar(Place(source, markdown.body_line - 1), markdown.body, "|", len(source.lines))
     body = TextTemplate(markdown.body, node, literal=not settings.get("template"))
-    # Reading the front matter has reported the braces there.
-    for problem in placeholder_warnings(source, braces_from=markdown.body_line if body.literal else None):
-        if inline is None:
-            problems.append(problem)
-        # In an agent's file, a ${NAME} that is left was written as $${NAME}, or is reported as unset.
-        elif not problem.place.text.startswith("$"):
-            problems.append(replace(problem, place=_inline_place(inline, problem.place.text)))
+    told = str([settings.get(key) for key in (*described, "hardLimits")])
+    problems += _placeholders(source, markdown, told, inline, is_template=not body.literal)
     allowed = tuple(filter(None, (mood.strip().lower() for mood in settings.get("allowedMoods", ()))))
     # A soul that rules the neutral mood out starts in the first one that it allows.
     mood = settings.get("defaultMood", "").strip().lower() or (
@@ -156,8 +151,20 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem], inline:
     )
 
 
-def _inline_place(content: Setting, text: str) -> Place:
-    return content.node.find(text) if isinstance(content.node, Scalar) else content.place
+def _placeholders(
+    source: Source, markdown: front_matter.Markdown, told: str, inline: Setting | None, *, is_template: bool
+) -> Iterator[Problem]:
+    """`told` is the part of the front matter that reaches the model. Reading it has reported its braces already."""
+    body = Source(source.path, "\n" * (markdown.body_line - 1) + markdown.body)
+    found = list(placeholder_warnings(body, only_variables=is_template))
+    if markdown.settings:
+        found += (one for one in placeholder_warnings(markdown.settings, only_variables=True) if one.place.text in told)
+    for problem in found:
+        if inline is None:
+            yield problem
+        # In an agent's file, a ${NAME} that is left was written as $${NAME}, or is reported as unset.
+        elif isinstance(inline.node, Scalar) and not problem.place.text.startswith("$"):
+            yield replace(problem, place=inline.node.find(problem.place.text))
 
 
 def _stray_settings(source: Source, body_line: int) -> Iterator[Problem]:
