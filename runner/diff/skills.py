@@ -16,7 +16,7 @@ def skill_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Cha
     for name, now in after.items():
         was, files = before.get(name), (new.name_of(now.path),)
         if was is None:
-            text = f"New skill: {quote(name)}. The model will follow it, so read {quote(files[0])}. It is for:"
+            text = f"New skill: {quote(name)}. The model will follow it, so read the whole file:"
             yield Change("prompt", text, (("skills",),), files=files, added=(quote(now.description),))
             continue
         for label, first, second in (
