@@ -15,7 +15,7 @@ from runner.definitions.source import Place, short_path
 # Keys that providers issue, by their prefixes.
 ISSUED_KEY = re.compile(
     r"\b(?:(?:sk|xai|xox[abp]|xapp|glpat)-|(?:sk_live|sk_test|gsk|hf|ghp|github_pat)_|AIza|AKIA)"
-    r"(?=[\w-]*[A-Z0-9])[\w-]{16,}",
+    r"(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}",
     re.ASCII,
 )
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*[:=]\s*["'“]?(?:Bearer )?(?=([^\s"'”,{}$&]{6,}))""")

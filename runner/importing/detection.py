@@ -47,6 +47,8 @@ def identify(entry: Entry) -> tuple[Entry, Converter]:
 
 
 def _of_file(entry: Entry) -> Converter:
+    if entry.kind == "file" and not entry.tree.size(entry.path):
+        raise SourceError(f"{entry} is empty.")
     if entry.suffix in (".md", ".markdown"):
         return _of_markdown(entry)
     if entry.suffix in (".yaml", ".yml"):

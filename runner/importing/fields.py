@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.core.text import shorten
-from runner.definitions.problems import DefinitionError, Problem, errors_in
+from runner.definitions.problems import DefinitionError, errors_in
+from runner.definitions.shape import Shape
 from runner.definitions.source import Source
+from runner.definitions.yaml.diagnosis import Repairer
 from runner.definitions.yaml.parser import ParseFailure, try_to_parse
 from runner.definitions.yaml.writer import plain
 from runner.importing.sources import SourceError
@@ -72,8 +74,7 @@ def read_yaml(source: Source) -> Any:
     """Raises DefinitionError at the place where the YAML is damaged."""
     outcome = try_to_parse(source)
     if isinstance(outcome, ParseFailure):
-        hint = "Look for a missing quote or bracket, or a wrong indent, on this line or above it."
-        raise DefinitionError([Problem(outcome.place, "This cannot be read as YAML.", hint)])
+        raise DefinitionError([Repairer(Shape.of_file("agent.schema.json")).explain(source, outcome)])
     if errors := errors_in(outcome.problems):
         raise DefinitionError(errors)
     return plain(outcome.node)

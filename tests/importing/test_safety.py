@@ -1,5 +1,6 @@
 import random
 import sys
+import time
 
 import pytest
 
@@ -48,13 +49,15 @@ def crew(agents=CREW_AGENTS, tasks=CREW_TASKS):
         ({"a.charx": charx({"card.json": "{}"})[:-9]}, "damaged"),
         ({"a.charx": charx({"card.json": " " * 11 * 2**20})}, "limit of 10 MB"),
         ({"agents.yaml": CREW_AGENTS}, "has no tasks.yaml"),
-        (crew(agents="a: [b"), "cannot be read as YAML"),
+        (crew(agents="a: [b"), "agents.yaml:1:"),
+        (crew(agents="a:\n\trole: b"), "tab"),
+        ({"a.json": ""}, "is empty"),
         (crew(agents="- a\n- b"), "not a file of CrewAI agents"),
         (crew(tasks=CREW_TASKS.replace("botanist", "nobody")), "the agent 'nobody'"),
         (crew(tasks=CREW_TASKS + "  context: [polish]"), "no task before it"),
         ({"a.md": "# Notes\n\nBuy soil."}, "rename it to SOUL.md"),
         ({"a.md": "---\nname: a\ndescription: b\nText."}, "no second line of ---"),
-        ({"a.md": SUBAGENT.replace("Read, Bash", "[Read")}, "cannot be read as YAML"),
+        ({"a.md": SUBAGENT.replace("Read, Bash", "[Read")}, "a.md:4:"),
         ({"a.md": SUBAGENT.partition("You")[0]}, "no instructions"),
         ({"a.md": "é".encode("cp1252")}, "not saved as UTF-8"),
         ({"SKILL.md": SUBAGENT}, "a skill, not an agent"),
@@ -205,6 +208,11 @@ def test_no_secret_is_copied(project):
 )
 def test_what_counts_as_a_secret(text, expected):
     assert without_secrets(text) == (expected or text)
+
+
+def test_text_that_nearly_holds_keys_is_read_quickly():
+    text, start = "sk-" * 50_000, time.process_time()
+    assert without_secrets(text) == text and time.process_time() - start < 3
 
 
 def test_a_value_of_the_wrong_kind_is_never_a_fault(project):
