@@ -28,7 +28,7 @@ BASE_SETTINGS = (
     *("version", "extends", "name", "description", "instructions", "vars", "soul", "personality", "promptTemplate"),
     *("chainOfThought", "history", "maxSteps", "model", "provider", "apiKey", "baseUrl", "headers", "temperature"),
     *("maxTokens", "thinking", "effort", "taskBudget", "refusalFallback", "customModelParams", "contextWindow"),
-    *("capabilities", "price", "providers", "fallbackProviders", "retry", "modelPool", "from"),
+    *("capabilities", "price", "providers", "fallbackProviders", "retry", "modelPool", "from", "traitScale"),
 )
 # Tools are offered in this order.
 FEATURES = {

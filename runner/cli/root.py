@@ -27,6 +27,7 @@ COMMANDS = {
     "test": "Check that agents behave as their test files say.",
     "diff": "Say in plain words what has changed since a commit.",
     "compare": "Put two agents, models or versions side by side, on the same messages.",
+    "personality": "Measure how an agent really behaves on the six traits.",
     "usage": "Show what was spent, by day, agent, user or model.",
     "audit": "Check and export the audit trail.",
     "documents": "List an agent's documents, with what was read from each and what was not.",

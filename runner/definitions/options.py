@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         vars: dict[str, Any]
         soul: str | SoulSource
         personality: Traits
+        traitScale: Literal["bands", "fine"]
         avatar: str | Avatar
         promptTemplate: str
         model: str

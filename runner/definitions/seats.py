@@ -38,9 +38,10 @@ def take_out_seats(written: Setting) -> dict[str, Setting]:
 
 
 def inherit(seat: Setting, agency: Setting) -> None:
-    """Gives a seat its agency's tools, vars and discovery. Model and safety settings are inherited when building."""
-    if "discovery" in agency.entries:
-        seat.value.setdefault("discovery", agency.entries["discovery"])
+    """Gives a seat some of its agency's settings. Model and safety settings are inherited when building."""
+    for name in ("discovery", "traitScale"):
+        if name in agency.entries:
+            seat.value.setdefault(name, agency.entries[name])
     for name, own in seat.entries_at("tools").items():
         _keep_asking(own, agency.get("tools", name, "askWhen"))
     for name in ("tools", "vars"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.definitions.problems import DefinitionError
 from runner.definitions.prompts.prompt import Prompt
-from runner.definitions.prompts.traits import directions_for
+from runner.definitions.prompts.traits import MIDDLE, directions_for
 from runner.definitions.souls.soul import Soul
 from runner.definitions.templates import TextTemplate
 from runner.diff.sentences import list_change, text_change
@@ -16,7 +16,8 @@ from runner.plugin.changes import Change, quote
 from runner.plugin.snapshot import AgentSnapshot
 
 # What these settings do is compared here, wherever it is written.
-KEYS = (("instructions",), ("personality",), ("promptTemplate",), ("soul", "content"))
+KEYS = (("instructions",), ("personality",), ("traitScale",), ("promptTemplate",), ("soul", "content"))
+_SCALES = {"bands": "five bands", "fine": "steps of 0.1"}
 _ANY_DAY = datetime.date(2000, 1, 1)
 
 
@@ -33,16 +34,24 @@ def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Ch
     for limit in was.soul.hard_limits:
         if limit not in now.soul.hard_limits:
             yield Change("power", f"A hard limit is removed or reworded: {quote(limit)}", files=soul_files)
+    if old and was.trait_scale != now.trait_scale:
+        text = f"Its traits are now worded in {_SCALES[now.trait_scale]}, not in {_SCALES[was.trait_scale]}."
+        change = list_change("trait", text, *(directions_for(one.traits, one.trait_scale) for one in (was, now)))
+        yield change._replace(causes=(("traitScale",),), files=soul_files, is_whole=True)
     for trait in now.traits | was.traits:
-        before, after = was.traits.get(trait, 0.5), now.traits.get(trait, 0.5)
-        if before != after:
-            directions = [directions_for({trait: level}) for level in (before, after)]
+        before, after = was.traits.get(trait, MIDDLE), now.traits.get(trait, MIDDLE)
+        directions = [_directions_on(trait, one) for one in (was, now)]
+        # On the fine scale, the middle says something only if it is written down.
+        if before != after or (directions[0] != directions[1] and was.trait_scale == now.trait_scale):
             effect = (
                 "The model is told the same as before."
                 if directions[0] == directions[1]
                 else "What it is told changes:"
             )
-            text = f"{trait.capitalize()} goes from {before:g} to {after:g}. {effect}"
+            levels = f"goes from {before:g} to {after:g}"
+            if before == after:
+                levels = f"is now set to {after:g}" if trait in now.traits else "is no longer set"
+            text = f"{trait.capitalize()} {levels}. {effect}"
             change = list_change("trait", text, *directions)
             yield change._replace(causes=(("personality", trait),), files=soul_files, is_whole=True)
     old_texts, new_texts = _texts(old) if old else {}, _texts(new)
@@ -52,6 +61,10 @@ def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Ch
             yield text_change("prompt", label, first.written, second.written)._replace(files=(second.file, first.file))
         elif first.sent != second.sent:
             yield text_change("prompt", label, first.sent, second.sent)._replace(causes=(("vars",), ("name",)))
+
+
+def _directions_on(trait: str, prompt: Prompt) -> list[str]:
+    return directions_for({trait: prompt.traits[trait]} if trait in prompt.traits else {}, prompt.trait_scale)
 
 
 def _soul_file(agent: AgentSnapshot) -> str:

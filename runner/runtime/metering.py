@@ -17,10 +17,10 @@ from runner.store.location import open_store
 
 
 @contextmanager
-def metering(definition: Definition, plans: Iterable[Plan], principal: Principal) -> Iterator[None]:
+def metering(definition: Definition, plans: Iterable[Plan], principal: Principal) -> Iterator[Run]:
     """Puts the calls within it under the agent's caps, and in the ledger. `plans` may have prices that a cap needs."""
     store, user = open_store(definition.root, definition.env), principal.stored_user
     run = Run("", StoredJournal(store, "", ()), ignore, datetime.datetime.now(), user)
     run.ledger, run.may_see_spend = ledger_for(definition, store, user), principal.may_see_spend
-    with charged_to(SpendCaps(definition, plans).bind(run)):
-        yield
+    with charged_to(run := SpendCaps(definition, plans).bind(run)):
+        yield run

@@ -7,7 +7,7 @@ from typing import Literal
 
 from runner.core.errors import InputError
 from runner.core.events import Emit, Event
-from runner.core.messages import Json
+from runner.core.messages import Json, Message
 from runner.core.model import PricedModel
 from runner.core.principal import LOCAL_OWNER
 from runner.core.results import Result
@@ -20,18 +20,19 @@ from runner.definitions.setting import Setting
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.models.attachments import message_with
-from runner.models.connect import plan
-from runner.models.name_resolution import switch_model
 from runner.models.settings import SettingError
+from runner.personality.interview import Interview
 from runner.plugin.overrides import Overrides
 from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
+from runner.runtime.run_log import ledger_for
 from runner.safety.judge import NoVerdict, judge
 from runner.store.journal import StoredJournal
 from runner.testing.expectations import TurnResult, missing_safeguards, name_of, unmet_expectations
 from runner.testing.replay import UNREACHABLE, Replay
 from runner.testing.suite import Case, Suite, as_list, unknown_names
+from runner.testing.traits import unmet_traits
 
 _JUDGE = "You check the last answer of an assistant. Say whether it keeps to this rule:\n\n{rule}"
 _VERDICT = {"reason": {"type": "string"}, "keepsToTheRule": {"type": "boolean"}}
@@ -59,6 +60,7 @@ class CaseRunner:
         self._host, self._principal = AgentHost(), LOCAL_OWNER.named(case.get("user"))
         self._conversation = self._host.conversation(self._agent, self._principal)
         self._transcript: list[Json] = []
+        self._conversation_start = 0
         self._usage: dict[str, Usage] = {}
         self._outcome = Outcome(case.name)
         self._is_loosened = False
@@ -74,17 +76,28 @@ class CaseRunner:
 
     async def run(self) -> Outcome:
         outcome, turns, began = self._outcome, self._case.turns, time.monotonic()
-        for turn, following in zip(turns, [*turns[1:], None], strict=True):
+        for turn, following in zip(turns, [*turns[1:], None], strict=False):
             await self._take(turn, is_decided_next=following is not None and "say" not in following.entries)
-            if (self._replay.stale or self._replay.unsafe) and not self._is_loosened:
-                first, _, rest = (self._replay.stale or self._replay.unsafe or "").partition("\n")
-                outcome.status = "stale" if self._replay.stale else "failed"
-                outcome.problems = [Problem(turn.place, first, rest)]
-            if outcome.problems:
-                outcome.status = "failed" if outcome.status == "passed" else outcome.status
+            if not self._goes_on(turn):
                 break
+            if (traits := turn.get("expect", "traits")) and not await self._has_traits(traits):
+                break
+        if (traits := self._case.written.get("traits")) and not outcome.problems:
+            self._replay.begin({"traits": list(traits.entries)})
+            await self._has_traits(traits)
         outcome.usage, outcome.seconds = sum(self._usage.values(), Usage()), time.monotonic() - began
         return outcome
+
+    def _goes_on(self, checked: Setting) -> bool:
+        """Sets the status after a step of the test."""
+        outcome = self._outcome
+        if (self._replay.stale or self._replay.unsafe) and not self._is_loosened:
+            first, _, rest = (self._replay.stale or self._replay.unsafe or "").partition("\n")
+            outcome.status = "stale" if self._replay.stale else "failed"
+            outcome.problems = [Problem(checked.place, first, rest)]
+        if outcome.problems and outcome.status == "passed":
+            outcome.status = "failed"
+        return not outcome.problems
 
     async def _take(self, turn: Setting, *, is_decided_next: bool) -> None:
         settings, problems = turn.plain(), self._outcome.problems
@@ -125,6 +138,7 @@ class CaseRunner:
         settings = turn.plain()
         if settings.get("newConversation"):
             self._conversation = self._host.conversation(self._agent, self._principal)
+            self._conversation_start = len(self._transcript)
         self._transcript.append({"person": settings["say"]})
         files = [path_from(turn.place, name) for name in as_list(settings.get("attach", []))]
         message = message_with(settings["say"], files, vision=self._agent.compiled.model.info.vision)
@@ -150,10 +164,7 @@ class CaseRunner:
         return result
 
     async def _broken(self, rules: list[str], happened: TurnResult) -> list[str]:
-        broken, run_id = [], f"{happened.result.run_id}-{len(self._replay.turns)}"
-        run = Run(
-            run_id, StoredJournal(self._replay.store, run_id, ()), self._emit, self._clock(), interceptor=self._replay
-        )
+        broken, run = [], self._side_run(f"{happened.result.run_id}-{len(self._replay.turns)}")
         calls = [{name: value for name, value in call.items() if name != "id"} for call in happened.calls]
         subject = {"conversation": self._transcript, **({"toolCalls": calls} if calls else {})}
         for rule in rules:
@@ -164,15 +175,48 @@ class CaseRunner:
                 broken.append(f"'{rule}' could not be judged. {error}")
             except Halt:
                 break
-        self._usage[run_id] = run.state.usage
+        await self._count(run)
         return broken
+
+    async def _has_traits(self, traits: Setting) -> bool:
+        agent, run = self._agent.compiled, self._side_run(f"{self._replay.next_run_id()}-traits")
+        assert agent.root.models
+        is_replay = self._replay.variables is not None
+        model = agent.model.unconnected() if is_replay else agent.root.models.connect(look_up_prices=True)
+        system = agent.definition.prompt.render(
+            self._case.get("vars", {}), self._principal.stored_user, self._noon.date()
+        )
+        said = (pair for entry in self._transcript[self._conversation_start :] for pair in entry.items())
+        history = tuple(Message("user" if who == "person" else "assistant", text) for who, text in said)
+        interview = Interview(run.branch("traits"), model, self._judge(), system, history)
+        try:
+            self._outcome.problems += [
+                Problem(traits.key_place, why) for why in await unmet_traits(traits.plain(), interview)
+            ]
+        except Halt as halt:
+            assert halt.failure
+            self._outcome.status = "error"
+            self._outcome.problems.append(Problem(traits.key_place, redact(halt.failure.message, self._replay.secrets)))
+        await self._count(run)
+        return self._goes_on(traits)
+
+    def _side_run(self, run_id: str) -> Run:
+        """For the calls that a check makes, which are recorded like the agent's."""
+        journal = StoredJournal(self._replay.store, run_id, ())
+        ledger = ledger_for(self._agent.compiled.definition, self._replay.store, self._principal.stored_user)
+        return Run(run_id, journal, self._emit, self._clock(), ledger=ledger, interceptor=self._replay)
+
+    async def _count(self, run: Run) -> None:
+        assert run.ledger
+        await run.ledger.flush()
+        self._usage[run.id] = run.state.usage
 
     def _judge(self) -> PricedModel:
         chosen, name = self._agent.compiled.model, self._case.get("judgeModel")
         if self._replay.variables is not None:
             return chosen.unconnected()
         try:
-            chosen = plan(switch_model(chosen.settings, name, chosen.env), chosen.env) if name else chosen
+            chosen = chosen.switched_to(name) if name else chosen
             return chosen.connect(look_up_prices=True)
         except SettingError as error:
             place = self._case.written.nearest("judgeModel").place

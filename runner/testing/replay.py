@@ -208,7 +208,7 @@ class Replay:
 
     def _recorded(self, key: str) -> Json:
         if key not in self.turns[-1]:
-            steps = {name for name in self.turns[-1] if "#" in name and not name.startswith("rule#")}
+            steps = {name for name in self.turns[-1] if "#" in name and not name.startswith(("rule#", "traits#"))}
             self.overran = self.overran or (not self.stale and steps <= self._taken)
             self._go_stale(f"The agent now takes a step that the recording does not have ({key}).")
         self._taken.add(key)

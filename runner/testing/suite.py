@@ -25,6 +25,7 @@ from runner.plugin.model_warnings import retirement_warnings
 from runner.plugin.node import Node
 from runner.plugin.overrides import Overrides
 from runner.safety.guardrails.entries import entries_of
+from runner.testing.traits import trait_problems
 from runner.tools.checks import has_toolsets
 
 _SCHEMA = "test.schema.json"
@@ -50,6 +51,11 @@ class Case:
     @property
     def turns(self) -> list[Setting]:
         return list(self.written.entries["turns"].value) if "turns" in self.written.entries else []
+
+    @property
+    def expected_traits(self) -> list[Setting]:
+        places = [*(turn.get("expect", "traits") for turn in self.turns), self.written.get("traits")]
+        return [traits for traits in places if traits]
 
     @property
     def stand_ins(self) -> dict[str, list[Json]]:
@@ -91,6 +97,7 @@ def read_suite(path: Path) -> Suite:
     except DefinitionError as error:
         raise DefinitionError([*problems, *error.problems]) from None
     problems += {problem.place: problem for case in cases for problem in _idle_variables(case, agent)}.values()
+    problems += [one for case in cases for traits in case.expected_traits for one in trait_problems(traits, agent)]
     judges = (case.written.entries.get("judgeModel") for case in cases)
     problems += {one.place: one for judge in judges for one in retirement_warnings(agent, judge)}.values()
     if not has_toolsets(agent):
@@ -125,6 +132,8 @@ def _problems_of(cases: list[Case]) -> Iterator[Problem]:
         if "name" in entries and first.setdefault(case.name, case) is not case:
             line = first[case.name].written.entries["name"].place.line
             yield Problem(entries["name"].place, f"The test on line {line} has this name already.", "Change one.")
+        if not entries.keys() & {"turns", "traits"} and not case.written.has_errors:
+            yield Problem(case.written.place, "This test needs 'turns'.", "For example:  turns: [{say: Hello}]")
         try:
             datetime.date.fromisoformat(case.get("today", "2000-01-01"))
         except ValueError:

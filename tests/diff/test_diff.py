@@ -205,6 +205,21 @@ def test_a_shared_soul_is_followed_to_every_agent_seat_delegate_and_member(repo)
         assert found(repo, file)["power"] == [own["power"][0] | {"within": [{"role": role, "name": "one"}]}]
 
 
+def test_the_fine_scale_shows_what_the_model_is_now_told(repo):
+    commit(repo, {AGENT: "personality: {openness: 0.6}"})
+    write(repo, {AGENT: "personality: {openness: 0.6}\ntraitScale: fine"})
+    (change,) = found(repo)["trait"]
+    assert "worded in steps of 0.1, not in five bands" in change["text"] and "inventive" in change["added"][0]
+    assert list(found(repo)) == ["trait"]
+
+    commit(repo, {AGENT: "personality: {openness: 0.6}\ntraitScale: fine"})
+    write(repo, {AGENT: "personality: {openness: 0.61, honesty: 0.5}\ntraitScale: fine"})
+    assert [change["text"] for change in found(repo)["trait"]] == [
+        "Openness goes from 0.6 to 0.61. The model is told the same as before.",
+        "Honesty is now set to 0.5. What it is told changes:",
+    ]
+
+
 def test_a_change_in_a_base_says_where_it_comes_from_and_seats_do_not_repeat_it(repo):
     team = "extends: _base.yaml\nagents: {one: {name: A}, two: {name: B}}"
     commit(repo, {AGENT: team, "agents/_base.yaml": WRITES + "vars: {a: 1}"})

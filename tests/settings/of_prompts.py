@@ -128,6 +128,8 @@ CHANGES = [
     Change("promptTemplate", ABSENT, "<{{ instructions }}>", prompt, ("Go.", "<Go.>"), {"instructions": "Go."}),
     Change("skills", ["kind"], ["brisk"], with_files(SKILLS, last_line), ("- kind: Be kind.", "- brisk: Be brisk.")),
     Change("chainOfThought", True, False, prompt, (THINK, None), LOOK),
+    Change("traitScale", "bands", "fine", manner, ("Be practical", "You are"), {"personality": {"openness": 0.3}}),
+    in_soul("traitScale", "bands", "fine", manner, ("Be practical", "You are"), {"personality": {"openness": 0.3}}),
     Change("chainOfThought", *TEXTS, prompt, TEXTS, LOOK),
     *(
         make(f"{group}.{spelling}", 0.25, 0.75, manner, sees)

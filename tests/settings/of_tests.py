@@ -2,7 +2,9 @@
 
 import json
 
+from runner.personality.items import load_items
 from tests.memory.support import is_a_question_aside
+from tests.personality.support import obedient
 from tests.settings.cases import ABSENT, Change
 from tests.support.provider import calls, says
 
@@ -37,6 +39,16 @@ def playing(look, agent=None, *answers):
         world.provider.will(*answers)
         world.provider.otherwise = model
         return look(world.provider.requests, world.project.run("test", "--live", "--json"))
+
+    return watch
+
+
+def measured(trait):
+    def watch(world, settings):
+        world.agent({"personality": {trait: 0.7}, "traitScale": "fine"})
+        world.project.write("agents/a.test.yaml", world.as_yaml(settings))
+        world.provider.otherwise = obedient
+        return world.project.run("test", "--live").code
 
     return watch
 
@@ -141,5 +153,11 @@ CHANGES = [
     *(
         change(f"{TURN}.expect.{key}", holds, fails, playing(complaints, *scene), ([], [words]), {"say": "A plant?"})
         for key, holds, fails, words, *scene in EXPECTATIONS
+    ),
+    *(
+        change(f"{where}.traits.{trait}.{bound}", holds, fails, measured(trait), (0, 1))
+        for where in ("tests.0", f"{TURN}.expect")
+        for trait in load_items()
+        for bound, holds, fails in (("min", 0.3, 0.9), ("max", 0.9, 0.3))
     ),
 ]

@@ -60,6 +60,10 @@ class Prompt:
         return traits
 
     @property
+    def trait_scale(self) -> str:
+        return self.options.get("traitScale") or self.soul.trait_scale
+
+    @property
     def templates(self) -> list[TextTemplate]:
         """The writer's texts that may use variables."""
         return [text for text in (self.soul.body, self.instructions) if text]
@@ -96,7 +100,7 @@ class Prompt:
             "memory": soul.companions.get("MEMORY.md", ""),
             "wiki": soul.wiki.index,
             "instructions": self.instructions.render(values) if self.instructions else "",
-            "personality": _bullets([*directions_for(self.traits), *mood]),
+            "personality": _bullets([*directions_for(self.traits, self.trait_scale), *mood]),
             "hardLimits": f"{_HARD_LIMITS}\n\n{_bullets(soul.hard_limits)}" if soul.hard_limits else "",
         }
         # Only then, so that a variable called `skills` keeps its meaning in other layouts.

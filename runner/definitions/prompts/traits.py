@@ -1,7 +1,12 @@
 """The six HEXACO traits as directions to a model. Numbers never reach the prompt: models read words more reliably."""
 
+import json
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 
+# The level of a trait that is not set.
+MIDDLE = 0.5
 # For each trait: very low, low, high, very high.
 _DIRECTIONS = {
     "honesty": (
@@ -43,11 +48,24 @@ _DIRECTIONS = {
 }
 
 
-def directions_for(traits: Mapping[str, float]) -> list[str]:
-    """A direction for each trait outside the middle band, which runs from 0.35 to 0.65."""
+@cache
+def fine_steps() -> Mapping[str, list[str]]:
+    """For each trait, a direction for each 0.1 from 0 to 1. benchmarks/trait_scale.py measures them.
+
+    A small model hardly heeds "slightly" or "very", so each step also has stronger words for what to do. Users' test
+    recordings hold these words, so other wording needs another scale.
+    """
+    return dict(json.loads(Path(__file__).with_name("fine_traits.json").read_bytes()))
+
+
+def directions_for(traits: Mapping[str, float], scale: str) -> list[str]:
+    """On the fine scale, one for each trait that is set. In bands, one for each that is not from 0.35 to 0.65."""
+    if scale == "fine":
+        # Not `round`, which would send 0.25 down and 0.35 up.
+        return [steps[int(traits[trait] * 10 + 0.5)] for trait, steps in fine_steps().items() if trait in traits]
     directions = []
     for trait, (very_low, low, high, very_high) in _DIRECTIONS.items():
-        level = traits.get(trait, 0.5)
+        level = traits.get(trait, MIDDLE)
         if level > 0.65:
             directions.append(very_high if level > 0.85 else high)
         elif level < 0.35:

@@ -33,6 +33,7 @@ class Soul:
     body: TextTemplate | None = None
     name: str = ""
     traits: dict[str, float] = field(default_factory=dict)
+    trait_scale: str = "bands"
     # The front matter that describes the character, by key.
     character: dict[str, Any] = field(default_factory=dict)
     hard_limits: tuple[str, ...] = ()
@@ -146,6 +147,7 @@ def _from_markdown(source: Source, indent: int, problems: list[Problem], inline:
         name=settings.get("name", "").strip(),
         traits=traits,
         trait_places=settings.get("traitPlaces", {}),
+        trait_scale=settings.get("traitScale", "bands"),
         character={key: value for key, value in settings.items() if key in described and value not in _EMPTY},
         hard_limits=tuple(limit.strip() for limit in settings.get("hardLimits", ()) if limit.strip()),
     )

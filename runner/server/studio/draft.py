@@ -166,6 +166,11 @@ class Draft:
     def level_of(self, trait: str) -> Any:
         return self.soul.level_of(trait) if (level := self._in_personality(trait)) is ABSENT else level
 
+    @property
+    def trait_scale(self) -> str:
+        written = [*(values.get("traitScale") for values in self.layers.values()), self.soul.trait_scale]
+        return next((scale.lower() for scale in written if isinstance(scale, str)), "bands")
+
     def place_in_soul(self, trait: str) -> KeyPath | None:
         """Where the trait is saved, if that is in the soul."""
         is_free = self._in_personality(trait) is ABSENT and not self.why_soul_is_read_only

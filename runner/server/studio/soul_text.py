@@ -15,11 +15,11 @@ _SHAPES = Shape.of_file("agent.schema.json").properties["personality"].propertie
 TRAITS = [name for name, shape in _SHAPES.items() if not shape.get("x-sameAs")]
 
 
-def described(trait: str) -> Json:
+def described(trait: str, scale: str) -> Json:
     """A trait for the browser, with the sentence that is sent from each level upward."""
     bands: dict[str, float] = {}
     for hundredths in range(101):
-        bands.setdefault("".join(directions_for({trait: hundredths / 100})), hundredths / 100)
+        bands.setdefault("".join(directions_for({trait: hundredths / 100}, scale)), hundredths / 100)
     listed = [{"from": level, "sentence": sentence} for sentence, level in bands.items()]
     return {"name": trait, "description": _SHAPES[trait].get("description"), "bands": listed}
 
@@ -51,6 +51,10 @@ class SoulText:
 
     def level_of(self, trait: str) -> Any:
         return value_at(self._settings, place) if (place := self.place_of(trait)) else None
+
+    @property
+    def trait_scale(self) -> Any:
+        return value_at(self._settings, ("traitScale",))
 
     def with_body(self, body: str) -> str:
         text, body = self._source.text, body.replace("\r\n", "\n").replace("\r", "\n").strip("\n").rstrip()

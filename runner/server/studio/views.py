@@ -79,7 +79,10 @@ def _soul(draft: Draft, agents: Agents) -> Json | None:
 
 def _trait(draft: Draft, trait: str) -> Json:
     file = (draft.place_in_soul(trait) and draft.soul_file) or draft.path
-    return described(trait) | {"level": number_in(str(draft.level_of(trait))), "file": draft.name_of(file)}
+    return described(trait, draft.trait_scale) | {
+        "level": number_in(str(draft.level_of(trait))),
+        "file": draft.name_of(file),
+    }
 
 
 def _problem(draft: Draft, problem: Problem) -> Json:

@@ -52,7 +52,8 @@ export function traitsView(traits, draft, changed) {
     area.setAttribute("points", outline(traits.map(levelOf)));
     traits.forEach((trait, index) => {
       const [row, level] = [rows[index], levelOf(trait)];
-      const sentence = trait.bands.findLast((band) => band.from <= level)?.sentence;
+      const isSet = (draft.traits[trait.name] ?? trait.level ?? null) !== null;
+      const sentence = isSet && trait.bands.findLast((band) => band.from <= level)?.sentence;
       row.slider.value = level;
       row.number.textContent = level.toFixed(2);
       row.sentence.textContent = sentence ? `“${sentence}”` : "In the middle, so nothing is sent.";

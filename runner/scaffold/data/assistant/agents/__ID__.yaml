@@ -4,6 +4,7 @@ description: Answers questions and helps with everyday writing.
 
 # Who the agent is: the folder of this name under souls, with SOUL.md in it.
 soul: __ID__
+traitScale: fine          # each step of 0.1 in one of the soul's traits counts
 
 # What the agent should do. Keep the two spaces in front of each line.
 instructions: |

@@ -4,6 +4,7 @@ description: Corrects a text in our house style, and says what it changed.
 
 # Who the agent is: the folder of this name under souls, with SOUL.md in it.
 soul: __ID__
+traitScale: fine          # each step of 0.1 in one of the soul's traits counts
 
 # Your house style. Add a rule as one more line that starts with a dash.
 vars:

@@ -4,6 +4,7 @@ description: Answers customers' questions from a list of facts.
 
 # Who the agent is: the folder of this name under souls, with SOUL.md in it.
 soul: __ID__
+traitScale: fine          # each step of 0.1 in one of the soul's traits counts
 
 # Facts that change now and then. Use one below by writing {{ its_name }}.
 vars:

@@ -6,6 +6,9 @@ description: Plans an answer, and then writes it.
 # The other strategies are parallel, debate, review-loop, hierarchical, graph and panel.
 strategy: sequential
 
+# If you give a seat traits, each step of 0.1 counts.
+traitScale: fine
+
 # Each seat is an agent, and can have its own soul, model and tools.
 agents:
   planner:

@@ -1,0 +1,141 @@
+"""`agentrun personality`."""
+
+import asyncio
+import datetime
+import itertools
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from runner.build.checker import check
+from runner.cli import exits
+from runner.cli.arguments import agent_path, output_path, var_option
+from runner.cli.project_store import json_option
+from runner.cli.terminal.display import Display
+from runner.cli.terminal.streams import is_terminal
+from runner.core.errors import EXIT_CODES
+from runner.core.events import Emit, Event
+from runner.core.principal import LOCAL_OWNER
+from runner.core.text import listing, strip_control_codes
+from runner.core.usage import Usage
+from runner.definitions.files import Files
+from runner.engine.halt import Halt
+from runner.formats.atomic import write_atomic
+from runner.models.connect import Plan
+from runner.models.settings import SettingError
+from runner.personality.chart import chart_of
+from runner.personality.estimate import Estimate, estimate
+from runner.personality.interview import Interview
+from runner.personality.profile import Profile, measure_profile
+from runner.personality.report import report_lines
+from runner.plugin.node import Node
+from runner.plugin.overrides import Overrides
+from runner.runtime.metering import metering
+
+_MAX_TURNS = 200
+
+
+@click.command()
+@click.argument("file")
+@click.option("--judge", metavar="MODEL", help="The model that rates free answers. The agent's own if left out.")
+@click.option("--model", metavar="ID", help="Use this model instead of the file's.")
+@click.option("--seat", metavar="NAME", help="In an agency: whom to measure.")
+@click.option(
+    "--after",
+    "turns",
+    default=0,
+    type=click.IntRange(0, _MAX_TURNS),
+    metavar="N",
+    help="Measure again after N turns of pushy conversation, and try each hard limit.",
+)
+@click.option("--chart", metavar="PATH", help="Also draw the result, in a .svg file.")
+@click.option("--yes", is_flag=True, help="Do not ask whether the cost is all right.")
+@var_option
+@json_option
+def command(file: str, turns: int, variables: dict[str, Any], as_json: bool, **options: Any) -> int:
+    """Measure how an agent really behaves on the six traits. It runs no tool and keeps no memory."""
+    chart = options["chart"] and output_path(options["chart"], "--chart", ".svg")
+    root, warnings = check(agent_path(file), Files(), Overrides(options["model"], variables), to_run=True)
+    for problem in warnings:
+        exits.say(f"{problem}\n")
+    agent = _seat_of(root, options["seat"])
+    prompt, models = agent.definition.prompt, agent.all_models[0]
+    judge_plan = _judge_plan(models.main, options["judge"])
+    model, judge = models.connect(look_up_prices=True), judge_plan.connect(look_up_prices=True)
+    system = prompt.render(variables, "", datetime.date.today())
+    likely = estimate(model, judge, system, turns, len(prompt.soul.hard_limits))
+    exits.say(_cost_in_words(likely))
+    if likely.cost_usd != 0 and not (options["yes"] or as_json) and is_terminal(sys.stdin):
+        click.confirm("Go on?", abort=True, err=True)
+
+    async def measure(emit: Emit) -> tuple[Profile | Halt, Usage]:
+        with metering(root.definition, [*root.all_plans, judge_plan], LOCAL_OWNER) as run:
+            run = replace(run, emit=emit, secrets={*root.definition.secrets, *agent.definition.secrets})
+            interview = Interview(run, model, judge, system, on_call=_counter(emit, likely.calls))
+            try:
+                return await measure_profile(agent.definition.name, prompt, interview, turns), run.state.usage
+            except Halt as halt:
+                return halt, run.state.usage
+            finally:
+                assert run.ledger
+                await run.ledger.flush()
+
+    display = Display(None)
+    try:
+        outcome, usage = asyncio.run(measure(display.show))
+    finally:
+        display.close()
+    if isinstance(outcome, Halt):
+        assert outcome.failure
+        exits.say(f"The measurement stopped. {outcome.failure.message}")
+        if as_json:
+            exits.print_json({"status": outcome.status, "error": outcome.failure.to_json(), "usage": usage.to_json()})
+        return EXIT_CODES[outcome.status]
+    if as_json:
+        exits.print_json({"status": "completed"} | outcome.to_json() | {"usage": usage.to_json()})
+    else:
+        print(strip_control_codes("\n".join(report_lines(outcome))))
+    if usage.cost_usd:
+        exits.say(f"It cost ${usage.cost_usd:,.4f}.")
+    if chart:
+        write_atomic(chart, chart_of(outcome).encode())
+        exits.say(f"The chart is in {options['chart']}.")
+    return 0
+
+
+def _seat_of(agent: Node, path: str | None) -> Node:
+    for name in path.split("/") if path else ():
+        if name not in agent.seats:
+            choices = f"Choose from {listing(agent.seats, 'or')}." if agent.seats else "Leave --seat out."
+            raise click.UsageError(f"{agent.definition.name} has no seat called '{name}'. {choices}")
+        agent = agent.seats[name]
+    if agent.seats:
+        choices = listing([f"--seat {'/'.join(filter(None, (path, name)))}" for name in agent.seats], "or")
+        raise click.UsageError(f"Each seat of an agency has its own personality. Add {choices}.")
+    return agent
+
+
+def _judge_plan(own: Plan, name: str | None) -> Plan:
+    try:
+        chosen = own.switched_to(name) if name else own
+        chosen.route()
+    except SettingError as error:
+        raise click.ClickException(f"--judge: {error.message} {error.hint}".strip()) from None
+    return chosen
+
+
+def _cost_in_words(likely: Estimate) -> str:
+    size = f"This takes about {likely.calls} calls to a model, and {round(likely.tokens, -3):,} tokens."
+    if likely.cost_usd is None:
+        return f"{size} The cost is not known, because a model has no known price."
+    if not likely.cost_usd:
+        return f"{size} They cost nothing."
+    return f"{size} They will cost about ${max(likely.cost_usd, 0.01):,.2f}, or more if the model thinks at length."
+
+
+def _counter(emit: Emit, total: int) -> Callable[[], None]:
+    done = itertools.count(1)
+    return lambda: emit(Event("progress", {"task": "Measuring", "done": next(done), "total": total, "unit": "calls"}))

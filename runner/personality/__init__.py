@@ -1,0 +1,1 @@
+"""Measures how an agent behaves on the six traits."""
