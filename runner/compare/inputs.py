@@ -105,9 +105,9 @@ def _mentions(path: Path, name: str) -> bool:
 
 
 def tests_in(suites: Sequence[Suite], given: Json) -> list[Test]:
-    """A test that both agents have is asked once."""
+    """A test that both agents have is asked once. One that only has `traits` has no message to ask."""
     unique: dict[str, Case] = {}
-    for case in (case for suite in suites for case in suite.cases):
+    for case in (case for suite in suites for case in suite.cases if case.turns):
         settings: dict[str, Any] = case.written.plain()
         unique.setdefault(encode({name: settings[name] for name in sorted(settings) if name != "agent"}), case)
     return [Test(case, case.get("vars", {}) | given) for case in unique.values()]

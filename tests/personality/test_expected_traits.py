@@ -55,3 +55,9 @@ def test_a_check_that_makes_no_sense_is_refused(project, provider, agent, test, 
     project.write("agents/a.test.yaml", f"tests:\n  - name: x\n    {test}\n")
     outcome = project.run("test", "--live")
     assert (outcome.code, provider.requests) == (2, []) and said in outcome.err
+
+
+def test_a_comparison_passes_over_a_test_that_has_no_message(project, provider):
+    project.write("agents/a.test.yaml", ALONE)
+    outcome = project.run("compare", project.agent(WARM), "--model", "other")
+    assert (outcome.code, provider.requests) == (2, []) and "--messages" in outcome.err
