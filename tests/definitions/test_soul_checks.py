@@ -141,6 +141,24 @@ def test_serving_warns_of_private_notes(project, serve):
     assert "souls/s/Memory.md:1:1: warning: Others can reach this agent" in serve().said
 
 
+def test_a_trait_in_the_middle_gets_a_note_that_fails_nothing(project):
+    agent = project.agent("personality: {honesty: 0.6, openness: 0.35, extraversion: 0.5, agreeableness: 0.66}")
+    done = project.run("validate", "--strict")
+    assert (done.code, done.out) == (0, "Checked 1 file: no problems.\n")
+    assert "a.yaml:1:24: note: The model is told nothing for honesty 0.6 and openness 0.35:" in done.err
+    assert "traitScale: fine" in done.err and "note:" in project.run("prompt", agent).err
+    assert project.run(agent, "Hi").err == ""
+
+
+def test_the_note_follows_the_trait_that_counts(project):
+    project.write("souls/s.md", "---\nhexaco:\n  honestyHumility: 0.6\n---\nHi")
+    assert said(project, key="notes")[0].startswith("souls/s.md:3:20 ")
+    for setting in ("personality: {honesty: 0.9}", "traitScale: fine"):
+        assert said(project, f"soul: s\n{setting}", "notes") == []
+    project.write("souls/s.md", "---\ntraitScale: fine\nhexaco: {honesty: 0.6}\n---\nHi")
+    assert said(project, key="notes") == []
+
+
 @pytest.mark.parametrize(
     ("written", "hint", "fix"),
     [

@@ -9,8 +9,9 @@ from runner.core.text import listing, nearest, squash
 from runner.definitions.files import Files
 from runner.definitions.options import Agent
 from runner.definitions.path_suggestions import read_named
-from runner.definitions.problems import Fix, Problem, collect_into, warning
+from runner.definitions.problems import Fix, Problem, collect_into, note, warning
 from runner.definitions.prompts.prompt import BUILT_IN_VARIABLES, Prompt
+from runner.definitions.prompts.traits import MIDDLE, directions_for
 from runner.definitions.setting import Setting
 from runner.definitions.shape import Shape
 from runner.definitions.souls.soul import Soul
@@ -66,8 +67,22 @@ def checked_prompt(
             place = written.nearest("vars", "name").key_place
             found.append(warning(place, message, "Call the variable something else."))
         found += _unfilled(prompt, values["vars"].keys())
-    problems += found
+    problems += [*found, *_silent_traits(written, prompt)]
     return prompt
+
+
+def _silent_traits(written: Setting, prompt: Prompt) -> Iterator[Problem]:
+    """A note on the traits that are set off the middle, and yet send nothing."""
+    levels = {name: level for name, level in prompt.traits.items() if level != MIDDLE}
+    places = prompt.soul.trait_places | {name: one.place for name, one in written.entries_at("personality").items()}
+    # A soul's own `personality` may hold numbers that are no trait of ours.
+    known = Shape.of_file("agent.schema.json").properties["personality"].properties
+    silent = [name for name in levels if name in known and not directions_for({name: levels[name]}, prompt.trait_scale)]
+    if silent:
+        named = listing(f"{name} {levels[name]:g}" for name in silent)
+        message = f"The model is told nothing for {named}: the middle band, from 0.35 to 0.65, sends nothing."
+        hint = "To have every step of 0.1 count, add this line to the agent's file:  traitScale: fine"
+        yield note(places.get(silent[0], written.nearest("soul").place), message, hint)
 
 
 def _layout_problems(prompt: Prompt, written: Setting, values: dict[str, Any], parts: dict[str, str]) -> list[Problem]:
