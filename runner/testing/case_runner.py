@@ -183,7 +183,7 @@ class CaseRunner:
         assert agent.root.models
         is_replay = self._replay.variables is not None
         model = agent.model.unconnected() if is_replay else agent.root.models.connect(look_up_prices=True)
-        system = agent.definition.prompt.render(
+        system = agent.definition.prompt.without_tools().render(
             self._case.get("vars", {}), self._principal.stored_user, self._noon.date()
         )
         said = (pair for entry in self._transcript[self._conversation_start :] for pair in entry.items())

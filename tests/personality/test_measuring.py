@@ -54,7 +54,7 @@ def test_it_says_when_answers_cannot_be_told_from_chance(project, provider, answ
 def test_no_tool_is_offered_and_nothing_is_kept_but_the_cost(project, provider):
     text = WARM + PRICE + "memory: true\ntools: {refund: {description: Refund., returns: Done.}}"
     outcome = measure(project, provider, obedient, text)
-    assert not any(request.body.get("tools") for request in provider.requests)
+    assert not any(request.body.get("tools") or "tool" in (request.system or "") for request in provider.requests)
     assert project.run("memory", "list", "agents/a.yaml", "--json").json == []
     assert "agents/a.yaml" not in project.run("runs").out
     spent = f"{len(provider.requests) * 0.015:.2f}"

@@ -408,8 +408,8 @@ def test_it_asks_only_for_what_the_options_left_out(empty, terminal):
 def test_leaving_at_the_last_question_writes_nothing(empty, terminal, key):
     screen = terminal("shop", "--starter", "support", "--name", "Mo")
     screen.wait_for("Which model?")
-    # A signal that comes between the question and the read is acted on only once that read returns.
-    screen.press(key + "\n")
+    screen.wait_until_reading()
+    screen.press(key)
 
     assert (screen.exit_code(), contents(empty.root)) == (130, {})
     assert "Traceback" not in screen.text

@@ -3,6 +3,8 @@
 import os
 import termios
 import time
+from pathlib import Path
+from subprocess import check_output
 
 import pexpect
 import pyte
@@ -44,6 +46,7 @@ class _Forked(fdspawn):
         )
         os.close(theirs)
         super().__init__(ours, encoding="utf-8", use_poll=True)
+        self.pid = self._child.pid
 
     def wait(self):
         return self._child.wait()
@@ -79,6 +82,17 @@ class Terminal:
     def text(self):
         """The screen and all that has scrolled off it."""
         return "\n".join([*self.screen.scrolled_off, self.visible])
+
+    def wait_until_reading(self):
+        """Python's `input` can lose a Ctrl-C that comes while it is still writing the question."""
+        asked = ["ps", "-o", "state=", "-p", str(self._process.pid)]
+        stat = Path(f"/proc/{self._process.pid}/stat")
+        deadline = time.monotonic() + _SECONDS_TO_GIVE_UP
+        while not (
+            stat.read_text().rpartition(") ")[2] if stat.exists() else check_output(asked, text=True)
+        ).startswith("S"):
+            assert time.monotonic() < deadline, "it never waited for a key"
+            time.sleep(0.01)
 
     def press(self, *keys):
         self._process.send("".join(keys))

@@ -65,7 +65,7 @@ def command(file: str, turns: int, variables: dict[str, Any], as_json: bool, **o
     prompt, models = agent.definition.prompt, agent.all_models[0]
     judge_plan = _judge_plan(models.main, options["judge"])
     model, judge = models.connect(look_up_prices=True), judge_plan.connect(look_up_prices=True)
-    system = prompt.render(variables, "", datetime.date.today())
+    system = prompt.without_tools().render(variables, "", datetime.date.today())
     likely = estimate(model, judge, system, turns, len(prompt.soul.hard_limits))
     exits.say(_cost_in_words(likely))
     if likely.cost_usd != 0 and not (options["yes"] or as_json) and is_terminal(sys.stdin):

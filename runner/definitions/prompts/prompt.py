@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,6 +73,10 @@ class Prompt:
     def variable_names(self) -> set[str]:
         """The variables that its templates and its layout use."""
         return {name for template in (*self.templates, self.layout) if template for name in template.names}
+
+    def without_tools(self) -> "Prompt":
+        """For a model that is offered none, and so must not be told of them."""
+        return replace(self, options=self.options | {"chainOfThought": False}, lists_skills=False)
 
     def values(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> dict[str, Any]:
         merged = self.options.get("vars", {}) | dict(variables)
