@@ -2,10 +2,18 @@
 
 from typing import Literal, NamedTuple
 
-Right = Literal["chat", "approve", "edit"]
-RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit")
+Right = Literal["chat", "approve", "edit", "review"]
+RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit", "review")
 # A visitor asks without a link, because the owner put them there: an MCP client, or a row of a batch.
 PrincipalKind = Literal["owner", "invited", "channel", "visitor", "schedule"]
+
+
+class Identity(NamedTuple):
+    """Who a customer is, on the word of someone whom the owner trusts, such as the company's site."""
+
+    id: str
+    email: str = ""
+    name: str = ""
 
 
 class Principal(NamedTuple):
@@ -17,6 +25,7 @@ class Principal(NamedTuple):
     channel: str | None = None
     # At the project's own computer. The owner's token may be shared, and so says nothing of who is talking.
     is_local: bool = False
+    identity: Identity | None = None
 
     @property
     def is_anonymous(self) -> bool:

@@ -25,7 +25,12 @@ from runner.store.runs import RunRecord
 
 # The agent's name and the run's id, for log records.
 current_run: ContextVar[tuple[str | None, str | None]] = ContextVar("current_run", default=(None, None))
-_ACTIONS = {"chat": "chat", "approve": "see or decide approvals", "edit": "edit agents"}
+_ACTIONS = {
+    "chat": "chat",
+    "approve": "see or decide approvals",
+    "edit": "edit agents",
+    "review": "review conversations",
+}
 
 
 class PermissionDenied(AgentrunError):

@@ -119,6 +119,15 @@ _CALL_TOTALS = (
     "CREATE INDEX counted_calls_by_day ON counted_calls (day)",
 )
 
+# Version 4, in three parts. First, what staff see and do in conversations.
+_REVIEW: tuple[str, ...] = ()
+
+# The website's visitors.
+_WEBSITE: tuple[str, ...] = ()
+
+# Links that are limited to some agents, and conversations that are kept for a time.
+_UPKEEP: tuple[str, ...] = ()
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE runs (
@@ -347,4 +356,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "DROP TABLE old_exchanges",
     ),
     (*_LEDGER, *_DECISIONS, *_TURNS, *_CALL_TOTALS),
+    (*_REVIEW, *_WEBSITE, *_UPKEEP),
 )

@@ -22,7 +22,7 @@ def _rights(context: click.Context, option: click.Parameter, given: str) -> list
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--rights", default="chat", callback=_rights, help="Any of chat,approve,edit. [default: chat]")
+@click.option("--rights", default="chat", callback=_rights, help="Any of chat,approve,edit,review. [default: chat]")
 @click.option("--url", callback=public_url, help="The address of the server. [default: where it was last started]")
 @click.option("--revoke", is_flag=True, help="Stop this person's link from working, at once.")
 def command(name: str | None, rights: list[str], url: str | None, revoke: bool) -> None:
