@@ -1,5 +1,6 @@
 """Who a request comes from, and what they may do."""
 
+import re
 from typing import Literal, NamedTuple
 
 Right = Literal["chat", "approve", "edit", "review"]
@@ -26,6 +27,12 @@ class Principal(NamedTuple):
     # At the project's own computer. The owner's token may be shared, and so says nothing of who is talking.
     is_local: bool = False
     identity: Identity | None = None
+    # The names of the agents that a link is limited to. None is all of them.
+    agents: tuple[str, ...] | None = None
+
+    def may_use(self, agent: str) -> bool:
+        """`agent` is the name that it is served under, or the file that the store has its runs under."""
+        return self.agents is None or re.sub(r"(?i)^.*/|\.(ya?ml|json)$", "", agent) in self.agents
 
     @property
     def is_anonymous(self) -> bool:

@@ -196,6 +196,8 @@ class AgentHost:
     ) -> Iterator[TurnRunner]:
         admission, name = admitted or self.admit(by, right, conversation.agent), conversation.agent.path.stem
         self.authorize(by, right)
+        if not by.may_use(conversation.agent.path.name):
+            raise PermissionDenied("Your link is for other agents.")
         token = current_run.set((name, run_id))
         try:
             with self.run_slot(admission), self._logged(name, emit) as emit:

@@ -42,7 +42,7 @@ class Authenticator:
         if hmac.compare_digest(token.encode(errors="replace"), self._token):
             return Principal("owner", RIGHTS)
         if token and (invite := await self._invites.holder_of(token)):
-            return Principal("invited", tuple(invite.rights), invite.name)
+            return Principal("invited", tuple(invite.rights), invite.name, agents=invite.agents)
         message = "This link or token is not valid, or has been revoked." if token else "A token is needed."
         raise HttpError(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
 

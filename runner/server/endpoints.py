@@ -40,7 +40,19 @@ class RouteCall:
 
     async def agent(self, name: str | None = None) -> ServedAgent:
         """The agent of that name, or else the one in the path."""
-        return await agent_called(self.context.host.registry, self.part("agent") if name is None else name)
+        name = self.part("agent") if name is None else name
+        return await agent_called(self.context.host.registry, name, self.principal)
+
+    async def agents(self) -> dict[str, ServedAgent]:
+        """Those that the caller may use."""
+        served = await self.context.host.registry.newest()
+        return {name: agent for name, agent in served.items() if self.principal.may_use(agent.path.name)}
+
+    async def files(self) -> list[str] | None:
+        """What the store has the caller's agents under. None if their link is not limited."""
+        if self.principal.agents is None:
+            return None
+        return [agent.compiled.definition.id for agent in (await self.agents()).values()]
 
     async def body(self) -> bytes:
         return await read_body(self.request, self.context.max_bytes)
@@ -49,12 +61,14 @@ class RouteCall:
         return read_json(await self.body())
 
 
-async def agent_called(registry: AgentRegistry, name: str) -> ServedAgent:
-    if agent := await registry.get(name):
+async def agent_called(registry: AgentRegistry, name: str, principal: Principal) -> ServedAgent:
+    """To a link that is limited to other agents, it does not exist."""
+    if (agent := await registry.get(name)) and principal.may_use(agent.path.name):
         return agent
-    if any(path.stem == name for path in registry.broken):
+    if any(path.stem == name and principal.may_use(path.name) for path in registry.broken):
         raise HttpError(503, "model_not_ready", f"The file of '{name}' has an error. The server's window shows it.")
-    hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, registry.agents)[:1])
+    known = [other for other, agent in registry.agents.items() if principal.may_use(agent.path.name)]
+    hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, known)[:1])
     raise HttpError(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")
 
 

@@ -120,8 +120,12 @@ class Approvals:
         await self._add_interrupted_writes()
         return await self._select("decision IS NULL")
 
-    async def latest_decided(self, limit: int) -> list[Approval]:
-        return await self._select("decided_at IS NOT NULL", order=f"decided_at DESC LIMIT {limit}")
+    async def latest_decided(self, limit: int, files: Collection[str] | None = None) -> list[Approval]:
+        """With `files`, only those of these agents."""
+        whose = "" if files is None else f"AND agent IN ({', '.join('?' * len(files)) or 'NULL'})"
+        return await self._select(
+            f"decided_at IS NOT NULL {whose}", *files or (), order=f"decided_at DESC LIMIT {limit}"
+        )
 
     async def of_run(self, run_id: str) -> list[Approval]:
         return await self._select("run_id = ?", run_id)

@@ -1,6 +1,7 @@
 """Personal links. Only a hash of each token is kept."""
 
 import hashlib
+import json
 import secrets
 import time
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ class Invite(NamedTuple):
     name: str
     rights: list[str]
     made_at: float
+    # None is all of them.
+    agents: tuple[str, ...] | None
 
 
 def _hash(token: str) -> str:
@@ -23,12 +26,14 @@ class Invites:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def make(self, name: str, rights: Sequence[str]) -> str:
+    async def make(self, name: str, rights: Sequence[str], agents: Sequence[str] | None = None) -> str:
         """Make and return a token, in place of any that this name had."""
         token = secrets.token_hex(24)
-        sql = """INSERT INTO invites (name, token_hash, rights, made_at) VALUES (?, ?, ?, ?) ON CONFLICT (name)
-            DO UPDATE SET token_hash = excluded.token_hash, rights = excluded.rights, made_at = excluded.made_at"""
-        await self._database.write((sql, (name, _hash(token), " ".join(rights), time.time())), durable=True)
+        sql = """INSERT INTO invites (name, token_hash, rights, made_at, agents) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (name) DO UPDATE SET token_hash = excluded.token_hash, rights = excluded.rights,
+            made_at = excluded.made_at, agents = excluded.agents"""
+        row = name, _hash(token), " ".join(rights), time.time(), None if agents is None else json.dumps(list(agents))
+        await self._database.write((sql, row), durable=True)
         return token
 
     async def revoke(self, name: str) -> bool:
@@ -41,5 +46,8 @@ class Invites:
         return await self._select("ORDER BY name")
 
     async def _select(self, rest: str, *parameters: str) -> list[Invite]:
-        rows = await self._database.query(f"SELECT name, rights, made_at FROM invites {rest}", parameters)
-        return [Invite(name, rights.split(), made_at) for name, rights, made_at in rows]
+        rows = await self._database.query(f"SELECT name, rights, made_at, agents FROM invites {rest}", parameters)
+        return [
+            Invite(name, rights.split(), made_at, tuple(json.loads(agents)) if agents else None)
+            for name, rights, made_at, agents in rows
+        ]

@@ -126,7 +126,13 @@ _REVIEW: tuple[str, ...] = ()
 _WEBSITE: tuple[str, ...] = ()
 
 # Links that are limited to some agents, and conversations that are kept for a time.
-_UPKEEP: tuple[str, ...] = ()
+_UPKEEP: tuple[str, ...] = (
+    # A JSON list of names. NULL is all of them.
+    "ALTER TABLE invites ADD COLUMN agents TEXT",
+    "CREATE INDEX conversations_by_use ON conversations (agent, used_at)",
+    "CREATE INDEX runs_by_agent ON runs (agent, started_at)",
+    "CREATE INDEX texts_by_user ON texts (user_id)",
+)
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (

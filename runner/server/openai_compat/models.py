@@ -12,7 +12,7 @@ def _model(name: str) -> Json:
 
 @routes.add("GET", "/v1/models", "chat")
 async def models(call: RouteCall) -> Json:
-    return {"object": "list", "data": [_model(name) for name in sorted(await call.context.host.registry.newest())]}
+    return {"object": "list", "data": [_model(name) for name in sorted(await call.agents())]}
 
 
 @routes.add("GET", "/v1/models/{agent}", "chat")

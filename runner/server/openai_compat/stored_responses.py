@@ -20,7 +20,9 @@ def run_id_of(response_id: str, caller: Principal) -> str:
 
 
 async def find_response(store: Database, response_id: str, caller: Principal) -> RunRecord | None:
-    return next(iter(await Runs(store).find(run_id_of(response_id, caller))), None)
+    return next(
+        (run for run in await Runs(store).find(run_id_of(response_id, caller)) if caller.may_use(run.agent)), None
+    )
 
 
 def not_found(code: str) -> HttpError:

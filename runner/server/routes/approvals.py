@@ -35,19 +35,22 @@ def _shown(call: RouteCall, approval: Approval) -> Json:
 
 
 async def _named(call: RouteCall) -> Approval:
-    if approval := await Approvals(call.context.host.store).find(call.part("id")):
+    approval = await Approvals(call.context.host.store).find(call.part("id"))
+    if approval and call.principal.may_use(approval.file):
         return approval
     raise HttpError(404, "not_found", f"No approval of this project has the id '{call.part('id')}'.")
 
 
 @routes.add("GET", "/api/approvals", "approve")
 async def waiting(call: RouteCall) -> list[Any]:
-    return [_shown(call, one) for one in await Approvals(call.context.host.store).pending() if one.file]
+    pending = await Approvals(call.context.host.store).pending()
+    return [_shown(call, one) for one in pending if one.file and call.principal.may_use(one.file)]
 
 
 @routes.add("GET", "/api/decisions", "approve")
 async def decisions(call: RouteCall) -> list[Any]:
-    return [_shown(call, one) for one in await Approvals(call.context.host.store).latest_decided(_MAX_DECIDED)]
+    decided = await Approvals(call.context.host.store).latest_decided(_MAX_DECIDED, await call.files())
+    return [_shown(call, one) for one in decided if call.principal.may_use(one.file)]
 
 
 @routes.add("GET", "/api/approvals/{id}", "approve")

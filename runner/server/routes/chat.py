@@ -39,7 +39,7 @@ async def me(call: RouteCall) -> Json:
 
 @routes.add("GET", "/api/agents", "any")
 async def agents(call: RouteCall) -> list[Any]:
-    return [_card(name, agent) for name, agent in sorted((await call.context.host.registry.newest()).items())]
+    return [_card(name, agent) for name, agent in sorted((await call.agents()).items())]
 
 
 def _card(name: str, agent: ServedAgent) -> Json:

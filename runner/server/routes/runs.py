@@ -37,6 +37,7 @@ async def runs(call: RouteCall) -> list[Any]:
     """List the latest runs. The owner sees that others' runs took place, but not their words."""
     principal = call.principal
     found = await Runs(call.context.host.store).latest(_MAX_RUNS, None if principal.kind == "owner" else principal.id)
+    found = [run for run in found if principal.may_use(run.agent)]
     own = {run.id: {"message": run.input["message"]} for run in found if run.principal.id == principal.id}
     spent = await spend_by_run(call.context.host.store, [run.id for run in found])
     return [_summary(run) | {"usage": spent[run.id].to_json()} | own.get(run.id, {}) for run in found]
@@ -49,7 +50,7 @@ async def one_run(call: RouteCall) -> Json:
     if principal.kind == "owner":
         principal = principal.named(call.request.query_params.get("user"))
     for run in await Runs(call.context.host.store).find(call.part("id")):
-        if (run.id, run.principal.id) == (call.part("id"), principal.id):
+        if (run.id, run.principal.id) == (call.part("id"), principal.id) and principal.may_use(run.agent):
             if principal.id != call.principal.id:
                 await Trail(call.context.host.store).note_read(run.id, run.agent, dict(run.definition), run.user)
             return result_for(principal, await result_so_far(call.context.host.store, run)) | _summary(run)
@@ -63,7 +64,7 @@ async def usage(call: RouteCall) -> Json:
         {"day": one.day, "agent": one.agent, "user": one.user, "model": one.model, "calls": one.calls}
         | one.usage.to_json()
         for one in await priced_sums(call.context.host.store, since)
-        if call.principal.kind == "owner" or one.user == call.principal.id
+        if call.principal.kind == "owner" or (one.user == call.principal.id and call.principal.may_use(one.agent))
     ]
     return {"since": since, "days": _DAYS, "rows": rows}
 

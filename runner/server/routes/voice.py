@@ -115,7 +115,7 @@ class VoiceSocket:
         """Check the token and the agent again, since either can change while the socket is open."""
         self._principal = await self._authenticator.authenticate(self._token)
         self._context.host.authorize(self._principal, "chat")
-        agent = await agent_called(self._context.host.registry, self._socket.path_params["agent"])
+        agent = await agent_called(self._context.host.registry, self._socket.path_params["agent"], self._principal)
         if not has_voice(agent):
             raise HttpError(
                 404, "no_voice", f"{agent.compiled.name} has no voice. Its file needs the line  voice: true"

@@ -34,6 +34,8 @@ class _Target(NamedTuple):
     files: Files
     failure: DefinitionError | None
     agents: views.Agents
+    # The files of agents that the caller's link does not reach.
+    barred: frozenset[Path]
 
     @property
     def stamp(self) -> str:
@@ -43,12 +45,16 @@ class _Target(NamedTuple):
 
 async def _target(call: RouteCall) -> _Target:
     registry, name = call.context.host.registry, call.part("agent")
-    agents = await registry.newest()
+    agents = await call.agents()
+    barred = frozenset(
+        path for other, one in registry.agents.items() if other not in agents for path in one.files.sources
+    )
     for path, (files, error) in registry.broken.items():
-        if path.stem == name and name not in agents:
-            return _Target(path, next((one.overrides for one in agents.values()), Overrides()), files, error, agents)
+        if path.stem == name and name not in agents and call.principal.may_use(path.name):
+            overrides = next((one.overrides for one in registry.agents.values()), Overrides())
+            return _Target(path, overrides, files, error, agents, barred)
     agent = await call.agent()
-    return _Target(agent.path, agent.overrides, agent.files, agent.stale, agents)
+    return _Target(agent.path, agent.overrides, agent.files, agent.stale, agents, barred)
 
 
 @routes.add("GET", "/api/studio/schemas", "edit")
@@ -60,8 +66,8 @@ async def schemas(call: RouteCall) -> Json:
 async def agent_list(call: RouteCall) -> list[Any]:
     """Lists the agents, including those that are not served because their files are broken."""
     registry = call.context.host.registry
-    working = {name: agent.stale is None for name, agent in (await registry.newest()).items()}
-    found = {path.stem: False for path in registry.broken} | working
+    working = {name: agent.stale is None for name, agent in (await call.agents()).items()}
+    found = {path.stem: False for path in registry.broken if call.principal.may_use(path.name)} | working
     return [{"id": name, "works": works} for name, works in sorted(found.items())]
 
 
@@ -116,6 +122,9 @@ def _save(target: _Target, changes: Changes, versions: Json) -> Json | None:
             draft.apply(changes)
         except CannotEdit as error:
             return views.refused(draft, error)
+        if shared := [draft.name_of(path) for path in draft.changed if path in target.barred]:
+            message = f"Nothing was saved, because {shared[0]} is also part of an agent that your link does not reach."
+            raise HttpError(403, "permission_denied", message)
         findings = draft.examine()
         if errors_in(findings.problems):
             return views.examined(draft, findings, target.agents)
