@@ -64,6 +64,7 @@ FEATURES = {
             "agencies",
         ),
     ),
+    "handover": FeatureEntry("handover.feature", ("handover",), lambda definition: definition.seat),
     "channels": FeatureEntry("frontend_settings.channels", ("channels",)),
     "voice": FeatureEntry("frontend_settings.voice", ("voice",)),
     "avatar": FeatureEntry("frontend_settings.avatar", ("avatar",), lambda definition: definition.prompt.soul.portrait),

@@ -1,6 +1,7 @@
 """ChannelBridge, which passes one channel's messages and decisions to the host, and sends the replies."""
 
 import asyncio
+import hashlib
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
@@ -19,12 +20,16 @@ from runner.core.secrets import redact
 from runner.core.text import describe_approval, describe_asker, describe_decision
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from runner.frontend_settings.channels import EVERYONE
+from runner.handover.settings import notify_of, words_of
 from runner.runtime import run_lookup
+from runner.runtime.handover_notices import Owed, find_owed
 from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.store.approvals import Approvals
+from runner.store.conversations import StoredExchanges
 from runner.store.deliveries import Deliveries, PendingReply
+from runner.store.handovers import NOTICE
 from runner.store.leases import lease
 from runner.store.runs import RunRecord, Runs
 
@@ -96,10 +101,20 @@ class ChannelBridge:
 
     async def on_message(self, incoming: IncomingMessage) -> None:
         with self.reporting():
-            if await self._deliveries.is_new(incoming.event):
-                await self._answer(incoming)
+            if not await self.is_with_staff(incoming):
+                if await self._deliveries.is_new(incoming.event):
+                    await self._answer(incoming)
+            elif not await self._deliveries.has_heard(incoming.event):
+                # Stored first, so that a kill between the two loses nothing. The id keeps it from being stored twice.
+                await self._answer(incoming, hashlib.sha256(f"{self._name} {incoming.event}".encode()).hexdigest()[:16])
+                await self._deliveries.is_new(incoming.event)
 
-    async def _answer(self, incoming: IncomingMessage) -> None:
+    async def is_with_staff(self, incoming: IncomingMessage) -> bool:
+        agent, principal = self._agent.compiled.definition.id, self._principal(incoming.sender)
+        state = await StoredExchanges(self._host.store, agent, principal, "/".join(incoming.place)).state()
+        return state is not None and state.state != "agent"
+
+    async def _answer(self, incoming: IncomingMessage, run_id: str | None = None) -> None:
         await self._host.registry.get(self._agent.path.stem)
         sender, place, principal = incoming.sender, incoming.place, self._principal(incoming.sender)
         try:
@@ -112,19 +127,24 @@ class ChannelBridge:
                 await self.platform.post(place, refusal)
             return
         conversation = self._host.conversation(self._agent, principal, "/".join(place))
-        typing = asyncio.create_task(self._keep_typing(place))
+        # Only a message for staff comes with an id, and the agent is not going to answer that.
+        typing = asyncio.create_task(asyncio.sleep(0) if run_id else self._keep_typing(place))
         try:
             if incoming.text.strip().lower() == NEW_CONVERSATION:
                 await self._host.clear_history(conversation, ignore, admission)
                 await self.platform.post(place, STARTED_AFRESH)
                 return
             message = await self._agent.message(incoming.text, await incoming.files())
-            result = await self._host.send(conversation, message, ignore, admission=admission)
+            result = await self._host.send(conversation, message, ignore, run_id=run_id, admission=admission)
         except (InputError, TooManyRuns) as error:
             await self.platform.post(place, str(error))
             return
         finally:
             typing.cancel()
+        if result.handover and result.handover != "unavailable" and result.status == "completed":
+            # Whatever is to be said was stored with the handover.
+            await self.send_pending(place=place)
+            return
         if result.status != "waiting":
             try:
                 await self._reply(place, result.to_json())
@@ -194,14 +214,47 @@ class ChannelBridge:
                 with self.reporting():
                     await self.send_pending()
 
-    async def send_pending(self, only: str | None = None) -> None:
+    async def send_pending(self, only: str | None = None, place: Destination | None = None) -> None:
+        """Send what is due: everything, or only that of one run, or that for one place."""
         if not await self._deliveries.pending():
             return
         async with self._sending, lease(self._host.store, f"paying {self._name}"):
+            entries = []
             for pending in await self._deliveries.pending():
-                for run in await Runs(self._host.store).find(pending.run_id) if only in (None, pending.run_id) else ():
+                if only not in (None, pending.run_id) or place not in (None, tuple(pending.place)):
+                    continue
+                if runs := await Runs(self._host.store).find(pending.run_id):
                     with self.reporting():
-                        await self._deliver(pending, run)
+                        await self._deliver(pending, runs[0])
+                elif owed := await find_owed(self._host.store, pending.run_id):
+                    entries.append((owed, pending))
+                else:
+                    await self._deliveries.remove_pending(pending.run_id)
+            await self._deliver_entries(entries)
+
+    async def _deliver_entries(self, entries: list[tuple[Owed, PendingReply]]) -> None:
+        """Staff's words and notices. One that fails holds back the later ones of its conversation."""
+        definition, held = self._agent.compiled.definition, set()
+        for owed, pending in sorted(entries, key=lambda one: one[0].entry.position):
+            is_notice, place = pending.run_id.endswith(NOTICE), Destination(*pending.place)
+            if (line := (owed.conversation.id, is_notice)) in held:
+                continue
+            what, text = f"A message in the conversation {owed.conversation.id}", owed.entry.said["text"]
+            if is_notice:
+                # A chat that has been put right in the file counts for the next try.
+                kind, chat = notify_of(definition) or ("", "")
+                place = Destination(chat) if kind == self._kind else place
+                what = f"The notice of the conversation {owed.conversation.id}"
+                text = owed.notice(self._host, definition.name)
+            elif owed.entry.kind == "staff":
+                text = f"**{words_of(definition)['staff']}:**\n\n{text}"
+            outbox = Outbox(self._deliveries, pending)
+            with self.reporting():
+                await self._try(outbox, what, partial(self.platform.post, place, text), f"See {owed.link(self._host)}")
+            if outbox.is_over(what):
+                await self._deliveries.remove_pending(pending.run_id)
+            else:
+                held.add(line)
 
     async def _deliver(self, pending: PendingReply, run: RunRecord) -> None:
         outbox = Outbox(self._deliveries, pending)

@@ -138,7 +138,13 @@ def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitabl
             if refusal := await bridge.on_button(_id(body, "sender"), approval, approved, shown):
                 raise HttpError(403, "not_decided", refusal)
         elif body:
-            bridge.start(bridge.on_message(_incoming(request.headers["webhook-id"], body)))
+            incoming = _incoming(request.headers["webhook-id"], body)
+            is_for_staff, earlier = await bridge.is_with_staff(incoming), set(bridge.tasks)
+            bridge.start(bridge.on_message(incoming))
+            if is_for_staff:
+                # No answer will show that it arrived, so it is stored before it is acknowledged.
+                await asyncio.wait(bridge.tasks - earlier)
+                return JSONResponse({"messages": replies}, 202 if hook.reply_url else 200)
         if hook.reply_url:
             return JSONResponse({"messages": []}, 202)
         if started := bridge.tasks - earlier:

@@ -100,6 +100,8 @@ class Result:
     cited: tuple[int, ...] = ()
     # False when the agent's file says that whoever asks is not to see them.
     show_sources: bool = True
+    # This turn asked for a person; staff have the conversation, so no model was asked; or nobody can come here.
+    handover: Literal["requested", "stored", "unavailable"] | None = None
 
     def to_json(self) -> Json:
         data: Json = {
@@ -123,6 +125,7 @@ class Result:
             "cited": list(self.cited) if self.sources else None,
             "showSources": None if self.show_sources else False,
             "grounding": self.grounding,
+            "handover": self.handover,
             "provenanceTrail": self.provenance_trail,
         }
         if self.error:

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
         permissions: Permissions
         voice: bool | Voice
         channels: Channels
+        handover: Handover
         schedule: Schedule | list[Schedule]
         hitl: Hitl
         guardrails: list[str | Guardrail] | Guardrails
@@ -392,6 +393,28 @@ if TYPE_CHECKING:
         approvalsTo: str
         messagesPerMinute: int
         replyUrl: str
+
+    class Handover(TypedDict, total=False):
+        when: str
+        notify: Notices
+        waitMinutes: float
+        words: HandoverWords
+
+    class Notices(TypedDict, total=False):
+        slack: str
+        telegram: str
+        discord: str
+        webhook: str
+
+    class HandoverWords(TypedDict, total=False):
+        handedOver: str
+        takenOver: str
+        staff: str
+        handedBack: str
+        nobodyCame: str
+        startAfresh: str
+        addressLeft: str
+        unavailable: str
 
     class Schedule(TypedDict, total=False):
         cron: str

@@ -53,6 +53,8 @@ class TurnState:
     extra_tools: dict[str, "CallableTool"] = field(default_factory=dict)
     # Text to put in front of the newest message, by the layer that retrieved it.
     context: dict[Hashable, str] = field(default_factory=dict)
+    # For the agent that the run began with: why a person was asked for, once one has been.
+    handover_reason: str | None = None
     locals: dict[Hashable, object] = field(default_factory=dict)
 
     def set_arguments(self, call_id: str, args: Json) -> None:
@@ -82,6 +84,8 @@ class Run:
     ledger: "Ledger | None" = None
     # Whether the person who asked may be told the figure of a limit on cost.
     may_see_spend: bool = False
+    # Its conversation is stored where staff can answer in it.
+    has_staff: bool = False
     gate: "Gate | None" = None
     # Gives what the journal keeps with a step that changes the world, until it finishes.
     if_interrupted: Callable[[], str | None] = lambda: None

@@ -26,6 +26,7 @@ class Position(IntEnum):
     LIMITS = auto()
     INPUT_GUARDRAILS = auto()
     RECORD_INPUT = auto()
+    HANDOVER = auto()
     MEMORY = auto()
     CITATIONS = auto()
     ANSWER_APPROVAL = auto()

@@ -28,6 +28,8 @@ class Conversation:
         self.last_result: Result | None = None
         self.turn_lock = asyncio.Lock()
         self.has_observers = False
+        # Set by a host that serves the page on which staff answer.
+        self.has_staff = False
 
     @cached_property
     def exchanges(self) -> Exchanges:

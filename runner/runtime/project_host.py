@@ -17,6 +17,7 @@ from runner.runtime.host import AgentHost, TooManyRuns
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.registry import AgentRegistry
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
+from runner.store.changes import ConversationChanges
 from runner.store.database import Database, StoreError
 from runner.store.runs import Runs
 
@@ -31,6 +32,9 @@ class ProjectHost(AgentHost):
     def __init__(self, root: Path, registry: AgentRegistry, store: Database, max_runs: int) -> None:
         super().__init__(max_runs)
         self.root, self.registry, self.store = root, registry, store
+        # Where staff open the page. None where there is no page, as in a worker.
+        self.url: str | None = None
+        self.changes = ConversationChanges(store)
         self._unfinished, self.is_closing = 0, False
         self._recent: set[str] = set()
         self._recent_since = time.monotonic()
@@ -40,6 +44,7 @@ class ProjectHost(AgentHost):
         """Open a conversation. Those of one name share a lock, so that turns queue without polling the store."""
         conversation = super().conversation(agent, principal, name)
         if name:
+            conversation.has_staff = self.url is not None
             key = agent.path, name, principal.channel, None if principal.channel else principal.id
             conversation.turn_lock = self._locks.setdefault(key, conversation.turn_lock)
         return conversation
@@ -77,7 +82,7 @@ class ProjectHost(AgentHost):
                 )
             elif event.type == "agent-start":
                 status = "failed"  # A fault of ours leaves no result to say so.
-            elif event.type == "final-output":
+            elif event.type == "final-output" and event.data.get("handover") != "stored":
                 status = event.data["status"]
                 if status == "failed" and "error" in event.data:
                     self._log_once(logging.ERROR, f"{name}: An answer failed. {event.data['error']['message']}")

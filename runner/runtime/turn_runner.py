@@ -23,7 +23,7 @@ from runner.core.usage import Usage
 from runner.definitions.snapshot import SnapshotFiles
 from runner.engine.halt import Halt
 from runner.engine.run import Gate, Run
-from runner.runtime import deletion, history
+from runner.runtime import deletion, history, with_staff
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
 from runner.runtime.history_trimming import trim_history
 from runner.runtime.run_log import RunLog, ledger_for
@@ -61,6 +61,8 @@ class TurnRunner:
             if sent_to and isinstance(exchanges, StoredExchanges) and sent_to != await exchanges.id():
                 raise InputError(f"{deletion.DELETED.message} This message was not sent.")
             compiled, overrides = self._refreshed(), self._agent.overrides
+            if stored := (await with_staff.keep(self._conversation, sent, run_id, self._emit)):
+                return stored
             run_id = overrides.doubles.next_run_id() if overrides.doubles else run_id
             run = self._new_run(compiled, run_id, overrides.clock())
 
@@ -70,6 +72,8 @@ class TurnRunner:
                 self._opening, said = await storable(compiled, turn.opening, said)
                 kept = turn._replace(opening=self._opening)
                 given, texts = kept.stored(self._agent, self._principal, is_masked=compiled.input_masks is not None)
+                if self._conversation.has_staff and "handover" in compiled.definition.options:
+                    run.has_staff = given["hasStaff"] = True
                 name = self._conversation.name
                 record = RunRecord(
                     run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
@@ -85,6 +89,7 @@ class TurnRunner:
     async def clear_history(self) -> None:
         """Take every exchange out of the model's view, once the turn in progress has ended."""
         async with self._locked_turn():
+            await with_staff.leave(self._conversation)
             exchanges = self._conversation.exchanges
             if rows := exchanges.trim(await exchanges.read()):
                 await self._agent.compiled.store.write(*rows)
@@ -135,7 +140,7 @@ class TurnRunner:
             raise _taken(record)
         run = self._new_run(compiled, record.id, record.started_at)
         run.is_anonymous, run.is_resumed = record.input["anonymous"], True
-        run.is_input_masked = record.input.get("masked", False)
+        run.is_input_masked, run.has_staff = record.input.get("masked", False), record.input.get("hasStaff", False)
 
         async def reopen() -> Turn:
             assert isinstance(run.journal, StoredJournal)
@@ -317,8 +322,12 @@ class TurnRunner:
         rows = await self._rows_of_exchange(compiled, run, turn, result)
         if run.masked_args and result.status not in FINAL_STATUSES:
             rows.append(runs.note_masks(run.id, run.masked_args))
+        if hands_over := run.has_staff and result.handover == "requested":
+            rows += await with_staff.request(self._conversation, compiled, run)
         result = await run_log.close(run, result) if run_log else result
         await runs.end(result, self._claim, [*rows, *(await run.ledger.rows_due() if run.ledger else ())])
+        if hands_over:
+            run.emit(Event("text", {"text": result.text}))
         is_blocked = result.status == "blocked" and result.error and result.error.kind == "guardrail"
         if is_blocked or (run.masked_args and result.status in FINAL_STATUSES):
             await runs.drop_originals(run.id, run.masked_args)

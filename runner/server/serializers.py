@@ -26,7 +26,7 @@ _OUTLINED_EVENTS = ("tool-call", "tool-result", "approval-requested", "approval-
 _OUTLINE = ("id", "name", "agent", "action", "approved", "guardrailId", "passed", "status", "outcome")
 _OF_A_RESULT = (
     *("status", "text", "stopReason", "model", "runId", "usage", "definition"),
-    *("error", "stopDetails", "parsed", "sources", "cited", "showSources", "grounding"),
+    *("error", "stopDetails", "parsed", "sources", "cited", "showSources", "grounding", "handover"),
 )
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
@@ -11,6 +11,7 @@ from runner.core.results import WriteRecord
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
+from runner.store.handovers import ConversationState, Handovers, Kind
 from runner.store.journal import writes_of
 from runner.store.runs import UNFINISHED, RunRecord
 
@@ -77,7 +78,7 @@ class UnsavedExchanges:
 class StoredExchanges:
     def __init__(self, database: Database, agent: str, principal: Principal, name: str) -> None:
         """In a channel, everyone in a thread shares its conversation. Each exchange is still filed under its sender."""
-        self._database = database
+        self._database, self._identity = database, principal.identity
         self._owner_column = "channel" if principal.channel else "user_id"
         self._key = agent, principal.channel or principal.stored_user, name
         self._row = f"agent = ? AND {self._owner_column} = ? AND name = ?"
@@ -99,28 +100,32 @@ class StoredExchanges:
                 shown[position] = exchange
         return shown
 
-    async def transcript(self) -> "list[TranscriptTurn]":
-        """Every turn, in the order sent. Before version 3, one that waited went to the end, so those go by date."""
-        sql = f"""SELECT run_id, sent_at, {_SAID}, COALESCE(runs.result, exchanges.result), status,
-                CASE WHEN runs.id IS NULL AND exchanges.result IS NULL THEN messages END
-            FROM exchanges LEFT JOIN runs ON runs.id = run_id WHERE {self._this}
-            ORDER BY CASE WHEN said IS NULL THEN COALESCE(sent_at, '') ELSE '~' END, position"""
-        return [
-            TranscriptTurn(run_id, at, _said(said), json.loads(result) if result else _words_only(left), status)
-            for run_id, at, said, result, status, left in await self._database.query(sql, self._key)
-        ]
+    async def state(self) -> ConversationState | None:
+        return next(iter(await Handovers(self._database).select(self._row, self._key)), None)
+
+    async def transcript(self, after: int = 0) -> "list[TranscriptTurn]":
+        return await _transcript(self._database, self._this, self._key, after)
+
+    async def rate(self, position: int, rating: Literal["up", "down"] | None) -> bool:
+        """Returns False if there is no answer at that position."""
+        sql = f"UPDATE exchanges SET rating = ? WHERE {self._this} AND position = ? AND kind IN ('turn', 'staff')"
+        return bool(await self._database.write((sql, (rating, *self._key, position))))
 
     def add(self, run: RunRecord, opening: Sequence[Message], said: Json, secrets: Collection[str]) -> list[Statement]:
         columns, at = f"agent, {self._owner_column}, name", run.started_at.isoformat()
         touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at)
-            VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT ({columns}) DO UPDATE SET used_at =
+            VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT ({columns}) DO UPDATE SET
+            revision = conversations.revision + 1, used_at =
             CASE WHEN conversations.used_at > excluded.used_at THEN conversations.used_at ELSE excluded.used_at END"""
         insert = f"""INSERT INTO exchanges (conversation_id, position, user_id, run_id, sent_at, messages, said)
             SELECT id, (SELECT COALESCE(MAX(position), 0) + 1 FROM exchanges WHERE conversation_id = id), ?, ?, ?, ?, ?
             FROM conversations WHERE {self._row} AND NOT EXISTS (SELECT 1 FROM exchanges WHERE run_id = ?)"""
         texts = (redact(encode(one), secrets) for one in (opening, said))
+        vouch = f"UPDATE conversations SET customer = ?, customer_name = ?, customer_email = ? WHERE {self._row}"
+        who = self._identity
         return [
             (touch, (os.urandom(8).hex(), *self._key, at, at)),
+            *([(vouch, (run.user, who.name or None, who.email or None, *self._key))] if who else []),
             (insert, (run.user, run.id, at, *texts, *self._key, run.id)),
             ("UPDATE exchanges SET in_view = 1 WHERE run_id = ? AND in_view = 0", (run.id,)),
         ]
@@ -128,7 +133,10 @@ class StoredExchanges:
     def update(self, exchange: Exchange, secrets: Collection[str], said: Json | None = None) -> list[Statement]:
         sql = "UPDATE exchanges SET messages = ?, writes = ?, in_view = ?, said = COALESCE(?, said) WHERE run_id = ?"
         texts = (redact(encode(one), secrets) for one in (exchange.messages, exchange.writes))
-        return [(sql, (*texts, int(exchange.got_somewhere), said and encode(said), exchange.run_id))]
+        return [
+            (f"UPDATE conversations SET revision = revision + 1 WHERE {self._row}", self._key),
+            (sql, (*texts, int(exchange.got_somewhere), said and encode(said), exchange.run_id)),
+        ]
 
     def trim(self, positions: Collection[int]) -> list[Statement]:
         sql = f"UPDATE exchanges SET in_view = 0 WHERE {self._this} AND position = ?"
@@ -155,7 +163,7 @@ class StoredExchanges:
 
 
 class TranscriptTurn(NamedTuple):
-    """One turn, as a person reads it back."""
+    """One turn, or another thing that was said or happened, as a person reads it back."""
 
     run_id: str
     # None for a turn whose run was pruned before version 3.
@@ -164,6 +172,29 @@ class TranscriptTurn(NamedTuple):
     result: Json
     # None once its run has been pruned.
     run_status: str | None
+    position: int
+    # Any other kind than a turn has no run, and an empty result.
+    kind: Kind
+    author: str | None
+    rating: str | None
+
+
+async def transcript_of(database: Database, conversation_id: str, after: int = 0) -> list[TranscriptTurn]:
+    return await _transcript(database, "conversation_id = ?", (conversation_id,), after)
+
+
+async def _transcript(database: Database, which: str, key: Sequence[str], after: int) -> list[TranscriptTurn]:
+    """Every row, in the order sent. Before version 3, a turn that waited went to the end, so those go by date."""
+    sql = f"""SELECT run_id, sent_at, {_SAID}, COALESCE(runs.result, exchanges.result),
+            CASE WHEN runs.id IS NULL AND exchanges.result IS NULL AND kind = 'turn' THEN messages END,
+            status, position, kind, author, rating
+        FROM exchanges LEFT JOIN runs ON runs.id = run_id WHERE {which} AND position > ?
+        ORDER BY CASE WHEN said IS NULL THEN COALESCE(sent_at, '') ELSE '~' END, position"""
+    turns = []
+    for run_id, at, said, result, left, status, position, kind, *rest in await database.query(sql, (*key, after)):
+        outcome = json.loads(result) if result else _words_only(left) if kind == "turn" else {}
+        turns.append(TranscriptTurn(run_id, at, _said(said), outcome, status, position, kind, *rest))
+    return turns
 
 
 def said_in(message: Message) -> Json:

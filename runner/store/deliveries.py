@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runner.core.messages import Json
 from runner.core.serialization import encode
-from runner.store.database import Database
+from runner.store.database import Database, Statement
 
 # No platform delivers an event again this much later.
 _REMEMBERED_SECONDS = 7 * 24 * 3600
@@ -17,6 +17,10 @@ class PendingReply(NamedTuple):
     place: list[str]
     # For each request for approval whose buttons are out: the messages that hold them.
     asked: Json
+
+
+async def channels_owed(database: Database) -> set[str]:
+    return {channel for (channel,) in await database.query("SELECT DISTINCT channel FROM owed")}
 
 
 class Deliveries:
@@ -33,9 +37,18 @@ class Deliveries:
             )
         )
 
+    async def has_heard(self, event: str) -> bool:
+        return bool(await self._database.query("SELECT 1 FROM heard WHERE event = ?", (f"{self._channel} {event}",)))
+
     async def add_pending(self, run_id: str, place: tuple[str, ...]) -> None:
-        sql = "INSERT INTO owed VALUES (?, ?, ?, '{}') ON CONFLICT DO NOTHING"
-        await self._database.write((sql, (run_id, self._channel, encode(place))))
+        await self._database.write(self.owe(run_id, place))
+
+    def owe(self, run_id: str, place: tuple[str, ...]) -> Statement:
+        return "INSERT INTO owed VALUES (?, ?, ?, '{}') ON CONFLICT DO NOTHING", (run_id, self._channel, encode(place))
+
+    async def move(self, run_id: str, channel: str, place: tuple[str, ...]) -> None:
+        sql = "UPDATE owed SET channel = ?, place = ? WHERE run_id = ?"
+        await self._database.write((sql, (channel, encode(place), run_id)))
 
     async def pending(self) -> list[PendingReply]:
         rows = await self._database.query("SELECT run_id, place, asked FROM owed WHERE channel = ?", (self._channel,))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from runner.core.errors import InputError
 from runner.store.approvals import Approvals
 from runner.store.database import Database
+from runner.store.handovers import WITHOUT_CUSTOMER
 from runner.store.runs import PARTS_OF_A_RUN, Runs
 from runner.store.trail import Trail
 from runner.store.usage import without_user
@@ -49,6 +50,9 @@ async def forget(database: Database, user: str) -> None:
         *await Trail(database).announce_erasure(user),
         *await Approvals(database).without_decider(user),
         *without_user(user),
+        (WITHOUT_CUSTOMER, (user,)),
+        ("UPDATE exchanges SET author = NULL WHERE author = ?", (user,)),
+        ("DELETE FROM owed WHERE run_id IN (SELECT run_id FROM exchanges WHERE user_id = ?)", (user,)),
         *((f"DELETE FROM {table} WHERE {_THEIR_RUNS}", (user,)) for table in PARTS_OF_A_RUN),
         *((f"DELETE FROM {table} WHERE {_THEIR_MINDS}", (user,)) for table in ("memories", "cues")),
         *((f"DELETE FROM {table} WHERE user_id = ?", (user,)) for table in _FILED_BY_USER),

@@ -120,7 +120,28 @@ _CALL_TOTALS = (
 )
 
 # Version 4, in three parts. First, what staff see and do in conversations.
-_REVIEW: tuple[str, ...] = ()
+_REVIEW: tuple[str, ...] = (
+    # agent, waiting or staff: who has it. `handed_over_at` stays once it is handed back.
+    "ALTER TABLE conversations ADD COLUMN state TEXT NOT NULL DEFAULT 'agent'",
+    "ALTER TABLE conversations ADD COLUMN state_since TEXT",
+    "ALTER TABLE conversations ADD COLUMN handed_over_at TEXT",
+    "ALTER TABLE conversations ADD COLUMN reason TEXT",
+    # When the customer is to be told that nobody came, and asked for an address.
+    "ALTER TABLE conversations ADD COLUMN wait_ends DOUBLE PRECISION",
+    "ALTER TABLE conversations ADD COLUMN asks_address INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN address TEXT",
+    # The user whom the reason and the address are of, and what a site vouches for.
+    "ALTER TABLE conversations ADD COLUMN customer TEXT",
+    "ALTER TABLE conversations ADD COLUMN customer_name TEXT",
+    "ALTER TABLE conversations ADD COLUMN customer_email TEXT",
+    # It grows with each change, for those who wait for one.
+    "ALTER TABLE conversations ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX conversations_by_wait ON conversations (wait_ends) WHERE wait_ends IS NOT NULL",
+    # Only a turn has a run. `author` is a member of staff.
+    "ALTER TABLE exchanges ADD COLUMN kind TEXT NOT NULL DEFAULT 'turn'",
+    "ALTER TABLE exchanges ADD COLUMN author TEXT",
+    "ALTER TABLE exchanges ADD COLUMN rating TEXT",
+)
 
 # The website's visitors.
 _WEBSITE: tuple[str, ...] = ()

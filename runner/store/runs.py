@@ -45,6 +45,8 @@ class RunInput(TypedDict):
     texts: NotRequired[list[str]]
     # The message is stored as the input guardrails leave it.
     masked: NotRequired[bool]
+    # Staff can take its conversation over, wherever the run is carried on.
+    hasStaff: NotRequired[bool]
 
 
 class RunRecord(NamedTuple):

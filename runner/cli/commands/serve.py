@@ -6,6 +6,7 @@ import secrets
 import socket
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -55,6 +56,7 @@ def command(
 ) -> None:
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
     from runner.channels.manager import ChannelManager
+    from runner.runtime.handover_notices import follow_handovers
     from runner.server import http_server
     from runner.server.application import Application
     from runner.server.auth import Authenticator
@@ -82,6 +84,7 @@ def command(
     _allow_many_connections()
     name = socket.gethostname() if host in ("0.0.0.0", "::") else own
     address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
+    agent_host.url = address
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
     authenticator = Authenticator(token, Invites(agent_host.store), hosts)
     server_context = ServerContext(agent_host, edit, max_body * 2**20)
@@ -99,7 +102,14 @@ def command(
     channel_manager = ChannelManager(agent_host)
     application = Application(server_context, authenticator, channel_manager.inbound_routes(server_context))
     scheduler = Scheduler(agent_host, environment.values)
-    asyncio.run(http_server.serve(application, agent_host, listener, [channel_manager.follow, scheduler.follow]))
+    asyncio.run(
+        http_server.serve(
+            application,
+            agent_host,
+            listener,
+            [channel_manager.follow, scheduler.follow, partial(follow_handovers, agent_host)],
+        )
+    )
 
 
 def _allow_many_connections() -> None:

@@ -8,6 +8,8 @@ from runner.core.events import Event
 from runner.core.messages import Json, TextFile
 from runner.core.principal import Principal
 from runner.core.text import shorten
+from runner.definitions.loader import Definition
+from runner.handover.settings import words_of
 from runner.runtime.deletion import delete_conversation
 from runner.runtime.registry import ServedAgent
 from runner.server.attachments import text_and_files
@@ -79,8 +81,28 @@ async def _exchanges(call: RouteCall) -> StoredExchanges:
 
 @routes.add("GET", _SESSION, "chat")
 async def transcript(call: RouteCall) -> list[Any]:
-    store = (await call.agent()).compiled.store
-    return [await _turn(store, call.principal, turn) for turn in await (await _exchanges(call)).transcript()]
+    compiled = (await call.agent()).compiled
+    return [
+        await _turn(compiled.store, call.principal, turn) if turn.kind == "turn" else _entry(compiled.definition, turn)
+        for turn in await (await _exchanges(call)).transcript()
+    ]
+
+
+@routes.add("GET", f"{_SESSION}/handover", "chat")
+async def handover(call: RouteCall) -> Json:
+    """Who has the conversation, and what staff have said in it."""
+    definition, exchanges = (await call.agent()).compiled.definition, await _exchanges(call)
+    state = await exchanges.state()
+    rows = await exchanges.transcript() if state and state.handed_over_at else []
+    entries = [_entry(definition, row) for row in rows if row.kind not in ("turn", "customer")]
+    return {"state": state.state if state else "agent", "entries": entries}
+
+
+def _entry(definition: Definition, row: TranscriptTurn) -> Json:
+    """A row without a run. The reason for a handover and the name of a member of staff are for staff alone."""
+    said = {name: row.said[name] for name in ("text", "attachments", "textFiles")}
+    sender = {"from": words_of(definition)["staff"]} if row.kind == "staff" else {}
+    return {"kind": row.kind, "position": row.position, **said, **sender, "sentAt": row.sent_at}
 
 
 async def _turn(store: Database, principal: Principal, turn: TranscriptTurn) -> Json:
