@@ -91,7 +91,7 @@ def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) 
     )
 
     async def choose(run: Run, task: str) -> str:
-        own = node.definition.prompt.render(run.variables, run.user, run.started_at.date())
+        own = node.definition.prompt.render(run.variables, run.user, run.started_at.date(), run.user_variables)
         try:
             verdict = await judge(run.branch("choice"), model, f"{own}\n\n{brief}".strip(), {"task": task}, fields)
         except NoVerdict as error:

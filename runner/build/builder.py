@@ -70,7 +70,7 @@ class AgentBuilder(Builder):
         node, definition, features = chain[-1], chain[-1].definition, _features(chain)
 
         def own_prompt(run: Run) -> str:
-            return definition.prompt.render(run.variables, run.user, run.started_at.date())
+            return definition.prompt.render(run.variables, run.user, run.started_at.date(), run.user_variables)
 
         self.may_use_tools |= len(chain) == 1 and has_extra_tools
         limits = (limit for feature in features for limit in feature.step_limits(chain))

@@ -7,6 +7,8 @@ Right = Literal["chat", "approve", "edit", "review"]
 RIGHTS: tuple[Right, ...] = ("chat", "approve", "edit", "review")
 # A visitor asks without a link, because the owner put them there: an MCP client, or a row of a batch.
 PrincipalKind = Literal["owner", "invited", "channel", "visitor", "schedule"]
+# The variables that say who is asking. Only `Principal.user_variables`, or the owner, sets them.
+USER_VARIABLES = ("user_id", "user_email")
 
 
 class Identity(NamedTuple):
@@ -43,6 +45,17 @@ class Principal(NamedTuple):
     def stored_user(self) -> str:
         """The store's user column, and the `user` of templates, hooks and JSON output. It is empty without an id."""
         return self.id or ""
+
+    @property
+    def user_variables(self) -> dict[str, str]:
+        """Those of USER_VARIABLES that someone vouches for. A name that a caller merely gives is not among them."""
+        if self.identity:
+            known = {"user_id": self.identity.id, "user_email": self.identity.email}
+            return {name: value for name, value in known.items() if value.strip()}
+        # Each has a prefix, so that Telegram's user 42 is never the site's customer 42.
+        if self.id and self.kind == "channel" and self.channel != "website":
+            return {"user_id": self.id}
+        return {"user_id": f"link:{self.id}"} if self.id and self.kind == "invited" else {}
 
     @property
     def may_see_spend(self) -> bool:

@@ -171,6 +171,7 @@ if TYPE_CHECKING:
         model: str
         handledByCaller: bool
         readOnly: bool
+        fixed: dict[str, Any]
         askWhen: bool | str
         timeoutMs: int
         maxResultChars: int

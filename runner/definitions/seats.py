@@ -10,6 +10,7 @@ from runner.definitions.options import Agent
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
+from runner.formats.schema_fields import key_of
 
 SEAT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")
 _AGENCY_ONLY = ("strategy", "adaptive", "maxRounds", "quorum", "modelPool", "seating", "chair", "panel", "emergent")
@@ -44,6 +45,7 @@ def inherit(seat: Setting, agency: Setting) -> None:
             seat.value.setdefault(name, agency.entries[name])
     for name, own in seat.entries_at("tools").items():
         _keep_asking(own, agency.get("tools", name, "askWhen"))
+        _keep_fixed(own, agency.get("tools", name, "fixed"))
     for name in ("tools", "vars"):
         if shared := agency.entries.get(name):
             seat.value[name] = replace(seat.get(name) or shared, value=shared.entries | seat.entries_at(name))
@@ -55,6 +57,14 @@ def _keep_asking(tool: Setting, ask_when: Setting | None) -> None:
         own = tool.entries.get("askWhen")
         differs = own is not None and own.value not in (False, ask_when.value)
         tool.value["askWhen"] = replace(ask_when, value=True) if differs else ask_when
+
+
+def _keep_fixed(tool: Setting, fixed: Setting | None) -> None:
+    """Nor may it free or change a value that the agency fixes. It may fix more."""
+    if fixed and fixed.entries and isinstance(tool.value, dict):
+        taken = set(map(key_of, fixed.entries))
+        more = {name: one for name, one in tool.entries_at("fixed").items() if key_of(name) not in taken}
+        tool.value["fixed"] = replace(fixed, value=fixed.entries | more)
 
 
 def strategy_of(options: Agent, seats: Mapping[str, Agent]) -> str:

@@ -39,6 +39,9 @@ class TextTemplate:
             except Exception as error:
                 raise DefinitionError([self._explain(error)]) from None
 
+    def requires(self, name: str) -> bool:
+        return name in self._required
+
     def undefined_names(self, known: Collection[str]) -> list[Problem]:
         """A problem for each required variable that is not `known`, even in a branch that is not taken."""
         missing = [(name, line) for name, line in self._required.items() if name not in known]

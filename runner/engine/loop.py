@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from runner.core.events import Event
-from runner.core.messages import Message, ToolCall, ToolResult, close_open_calls, exchanges, with_results
+from runner.core.messages import Json, Message, ToolCall, ToolResult, close_open_calls, exchanges, with_results
 from runner.core.model import Failure, PricedModel, Reply, Request
 from runner.core.results import Result, ToolCallRecord
 from runner.core.text import count, listing
@@ -15,7 +15,7 @@ from runner.engine.layers import Layer, wrap
 from runner.engine.model_call import call_model
 from runner.engine.overflow import EarlierExchanges
 from runner.engine.run import CallableTool, Run
-from runner.engine.tool import DeferredCall, Tool
+from runner.engine.tool import DeferredCall, Tool, ToolError
 from runner.formats.json_schema import schema_errors, with_declared_defaults
 
 _MAX_CONCURRENT_CALLS = 16
@@ -106,7 +106,7 @@ class Loop:
             record: ToolCallRecord = {"id": call.id, "name": call.name, "args": call.args}
             run.state.tool_calls.append(record)
             run.emit(Event("tool-call", dict(record)))
-            branch.log("toolCall", {"callId": call.id, "toolName": call.name, "args": call.args})
+            branch.log("toolCall", {"callId": call.id, "toolName": call.name, "args": self._as_logged(run, call)})
             async with slots:
                 result = await self._validate_and_call(branch, call)
             if isinstance(result, DeferredCall):
@@ -126,6 +126,12 @@ class Loop:
             run.state.messages = with_results(run.state.messages, finished)
         return len(results) < len(calls)
 
+    def _as_logged(self, run: Run, call: ToolCall) -> Json:
+        try:
+            return self._tools[call.name].real_arguments(run, call.args) if call.name in self._tools else call.args
+        except ToolError:
+            return call.args
+
     async def _validate_and_call(self, run: Run, call: ToolCall) -> ToolResult:
         """Rejects a malformed call, so that layers see only calls that could run."""
         tools = self._tools_in(run)
@@ -135,9 +141,15 @@ class Loop:
             return ToolResult.error(call, f"There is no tool called '{call.name}'. {known}")
         if call.malformed:
             return ToolResult.error(call, "Not run: the arguments were cut off or were not a JSON object. Try again.")
+        if fixed := tool.fixed if isinstance(tool, Tool) else None:
+            try:
+                fixed.complete(run, call.args)
+            except ToolError as error:
+                return ToolResult.error(call, str(error))
         if problems := schema_errors(call.args, tool.spec.parameters):
             return ToolResult.error(call, f"Not run: the arguments are wrong. {'; '.join(problems)}.")
-        return await self._tool_chain(run, replace(call, args=with_declared_defaults(call.args, tool.spec.parameters)))
+        args = with_declared_defaults(call.args, tool.spec.parameters)
+        return await self._tool_chain(run, replace(call, args=fixed.without(args) if fixed else args))
 
     async def _call_tool(self, run: Run, call: ToolCall) -> ToolResult:
         return await self._tools_in(run)[call.name].call(run, call)

@@ -77,6 +77,8 @@ class Run:
     # Nobody knows who is talking, as on a server, so nothing is recalled or remembered.
     is_anonymous: bool = False
     variables: Mapping[str, Any] = field(default_factory=dict)
+    # `user_id` and `user_email`, where they are vouched for. `variables` and a file's `vars` win over them.
+    user_variables: Mapping[str, str] = field(default_factory=dict)
     # The limits that bind this run: its own and those of the runs above it.
     limiters: tuple["UsageLimiter", ...] = ()
     # The caps on a day's or a month's spend that bind it, and where its paid calls are recorded.

@@ -2,9 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import field
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from runner.core.errors import AgentrunError
 from runner.core.messages import Json, ToolCall, ToolResult, ToolSpec
@@ -22,6 +23,29 @@ class DeferredCall(ToolResult):
     """Stands in for the result of a call that the caller carries out. `value` holds its arguments."""
 
 
+class FixedArguments(Protocol):
+    """The arguments of a tool that its file gives. A call carries only the model's, until the moment that it runs."""
+
+    @property
+    def parameters(self) -> Json:
+        """The tool's schema with them in it."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """Those at its top level."""
+
+    def without(self, args: Json) -> Json: ...
+
+    def complete(self, run: Run, args: Json) -> Json:
+        """`args` as the tool gets them. Raises ToolError if a value is missing, and then it must not be called."""
+
+    def differ(self, args: Json, edited: Json) -> bool:
+        """Whether `edited` has another value for one of them than the complete `args` have."""
+
+    def hide(self, run: Run, text: str) -> str:
+        """An error's text without their values."""
+
+
 @record
 class Tool:
     spec: ToolSpec
@@ -36,10 +60,17 @@ class Tool:
     secrets: Collection[str] = ()
     # It runs another agent, whose own steps are journalled instead.
     delegates: bool = False
+    fixed: FixedArguments | None = None
+    # The name under which a parameter is sent, where the model knows it by another.
+    sent_as: Mapping[str, str] = field(default_factory=dict)
+
+    def real_arguments(self, run: Run, args: Json) -> Json:
+        """Raises ToolError."""
+        return self.fixed.complete(run, args) if self.fixed else args
 
     async def call(self, run: Run, call: ToolCall) -> ToolResult:
         if self.execute is None:
-            return DeferredCall(call.id, call.name, call.args)
+            return DeferredCall(call.id, call.name, self.real_arguments(run, call.args))
         execute = partial(self._execute, self.execute, run, call)
         if self.delegates:
             return await execute()
@@ -55,9 +86,9 @@ class Tool:
     async def _execute(self, execute: Callable[[Run, Json], Awaitable[Any]], run: Run, call: ToolCall) -> ToolResult:
         try:
             async with asyncio.timeout(self.timeout_seconds):
-                result = ToolResult(call.id, call.name, await execute(run, call.args))
+                result = ToolResult(call.id, call.name, await execute(run, self.real_arguments(run, call.args)))
         except ToolError as error:
-            result = ToolResult.error(call, str(error))
+            result = ToolResult.error(call, self.fixed.hide(run, str(error)) if self.fixed else str(error))
         except TimeoutError:
             doubt = " It may or may not have taken effect, so do not repeat it." if self.changes_world else ""
             result = ToolResult.error(

@@ -13,8 +13,10 @@ from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
 from runner.definitions.shape import Shape
+from runner.definitions.source import Place
 from runner.engine.tool import Tool
 from runner.formats.json_schema import full_schema
+from runner.formats.schema_fields import field_paths, key_of
 from runner.plugin.tool_kind import Access, ToolAction, ToolKind
 
 
@@ -50,7 +52,26 @@ class Declaration(NamedTuple):
 
     @property
     def parameters(self) -> Json:
-        return full_schema(self.settings.get("parameters", {}))
+        """Those in the file, the fixed ones included."""
+        schema = full_schema(self.settings.get("parameters", {}))
+        if not (self.fixed and self.kind.takes_fixed_names):
+            return schema
+        declared = {key_of(path[-1]) for path in field_paths(schema)}
+        more: Json = {name: {} for name in self.fixed if key_of(name) not in declared}
+        return schema | {"properties": schema.get("properties", {}) | more}
+
+    @property
+    def fixed(self) -> Json:
+        return self.settings.get("fixed", {})
+
+    def is_fixed(self, parameter: str) -> bool:
+        return key_of(parameter) in map(key_of, self.fixed)
+
+    def parameter_place(self, name: str) -> Place:
+        """Where a parameter is named."""
+        declared = self.written.nearest("parameters")
+        found = declared.get("properties", name) or self.written.get("parameters", name)
+        return (found or self.written.get("fixed", name) or declared).key_place
 
     def spec(self, description: str = "", parameters: Json | None = None) -> ToolSpec:
         """What the model is told. The file's own description and parameters win over those given here."""
@@ -87,6 +108,9 @@ class ToolModule(Protocol):
 
         It may block. Raises AgentrunError.
         """
+
+    def schemas(self, tool: Declaration) -> dict[str, Json]:
+        """Optional, where the file does not list the parameters: those of each tool, as far as `check` can tell."""
 
     def actions(self, tool: Declaration, written: Json, also_named: Collection[str]) -> Iterable[ToolAction]:
         """Only for a kind with no `action`. `written` keeps each ${NAME}; `also_named` are names in safety settings."""

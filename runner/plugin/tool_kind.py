@@ -37,6 +37,8 @@ class ToolKind:
     requires: str | None = None
     # The model knows only what the file's `description` and `parameters` say.
     is_described_in_file: bool = False
+    # A name under `fixed` need not be under `parameters` too. Its `check` then finds one that leads nowhere.
+    takes_fixed_names: bool = False
     # One entry gives many tools, whose names are known only once it is built.
     is_toolset: bool = False
     # What `diff` calls the file that it names, to report an edit to that file.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from runner.core.approvals import WITHDRAWN, ApprovalRequest, Decision
+from runner.core.approvals import FIXED, WITHDRAWN, ApprovalRequest, Decision
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.text import describe_decision
@@ -92,6 +92,10 @@ def _modifications(request: ApprovalRequest, changes: Json | None, answer: str |
     if not changes:
         return {} if answer is None else {"output" if request["type"] == "output" else "instructions": answer}
     details = request["details"]
+    fields = details["parameters"].get("properties", {})
+    for name in (name for name in changes if isinstance(fields.get(name), dict) and fields[name].get(FIXED)):
+        if changes[name] != details["args"].get(name):
+            raise InputError(f"'{name}' is fixed in the agent's file, so it cannot be changed. Approve or reject it.")
     if problems := schema_errors(details["args"] | changes, details["parameters"]):
         raise InputError(f"The changed arguments cannot be used: {'; '.join(problems)}.")
     return {"toolArgs": details["args"] | changes}

@@ -26,6 +26,7 @@ class Turn(NamedTuple):
     continues: Sequence[int] = ()
     # Who sent each of `past`.
     senders: Sequence[str] = ()
+    user_variables: Mapping[str, str] = {}
 
     @property
     def messages(self) -> list[Message]:
@@ -44,6 +45,8 @@ class Turn(NamedTuple):
             path=str(agent.path),
             programsTools=[tool.spec.name for tool in agent.overrides.tools],
         )
+        if self.user_variables:
+            summary["userVariables"] = dict(self.user_variables)
         if is_masked:
             summary["masked"] = True
         return summary, [encode(messages) for messages in (self.opening, *self.past)]
@@ -51,7 +54,7 @@ class Turn(NamedTuple):
     @classmethod
     def from_stored(cls, summary: RunInput, texts: Sequence[str]) -> "Turn":
         opening, *past = ([Message.from_json(message) for message in json.loads(text)] for text in texts)
-        return cls(past, opening, stored_variables(summary), summary["continues"])
+        return cls(past, opening, stored_variables(summary), summary["continues"], (), summary.get("userVariables", {}))
 
 
 async def storable(compiled: CompiledAgent, opening: Sequence[Message], said: Json) -> tuple[Sequence[Message], Json]:

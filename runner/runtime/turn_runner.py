@@ -16,6 +16,7 @@ from runner.core.errors import InputError
 from runner.core.events import Emit, Event, notice
 from runner.core.messages import NO_CAPTION, Json, Message, ToolResult, unanswered_calls, with_results
 from runner.core.model import Failure
+from runner.core.principal import USER_VARIABLES
 from runner.core.results import Result
 from runner.core.secrets import mask_args, redact, redact_json
 from runner.core.serialization import encode
@@ -245,7 +246,11 @@ class TurnRunner:
             if messages:
                 past.append(messages)
                 senders.append(exchange.sender)
-        return Turn(past, opening, variables, continues, senders if self._principal.channel else ())
+        vouched = self._principal.user_variables
+        if self._principal.identity:
+            # A server that was started with --var to try things out must not take one customer for another.
+            variables = {**variables, **{name: vouched.get(name, "") for name in USER_VARIABLES if name in variables}}
+        return Turn(past, opening, variables, continues, senders if self._principal.channel else (), vouched)
 
     async def _with_events(self, compiled: CompiledAgent, run: Run, start: Callable[[], Awaitable[Turn]]) -> Result:
         conversation = self._conversation
@@ -281,7 +286,7 @@ class TurnRunner:
         return result
 
     async def _run(self, compiled: CompiledAgent, run: Run, turn: Turn) -> None:
-        run.variables, result = turn.variables, None
+        run.variables, run.user_variables, result = turn.variables, turn.user_variables, None
         try:
             try:
                 async with deletion.until_deleted(compiled.store, run.id) if self._can_be_deleted else nullcontext():

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from runner.core.approvals import NOT_APPROVED
-from runner.core.messages import Json, Message, ToolCall, ToolResult
+from runner.core.approvals import FIXED, NOT_APPROVED
+from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec
 from runner.core.model import Failure
+from runner.core.principal import USER_VARIABLES
 from runner.core.results import Result
 from runner.core.text import IN_DOUBT
 from runner.engine.delegation import SKIPPED
@@ -24,6 +25,15 @@ if TYPE_CHECKING:
     from runner.safety.totals import CallCounter
 
 
+def real_spec(tool: Tool) -> ToolSpec:
+    """The tool as approvers and totals know it: with its fixed parameters, which are marked."""
+    if not (tool.fixed and tool.fixed.parameters.get("properties")):
+        return tool.spec
+    fields = dict(tool.fixed.parameters["properties"])
+    fields |= {name: fields[name] | {FIXED: True} for name in tool.fixed.names if isinstance(fields[name], dict)}
+    return replace(tool.spec, parameters=tool.fixed.parameters | {"properties": fields})
+
+
 class ToolApproval(Layer):
     """Asks before a call when its tool's rule says so. `counter_for` takes a tool's name and the parameters to sum."""
 
@@ -36,19 +46,26 @@ class ToolApproval(Layer):
         counter_for: "Callable[[str, Sequence[str]], CallCounter]",
     ) -> None:
         self._broker, self._ask_when, self._variables, self._counter_for = broker, ask_when, variables, counter_for
-        self._specs = {tool.spec.name: tool.spec for tool in tools}
+        self._specs = {tool.spec.name: real_spec(tool) for tool in tools}
+        self._fixed = {tool.spec.name: tool.fixed for tool in tools if tool.fixed}
+
+    def _as_model_sees(self, call: ToolCall) -> ToolCall:
+        return replace(call, args=fixed.without(call.args)) if (fixed := self._fixed.get(call.name)) else call
 
     async def tool(self, run: Run, call: ToolCall, proceed: Next[ToolCall, ToolResult]) -> ToolResult:
         if call.name not in self._specs:
             # A way to hand work on, which has approvals of its own.
             return await proceed(run, call)
+        if fixed := self._fixed.get(call.name):
+            call = replace(call, args=fixed.complete(run, call.args))
         if (rule := self._ask_when[call.name]) is False:
             return await self._at_most_once(run, call, proceed, None)
         spec, edited, approval = self._specs[call.name], False, None
         own = spec.parameters.get("properties", {})
         # A variable wins over an argument of its name that the tool does not have, so a model cannot move a threshold.
-        known = {**self._variables, **run.variables, "user": run.user}
-        values, taken = call.args | {name: known[name] for name in known if name not in own}, {*own, *known}
+        known = {**run.user_variables, **self._variables, **run.variables, "user": run.user}
+        given = {name: value for name, value in call.args.items() if name in own or name not in USER_VARIABLES}
+        values, taken = given | {name: known[name] for name in known if name not in own}, {*own, *known}
         daily = [] if rule is True else rule.daily_names(taken)
         counter = self._counter_for(call.name, [] if rule is True else rule.summed(taken))
         tally = await counter.add(run, call)
@@ -61,12 +78,13 @@ class ToolApproval(Layer):
                 return approved
             if edited := approved.args != call.args:
                 await counter.correct(run, tally, call, approved.args)
-                run.state.set_arguments(call.id, approved.args)
+                run.state.set_arguments(call.id, self._as_model_sees(approved).args)
             call = approved
         result = await self._at_most_once(run, call, proceed, approval)
         if not edited or isinstance(result, DeferredCall):
             return result
         # The model must not tell anyone that what it asked for is what happened.
+        call = self._as_model_sees(call)
         if result.is_error:
             return replace(
                 result, value=f"The approver changed the arguments to {json.dumps(call.args)}. {result.text}"
@@ -75,16 +93,21 @@ class ToolApproval(Layer):
 
     async def _ask(self, run: Run, call: ToolCall, description: str) -> tuple[str, ToolCall | ToolResult]:
         """The id of the request, and the call as it may run, or else what the model is told."""
-        parameters = self._specs[call.name].parameters
+        parameters, fixed = self._specs[call.name].parameters, self._fixed.get(call.name)
         decided = await self._broker.decide(run, "tool", call.name, description, call_details(call, parameters))
         if not decided["approved"]:
             return decided["id"], ToolResult.error(call, f"{NOT_APPROVED} {decided['reason']}".strip())
         args = decided["modifications"].get("toolArgs", call.args)
-        if problems := schema_errors(args, parameters):
+        changes_fixed = fixed and fixed.differ(call.args, args)
+        args = fixed.complete(run, args) if fixed else args
+        if changes_fixed:
+            refusal = "Not run: the approver changed a value that the agent's file fixes."
+        elif problems := schema_errors(args, parameters):
             refusal = f"Not run: the approver's changes are wrong. {'; '.join(problems)}."
+            refusal = fixed.hide(run, refusal) if fixed else refusal
         else:
             call = replace(call, args=with_declared_defaults(args, parameters))
-            if not (reason := self._broker.veto(run, call.name, call.args)):
+            if not (reason := self._broker.veto(run, call.name, self._as_model_sees(call).args)):
                 return decided["id"], call
             refusal = f"Not run. {reason}"
         return decided["id"], await self._record(decided["id"], ToolResult.error(call, refusal))
@@ -94,14 +117,14 @@ class ToolApproval(Layer):
     ) -> ToolResult:
         """Carries the call out, and records what came of it under the id of the `approval` that allowed it."""
         noted = replace(run, if_interrupted=lambda: self._broker.if_interrupted(run, call))
-        approvals = self._broker.approvals
+        approvals, own = self._broker.approvals, self._as_model_sees(call)
         while True:
             try:
                 if not approval:
-                    return await proceed(noted, call)
+                    return await proceed(noted, own)
                 # This is what stays if the process dies.
                 await approvals.set_outcome(approval, "unknown")
-                return await finish_write(self._record(approval, await proceed(noted, call)))
+                return await finish_write(self._record(approval, await proceed(noted, own)))
             except Halt as halt:
                 # The tool is another agent, which now waits for an approval of its own.
                 if approval and halt.status == "waiting":

@@ -66,7 +66,7 @@ def turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
 def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLayer]:
     if not (loop.tools or loop.has_extra_tools):
         return []
-    from runner.safety.approvals import ToolApproval
+    from runner.safety.approvals import ToolApproval, real_spec
     from runner.safety.limits import WithinLimits
     from runner.safety.repeats import RepeatLimit, WriteOnce
 
@@ -85,7 +85,7 @@ def tool_layers(builder: Builder, chain: Chain, loop: LoopSpec) -> list[PlacedLa
         tool, entry = next(one for one in loop.tools if one[0].spec.name == name)
         top = builder.root.definition
         file = name_from(top.root, entry.written.place.source.path)
-        return CallCounter(CallTotals(builder.store), tool.spec, summed, top.id, file, builder.overrides.clock)
+        return CallCounter(CallTotals(builder.store), real_spec(tool), summed, top.id, file, builder.overrides.clock)
 
     layers = [
         WithinLimits(),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
+from runner.core.principal import USER_VARIABLES
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, Problem, warning
@@ -77,7 +78,7 @@ def _condition_problems(tool: Declaration) -> Iterator[Problem]:
     is_description_only = tool.kind is HANDLED_BY_CALLER and not tool.settings.get("handledByCaller")
     is_described = "parameters" in tool.settings or (tool.kind.is_described_in_file and not is_description_only)
     parameters, definition = tool.parameters.get("properties", {}), tool.definition
-    known = [*parameters, *definition.options.get("vars", {}), *definition.variables, "user"]
+    known = [*parameters, *definition.options.get("vars", {}), *definition.variables, "user", *USER_VARIABLES]
     if is_described:
         yield from condition.unknown_names(known)
         if "total" in condition.daily_names(known):

@@ -47,6 +47,8 @@ class RunInput(TypedDict):
     masked: NotRequired[bool]
     # Staff can take its conversation over, wherever the run is carried on.
     hasStaff: NotRequired[bool]
+    # Who was vouched for when it began.
+    userVariables: NotRequired[dict[str, str]]
 
 
 class RunRecord(NamedTuple):

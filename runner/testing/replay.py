@@ -155,7 +155,8 @@ class Replay:
 
     def _made_harmless(self, tool: Tool, entry: Declaration) -> Tool:
         name, real, answers = tool.spec.name, tool.execute, self._case.stand_ins
-        version = digest(encode([pair for pair in as_written(entry.written) if pair[0][:1] == (entry.kind.name,)]))
+        decisive = ((entry.kind.name,), ("fixed",))
+        version = digest(encode([pair for pair in as_written(entry.written) if pair[0][:1] in decisive]))
 
         async def stand_in(run: Run, args: Json) -> Any:
             own = answers.get(name) or answers[entry.name]

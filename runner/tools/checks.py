@@ -4,14 +4,16 @@ from collections.abc import Collection, Iterator
 
 from runner.core.text import listing, nearest
 from runner.definitions.path_suggestions import suggest
-from runner.definitions.problems import Problem, warning
+from runner.definitions.problems import Problem, errors_in, warning
 from runner.definitions.setting import Setting
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
 from runner.plugin.tool_declaration import Declaration, tool_shape
 from runner.tools.factory import module_of
+from runner.tools.fixed_checks import fixed_problems
 from runner.tools.kinds import COMMON_SETTINGS, HANDLED_BY_CALLER, TOOL_KINDS, declarations, kind_keys
 from runner.tools.permissions import Policy, listed_names
+from runner.tools.public_access import is_public, public_problems
 
 
 def tool_problems(context: CheckContext) -> Iterator[Problem]:
@@ -22,8 +24,13 @@ def tool_problems(context: CheckContext) -> Iterator[Problem]:
         if not (has_provided and tool.name in provided):
             yield from _kind_problems(tool, chain[-2].written if node.definition.seat else None)
         # Nothing more is said of a tool that is already known to have something wrong with it.
-        if tool.kind.module and not any(item.has_errors for item in tool.written.walk()):
-            yield from getattr(module_of(tool.kind), "check", lambda tool: ())(tool)
+        if not any(item.has_errors for item in tool.written.walk()):
+            problems = list(getattr(module_of(tool.kind), "check", lambda tool: ())(tool)) if tool.kind.module else []
+            if "fixed" in tool.settings and not (errors_in(problems) or (has_provided and tool.name in provided)):
+                problems += fixed_problems(tool)
+            if is_public(chain[0]) and not (errors_in(problems) or policy.denial(tool, None, changes_world=False)):
+                problems += public_problems(tool)
+            yield from problems
         yield from _not_offered(tool, policy)
     if not has_toolsets(node):
         names = [name for inner in node.walk() for name in (*inner.definition.tools, *inner.built_in_tools)]

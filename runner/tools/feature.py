@@ -21,9 +21,10 @@ def _delegates(definition: Definition) -> Iterator[tuple[str, Setting]]:
 
 
 def _changes(old: "AgentSnapshot | None", new: "AgentSnapshot") -> "Iterator[Change]":
-    from runner.tools.changes import tier_changes
+    from runner.tools.changes import fixed_changes, tier_changes
 
-    return tier_changes(old, new)
+    yield from tier_changes(old, new)
+    yield from fixed_changes(old, new) if old else ()
 
 
 FEATURE = Feature(
@@ -32,6 +33,9 @@ FEATURE = Feature(
     tools=declared_tools,
     changes=_changes,
     rules=(
+        Rule(
+            r"tools\.[^.]+\.fixed(\..*)?", lambda old, new: old not in (UNSET, {}), "A fixed value is freed or changed"
+        ),
         # These are judged by their effect on each tool.
         Rule(r"security\.tier|permissions\.requireApproval|tools\.[^.]+\.(returns.*|(mcp|openapi)\.allow)", never),
         Rule(r"permissions\.tools", widened, "More tools are permitted"),

@@ -99,7 +99,8 @@ def _read(tool: Declaration, path: Path, args: Json) -> str | PartlyRead:
     if not path.is_file():
         root = _root(tool)
         beside = _names(root, path.parent) if path != root and path.parent.is_dir() else ()
-        close = nearest(args["path"], beside)
+        # The other files may be other people's.
+        close = [] if tool.is_fixed("path") else nearest(args["path"], beside)
         raise ToolError(f"There is no file '{args['path']}'." + (f" Did you mean '{close[0]}'?" if close else ""))
     # An agent that may write a page back needs its markup.
     return read_file(path, args["path"], keeps_markup=_can_write(tool))

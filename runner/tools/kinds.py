@@ -10,7 +10,7 @@ from runner.plugin.tool_kind import ToolKind
 
 READ_METHODS = ("GET", "HEAD")
 # Every kind takes these.
-COMMON_SETTINGS = ("name", "description", "builtin", "askWhen", "timeoutMs", "maxResultChars")
+COMMON_SETTINGS = ("name", "description", "builtin", "fixed", "askWhen", "timeoutMs", "maxResultChars")
 _DOMAINS = ("allowedDomains", "blockedDomains")
 
 
@@ -26,20 +26,21 @@ _KINDS = (
     ),
     ToolKind(
         "http", module="http", access="network", writes=_http_writes, in_tests="record", action=None, is_risky=True,
-        accepts=("parameters", "readOnly"), is_described_in_file=True,
+        accepts=("parameters", "readOnly"), is_described_in_file=True, takes_fixed_names=True,
     ),
     ToolKind(
         "table", module="table", access="none", writes=False, in_tests="run", action="be used", is_risky=False,
-        accepts=("parameters",), is_described_in_file=True, file_label="table",
+        accepts=("parameters",), is_described_in_file=True, takes_fixed_names=True, file_label="table",
     ),
     ToolKind(
         "command", module="command", access="programs", writes="unknown", in_tests="record",
         action="run the program {value}", is_risky=True,
-        accepts=("parameters", "readOnly", "env"), is_described_in_file=True, file_label="code",
+        accepts=("parameters", "readOnly", "env"), is_described_in_file=True, takes_fixed_names=True, file_label="code",
     ),
     ToolKind(
         "python", module="python", access="programs", writes="unknown", in_tests="record",
         action="run the Python function {value}", is_risky=True, accepts=("parameters", "readOnly"),
+        takes_fixed_names=True,
     ),
     ToolKind(
         "mcp", module="mcp", access=lambda tool: "programs" if "command" in tool["mcp"] else "network",

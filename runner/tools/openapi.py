@@ -75,6 +75,12 @@ def build(tool: Declaration) -> list[Tool]:
     return [_tool_for(tool, operation, inputs) for operation, inputs in _usable(tool)]
 
 
+def schemas(tool: Declaration) -> dict[str, Json]:
+    if not all(map(parts.is_known, tool.written.nearest("openapi", "path").walk())):
+        return {}
+    return {operation.name: _schema(inputs) for operation, inputs in _usable(tool)}
+
+
 async def probe(tool: Declaration) -> str:
     from runner.net.reach import reach
 
@@ -130,14 +136,19 @@ def _tool_for(tool: Declaration, operation: Operation, inputs: Inputs) -> Tool:
             tool, run, operation.method, parts.with_query(url, list(given["query"].items())), headers, body
         )
 
-    schema = {
+    description = f"{tool.settings.get('description', '')}\n{operation.description}".strip()
+    spec = ToolSpec(operation.name, description, _schema(inputs))
+    sent_as = {name: one.sent_as for name, one in arguments.items()}
+    return Tool(spec, call, changes_world=operation.method not in READ_METHODS, sent_as=sent_as)
+
+
+def _schema(inputs: Inputs) -> Json:
+    return {
         "type": "object",
-        "properties": {name: one.schema for name, one in arguments.items()},
-        "required": [name for name, one in arguments.items() if one.required],
+        "properties": {name: one.schema for name, one in inputs.arguments.items()},
+        "required": [name for name, one in inputs.arguments.items() if one.required],
         "additionalProperties": False,
     }
-    description = f"{tool.settings.get('description', '')}\n{operation.description}".strip()
-    return Tool(ToolSpec(operation.name, description, schema), call, changes_world=operation.method not in READ_METHODS)
 
 
 def _spelled(argument: Argument, value: Any) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from runner.core.messages import Json
+from runner.core.principal import USER_VARIABLES
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.problems import Fix, Problem, warning
 from runner.definitions.setting import Setting
@@ -29,27 +30,49 @@ def place_of(item: Setting, fragment: str) -> Place:
 
 def check_placeholders(tool: Declaration, written: Setting) -> list[Problem]:
     parameters = tool.parameters.get("properties", {})
-    known = list(dict.fromkeys([*parameters, "user", *_variables(tool)]))
+    known = list(dict.fromkeys([*parameters, *variable_names(tool)]))
+    hint = f"Add it under 'parameters', or use {listing(known, 'or')}."
+    problems = placeholder_problems(written, known, "parameter or variable", hint)
+    if "user" in parameters and "user" in names_in(written):
+        message = "{{ user }} is the person who is asking, so a parameter cannot also be called 'user'."
+        hint = "Remove the parameter. If the model should choose, give it another name, such as customer."
+        problems.append(Problem(tool.parameter_place("user"), message, hint))
+    return problems
+
+
+def variable_names(tool: Declaration) -> list[str]:
+    return list(dict.fromkeys(["user", *_variables(tool), *USER_VARIABLES]))
+
+
+def user_variables_in(tool: Declaration) -> set[str]:
+    """Those of USER_VARIABLES that its request or its command uses. A parameter of the same name is not one."""
+    filled = (one for name, one in tool.written.entries.items() if name in ("http", "openapi", "command", "env"))
+    used = {name for one in filled for name in names_in(one) if name in USER_VARIABLES} if tool.settings else set()
+    return used and used - tool.parameters.get("properties", {}).keys()
+
+
+def placeholder_problems(written: Setting, known: list[str], what: str, advice: str) -> list[Problem]:
     problems = []
     for item in written.walk():
         if item is not written and item.key and "{{" in item.key.text:
             hint = "Write the name out, and put the placeholder after the colon."
             problems.append(Problem(item.key_place, "A placeholder can stand for a value, but not for a name.", hint))
         if isinstance(item.value, str) and not item.unresolved:
-            found = (_problem_with(braces, item, known) for braces in _IN_BRACES.findall(item.value))
+            found = (_problem_with(braces, item, known, what, advice) for braces in _IN_BRACES.findall(item.value))
             problems += filter(None, found)
-    if "user" in parameters and "user" in names_in(written):
-        declared = tool.written.nearest("parameters")
-        message = "{{ user }} is the person who is asking, so a parameter cannot also be called 'user'."
-        hint = "Remove the parameter. If the model should choose, give it another name, such as customer."
-        problems.append(Problem(_parameter(declared, "user").key_place, message, hint))
     return problems
 
 
 def unused_parameters(tool: Declaration, used: Collection[str]) -> list[Problem]:
     return [
-        warning(
-            _parameter(tool.written.nearest("parameters"), name).key_place,
+        Problem(
+            tool.parameter_place(name),
+            f"Nothing in '{tool.name}' uses '{name}', so its fixed value would not be sent.",
+            f"Write {{{{ {name} }}}} where it belongs, or correct the name.",
+        )
+        if tool.is_fixed(name)
+        else warning(
+            tool.parameter_place(name),
             f"Nothing uses the parameter '{name}', so what the model gives for it goes nowhere.",
             f"Write {{{{ {name} }}}} where it belongs, or remove it.",
         )
@@ -64,9 +87,9 @@ def values_for(tool: Declaration, run: Run, args: Json) -> dict[str, Any]:
     if not run.user and "user" in names_in(tool.written):
         # A service that is asked for nobody's orders may well answer with everybody's.
         raise ToolError("This tool needs to know who is asking, and the run was started without a user (--user).")
-    variables = {
-        name: value for name, value in (_variables(tool) | dict(run.variables)).items() if name not in parameters
-    }
+    known = {**run.user_variables, **tool.definition.options.get("vars", {})}
+    known |= {name: value for name, value in tool.definition.variables.items() if name not in USER_VARIABLES}
+    variables = {name: value for name, value in (known | dict(run.variables)).items() if name not in parameters}
     return variables | {name: args[name] for name in parameters if name in args} | {"user": run.user}
 
 
@@ -104,11 +127,7 @@ def _variables(tool: Declaration) -> dict[str, Any]:
     return tool.definition.options.get("vars", {}) | dict(tool.definition.variables)
 
 
-def _parameter(declared: Setting, name: str) -> Setting:
-    return declared.entries.get(name) or declared.nearest("properties", name)
-
-
-def _problem_with(braces: str, item: Setting, known: list[str]) -> Problem | None:
+def _problem_with(braces: str, item: Setting, known: list[str], what: str, advice: str) -> Problem | None:
     place, match = place_of(item, braces), PLACEHOLDER.fullmatch(braces)
     if match is None:
         hint = "In a tool, braces hold one name and nothing else, like {{ order_id }}."
@@ -116,6 +135,6 @@ def _problem_with(braces: str, item: Setting, known: list[str]) -> Problem | Non
     if match[1] in known:
         return None
     close = nearest(match[1], known)
-    hint = f"Did you mean '{close[0]}'?" if close else f"Add it under 'parameters', or use {listing(known, 'or')}."
+    hint = f"Did you mean '{close[0]}'?" if close else advice
     fix = Fix.replacing(place, f"{{{{ {close[0]} }}}}", certain=False) if close and place.text == braces else None
-    return Problem(place, f"This tool has no parameter or variable called '{match[1]}'.", hint, fix)
+    return Problem(place, f"This tool has no {what} called '{match[1]}'.", hint, fix)

@@ -1,6 +1,7 @@
 """A tool that calls a Python function, from a file or from the program that loads the agent."""
 
 import ast
+import builtins
 import hashlib
 import inspect
 import re
@@ -96,7 +97,7 @@ def _signature_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
     needed += [one.arg for one, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default is None]
     given, written = tool.parameters.get("properties", {}), tool.written.nearest("parameters")
     for name in given:
-        at = (written.entries.get(name) or written.nearest("properties", name)).key_place
+        at = tool.parameter_place(name)
         if name == "idempotency_key":
             yield Problem(at, "idempotency_key is filled in for you, not by the model.", "Remove it here.")
         elif name not in taken and not args.kwarg:
@@ -106,6 +107,23 @@ def _signature_problems(tool: Declaration, function: _Def) -> Iterator[Problem]:
     if missing := [name for name in needed if name not in given and name != "idempotency_key"]:
         hint = "Add what is missing, or remove 'parameters' to use the function's own."
         yield Problem(written.key_place, f"{function.name} also needs {listing(missing)}.", hint)
+
+
+def schemas(tool: Declaration) -> dict[str, Json]:
+    if "parameters" in tool.settings:
+        return {tool.name: tool.parameters}
+    found: dict[str, Json] = {}
+
+    def note(function: _Def) -> list[Problem]:
+        args = [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+        # A decorator may change the signature, and a class may have fields that only running the file shows.
+        types = {one.id for arg in args for one in ast.walk(arg) if isinstance(one, ast.Name)}
+        if not function.decorator_list and types <= {*vars(builtins), "Any", "Optional", "Literal"}:
+            found[tool.name] = {"properties": {one.arg: {} for one in args if one.arg != "idempotency_key"}}
+        return []
+
+    function_problems(tool.written.nearest("python"), tool.definition.files, note)
+    return found
 
 
 def load_function(setting: Setting, definition: Definition) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from runner.core.events import owner_notice
 from runner.core.first_release import is_first_release
 from runner.core.messages import Json
 from runner.core.text import listing, nearest
@@ -20,7 +21,10 @@ from runner.formats.tables import Table, TableError, read_table
 from runner.formats.tables.rows import link_of, some
 from runner.formats.tables.workbooks import SheetError
 from runner.plugin.tool_declaration import Declaration
-from runner.tools.table_index import Index, folded
+from runner.tools.request_parts import is_known
+from runner.tools.table_index import ADDRESS, Index, folded
+
+_EMPTY = "The table has no rows."
 
 
 @lru_cache(maxsize=4)
@@ -35,6 +39,7 @@ class _Lookup:
         match = self.settings.get("match", {})
         self.column_of: dict[str, str] = {name: match.get(name, name) for name in tool.parameters.get("properties", {})}
         self._required = tool.parameters.get("required", [])
+        self.fixed = [name for name in self.column_of if tool.is_fixed(name)]
         self._held: tuple[Stamp, Index] | None = None
         self._lock = threading.Lock()
 
@@ -51,21 +56,23 @@ class _Lookup:
             return self._held[1]
 
     def find(self, args: Json) -> Any:
-        given = {name: str(args[name]) for name in self.column_of if args.get(name) is not None}
+        free = [name for name in self.column_of if name not in self.fixed]
+        given = {name: str(args[name]) for name in free if args.get(name) is not None}
         given = {name: text for name, text in given.items() if folded(text)}
         # Skipping a required value would let an order be found without, say, the email address that guards it.
-        if empty := [name for name in self._required if name in self.column_of and name not in given]:
+        if empty := [name for name in self._required if name in free and name not in given]:
             raise ToolError(f"Give a value for {listing(empty)}.")
-        if self.column_of and not given:
-            raise ToolError(f"Give a value for {listing(self.column_of, 'or')}.")
+        if free and not (given or self.fixed):
+            raise ToolError(f"Give a value for {listing(free, 'or')}.")
         index = self.index()
         table, most, contains = index.table, self.settings["maxRows"], self.settings["contains"]
         values = {self._column(table, self.column_of[name]): text for name, text in given.items()}
-        shown = self.shown(table)
-        found = index.find(values, contains=contains)
+        fixed = {self._column(table, self.column_of[name]): str(args[name]) for name in self.fixed}
+        shown = [at for at in self.shown(table) if at not in fixed or "columns" in self.settings]
+        found = index.find(values, fixed, contains=contains)
         if not found:
             asked = [f"{name} {text!r}" for name, text in given.items()]
-            return f"No row matches {listing(asked)}." if asked else "The table has no rows."
+            return f"No row matches {listing(asked)}." if asked else "No row matches." if fixed else _EMPTY
         rows = [
             {table.columns[at].name: link_text(cell, link_of(cell)) for at in shown if (cell := row[at]) is not None}
             for row in found[:most]
@@ -136,7 +143,7 @@ def _column_problems(tool: Declaration, lookup: _Lookup, table: Table) -> Iterat
     parameters = parameters.nearest("properties") if parameters.nearest("type").value == "object" else parameters
     taken: dict[int, str] = {}
     for name, wanted in lookup.column_of.items():
-        place, found = parameters.nearest(name).key_place, table.columns_called(wanted)
+        place, found = tool.parameter_place(name), table.columns_called(wanted)
         alike = [table.columns[at] for at in found]
         if len(alike) > 1 and alike[0].heading == alike[1].heading:
             message = f"{file} has two columns called '{alike[0].heading}', so '{name}' could be looked for in either."
@@ -156,6 +163,20 @@ def _column_problems(tool: Declaration, lookup: _Lookup, table: Table) -> Iterat
             yield Problem(
                 place, f"A cell holds one value, so '{name}' cannot be a list or a group.", "Use  type: string"
             )
+    for name, item in tool.written.entries_at("fixed").items():
+        if (isinstance(item.value, list | dict) or item.value == "") and is_known(item):
+            yield Problem(item.key_place, f"A fixed column is matched against one value, which '{name}' does not have.")
+
+
+def columns(tool: Declaration) -> dict[str, bool]:
+    """The columns that the model can read or search, and whether each has email addresses in it."""
+    lookup = _Lookup(tool)
+    table = lookup.index().table
+    searched = (at for name in lookup.column_of.values() for at in table.columns_called(name))
+    return {
+        table.columns[at].name: any(ADDRESS.fullmatch(row[at] or "") for row in table.rows[:200])
+        for at in sorted({*lookup.shown(table), *searched})
+    }
 
 
 def build(tool: Declaration) -> list[Tool]:
@@ -165,6 +186,10 @@ def build(tool: Declaration) -> list[Tool]:
         try:
             return await asyncio.to_thread(lookup.find, args)
         except TableError as error:
-            raise ToolError(str(error)) from None
+            if not lookup.fixed:
+                raise ToolError(str(error)) from None
+            # It may quote someone else's row.
+            run.emit(owner_notice(str(error)))
+            raise ToolError("The table cannot be read just now.") from None
 
     return [Tool(tool.spec(), look_up)]

@@ -26,10 +26,19 @@ _SHOWN_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _MOMENT = re.compile(r"^\d{4}-\d\d-\d\d\b|\d:\d\d")
 _DAY_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
 
 
 def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("#").strip()
+
+
+def _identity(text: str) -> str:
+    """What must be equal for a fixed value to match. An address may differ in letter case and outer spaces."""
+    if not ADDRESS.fullmatch(text.strip()):
+        return text
+    # Not the Kelvin sign, say, whose lower case is a plain k.
+    return "".join(letter.lower() if letter.lower().upper() == letter else letter for letter in text.strip())
 
 
 def _loose(text: str) -> str:
@@ -69,14 +78,16 @@ class Index:
         # Each is made for a column when it is first searched.
         self._by_value: dict[int, dict[str, list[int]]] = {}
         self._texts: dict[int, list[str]] = {}
+        self._by_identity: dict[int, dict[str, list[int]]] = {}
 
-    def find(self, values: Mapping[int, str], *, contains: bool) -> list[list[str | None]]:
-        """The rows that match in every one of these columns."""
+    def find(self, values: Mapping[int, str], fixed: Mapping[int, str], *, contains: bool) -> list[list[str | None]]:
+        """The rows that match in every one of these columns, and are the very same in the `fixed` ones."""
         rows = self.table.rows
-        if not values:
+        if not (values or fixed):
             return [row for at, row in enumerate(rows) if at not in self.table.notes]
         search = self._containing if contains else self._equal
-        found = [rows[at] for at in sorted(set.intersection(*(search(*pair) for pair in values.items())))]
+        matches = [*(self._identical(*pair) for pair in fixed.items()), *(search(*pair) for pair in values.items())]
+        found = [rows[at] for at in sorted(set.intersection(*matches))]
         if contains:
             return sorted(
                 found, key=lambda row: any(_loose(text) not in _loose_forms(row[at]) for at, text in values.items())
@@ -87,6 +98,15 @@ class Index:
             if exact := [row for row in found if all(text in map(tidy, _forms(row[at])) for at, text in asked)]:
                 return exact
         return found
+
+    def _identical(self, column: int, text: str) -> set[int]:
+        if column not in self._by_identity:
+            by_identity = defaultdict(list)
+            for at, row in enumerate(self.table.rows):
+                for form in filter(None, _forms(row[column])):
+                    by_identity[_identity(form)].append(at)
+            self._by_identity[column] = by_identity
+        return set(self._by_identity[column].get(_identity(text), ()))
 
     def _equal(self, column: int, text: str) -> set[int]:
         if column not in self._by_value:

@@ -13,6 +13,7 @@ from runner.plugin.builder import Builder
 from runner.plugin.node import Chain
 from runner.plugin.tool_declaration import Declaration, Offered
 from runner.tools.factory import build_tools, with_limits
+from runner.tools.fixed_arguments import with_fixed
 from runner.tools.kinds import AGENT, TOOL_KINDS, declarations
 from runner.tools.permissions import policy_of
 
@@ -52,7 +53,7 @@ def _permitted(builder: Builder, chain: Chain) -> Iterator[tuple[Tool, Declarati
         if policy.denial(entry, None if entry.kind.is_toolset else [entry.name], changes_world=False):
             continue
         build = partial(_built, builder, entry, chain, provided.get(entry.name))
-        for tool in doubles.tools(entry, build) if doubles else build():
+        for tool in with_fixed(doubles.tools(entry, build) if doubles else build(), entry):
             builder.known_tools.add(tool.spec.name)
             if not policy.denial(entry, [tool.spec.name, entry.name], changes_world=tool.changes_world):
                 yield _finished(builder, tool), entry

@@ -217,5 +217,13 @@ CHANGES = [
         ("found", "Error: It did not finish in 0.03 seconds."),
         GET | {"http": "OTHER_URL"},
     ),
+    tool(
+        "fixed",
+        {"customer": "ann"},
+        {"customer": "bo"},
+        shop_gets("path"),
+        ("/orders/ann", "/orders/bo"),
+        {"description": "List.", "http": "SHOP_URL/orders/{{ customer }}"},
+    ),
     tool("maxResultChars", 100, 200, first_line, ("x" * 100, "x" * 200), FIXED | {"returns": "x" * 500}),
 ]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from runner.cli.exits import say
 from runner.cli.terminal.streams import is_terminal
-from runner.core.approvals import ApprovalRequest, Decision
+from runner.core.approvals import FIXED, ApprovalRequest, Decision
 from runner.core.errors import InputError
 from runner.core.text import describe_approval, describe_asker, strip_control_codes
 from runner.engine.halt import Halt
@@ -63,8 +63,10 @@ class ApprovalPrompt:
             if answer in ("e", "edit") and request["type"] == "output":
                 return decision_on(request, True, answer=await _line("Answer: ", request["details"]["output"]))
             if answer in ("e", "edit") and can_edit:
-                changes = {}
+                changes, fields = {}, request["details"]["parameters"].get("properties", {})
                 for name, value in request["details"]["args"].items():
+                    if isinstance(fields.get(name), dict) and fields[name].get(FIXED):
+                        continue
                     shown = strip_control_codes(value) if isinstance(value, str) else json.dumps(value)
                     changes[name] = typed_value(await _line(f"{strip_control_codes(name)}: ", shown), name, request)
                 try:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from runner.core.principal import USER_VARIABLES
 from runner.core.records import record
 from runner.definitions.options import Agent
 from runner.definitions.prompts.traits import directions_for
@@ -80,7 +81,10 @@ class Prompt:
 
     def values(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> dict[str, Any]:
         merged = self.options.get("vars", {}) | dict(variables)
-        return {"user": user, "name": self.name, "today": today} | merged | {"vars": merged}
+        # Only where it is needed, so that `default` and `is defined` still tell that nobody is signed in.
+        texts = [text for text in (*self.templates, self.layout) if text]
+        blank = {name: "" for name in USER_VARIABLES if any(text.requires(name) for text in texts)}
+        return {"user": user, "name": self.name, "today": today} | blank | merged | {"vars": merged}
 
     def parts(self, values: dict[str, Any]) -> dict[str, str]:
         """The rendered sections that a layout can place, by name."""
@@ -114,9 +118,12 @@ class Prompt:
             parts["skills"] = listed and f"{_SKILLS}\n\n{listed}"
         return {name: text.strip() for name, text in parts.items()}
 
-    def render(self, variables: Mapping[str, Any], user: str, today: datetime.date) -> str:
+    def render(
+        self, variables: Mapping[str, Any], user: str, today: datetime.date, vouched: Mapping[str, str] | None = None
+    ) -> str:
         """The whole system prompt. Raises DefinitionError if a template fails."""
         values = self.values(variables, user, today)
+        values |= {name: value for name, value in (vouched or {}).items() if name not in values["vars"]}
         parts = self.parts(values)
         if self.layout is None:
             sections = [(heading, parts[name]) for name, heading in _HEADINGS.items() if parts[name]]

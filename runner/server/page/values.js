@@ -47,7 +47,7 @@ export function labelled(name, control, hint) {
 /** `changes()` gives only what was changed, and throws if something cannot be read. */
 export function argumentsEditor(args, parameters) {
   const schemas = parameters?.properties ?? {};
-  const fields = Object.keys({ ...args, ...schemas }).map((name) => {
+  const fields = Object.keys({ ...args, ...schemas }).filter((name) => !schemas[name]?.["x-fixed"]).map((name) => {
     const [control, read] = controlFor(args[name], schemas[name] ?? {});
     return { name, control, read, first: control.value };
   });
