@@ -23,6 +23,8 @@ COMMANDS = {
     "mcp": "Offer agents as tools to a program that speaks MCP.",
     "batch": "Answer every row of a table.",
     "worker": "Take on rows of batches, and schedules, beside other machines.",
+    "backup": "Save conversations, memories and all else that is stored, in one file.",
+    "restore": "Put a backup in place of what is stored.",
     "migrate": "Move this project's store into PostgreSQL.",
     "test": "Check that agents behave as their test files say.",
     "diff": "Say in plain words what has changed since a commit.",

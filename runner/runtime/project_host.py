@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from runner.runtime.conversation import Conversation
 from runner.runtime.host import AgentHost, TooManyRuns
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.registry import AgentRegistry
+from runner.runtime.run_stats import RunStats
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
 from runner.store.changes import ConversationChanges
 from runner.store.database import Database, StoreError
@@ -36,6 +38,7 @@ class ProjectHost(AgentHost):
         self.url: str | None = None
         self.changes = ConversationChanges(store)
         self._unfinished, self.is_closing = 0, False
+        self.stats: defaultdict[str, RunStats] = defaultdict(RunStats)
         self._recent: set[str] = set()
         self._recent_since = time.monotonic()
         self._locks: weakref.WeakValueDictionary[tuple[object, ...], asyncio.Lock] = weakref.WeakValueDictionary()
@@ -88,10 +91,14 @@ class ProjectHost(AgentHost):
                     self._log_once(logging.ERROR, f"{name}: An answer failed. {event.data['error']['message']}")
             emit(event)
 
+        stats, began = self.stats[name], time.monotonic()
+        stats.in_progress += 1
         try:
             yield log_and_emit
         finally:
+            stats.in_progress -= 1
             if status:
+                stats.add(status, time.monotonic() - began)
                 logger.info("The run ended: %s.", status, extra={"status": status})
 
     def _log_once(self, level: int, message: str, error: Exception | None = None) -> None:

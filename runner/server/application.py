@@ -3,11 +3,12 @@
 import logging
 import mimetypes
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Match, Mount, Route, Router, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
@@ -17,6 +18,7 @@ from runner.core.errors import InputError, user_message
 from runner.core.text import listing
 from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.server.auth import Authenticator, HttpError
+from runner.server.base_path import BasePath
 from runner.server.endpoints import Endpoint, RouteCall, ServerContext, invalid
 from runner.server.openai_compat import chat_completions, models, responses
 from runner.server.openai_compat.errors import error_object
@@ -46,10 +48,12 @@ class Application:
     def __init__(self, context: ServerContext, authenticator: Authenticator, more: Sequence[BaseRoute] = ()) -> None:
         """`more` are routes that check their callers themselves."""
         self._context, self._authenticator = context, authenticator
+        self._base = BasePath(context.url)
         for ending, media_type in _MEDIA_TYPES.items():
             mimetypes.add_type(media_type, ending)
         routes: list[BaseRoute] = [Route(one.path, self._guarded(one), methods=[one.method]) for one in ENDPOINTS]
         routes += [Route("/", self._page), Route("/healthz", _healthy), Mount("/page", StaticFiles(directory=_PAGE))]
+        routes.append(Route("/metrics", self._metrics))
         self._router = Router([*routes, *more], redirect_slashes=False)
         talking = WebSocketRoute("/api/agents/{agent}/sessions/{session}/voice", self._talk)
         self._sockets = Router([talking], redirect_slashes=False)
@@ -57,6 +61,7 @@ class Application:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # With this key, Starlette raises for an unknown route in place of answering in plain text.
         scope["app"], has_begun = self, False
+        scope["path"] = self._base.removed_from(scope["path"], partial(self._is_route, scope))
         if scope["type"] != "http":
             await self._sockets(scope, receive, send)
             return
@@ -69,7 +74,8 @@ class Application:
 
         try:
             scope["path"] = canonical_path(scope["path"])
-            if scope["path"] != "/healthz":
+            # Monitors call each server by a name of their own.
+            if scope["path"] not in ("/healthz", "/metrics"):
                 headers = Request(scope).headers
                 self._authenticator.check_address(headers.get("host", ""), headers.get("origin"))
             await self._router(scope, receive, send_with_headers)
@@ -78,6 +84,10 @@ class Application:
             if not has_begun:
                 answer = JSONResponse(error_object(refusal), refusal.status, refusal.headers)
                 await answer(scope, receive, send_with_headers)
+
+    def _is_route(self, scope: Scope, path: str) -> bool:
+        asked = {**scope, "path": canonical_path(path)}
+        return any(one.matches(asked)[0] != Match.NONE for one in (*self._router.routes, *self._sockets.routes))
 
     def _no_route(self, scope: Scope, error: HTTPException) -> HttpError:
         if error.status_code == 405:
@@ -121,6 +131,12 @@ class Application:
 
         return handle
 
+    async def _metrics(self, request: Request) -> Response:
+        await self._authenticator.check_for_metrics(_token_in(request))
+        from runner.server.metrics import metrics_response
+
+        return await metrics_response(self._context.host)
+
     async def _talk(self, socket: WebSocket) -> None:
         from runner.server.routes.voice import VoiceSocket
 
@@ -128,11 +144,12 @@ class Application:
 
     async def _page(self, request: Request) -> Response:
         """Serve the page, even with a refusal: it holds no data, and the browser may have kept an earlier token."""
+        page = self._base.added_to((_PAGE / "index.html").read_text(encoding="utf-8"))
         try:
             await self._authenticator.authenticate(request.query_params.get("token") or _token_in(request))
         except HttpError as refusal:
-            return FileResponse(_PAGE / "index.html", refusal.status, refusal.headers)
-        return FileResponse(_PAGE / "index.html")
+            return HTMLResponse(page, refusal.status, refusal.headers)
+        return HTMLResponse(page)
 
 
 def _token_in(request: Request) -> str:

@@ -23,7 +23,11 @@ class HttpError(AgentrunError):
 
 
 class Authenticator:
-    def __init__(self, token: str, invites: Invites, hosts: Collection[str]) -> None:
+    def __init__(
+        self, token: str, invites: Invites, hosts: Collection[str], url: str = "", metrics_token: str = ""
+    ) -> None:
+        self._metrics_token = metrics_token.encode()
+        self._origin = "://".join(urlsplit(url.lower())[:2])
         self._token, self._invites = token.encode(), invites
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
 
@@ -34,7 +38,7 @@ class Authenticator:
             example = f", such as  --url http://{host}" if re.fullmatch(r"[\w.-]{1,100}(:\d{1,5})?", host) else "."
             message = f"This server does not answer to that name. Start it with --url and the address in use{example}"
             raise HttpError(403, "host_not_allowed", message)
-        is_own = origin is None or origin.lower().partition("://")[2] == host.lower()
+        is_own = origin is None or origin.lower() == self._origin or origin.lower().partition("://")[2] == host.lower()
         if not is_own and _name_in(origin or "") not in self._hosts - {"localhost"}:
             raise HttpError(403, "origin_not_allowed", "Pages of other sites may not call this server.")
 
@@ -45,6 +49,12 @@ class Authenticator:
             return Principal("invited", tuple(invite.rights), invite.name, agents=invite.agents)
         message = "This link or token is not valid, or has been revoked." if token else "A token is needed."
         raise HttpError(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
+
+    async def check_for_metrics(self, token: str) -> None:
+        if token and hmac.compare_digest(token.encode(errors="replace"), self._metrics_token):
+            return
+        if (await self.authenticate(token)).kind != "owner":
+            raise HttpError(403, "permission_denied", "This takes AGENTRUN_METRICS_TOKEN or the owner's token.")
 
 
 def _name_in(url: str) -> str:

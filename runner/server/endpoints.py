@@ -26,6 +26,8 @@ class ServerContext:
     # Whether it was started with --edit.
     has_studio: bool
     max_bytes: int
+    # The address that people use, with any path and without the final slash.
+    url: str = ""
 
 
 @dataclass(frozen=True)

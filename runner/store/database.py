@@ -1,11 +1,22 @@
 """The small interface that all stored state goes through."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from runner.core.errors import AgentrunError
 
 Statement = tuple[str, Sequence[Any]]
+# Each table's name and rows, which are read as they are asked for.
+Tables = Generator[tuple[str, Iterable[Sequence[Any]]], None, None]
+
+
+class Refill(NamedTuple):
+    """What else happens in the transaction that replaces the rows of `tables`, while nobody else can write to them."""
+
+    tables: Sequence[str]
+    keep_old: Callable[[Tables], None] | None = None
+    before: Sequence[Statement] = ()
+    after: Sequence[Statement] = ()
 
 
 class StoreError(AgentrunError):
@@ -24,6 +35,12 @@ class Database(Protocol):
 
     async def write(self, *statements: Statement, durable: bool = False) -> int:
         """Run one transaction, and return how many rows its last statement changed. `durable` waits for the disk."""
+
+    async def export(self, names: Sequence[str], write: Callable[[Tables], None]) -> None:
+        """Give `write` these tables as they were at one moment. It is called again if the connection breaks."""
+
+    async def fill(self, tables: Callable[[], Tables], refill: Refill) -> None:
+        """Put these rows in place of each table's own, all or none."""
 
     async def scrub(self, *, quickly: bool = False) -> None:
         """Leave no copy of deleted rows in the store's files. `quickly` does only what a turn can wait for."""

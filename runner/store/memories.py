@@ -80,11 +80,12 @@ class MemoryScopes:
 
     async def find(self, user: str) -> ScopeRecord | None:
         sql = "SELECT id, epoch, newest, consolidated_at, subjects FROM minds WHERE shelf = ? AND user_id = ?"
-        rows = await self._database.query(sql, (self._namespace or await self._find_namespace(), user))
+        rows = await self._database.query(sql, (await self._find_namespace(), user))
         return next((ScopeRecord(a, b, c, d, json.loads(subjects)) for a, b, c, d, subjects in rows), None)
 
     async def open(self, user: str, now: float) -> ScopeRecord:
-        if self._namespace is None:
+        # A restore can put another in its place.
+        if self._namespace is None or self._namespace != await self._find_namespace():
             by_id, written = f"id:{self._key.id}", self._key.id if self._key.is_written else ""
             by_file = """INSERT INTO memory_keys SELECT ?, shelf, ? FROM memory_keys WHERE key = ?
                 ON CONFLICT (key) DO UPDATE SET shelf = excluded.shelf, agent_id = excluded.agent_id"""

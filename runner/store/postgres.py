@@ -5,16 +5,16 @@ import atexit
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 from runner.core.availability import why_missing
 from runner.core.secrets import redact, secrets_within
 from runner.store import processes
-from runner.store.database import Statement, StoreError
+from runner.store.database import Refill, Statement, StoreError, Tables
 from runner.store.migrations import MIGRATIONS
 
 try:
@@ -98,16 +98,37 @@ class PostgresDatabase:
         rows = await self.query(sql, (process,))
         return bool(rows) and (rows[0][0] or time.monotonic() < self._grace_ends)
 
-    async def fill(self, tables: Callable[[], Iterable[tuple[str, Iterable[Sequence[Any]]]]]) -> None:
-        """Put these rows in place of each table's own, all or none."""
+    async def export(self, names: Sequence[str], write: Callable[[Tables], None]) -> None:
+        def attempt(connection: Connection) -> None:
+            with connection.transaction(), closing(_tables(connection, names)) as tables:
+                connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                write(tables)
+
+        await self._run(attempt)
+
+    async def fill(self, tables: Callable[[], Tables], refill: Refill) -> None:
+        keep_old = refill.keep_old
 
         def attempt(connection: Connection) -> None:
-            with connection.transaction():
-                for table, rows in tables():
+            nonlocal keep_old
+            with connection.transaction(), closing(tables()) as source:
+                _lock(connection, refill.tables)
+                if keep_old:
+                    keep_old(_tables(connection, refill.tables))
+                for sql, values in refill.before:
+                    connection.execute(_ours(sql), values)
+                for table, rows in source:
                     connection.execute(f"DELETE FROM {table}")
                     with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
                         for row in rows:
                             copy.write_row(_storable(row))
+                            # Otherwise what the server has not yet taken piles up in memory.
+                            while connection.pgconn.flush():
+                                time.sleep(0.001)
+                for sql, values in refill.after:
+                    connection.execute(_ours(sql), values)
+                # If the connection breaks around the commit, another try may find the new rows there.
+                keep_old = None
 
         await self._run(attempt)
 
@@ -208,6 +229,32 @@ def _ours(sql: str) -> str:
 def _storable(values: Sequence[Any]) -> list[Any]:
     """Replace NUL, which PostgreSQL's text cannot hold."""
     return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]
+
+
+def _tables(connection: Connection, names: Sequence[str]) -> Tables:
+    for name in names:
+        with closing(_rows(connection, name)) as rows:
+            yield name, rows
+
+
+def _rows(connection: Connection, table: str) -> Generator[tuple[Any, ...], None, None]:
+    """One at a time. The connection is held until this is closed."""
+    yield from connection.cursor().stream(f"SELECT * FROM {table}")
+
+
+def _lock(connection: Connection, tables: Sequence[str]) -> None:
+    """Keep writers out. They take tables in any order, so this lets go and begins again before a deadlock is due."""
+    connection.execute("SET LOCAL lock_timeout = '300ms'")
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while True:
+        try:
+            with connection.transaction():
+                connection.execute(f"LOCK TABLE {', '.join(tables)} IN EXCLUSIVE MODE")
+            break
+        except errors.LockNotAvailable:
+            if time.monotonic() > deadline:
+                raise
+    connection.execute("SET LOCAL lock_timeout TO DEFAULT")
 
 
 def _beat(connection: Connection) -> None:

@@ -4,12 +4,12 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runner.store.database import Statement, StoreError
+from runner.store.database import Refill, Statement, StoreError, Tables
 from runner.store.migrations import MIGRATIONS
 from runner.store.processes import is_running_here
 
@@ -59,6 +59,42 @@ class SqliteDatabase:
 
     async def is_alive(self, process: str) -> bool:
         return is_running_here(process)
+
+    async def export(self, names: Sequence[str], write: Callable[[Tables], None]) -> None:
+        with closing(self.read_tables(names)) as tables:
+            write(tables)
+
+    async def fill(self, tables: Callable[[], Tables], refill: Refill) -> None:
+        self.replace_rows(tables(), refill)
+
+    def read_tables(self, names: Sequence[str]) -> Tables:
+        with self.as_of_now() as connection:
+            yield from _tables(connection, names)
+
+    def replace_rows(self, tables: Tables, refill: Refill | None = None) -> None:
+        refill = refill or Refill(())
+        with self._connected() as connection, closing(tables):
+            connection.execute("PRAGMA synchronous = FULL")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                if refill.keep_old:
+                    refill.keep_old(_tables(connection, refill.tables))
+                for statement in refill.before:
+                    connection.execute(*statement)
+                for table, rows in tables:
+                    connection.execute(f"DELETE FROM {table}")
+                    width = len(connection.execute(f"SELECT * FROM {table}").description)
+                    connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * width)})", rows)
+                for statement in refill.after:
+                    connection.execute(*statement)
+            connection.execute("PRAGMA synchronous = NORMAL")
+
+    def close(self) -> None:
+        """The last connection to close leaves the whole store in its one file."""
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
 
     @contextmanager
     def as_of_now(self) -> Iterator[sqlite3.Connection]:
@@ -110,12 +146,7 @@ class SqliteDatabase:
             self._migrate(empty := sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False))
             weakref.finalize(self, empty.close)
             return empty
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things is someone else's, and hiding those from git would be a surprise.
-        if folder.name == ".agentrun" or not any(folder.iterdir()):
-            ignore = folder / ".gitignore"
-            if not ignore.exists():
-                ignore.write_text("*\n")
+        make_private_folder(folder)
         connection = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         weakref.finalize(self, connection.close)
         _use_write_ahead_log(connection)
@@ -134,6 +165,20 @@ class SqliteDatabase:
                 for sql in migration:
                     connection.execute(sql)
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder that holds other things is someone else's, and hiding those from git would be a surprise.
+    if folder.name == ".agentrun" or not any(folder.iterdir()):
+        ignore = folder / ".gitignore"
+        if not ignore.exists():
+            ignore.write_text("*\n")
+
+
+def _tables(connection: sqlite3.Connection, names: Sequence[str]) -> Tables:
+    for name in names:
+        yield name, connection.execute(f"SELECT * FROM {name}")
 
 
 def _version(connection: sqlite3.Connection) -> int:

@@ -27,6 +27,8 @@ SUMS = f"model, is_priced, {', '.join(f'CAST(SUM({name}) AS BIGINT)' for name in
 _DAYS_KEPT = {"user": 2, "agent": 33}
 # The stores, each with a day, whose old rows this process has deleted.
 _tidied: set[tuple[int, datetime.date]] = set()
+# What this process has added to the reports, by agent.
+spent_here: dict[str, Usage] = {}
 
 
 def _add_to(table: str, source: str, scope: str = "") -> str:
@@ -74,6 +76,8 @@ def add_call(
     for agent in dict.fromkeys([account.agent, *agents]):
         yield _ADD_SPEND, ("agent", when, agent, "", *rest, "user", when, agent, account.user, *rest)
     if account.is_reported:
+        part = Usage(*tokens, cost_usd=usage.cost_usd or 0)
+        spent_here[account.agent] = spent_here.get(account.agent, Usage(cost_usd=0)) + part
         yield _ADD_USAGE, (when, account.agent, account.user, *rest)
 
 

@@ -27,6 +27,8 @@ _positive = click.IntRange(min=1)
 def public_url(context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
     with suppress(ValueError):
         if url is None or (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            if url and ("?" in url or "#" in url):
+                raise click.UsageError("--url ends with its path, as in https://example.com/agents. Leave out ? and #.")
             return url and url.rstrip("/")
     raise click.UsageError("--url takes a whole address, such as https://agents.example.com")
 
@@ -35,7 +37,7 @@ def public_url(context: click.Context, parameter: click.Parameter, url: str | No
 @click.argument("paths", nargs=-1)
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), show_default=True)
 @click.option("--host", default="127.0.0.1", help="Where to listen. 0.0.0.0 lets other computers in.")
-@click.option("--url", callback=public_url, help="The address that people use, if it has a name.")
+@click.option("--url", callback=public_url, help="The address that people use, with any path.")
 @click.option("--edit", is_flag=True, help="Let those who have the right edit agents in the browser.")
 @var_option
 @click.option("--max-body", default=10, type=_positive, show_default=True, metavar="MB", help="The largest request.")
@@ -76,6 +78,12 @@ def command(
             f"Others can reach this server, so AGENTRUN_TOKEN needs {_MIN_PUBLIC_TOKEN_LENGTH} characters or more."
         )
         raise click.ClickException(message)
+    metrics_token = environment.values.get("AGENTRUN_METRICS_TOKEN", "").strip()
+    if metrics_token and (len(metrics_token) < _MIN_PUBLIC_TOKEN_LENGTH or metrics_token == chosen):
+        raise click.ClickException(
+            f"AGENTRUN_METRICS_TOKEN needs {_MIN_PUBLIC_TOKEN_LENGTH} characters or more, "
+            "and must differ from AGENTRUN_TOKEN."
+        )
     try:
         listener = http_server.listen(host, port)
     except OSError as error:
@@ -86,8 +94,8 @@ def command(
     address, token = url or f"http://{name}:{listener.getsockname()[1]}", chosen or secrets.token_hex(24)
     agent_host.url = address
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
-    authenticator = Authenticator(token, Invites(agent_host.store), hosts)
-    server_context = ServerContext(agent_host, edit, max_body * 2**20)
+    authenticator = Authenticator(token, Invites(agent_host.store), hosts, address, metrics_token)
+    server_context = ServerContext(agent_host, edit, max_body * 2**20, url=address)
     with suppress(OSError, StoreError):
         # Opening the store makes its folder, private and out of git.
         asyncio.run(Invites(agent_host.store).all())

@@ -1,6 +1,8 @@
 // Calls to the server, with the token of whoever has signed in.
 
-const KEY = "agentrun.token";
+const ROOT = new URL("..", import.meta.url);
+// Servers under different paths of one site share the browser's storage.
+const KEY = `agentrun.token${ROOT.pathname.slice(0, -1)}`;
 // A tab holds its own token, so a link that is opened in another never changes who this one acts as.
 let held = "";
 
@@ -12,6 +14,9 @@ function stored(use) {
     return null;
   }
 }
+
+/** The whole address of one of the server's routes. Behind a proxy, they may all be under a path. */
+export const urlOf = (route) => ROOT.href + route.slice(1);
 
 export const token = () => held;
 export const rememberedToken = () => stored((storage) => storage.getItem(KEY));
@@ -33,7 +38,7 @@ function unreachable(error) {
 export async function request(method, path, body, signal) {
   const sent = held, headers = { authorization: `Bearer ${sent}` };
   if (body !== undefined) headers["content-type"] = "application/json";
-  const response = await fetch(path, { method, headers, body: JSON.stringify(body), signal }).catch((error) => {
+  const response = await fetch(urlOf(path), { method, headers, body: JSON.stringify(body), signal }).catch((error) => {
     throw unreachable(error);
   });
   if (response.ok) return response;

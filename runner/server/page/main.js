@@ -1,6 +1,6 @@
 // The frame of the page: signing in, the navigation, and the view that the address names.
 
-import { api, forgetToken, holdToken, path, rememberedToken, rememberToken, token } from "./api.js";
+import { api, forgetToken, holdToken, path, rememberedToken, rememberToken, token, urlOf } from "./api.js";
 import { chatView } from "./chat.js";
 import { fill, h } from "./dom.js";
 import { iconButton } from "./icons.js";
@@ -81,7 +81,7 @@ function showSignIn(problem) {
 function leave() {
   holdToken("");
   // Loading afresh drops everything of this person's that the page holds.
-  location.replace("/");
+  location.replace(urlOf("/"));
 }
 
 function signOut() {
@@ -112,7 +112,7 @@ async function enter() {
   fill(app,
     h("button", { class: "button skip", onclick: () => (main.querySelector(".composer textarea") ?? main).focus() }, "Skip to the content"),
     h("header", { class: "top" },
-      h("span", { class: "brand" }, h("img", { src: "/page/icon.svg", alt: "", width: 24, height: 24 }), h("span", {}, "agentrun")),
+      h("span", { class: "brand" }, h("img", { src: urlOf("/page/icon.svg"), alt: "", width: 24, height: 24 }), h("span", {}, "agentrun")),
       nav,
       h("span", { class: "who muted small" }, person(state.me.user)),
       iconButton("leave", "Sign out", signOut)),

@@ -1,6 +1,6 @@
 // The microphone button, and the spoken conversation that it starts.
 
-import { token } from "./api.js";
+import { token, urlOf } from "./api.js";
 import { fill, h } from "./dom.js";
 import { iconButton } from "./icons.js";
 import { openSound } from "./sound.js";
@@ -40,7 +40,7 @@ export function microphone({ address, beginTurn, express }) {
     }
     if (call !== own) return own.sound.close();
     draw("Getting ready");
-    own.socket = Object.assign(new WebSocket(`${location.origin.replace("http", "ws")}${address}/voice`), {
+    own.socket = Object.assign(new WebSocket(urlOf(`${address}/voice`).replace("http", "ws")), {
       binaryType: "arraybuffer",
       onopen: () => own.socket.send(JSON.stringify({ token: token() })),
       onmessage: ifOpen(({ data }) => (typeof data === "string" ? handleEvent(JSON.parse(data)) : own.sound.play(data))),

@@ -1,4 +1,4 @@
-import { holdToken, rememberedToken } from "./api.js";
+import { holdToken, rememberedToken, urlOf } from "./api.js";
 import { h } from "./dom.js";
 
 /** Holds the remembered token, or moves that of a link out of the address bar, where it would be copied or bookmarked. */
@@ -23,7 +23,7 @@ export function signInView(problem, enter) {
 
   return h("main", { class: "sign-in" },
     h("form", { class: "card stack", onsubmit },
-      h("img", { src: "/page/icon.svg", alt: "", width: 40, height: 40 }),
+      h("img", { src: urlOf("/page/icon.svg"), alt: "", width: 40, height: 40 }),
       h("h1", {}, "Sign in to agentrun"),
       h("p", { class: "muted" }, "Paste the link that you were given. If you have none, ask whoever runs this server."),
       h("div", { class: "field" }, h("label", { for: "token" }, "Link or token"), input),

@@ -46,7 +46,7 @@ export async function openSound({ onSamples, onSilent, onUnplugged }) {
   try {
     // Without echo cancellation, the agent would interrupt itself.
     stream = await navigator.mediaDevices.getUserMedia({ audio: { echoCancellation: true, noiseSuppression: true } });
-    await context.audioWorklet.addModule("/page/capture.js");
+    await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
     const capture = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit" });
     capture.port.onmessage = (event) => onSamples(event.data);
     context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
