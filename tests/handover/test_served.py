@@ -127,3 +127,19 @@ def test_the_rate_holds_and_a_blocked_message_is_not_kept_while_staff_have_it(pr
     replies = [texts(post(server, sender="ann", text=text)) for text in ("Help", "swordfish", "Well?", "And?")]
     assert "blocked" in replies[1][0] and replies[2] == [] and "3 messages a minute" in replies[3][0]
     assert b'swordfish"' not in str(run_sql(project, "SELECT said, messages FROM exchanges")).encode()
+
+
+def test_a_turn_that_a_kill_cut_short_still_hands_over(project, provider, second_provider, serve):
+    hook = f"allow: ann, replyUrl: '{second_provider.url}'"
+    agent(project, hook, "handover: {notify: {webhook: desk}}")
+    provider.will(says(threading.Event()), ASKS)
+    first = serve()
+    post(first, sender="ann", text="A person, please")
+    eventually(lambda: provider.requests)
+    first.close()
+    # Whichever is sent first is refused, and so has to be tried again.
+    second_provider.will(fails(400, "Not now"))
+    serve()
+    eventually(lambda: second_provider.requests[2:])
+    sent = {request.body["chat"]: request.body["text"] for request in second_provider.requests[1:]}
+    assert sent["ann"] == TOLD and "Message: A person, please" in sent["desk"]

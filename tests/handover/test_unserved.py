@@ -71,6 +71,14 @@ def test_what_cannot_work_is_said_when_the_file_loads(project, settings, code, w
     assert bool(outcome.code) == bool(code) and words in outcome.out + outcome.err
 
 
+def test_diff_says_that_staff_can_read_and_where_notices_go(project):
+    project.agent("")
+    project.commit()
+    project.agent("handover: {notify: {slack: C1}}")
+    said = " ".join(project.run("diff").out.split())
+    assert "hand a conversation over to staff" in said and "Notices of a handover" in said and "C1" in said
+
+
 def test_an_address_is_found_among_words_and_a_number_of_another_kind_is_not():
     chance = random.Random(20)
     for address in ("ann@example.com", "o'neil+shop@mail.example.co.uk", "józef@przykład.pl", "+44 20 7946 0958"):

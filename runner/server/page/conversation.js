@@ -5,6 +5,7 @@ import { avatarView } from "./avatar.js";
 import { composer } from "./composer.js";
 import { h } from "./dom.js";
 import { microphone } from "./microphone.js";
+import { staffView } from "./staff.js";
 import { agentWith, onRefresh, refreshSoon, state } from "./state.js";
 import { turnView } from "./turn.js";
 
@@ -18,7 +19,8 @@ export function conversationView(agentId, sessionId) {
   const scroller = h("div", { class: "transcript", role: "region", "aria-label": "Conversation", tabindex: 0 }, turns);
   const voice = microphone({ address, beginTurn: spokenTurn, express: (doing) => emit("expression", { doing }) });
   const writing = composer({ name: agent.name, maxBytes: state.me.maxBytes, send, stop: () => running?.abort(), voice });
-  const element = h("div", { class: "conversation", ondragover, ondragleave: () => element.classList.remove("dropping"), ondrop }, scroller, writing.element);
+  const staff = staffView(address, (entry) => turns.append(entry));
+  const element = h("div", { class: "conversation", ondragover, ondragleave: () => element.classList.remove("dropping"), ondrop }, scroller, staff.element, writing.element);
   const emit = (type, detail) => element.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
   let running, follows = true, lastTop = 0;
 
@@ -56,7 +58,13 @@ export function conversationView(agentId, sessionId) {
   const loading = api("GET", address).then(
     (past) => {
       welcome.hidden = false;
-      for (const turn of past) addTurn(turn).restore(turn.result);
+      for (const row of past) {
+        if (!row.kind) addTurn(row).restore(row.result);
+        else if (row.kind === "customer") addTurn(row).restore({ status: "completed", handover: "stored" });
+        else staff.add(row);
+      }
+      if (past.some((row) => row.kind)) staff.look();
+      onRefresh(staff.element, () => welcome.hidden && agentWith(agentId) && staff.look());
     },
     (error) => turns.append(h("p", { class: "note danger", role: "alert" }, error.message)),
   );

@@ -67,6 +67,8 @@ export function turnView(agent, said) {
   }
 
   function show(newest, isNews) {
+    // It went to staff, so the agent has no answer to it.
+    if (newest.handover === "stored" && newest.status === "completed") return (result = newest), reply.parentNode.remove();
     const hadFocus = cards.contains(document.activeElement), [tone, words] = endingOf(newest);
     const isSame = result?.status === newest.status && ending.textContent === words && JSON.stringify(result.writes) === JSON.stringify(newest.writes);
     result = newest;

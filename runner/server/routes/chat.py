@@ -1,5 +1,6 @@
 """Routes for agents, their sessions and the events of a turn."""
 
+import re
 from typing import Any
 
 from starlette.responses import Response
@@ -92,8 +93,10 @@ async def transcript(call: RouteCall) -> list[Any]:
 async def handover(call: RouteCall) -> Json:
     """Who has the conversation, and what staff have said in it."""
     definition, exchanges = (await call.agent()).compiled.definition, await _exchanges(call)
+    if not re.fullmatch(r"[0-9]{1,9}", after := call.request.query_params.get("after", "0")):
+        raise invalid("'after' must be a position in the conversation.")
     state = await exchanges.state()
-    rows = await exchanges.transcript() if state and state.handed_over_at else []
+    rows = await exchanges.transcript(int(after)) if state and state.handed_over_at else []
     entries = [_entry(definition, row) for row in rows if row.kind not in ("turn", "customer")]
     return {"state": state.state if state else "agent", "entries": entries}
 
