@@ -10,7 +10,6 @@ from runner.core.errors import InputError
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.secrets import redact
-from runner.frontend_settings.channel_kinds import CHANNEL_KINDS
 from runner.handover.address import address_in
 from runner.handover.settings import settings_of, words_of
 from runner.runtime.live_agent import LiveAgent
@@ -55,7 +54,7 @@ class Handover:
         self._compiled, self._conversation = compiled, conversation
         self._words = words_of(compiled.definition)
         # The page and the website read the transcript instead.
-        self._delivers = conversation.channel in CHANNEL_KINDS and conversation.channel != "website"
+        self._delivers = conversation.channel not in (None, "website")
 
     def request(self, run_id: str, customer: str, reason: str) -> list[Statement]:
         """What goes in the transaction that ends the run which asked for a person."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -49,8 +48,8 @@ class Owed(NamedTuple):
             "Message": self.before.said["text"] if self.before and self.before.kind == "turn" else "",
         }
         lines = (f"{name}: {shorten(' '.join(text.split()), _MAX_QUOTED)}" for name, text in details.items() if text)
-        # Slack has no way to keep three of them from ending the block.
-        quoted = re.sub("`", "'", "\n".join(lines))
+        # Three backticks would end the block.
+        quoted = "\n".join(lines).replace("`", "'")
         return f"{self.headline}\n\n```\n{quoted}\n```\n\n<{self.link(host)}>"
 
 

@@ -1,6 +1,7 @@
 """Handover in a real server: on the page, through the webhook and on each platform."""
 
 import json
+import threading
 from contextlib import ExitStack, closing
 
 from tests.channels.discord_stand_in import Discord
@@ -10,7 +11,7 @@ from tests.channels.telegram_stand_in import Telegram
 from tests.channels.test_platforms import connected, settings
 from tests.channels.test_webhook import agent, post, texts
 from tests.handover.support import ASKS, TOLD, notices, staff
-from tests.support.provider import says
+from tests.support.provider import fails, says
 from tests.support.serving import client_of, eventually
 from tests.support.store import run_sql, store_bytes
 
@@ -115,7 +116,10 @@ def test_each_platform_carries_staffs_words_in_order_and_a_notice_pings_nobody(p
             notice = eventually(lambda number=number: slack.texts(slack.private(BOSS))[number - 1 :])[0]
             assert f"{server.url}/#/conversations/{conversation}" in notice
             assert "[pay](https://evil.example)" in notice
-        assert not any(ping in json.dumps(sent.body) for sent in slack.sent for ping in ("<!channel>", '"broadcast"'))
+        for sent in (one for one in slack.sent if one.chat == slack.private(BOSS)):
+            _, quoted, _ = sent.body["blocks"][0]["elements"]
+            assert quoted["type"] == "rich_text_preformatted" and "<!" not in sent.body["text"]
+            assert {one["type"] for one in quoted["elements"]} == {"text"} and "@everyone" in str(quoted)
         assert len(slack.texts(slack.private(BOSS))) == 3
 
 

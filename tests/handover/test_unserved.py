@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import subprocess
 
 import pytest
 
@@ -73,7 +74,8 @@ def test_what_cannot_work_is_said_when_the_file_loads(project, settings, code, w
 
 def test_diff_says_that_staff_can_read_and_where_notices_go(project):
     project.agent("")
-    project.commit()
+    for words in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", "a"]):
+        subprocess.run(["git", *words], cwd=project.root, check=True, capture_output=True)
     project.agent("handover: {notify: {slack: C1}}")
     said = " ".join(project.run("diff").out.split())
     assert "hand a conversation over to staff" in said and "Notices of a handover" in said and "C1" in said

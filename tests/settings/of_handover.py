@@ -49,7 +49,9 @@ def with_staff(world, settings):
 def without_staff(world, settings):
     with served(world, settings) as server:
         sender, conversation, told = hand_over(world, server)
-        eventually(lambda: run_sql(server.project, f"SELECT asks_address FROM conversations WHERE id = '{conversation}'")[0][0])
+        eventually(
+            lambda: run_sql(server.project, f"SELECT asks_address FROM conversations WHERE id = '{conversation}'")[0][0]
+        )
         return which_words(told + post(server, sender=sender, text="ann@example.com").text)
 
 
@@ -66,7 +68,9 @@ def waits_an_hour(world, settings):
 def posted_to(world, settings):
     with served(world, settings) as server:
         _, conversation, _ = hand_over(world, server)
-        return eventually(lambda: [one["chat"] for one in post(server).json()["messages"] if conversation in one["text"]])[0]
+        return eventually(
+            lambda: [one["chat"] for one in post(server).json()["messages"] if conversation in one["text"]]
+        )[0]
 
 
 def notified(world, settings):
@@ -85,8 +89,14 @@ AT_ONCE = HOOK | {"handover": {"waitMinutes": 0}}
 CHANGES = [
     Change("handover.when", *WORDS, offered, WORDS),
     Change("handover.words.unavailable", *WORDS, in_the_terminal, WORDS),
-    *(change(f"handover.words.{key}", *WORDS, with_staff, WORDS, HOOK) for key in ("handedOver", "takenOver", "staff", "handedBack")),
-    *(change(f"handover.words.{key}", *WORDS, without_staff, WORDS, AT_ONCE) for key in ("nobodyCame", "startAfresh", "addressLeft")),
+    *(
+        change(f"handover.words.{key}", *WORDS, with_staff, WORDS, HOOK)
+        for key in ("handedOver", "takenOver", "staff", "handedBack")
+    ),
+    *(
+        change(f"handover.words.{key}", *WORDS, without_staff, WORDS, AT_ONCE)
+        for key in ("nobodyCame", "startAfresh", "addressLeft")
+    ),
     change("handover.waitMinutes", 0, 60, waits_an_hour, (False, True), HOOK),
     change("handover.notify.webhook", "office", "shop", posted_to, ("office", "shop"), HOOK),
     *(

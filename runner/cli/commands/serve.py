@@ -59,6 +59,7 @@ def command(
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
     from runner.channels.manager import ChannelManager
     from runner.runtime.handover_notices import follow_handovers
+    from runner.runtime.handover_recovery import recover_turns
     from runner.server import http_server
     from runner.server.application import Application
     from runner.server.auth import Authenticator
@@ -115,7 +116,12 @@ def command(
             application,
             agent_host,
             listener,
-            [channel_manager.follow, scheduler.follow, partial(follow_handovers, agent_host)],
+            [
+                channel_manager.follow,
+                scheduler.follow,
+                partial(follow_handovers, agent_host),
+                partial(recover_turns, agent_host),
+            ],
         )
     )
 
