@@ -150,4 +150,6 @@ def _front_checks(root: Node) -> Iterator[Check]:
 async def _check_channel(kind: ChannelKind, settings: object, definition: Definition) -> str:
     if lacking := missing_library(kind):
         raise AgentrunError(lacking)
+    if not kind.adapter:
+        return str(await resolve_name(kind.check)(settings, definition.env))
     return str(await resolve_name(kind.check)(resolve_name(kind.adapter)(settings, definition.env)))

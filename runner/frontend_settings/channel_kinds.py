@@ -28,8 +28,10 @@ class ChannelKind(NamedTuple):
 
     title: str
     # "module:Class": a Platform, made from the channel's settings and the project's variables.
-    adapter: str
+    # None where people fetch their own replies: it has no bridge, and nothing can be delivered to it.
+    adapter: str | None
     # "module:Class.method", for `doctor`. It signs in, takes and sends no message, and says what it found.
+    # Without an adapter, it is a function of the settings and the variables.
     check: str
     library: Library | None
     # None accepts any text under `allow` and `approvers`.
@@ -42,7 +44,7 @@ class ChannelKind(NamedTuple):
     inbound_route: str | None
 
 
-# By the channel's key under `channels` and `schedule.deliverTo` in schemas/agent.schema.json.
+# By the channel's key under `channels` and, with an adapter, `schedule.deliverTo` in schemas/agent.schema.json.
 CHANNEL_KINDS = {
     "slack": ChannelKind(
         title="Slack",
@@ -89,5 +91,15 @@ CHANNEL_KINDS = {
         tokens={},
         signing_secret="secret",
         inbound_route="runner.channels.webhook:webhook_route",
+    ),
+    "website": ChannelKind(
+        title="Website",
+        adapter=None,
+        check="runner.frontend_settings.website:describe",
+        library=None,
+        person_id=None,
+        tokens={},
+        signing_secret="secret",
+        inbound_route=None,
     ),
 }

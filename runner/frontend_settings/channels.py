@@ -8,8 +8,9 @@ from runner.core.extras import how_to_install
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS, ChannelKind
+from runner.frontend_settings.website import WEBSITE, website_powers, website_problems
 from runner.plugin.feature import CheckContext, Feature
-from runner.plugin.rules import LIMIT, Rule, gained, items_of, raised
+from runner.plugin.rules import LIMIT, UNSET, Rule, gained, items_of, never, raised
 
 EVERYONE = "everyone"
 _MIN_SECRET_LENGTH = 16
@@ -34,7 +35,9 @@ def _check(context: CheckContext) -> Iterator[Problem]:
             continue
         if lacking := missing_library(kind):
             yield warning(channel.key_place, lacking)
-        if not channel.has_errors:
+        if name == WEBSITE:
+            yield from website_problems(context.node, channel)
+        elif not channel.has_errors:
             yield from _people_problems(kind, channel)
         yield from _connection_problems(kind, channel)
 
@@ -78,7 +81,12 @@ def _more_people(old: Any, new: Any) -> bool:
 
 FEATURE = Feature(
     check=_check,
+    powers=website_powers,
     rules=(
+        Rule(r"channels\.website\.words\.notice", lambda old, new: old is not UNSET, "What visitors are told has changed"),
+        Rule(r"channels\.website\.(sites|greeting|suggestions|color|words)\b.*", never),
+        Rule(r"channels\.website\.secret", lambda old, new: UNSET not in (old, new), "A safety setting has changed"),
+        Rule(r"channels\.website\.visitorsPerAddress", raised, LIMIT),
         Rule(r"channels\.\w+\.(allow|approvers)", _more_people, "More people can talk to it or approve"),
         Rule(r"channels\.\w+\.messagesPerMinute", raised, LIMIT),
     ),

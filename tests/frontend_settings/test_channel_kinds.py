@@ -20,7 +20,8 @@ SETTINGS = dict(Shape.of_file("agent.schema.json").settings_inside())
 
 @pytest.mark.parametrize("path", [("channels",), ("schedule", "deliverTo")])
 def test_the_table_and_the_schema_name_the_same_channels(path):
-    assert SETTINGS[path].properties.keys() == CHANNEL_KINDS.keys()
+    kinds = {name for name, kind in CHANNEL_KINDS.items() if kind.adapter or path == ("channels",)}
+    assert SETTINGS[path].properties.keys() == kinds
 
 
 @pytest.mark.parametrize("name", CHANNEL_KINDS)
@@ -29,12 +30,13 @@ def test_a_row_names_what_exists(name):
     extras = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     methods = {method for method, _ in inspect.getmembers(Platform, inspect.iscoroutinefunction)}
 
-    assert methods and methods <= set(dir(resolve_name(kind.adapter)))
+    assert methods and (not kind.adapter or methods <= set(dir(resolve_name(kind.adapter))))
+    assert callable(resolve_name(kind.check))
     assert not kind.inbound_route or callable(resolve_name(kind.inbound_route))
     assert not kind.library or kind.library.extra in extras
     assert not kind.person_id or kind.person_id.is_valid(kind.person_id.example)
     assert {*kind.tokens, kind.signing_secret} - {None} == {key for key in settings if settings[key].get("x-secret")}
-    assert {"allow", "approvers", "approvalsTo", "messagesPerMinute"} <= settings.keys()
+    assert not kind.adapter or {"allow", "approvers", "approvalsTo"} <= settings.keys()
     assert settings["messagesPerMinute"].get("default")
 
 
