@@ -70,7 +70,11 @@ class ChannelManager:
         for name, agent in self._host.registry.agents.items():
             channels: Json = dict(agent.compiled.definition.options.get("channels", {}))
             for kind, settings in channels.items():
-                if CHANNEL_KINDS[kind].adapter and kind not in self._broken and not missing_library(CHANNEL_KINDS[kind]):
+                if (
+                    CHANNEL_KINDS[kind].adapter
+                    and kind not in self._broken
+                    and not missing_library(CHANNEL_KINDS[kind])
+                ):
                     wanted[name, kind] = agent, {key: settings[key] for key in settings.keys() - _LIVE_SETTINGS}
         for key, connection in list(self._connections.items()):
             is_on_same_network = network_part(connection.agent.compiled.definition.env) == connection.network

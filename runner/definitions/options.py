@@ -361,6 +361,7 @@ if TYPE_CHECKING:
         telegram: Telegram
         discord: Discord
         webhook: WebhookChannel
+        website: WebsiteChannel
 
     class Slack(TypedDict, total=False):
         botToken: str
@@ -394,6 +395,40 @@ if TYPE_CHECKING:
         approvalsTo: str
         messagesPerMinute: int
         replyUrl: str
+
+    class WebsiteChannel(TypedDict, total=False):
+        sites: str | list[str]
+        greeting: str
+        suggestions: list[str]
+        secret: str
+        color: str
+        words: WebsiteWords
+        messagesPerMinute: int
+        visitorsPerAddress: int
+        maxMessageLength: int
+
+    class WebsiteWords(TypedDict, total=False):
+        title: str
+        open: str
+        close: str
+        afresh: str
+        notice: str
+        placeholder: str
+        send: str
+        you: str
+        working: str
+        sources: str
+        helpful: str
+        unhelpful: str
+        approval: str
+        declined: str
+        failed: str
+        partlyDone: str
+        unavailable: str
+        tooLong: str
+        delayed: str
+        signedOut: str
+        address: str
 
     class Handover(TypedDict, total=False):
         when: str

@@ -83,7 +83,9 @@ FEATURE = Feature(
     check=_check,
     powers=website_powers,
     rules=(
-        Rule(r"channels\.website\.words\.notice", lambda old, new: old is not UNSET, "What visitors are told has changed"),
+        Rule(
+            r"channels\.website\.words\.notice", lambda old, new: old is not UNSET, "What visitors are told has changed"
+        ),
         Rule(r"channels\.website\.(sites|greeting|suggestions|color|words)\b.*", never),
         Rule(r"channels\.website\.secret", lambda old, new: UNSET not in (old, new), "A safety setting has changed"),
         Rule(r"channels\.website\.visitorsPerAddress", raised, LIMIT),

@@ -80,7 +80,9 @@ def _text(setting: Setting | None) -> Setting | None:
 def _site_problems(site: Setting) -> Iterator[Problem]:
     text = site.value.strip()
     if "*" in text:
-        yield Problem(site.place, "Sites are named one by one.", "Write  [https://shop.example, https://www.shop.example]")
+        yield Problem(
+            site.place, "Sites are named one by one.", "Write  [https://shop.example, https://www.shop.example]"
+        )
     elif not (origin := origin_of(text)):
         example = origin_of(f"https://{text}") if "://" not in text else None
         message = f"'{shorten(text, 60)}' is not the address of a site."

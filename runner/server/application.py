@@ -25,6 +25,7 @@ from runner.server.openai_compat.errors import error_object
 from runner.server.openai_compat.paths import canonical_path, route_hint
 from runner.server.routes import approvals, avatars, chat, handover, runs
 from runner.server.studio import routes as studio
+from runner.server.website.routes import Website, is_for_other_sites
 
 logger = logging.getLogger(__name__)
 _MODULES = (chat, avatars, approvals, handover, runs, models, chat_completions, responses, studio)
@@ -54,6 +55,8 @@ class Application:
         routes: list[BaseRoute] = [Route(one.path, self._guarded(one), methods=[one.method]) for one in ENDPOINTS]
         routes += [Route("/", self._page), Route("/healthz", _healthy), Mount("/page", StaticFiles(directory=_PAGE))]
         routes.append(Route("/metrics", self._metrics))
+        self.website = Website(context, authenticator)
+        routes += self.website.routes(self._refusal_for)
         self._router = Router([*routes, *more], redirect_slashes=False)
         talking = WebSocketRoute("/api/agents/{agent}/sessions/{session}/voice", self._talk)
         self._sockets = Router([talking], redirect_slashes=False)
@@ -69,7 +72,9 @@ class Application:
         async def send_with_headers(message: Message) -> None:
             nonlocal has_begun
             if message["type"] == "http.response.start":
-                message["headers"], has_begun = [*message["headers"], *_HEADERS], True
+                given = dict(message["headers"])
+                message["headers"] = [*message["headers"], *(one for one in _HEADERS if one[0] not in given)]
+                has_begun = True
             await send(message)
 
         try:
@@ -77,7 +82,8 @@ class Application:
             # Monitors call each server by a name of their own.
             if scope["path"] not in ("/healthz", "/metrics"):
                 headers = Request(scope).headers
-                self._authenticator.check_address(headers.get("host", ""), headers.get("origin"))
+                origin = None if is_for_other_sites(scope["path"]) else headers.get("origin")
+                self._authenticator.check_address(headers.get("host", ""), origin)
             await self._router(scope, receive, send_with_headers)
         except Exception as error:
             refusal = self._no_route(scope, error) if isinstance(error, HTTPException) else self._refusal_for(error)

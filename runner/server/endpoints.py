@@ -28,6 +28,8 @@ class ServerContext:
     max_bytes: int
     # The address that people use, with any path and without the final slash.
     url: str = ""
+    # How many stand in front of the server, and add to X-Forwarded-For.
+    trusted_proxies: int = 0
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,9 @@ class Server:
         headers = ({"authorization": f"Bearer {token}"} if token else {}) | (headers or {})
         return self._client.request(method, path, headers=headers, **options)
 
+    def stream(self, method, path, headers, **options):
+        return self._client.stream(method, path, headers=headers, **options)
+
     def get(self, path, token=None):
         response = self.request("GET", path, token)
         assert response.status_code == 200, response.text

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import click
 
@@ -38,6 +38,9 @@ def public_url(context: click.Context, parameter: click.Parameter, url: str | No
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), show_default=True)
 @click.option("--host", default="127.0.0.1", help="Where to listen. 0.0.0.0 lets other computers in.")
 @click.option("--url", callback=public_url, help="The address that people use, with any path.")
+@click.option(
+    "--trust-proxy", "proxies", count=True, help="Take visitors' addresses from X-Forwarded-For. Once for each proxy."
+)
 @click.option("--edit", is_flag=True, help="Let those who have the right edit agents in the browser.")
 @var_option
 @click.option("--max-body", default=10, type=_positive, show_default=True, metavar="MB", help="The largest request.")
@@ -49,6 +52,7 @@ def command(
     port: int,
     host: str,
     url: str | None,
+    proxies: int,
     edit: bool,
     variables: dict[str, Any],
     max_body: int,
@@ -58,6 +62,7 @@ def command(
 ) -> None:
     """Serve agents as a web page and an OpenAI-compatible API. With no PATHS, all those of the project."""
     from runner.channels.manager import ChannelManager
+    from runner.frontend_settings.website import website_of
     from runner.runtime.handover_notices import follow_handovers
     from runner.runtime.handover_recovery import recover_turns
     from runner.server import http_server
@@ -96,7 +101,7 @@ def command(
     agent_host.url = address
     hosts = [one for one in (urlsplit(address).hostname, name) if one and not is_loopback(f"http://{one}")]
     authenticator = Authenticator(token, Invites(agent_host.store), hosts, address, metrics_token)
-    server_context = ServerContext(agent_host, edit, max_body * 2**20, url=address)
+    server_context = ServerContext(agent_host, edit, max_body * 2**20, url=address, trusted_proxies=proxies)
     with suppress(OSError, StoreError):
         # Opening the store makes its folder, private and out of git.
         asyncio.run(Invites(agent_host.store).all())
@@ -107,6 +112,10 @@ def command(
         )
     link = f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}"
     advice = "That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop."
+    for served, agent in agent_host.registry.agents.items():
+        if website_of(agent.compiled.definition):
+            page = f"{address}/channels/{quote(served)}/website{'' if chosen else f'?token={token}'}"
+            link += f"\nTry the chat bubble of {served} at {page}"
     print(f"{link}\n{advice}", file=console, flush=True)
     channel_manager = ChannelManager(agent_host)
     application = Application(server_context, authenticator, channel_manager.inbound_routes(server_context))
@@ -121,6 +130,7 @@ def command(
                 scheduler.follow,
                 partial(follow_handovers, agent_host),
                 partial(recover_turns, agent_host),
+                application.website.answers.resume_interrupted,
             ],
         )
     )

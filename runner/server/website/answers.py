@@ -48,13 +48,18 @@ class Answers:
         self.given_up: set[str] = set()
 
     async def send(
-        self, conversation: Conversation, text: str, run_id: str, admit: Callable[[], Admission], spent: Callable[[float], None]
-    ) -> bool:
-        """Begin to answer a message, unless it has been sent before. Returns once it is stored, or False if blocked."""
+        self,
+        conversation: Conversation,
+        text: str,
+        run_id: str,
+        admit: Callable[[], Admission],
+        spent: Callable[[float], None],
+    ) -> None:
+        """Begin to answer a message, unless it has been sent before. Returns once it is stored."""
         name = conversation.name or ""
         task = self._tasks(name).get(run_id)
         if not task and await self._is_stored(run_id):
-            return True
+            return
         if not (task := task or self._tasks(name).get(run_id)):
             if len(self._tasks(name)) >= _MAX_QUEUED:
                 raise RateLimited("Earlier messages are still being answered.", 2)
@@ -70,10 +75,9 @@ class Answers:
         while True:
             has_ended, _ = await asyncio.wait([task], timeout=pause)
             if await self._is_stored(run_id):
-                return True
+                return
             if has_ended:
-                if task.result().status == "blocked":
-                    return False
+                task.result()
                 raise StoreError("A message from the website could not be stored.")
             pause = min(2 * pause, _MAX_PAUSE)
 

@@ -13,7 +13,10 @@ class CrossOriginResponse(Response):
     """`origin` is None for a site that is not allowed. The work is done here, since a stream can fail as it begins."""
 
     def __init__(
-        self, origin: str | None, respond: Callable[[], Awaitable[Response]], refusal_for: Callable[[Exception], HttpError]
+        self,
+        origin: str | None,
+        respond: Callable[[], Awaitable[Response]],
+        refusal_for: Callable[[Exception], HttpError],
     ) -> None:
         super().__init__()
         self._respond, self._refusal_for = respond, refusal_for

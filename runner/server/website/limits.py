@@ -2,7 +2,6 @@
 
 import datetime
 import ipaddress
-import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager

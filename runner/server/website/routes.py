@@ -68,9 +68,8 @@ class _Call(NamedTuple):
 
 
 class Website:
-    def __init__(self, context: ServerContext, authenticator: Authenticator, proxies: int) -> None:
-        """`proxies` is how many stand in front of the server and are trusted."""
-        self._host, self._authenticator, self._proxies = context.host, authenticator, proxies
+    def __init__(self, context: ServerContext, authenticator: Authenticator) -> None:
+        self._host, self._authenticator, self._proxies = context.host, authenticator, context.trusted_proxies
         self._limits, self._logged = AddressLimits(), RateLimiter()
         self.answers = Answers(context.host)
 
@@ -155,7 +154,9 @@ class Website:
         cap = controls.get("maxDailyCostPerUserUSD")
         # A customer cannot become another, so their own cap is enough.
         if cap and not call.visitor.principal.identity and self._limits.spent_today(call.caller) >= visitors * cap:
-            self._warn(call.agent, "spend", "The visitors of one address have spent all that 'visitorsPerAddress' allows.")
+            self._warn(
+                call.agent, "spend", "The visitors of one address have spent all that 'visitorsPerAddress' allows."
+            )
             raise HttpError(403, "unavailable", "The chat is not available just now.")
         admission = self._host.admit(call.visitor.principal, "chat", call.agent)
         self._limits.count_message(call.caller, visitors * call.settings["messagesPerMinute"])
@@ -176,8 +177,7 @@ class Website:
             if not visitor.principal.identity:
                 self._limits.add_spend(call.caller, cost)
 
-        if not await self.answers.send(conversation, text, run_id, partial(self._admit_message, call), spent):
-            raise HttpError(403, "declined", "That message was not accepted.")
+        await self.answers.send(conversation, text, run_id, partial(self._admit_message, call), spent)
         return JSONResponse({"id": run_id}, 202)
 
     async def _read(self, call: _Call, conversation: str | None) -> tuple[Json, int | None]:

@@ -29,7 +29,8 @@ def _code() -> tuple[str, str]:
 def _script(config: str) -> tuple[bytes, bytes, str]:
     """Plain, compressed, and its ETag."""
     code, styles = _code()
-    text = f'(() => {{\n"use strict";\n{code}\nstartBubble(document.currentScript, {config}, {json.dumps(styles)});\n}})();\n'
+    start = f"startBubble(document.currentScript, {config}, {json.dumps(styles)});"
+    text = f'(() => {{\n"use strict";\n{code}\n{start}\n}})();\n'
     return text.encode(), gzip.compress(text.encode(), mtime=0), f'W/"{digest(text)[:32]}"'
 
 

@@ -26,7 +26,9 @@ def entry_for(turn: TranscriptTurn, given_up: Container[str]) -> Json:
 
 
 def _running(is_given_up: bool) -> Json:
-    return {"status": "failed", "answer": "", "partlyDone": True} if is_given_up else {"status": "working", "answer": ""}
+    return (
+        {"status": "failed", "answer": "", "partlyDone": True} if is_given_up else {"status": "working", "answer": ""}
+    )
 
 
 def _ended(result: Json) -> Json:

@@ -180,8 +180,8 @@ class Bubble {
     if (this.problem.textContent !== text) this.problem.textContent = text;
   }
 
-  #wordsFor({ status, code }) {
-    return this.words[code === "declined" ? code : { 401: "signedOut", 413: "tooLong" }[status] ?? "unavailable"];
+  #wordsFor({ status }) {
+    return this.words[{ 401: "signedOut", 413: "tooLong" }[status] ?? "unavailable"];
   }
 
   #startAfresh() {
