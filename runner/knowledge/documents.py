@@ -12,6 +12,7 @@ from runner.core.serialization import encode
 from runner.core.usage import Usage
 from runner.definitions.loader import Definition
 from runner.engine.layers import Layer
+from runner.knowledge.corrections import Corrections
 from runner.knowledge.indexer import DocumentStatus, Indexer
 from runner.knowledge.retrieval import RetrievalLayer, Search
 from runner.knowledge.settings import sources_of
@@ -19,6 +20,7 @@ from runner.knowledge.transcription import Transcriber, forget_old_transcripts
 from runner.plugin.builder import Builder
 from runner.plugin.node import Chain, Node
 from runner.search.index import Index
+from runner.search.message_kinds import is_small_talk
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
@@ -48,6 +50,7 @@ class Documents:
         self._store, self._name = store, hashlib.sha256(encode(identity).encode()).hexdigest()[:16]
         self._index = Index(store, self._name, embedder if embeds else None)
         self._indexer = Indexer(sources, definition.root, self._index, definition.env, transcriber)
+        self._corrections = Corrections()
         self._fresh_until = self._tidy_at = 0.0
         self.files, self.read_now = self._indexer.files, self._indexer.read_now
 
@@ -86,6 +89,11 @@ class Documents:
             hits, usage = await self._index.search(
                 question, top, emit, min_score=self._settings.get("minScore"), sources=sources, context=context
             )
+            files = [one for one in self._indexer.corrections() if sources is None or one in sources]
+            if files and not is_small_talk(question):
+                corrected = [passage for file in files for passage in await self._index.passages_of(file)]
+                hits, more = await self._corrections.put_first(question, corrected, hits, self._index.embedder, emit)
+                hits, usage = hits[:top], usage + more
             return hits, indexing + usage
 
         return search

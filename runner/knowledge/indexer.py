@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.core.events import Emit, Event, owner_notice
+from runner.core.passages import holds_corrections
 from runner.core.text import listing
 from runner.core.usage import Usage
 from runner.formats.documents import ocr
@@ -74,6 +75,10 @@ class Indexer:
         """The documents in these collections, as of the last refresh."""
         inventory = self._inventory or self._lister.inventory()
         return {source for name in collections for source in inventory.collections.get(name, ())}
+
+    def corrections(self) -> list[str]:
+        """The files of corrected answers, as of the last refresh."""
+        return list(filter(holds_corrections, self._inventory.files if self._inventory else ()))
 
     async def refresh(self, emit: Emit, *, wait: bool = False) -> Usage:
         """Brings the index up to date. One refresh runs at a time, for every caller that came before it began.

@@ -83,6 +83,15 @@ class Index:
         if sources:
             await self._replace(sources, [])
 
+    @property
+    def embedder(self) -> Embedder | None:
+        """The one that the last search used."""
+        return self._vectors.embedder if self._vectors else None
+
+    async def passages_of(self, source: str) -> list[Passage]:
+        sql = "SELECT source, location, text FROM passages WHERE index_name = ? AND source = ? ORDER BY id"
+        return [Passage(*row) for row in await self._database.query(sql, (self._name, source))]
+
     async def search(
         self,
         query: str,

@@ -3,8 +3,10 @@
 import codecs
 import hashlib
 import os
+import threading
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -12,6 +14,9 @@ from runner.definitions.files import MAX_FILE_BYTES, Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source
 from runner.formats.atomic import write_atomic
+
+# Held from reading the files to writing them.
+saving = threading.Lock()
 
 
 def is_private(path: Path, root: Path) -> bool:
@@ -76,15 +81,25 @@ def encoded_like(original: bytes, text: str) -> bytes:
     return mark + b"".join(lines)
 
 
-def write_all(texts: Mapping[Path, str]) -> None:
-    """Writes all of the files or none. Raises OSError."""
-    written: dict[Path, bytes] = {}
+@contextmanager
+def writing_all(texts: Mapping[Path, str]) -> Iterator[None]:
+    """Writes all of the files or none, and puts them back as they were if the block fails. Raises OSError."""
+    written: dict[Path, bytes | None] = {}
     try:
         for path, text in texts.items():
-            original = path.read_bytes()
-            write_atomic(path, encoded_like(original, text))
+            original = path.read_bytes() if path.exists() else None
+            write_atomic(path, encoded_like(original or b"", text))
             written[path] = original
-    except OSError:
-        for path, original in written.items():
-            write_atomic(path, original)
+        yield
+    except BaseException:
+        for path, original in reversed(written.items()):
+            if original is None:
+                path.unlink()
+            else:
+                write_atomic(path, original)
         raise
+
+
+def write_all(texts: Mapping[Path, str]) -> None:
+    with writing_all(texts):
+        pass

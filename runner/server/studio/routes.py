@@ -1,7 +1,6 @@
 """Routes to open an agent, check a draft of it, and save the draft."""
 
 import asyncio
-import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
 from runner.server.openai_compat.errors import error_object
 from runner.server.studio import views
-from runner.server.studio.disk import version_of, write_all
+from runner.server.studio.disk import saving, version_of, write_all
 from runner.server.studio.draft import Changes, Draft
 from runner.server.studio.soul_text import TRAITS
 from runner.server.studio.yaml_editor import ABSENT, CannotEdit
@@ -24,7 +23,6 @@ from runner.server.studio.yaml_editor import ABSENT, CannotEdit
 routes = Routes()
 _AGENT = "/api/studio/agents/{agent}"
 _MAX_EDITS = 500
-_saving = threading.Lock()
 
 
 class _Target(NamedTuple):
@@ -115,7 +113,7 @@ async def save_draft(call: RouteCall) -> Response | Json:
 
 def _save(target: _Target, changes: Changes, versions: Json) -> Json | None:
     """Saves the changes, or else returns what is wrong with the draft."""
-    with _saving:
+    with saving:
         draft = Draft(target.path, target.overrides)
         _refuse_conflict([name for name, now in draft.versions.items() if versions.get(name, now) != now])
         try:

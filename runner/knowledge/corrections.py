@@ -1,0 +1,57 @@
+"""Put a corrected answer ahead of other passages, when its question is like the one that was asked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from runner.core.events import Emit
+from runner.core.passages import Embedder, EmbeddingsUnavailable, Hit, Passage
+from runner.core.usage import Usage
+from runner.search.like_questions import shared_words, words_of
+from runner.search.relevance import is_calibrated
+
+# Of shared words, or as a cosine. Lower than for grouping, since a correction that does not apply does little harm.
+_ALIKE = 0.5
+_MAX_CORRECTIONS = 2
+
+
+class Corrections:
+    def __init__(self) -> None:
+        self._words: dict[str, frozenset[str]] = {}
+        self._vectors: dict[tuple[str, str], Any] = {}
+
+    async def put_first(
+        self, asked: str, passages: Sequence[Passage], hits: list[Hit], embedder: Embedder | None, emit: Emit
+    ) -> tuple[list[Hit], Usage]:
+        """`passages` are all the corrected answers, each under its question. `hits` are what the search found."""
+        own, found = words_of(asked), {hit.passage.location for hit in hits}
+        self._words = {
+            one.location: self._words.get(one.location) or words_of(_question_in(one.location)) for one in passages
+        }
+        likeness = {location: shared_words(own, words) for location, words in self._words.items() if location}
+        cosines, usage = await self._cosines(asked, list(likeness), embedder, emit) if embedder else ({}, Usage())
+        for location, cosine in cosines.items():
+            # Another model's cosines may be high for any two texts, so they only reorder what was found.
+            if location in found or (embedder and is_calibrated(embedder.id)):
+                likeness[location] = max(likeness[location], cosine)
+        best = sorted(likeness, key=lambda location: -likeness[location])[:_MAX_CORRECTIONS]
+        first = [one for place in best if likeness[place] >= _ALIKE for one in passages if one.location == place]
+        return [*(Hit(one, 1.0) for one in first), *(hit for hit in hits if hit.passage not in first)], usage
+
+    async def _cosines(
+        self, asked: str, locations: list[str], embedder: Embedder, emit: Emit
+    ) -> tuple[dict[str, float], Usage]:
+        keys = [(embedder.id, one) for one in locations]
+        vectors = {key: self._vectors[key] for key in keys if key in self._vectors}
+        new = [key for key in keys if key not in vectors]
+        try:
+            matrix, usage = await embedder.embed([asked, *(_question_in(one) for _, one in new)], emit)
+        except EmbeddingsUnavailable:
+            # The search has reported it.
+            return {}, Usage()
+        vectors |= zip(new, matrix[1:], strict=True)
+        self._vectors = {key: one for key, one in vectors.items() if len(one) == matrix.shape[1]}
+        return {location: float(one @ matrix[0]) for (_, location), one in self._vectors.items()}, usage
+
+
+def _question_in(location: str) -> str:
+    return location.rpartition(" > ")[2]

@@ -1,0 +1,1 @@
+"""The Conversations screen's routes, and correcting an answer."""
