@@ -73,6 +73,13 @@ def is_small_talk(text: str) -> bool:
     return not _SOCIAL_WORDS.isdisjoint(words) and set(subject_terms(text)) <= _SMALL_TALK_TERMS
 
 
+def asks_something(text: str) -> bool:
+    """Whether documents could have an answer to it. A greeting, a bare yes, an address or a number asks nothing."""
+    words = " ".join(word for word in text.split() if "@" not in word)
+    subject = [term for term in subject_terms(words) if not term.isdigit()]
+    return bool(subject) and not (is_small_talk(words) or records_asked_for(words)) and pastime_topic(words) is None
+
+
 def records_asked_for(text: str) -> list[str]:
     """The terms that identify a record, if the message says no more than that, as "order 2317" does."""
     subject = subject_terms(text)

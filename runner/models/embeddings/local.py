@@ -28,6 +28,10 @@ class LocalEmbedder:
         self.id, self.env, self.is_pinned = f"local:{model.repository}", env, is_pinned
         self._loader = Loader(model, env)
 
+    @property
+    def is_downloaded(self) -> bool:
+        return self._loader.is_downloaded
+
     def has_price(self) -> bool:
         return True
 

@@ -3,13 +3,14 @@
 import json
 import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.text import shorten
+from runner.definitions.loader import Definition
 from runner.definitions.problems import DefinitionError, errors_in
 from runner.definitions.yaml.writer import Layout, one_line, plain
 from runner.plugin.overrides import Overrides
@@ -32,21 +33,24 @@ class Correction(NamedTuple):
     # The documents that the wrong answer was given.
     misled_by: Collection[str] = ()
 
-    def private_details(self, known: Mapping[str, str]) -> list[str]:
-        """In general words. `known` has what is known of the customer, by what to call it."""
+    def private_details(self, known: Iterable[tuple[str, str]]) -> list[str]:
+        """In general words. `known` pairs what to call a detail of the customer with the detail."""
         text = f"{self.question}\n{self.answer}"
         found = [finding.what for finding in personal_data(text)]
-        found += [what for what, one in known.items() if one and re.search(rf"(?i)\b{re.escape(one)}\b", text)]
+        found += [what for what, one in known if re.search(rf"(?i)\b{re.escape(one)}\b", text)]
         if not found and _REFERENCE.search(self.question):
             found.append("a number that may be that of an order or an account")
         return list(dict.fromkeys(found))
 
 
-def save_correction(agent: Path, overrides: Overrides, correction: Correction) -> Json:
-    """Writes all of the files or none, and says what changed. Raises InputError."""
+def save_correction(agent: Path, overrides: Overrides, correction: Correction, barred: Collection[Definition]) -> Json:
+    """Writes all of the files or none, and says what changed. Raises InputError.
+
+    `barred` are the agents that the writer's link does not reach, which must stay as they are.
+    """
     with saving:
         try:
-            return _save(Draft(agent, overrides), correction)
+            return _save(Draft(agent, overrides), correction, barred)
         except DefinitionError as error:
             problem = errors_in(error.problems)[0]
             reason = f"{problem.place.source.path.name} has a problem at line {problem.place.line}. {problem.message}"
@@ -57,12 +61,14 @@ def save_correction(agent: Path, overrides: Overrides, correction: Correction) -
     raise InputError(f"Nothing was saved. {reason}")
 
 
-def _save(draft: Draft, correction: Correction) -> Json:
+def _save(draft: Draft, correction: Correction, barred: Collection[Definition]) -> Json:
     from runner.testing.suite import read_suite
 
     if not draft.as_saved.definition:
         raise DefinitionError(draft.as_saved.problems)
-    passages, edits = place_for(draft, draft.as_saved.definition, correction.misled_by)
+    passages, edits = place_for(draft, draft.as_saved.definition, correction.misled_by, barred)
+    if edits and any(draft.path in one.files.sources for one in barred):
+        raise InputError(f"{draft.name_of(draft.path)} is also part of an agent that your link does not reach.")
     draft.apply(Changes(edits, None, {}))
     tests, earlier = draft.path.with_suffix(".test.yaml"), _text_of(draft, passages)
     try:

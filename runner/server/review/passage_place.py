@@ -22,8 +22,8 @@ class PassagePlace(NamedTuple):
     edits: list[tuple[KeyPath, Any]]
 
 
-def place_for(draft: Draft, agent: Definition, misled_by: Collection[str]) -> PassagePlace:
-    """Beside the documents that the wrong answer came from, where that can be. Raises CannotEdit."""
+def place_for(draft: Draft, agent: Definition, misled_by: Collection[str], barred: Collection[Definition]) -> PassagePlace:
+    """Beside the documents that the wrong answer came from, unless a `barred` agent reads those too. Raises CannotEdit."""
     wrong = {Path(os.path.normpath(draft.root / source)) for source in misled_by}
     readers = [one for one in (agent, *agent.seats.values()) if "rag" in one.options] or [agent]
     files = {source: files_in(source) for one in readers for source in sources_of(one)}
@@ -31,8 +31,9 @@ def place_for(draft: Draft, agent: Definition, misled_by: Collection[str]) -> Pa
     sources = sorted(sources_of(reader), key=lambda source: wrong.isdisjoint(files[source]))
     own_name = ".".join((draft.path.stem, *reader.seat, CORRECTIONS_FILE))
     in_use = [file for source in sources for file in files[source] if file.name in (CORRECTIONS_FILE, own_name)]
+    theirs = [source for one in barred for node in (one, *one.seats.values()) for source in sources_of(node)]
     for path in (*in_use, *(folder / CORRECTIONS_FILE for folder in map(_folder_with_room, sources) if folder)):
-        if is_inside(path, draft.root):
+        if is_inside(path, draft.root) and not any(_would_hold(source, path) for source in theirs):
             return PassagePlace(Path(os.path.realpath(path)), [])
     entry: Any = own_name
     # Seats that are given only some collections must find it in one of theirs.
@@ -53,6 +54,10 @@ def _folder_with_room(source: DocumentSource) -> Path | None:
     folder = next((one for one in (location, *location.parents) if one.is_dir()), location)
     pattern = "/".join(location.relative_to(folder).parts).lower()
     return folder if pattern in _PATTERNS_WITH_ROOM and (not pattern or WILDCARD.search(pattern)) else None
+
+
+def _would_hold(source: DocumentSource, path: Path) -> bool:
+    return _folder_with_room(source) in path.parents or path in files_in(source)
 
 
 def _written_documents(draft: Draft, setting: KeyPath) -> list[Any]:

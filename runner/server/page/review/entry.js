@@ -1,0 +1,73 @@
+// One entry of a transcript, as staff see it.
+
+import { h } from "../dom.js";
+import { Markdown } from "../markdown.js";
+import { sourcesView } from "../sources.js";
+import { cost, label, person, when } from "../wording.js";
+import { correctionView } from "./correction.js";
+import { agentOf, badge, customerOf } from "./labels.js";
+
+const EVENTS = {
+  handedOver: ({ reason }) => `The agent asked for a person.${reason ? ` ${reason}` : ""}`,
+  takenOver: ({ author }) => `${person(author)} took over.`,
+  handedBack: ({ author }) => (author == null ? "The agent has it again." : `${person(author)} handed it back to the agent.`),
+  nobodyCame: () => "Nobody came in time, and the customer was told so.",
+  addressLeft: ({ address }) => `The customer left an address: ${address}`,
+};
+const ENDINGS = {
+  running: "The agent is answering.",
+  waiting: "Waiting for approval.",
+  failed: "The answer failed.",
+  stopped: "A limit stopped the answer.",
+  refused: "The model declined to answer.",
+  blocked: "This was not allowed.",
+  aborted: "The answer was stopped.",
+  interrupted: "The answer was interrupted.",
+};
+
+function bubble(side, who, time, ...content) {
+  return h("div", { class: `message ${side}` }, h("p", { class: "muted small" }, h("strong", {}, h("bdi", {}, who)), time && ` · ${when(time)}`), content);
+}
+
+function typed({ text, attachments = [], textFiles = [] }) {
+  const files = [...attachments, ...textFiles.map((file) => file.name)];
+  return h("div", { class: "words" }, h("p", { class: "verbatim", dir: "auto" }, text), files.length > 0 && h("p", { class: "muted small" }, `Attached: ${files.join(", ")}`));
+}
+
+function ratingBadge(rating) {
+  return rating && (rating === "up" ? badge("good", "Thumbs up") : badge("danger", "Thumbs down"));
+}
+
+function answerView(entry, conversation, correction) {
+  const { result } = entry, answer = new Markdown(), ending = ENDINGS[result.status];
+  answer.finish(result.text ?? "");
+  const facts = [result.tools.length > 0 && `Used: ${result.tools.map(label).join(", ")}`, result.usage && cost(result.usage)];
+  return bubble("ours", `${agentOf(conversation)} (AI)`, null,
+    Boolean(result.text) && h("div", { class: "words" }, answer.element),
+    ending && h("p", { class: "note" }, [ending, result.error?.message].filter(Boolean).join(" ")),
+    sourcesView(result),
+    h("p", { class: "row muted small" }, ratingBadge(entry.rating), entry.corrected && badge("good", "Corrected"), facts.filter(Boolean).join(" · ")),
+    result.status !== "running" && correction);
+}
+
+/** `update` draws it again with the same form of correction, so that what is being typed there stays. */
+export function entryView(conversation, first) {
+  const element = h("article", { class: "entry", tabindex: -1 });
+  const correction = first.kind === "turn" && correctionView(conversation.id, first);
+  let drawn;
+
+  function content(entry) {
+    if (entry.kind === "staff") return bubble("ours staff", person(entry.author), entry.sentAt, typed(entry), ratingBadge(entry.rating));
+    if (entry.kind in EVENTS) return h("p", { class: "event muted small" }, `${EVENTS[entry.kind](entry)} · ${when(entry.sentAt)}`);
+    return [bubble("theirs", customerOf(conversation), entry.sentAt, typed(entry)), entry.result && answerView(entry, conversation, correction)];
+  }
+
+  function update(entry) {
+    if (drawn === (drawn = JSON.stringify(entry))) return;
+    const focused = element.contains(document.activeElement) && document.activeElement;
+    fill(element, content(entry));
+    if (focused) focused.focus({ preventScroll: true });
+  }
+
+  return { element, update };
+}
