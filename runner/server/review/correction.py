@@ -105,7 +105,8 @@ def _text_of(draft: Draft, path: Path) -> str:
 def _with_test(draft: Draft, path: Path, correction: Correction, document: str) -> tuple[str, str]:
     """The test file's new text, and the name of the test."""
     text = _text_of(draft, path)
-    expect = {"sources": document, "rule": f"It agrees with this answer: {correction.answer}"}
+    # A test file refuses what looks like a variable in a rule.
+    expect = {"sources": document, "rule": f"It agrees with this answer: {correction.answer.replace('${', '$ {')}"}
     tests = value_at(plain(tree_of(text)), ("tests",))
     tests = tests if isinstance(tests, list) else []
     names = [str(value_at(test, ("name",))) for test in tests]

@@ -9,10 +9,10 @@ from runner.core.errors import InputError
 from runner.formats.documents.markdown import markdown_sections
 
 _INTRODUCTION = "<!-- Each heading is a question. The agent is given the answer below it ahead of other documents. -->\n"
-_MARKS = re.compile(r"[\\`*_\[\]#&|~]")
+_MARKS = re.compile(r"[\\`*_\[\]#|~]")
 # What would begin or end a section, swallow those that follow, or give their links another address.
 _STRUCTURE = re.compile(r"^([ \t]*)(?=#|```|~~~|[=-]+[ \t]*$|\[[^\]]*\]:)", re.MULTILINE)
-_TAG = re.compile(r"<(?=[A-Za-z/!?])")
+_HTML = re.compile(r"<(?=[A-Za-z/!?])|&(?=#?\w+;)")
 
 
 def printable(text: str) -> str:
@@ -28,8 +28,8 @@ def question_key(question: str) -> str:
 
 def with_passage(text: str, question: str, answer: str) -> tuple[str, bool]:
     """The file with this answer in it, and whether that took the place of an earlier one. Raises InputError."""
-    heading = _TAG.sub(r"\\<", _MARKS.sub(r"\\\g<0>", question))
-    body = _TAG.sub(r"\\<", _STRUCTURE.sub(r"\1\\", answer))
+    heading = _HTML.sub(r"\\\g<0>", _MARKS.sub(r"\\\g<0>", question))
+    body = _HTML.sub(r"\\\g<0>", _STRUCTURE.sub(r"\1\\", answer))
     section, lines = f"## {heading}\n\n{body}\n", text.split("\n")
     if span := _span_of(text, question):
         after = "\n".join(lines[span[1] :])
@@ -37,7 +37,7 @@ def with_passage(text: str, question: str, answer: str) -> tuple[str, bool]:
     else:
         text = (text if text.strip() else _INTRODUCTION).rstrip("\n") + f"\n\n{section}"
     # A block of code or a comment that someone left open would hide it.
-    if not _span_of(text, question) or not markdown_sections(text)[-1].location:
+    if not _span_of(text, question) or markdown_sections(f"{text}\n## End\n\nEnd")[-1].location[-3:] != "End":
         raise InputError("a heading at its end would not be read as one. Close any ``` or <!-- in it")
     return text, span is not None
 
