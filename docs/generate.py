@@ -39,6 +39,7 @@ _SUBJECTS = {
     "teams": ("Teams", "guide/agencies.md", "guide/specialists.md"),
     "channels": ("Channels", "hosting/channels.md"),
     "schedule": ("Schedules", "hosting/batches.md"),
+    "conversations": ("Conversations", "hosting/conversations.md"),
     "voice": ("Voice", "hosting/voice.md"),
     "avatar": ("The agent's face", "hosting/page.md"),
     "audit": ("Hooks, logs and the audit trail", "hosting/audit.md"),

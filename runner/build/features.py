@@ -66,6 +66,7 @@ FEATURES = {
     ),
     "handover": FeatureEntry("handover.feature", ("handover",), lambda definition: definition.seat),
     "channels": FeatureEntry("frontend_settings.channels", ("channels",)),
+    "conversations": FeatureEntry("frontend_settings.conversations", ("conversations",)),
     "voice": FeatureEntry("frontend_settings.voice", ("voice",)),
     "avatar": FeatureEntry("frontend_settings.avatar", ("avatar",), lambda definition: definition.prompt.soul.portrait),
 }

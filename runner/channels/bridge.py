@@ -9,7 +9,7 @@ from functools import partial
 
 from runner.channels.outbox import Outbox
 from runner.channels.platform import NEW_CONVERSATION, ChannelError, Destination, IncomingMessage, Platform
-from runner.channels.replies import STARTED_AFRESH, WAITING, reply_for
+from runner.channels.replies import REVIEWED, STARTED_AFRESH, WAITING, reply_for
 from runner.core.approvals import ApprovalRequest
 from runner.core.errors import InputError, user_message
 from runner.core.events import ignore
@@ -26,11 +26,13 @@ from runner.runtime.handover_notices import Owed, find_owed
 from runner.runtime.host import PermissionDenied, RateLimited, TooManyRuns
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
+from runner.runtime.review_notes import is_reviewed
 from runner.store.approvals import Approvals
 from runner.store.conversations import StoredExchanges
 from runner.store.deliveries import Deliveries, PendingReply
 from runner.store.handovers import NOTICE
 from runner.store.leases import lease
+from runner.store.review import was_told_of_review
 from runner.store.runs import RunRecord, Runs
 
 logger = logging.getLogger(__name__)
@@ -135,6 +137,7 @@ class ChannelBridge:
                 await self.platform.post(place, STARTED_AFRESH)
                 return
             message = await self._agent.message(incoming.text, await incoming.files())
+            await self._tell_of_review(principal, place)
             result = await self._host.send(conversation, message, ignore, run_id=run_id, admission=admission)
         except (InputError, TooManyRuns) as error:
             await self.platform.post(place, str(error))
@@ -155,6 +158,16 @@ class ChannelBridge:
         await self._deliveries.add_pending(result.run_id, place)
         await self.platform.post(place, WAITING)
         await self.send_pending(result.run_id)
+
+    async def _tell_of_review(self, principal: Principal, place: Destination) -> None:
+        """Once for each person in a conversation, and again if review has been off in between."""
+        if is_reviewed(definition := self._agent.compiled.definition):
+            conversation = await StoredExchanges(self._host.store, definition.id, principal, "/".join(place)).state()
+            is_silent = conversation and conversation.state != "agent"
+            if not (is_silent or await was_told_of_review(self._host.store, conversation.id if conversation else None, principal.stored_user)):
+                # The answer is tried again if it cannot be sent, so this must not keep it from being made.
+                with self.reporting():
+                    await self.platform.post(place, REVIEWED)
 
     def _not_allowed(self, sender: str) -> str:
         self.log(f"{sender} wrote, and is not under 'allow'.")

@@ -6,6 +6,7 @@ from runner.core.text import describe_writes
 from runner.safety.checks import CAPS
 
 WAITING = "This needs a person's approval. I will answer here once it has been decided."
+REVIEWED = "Staff can read this conversation, from this message on."
 STARTED_AFRESH = "This is a new conversation. I no longer see the messages above."
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         soul: str | SoulSource
         personality: Traits
         traitScale: Literal["bands", "fine"]
+        conversations: Conversations
         avatar: str | Avatar
         promptTemplate: str
         model: str
@@ -89,6 +90,9 @@ if TYPE_CHECKING:
         agreeableness: float
         conscientiousness: float
         openness: float
+
+    class Conversations(TypedDict, total=False):
+        review: bool
 
     class Avatar(TypedDict, total=False):
         enabled: bool

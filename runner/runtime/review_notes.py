@@ -29,7 +29,7 @@ def rows_at_start(compiled: CompiledAgent, principal: Principal, run_id: str, qu
 def rows_at_end(compiled: CompiledAgent, principal: Principal, question: str, result: Result) -> list[Statement]:
     if not _may_be_shown(compiled.definition, principal):
         return []
-    words = (redact(text, compiled.secrets) for text in (question, result.text))
+    words = (redact(text, compiled.secrets) for text in (question, result.text * (result.status == "completed")))
     is_unanswered = _found_nothing(compiled.definition, question, result)
     return [
         review.note_words(result.run_id, *words),

@@ -24,7 +24,7 @@ from runner.core.usage import Usage
 from runner.definitions.snapshot import SnapshotFiles
 from runner.engine.halt import Halt
 from runner.engine.run import Gate, Run
-from runner.runtime import deletion, history, with_staff
+from runner.runtime import deletion, history, review_notes, with_staff
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation, Sent
 from runner.runtime.history_trimming import trim_history
 from runner.runtime.run_log import RunLog, ledger_for
@@ -49,6 +49,7 @@ class TurnRunner:
         self._claim = ""
         # The turn's first messages, as they may be stored.
         self._opening: Sequence[Message] = ()
+        self._question = ""
 
     async def send(self, message: Sent, variables: Mapping[str, Any], run_id: str) -> Result:
         sent = Message("user", message) if isinstance(message, str) else message
@@ -79,7 +80,8 @@ class TurnRunner:
                 record = RunRecord(
                     run.id, compiled.definition.id, self._user, name, compiled.identity, run.started_at, given
                 )._replace(owner=self._claim)
-                place = self._place(compiled, record, said)
+                if (place := self._place(compiled, record, said)) and name:
+                    place += review_notes.rows_at_start(compiled, self._principal, run.id, said["text"])
                 await Runs(compiled.store, compiled.secrets).begin(
                     record, [compiled.snapshot, *texts], turn.senders, place
                 )
@@ -97,6 +99,7 @@ class TurnRunner:
 
     def _place(self, compiled: CompiledAgent, record: RunRecord, said: Json) -> list[Statement]:
         """What gives a turn its place in the conversation, which it keeps however and whenever it ends."""
+        self._question = said["text"]
         if not compiled.definition.options["history"]:
             return []
         exchanges = self._conversation.exchanges
@@ -360,6 +363,9 @@ class TurnRunner:
         exchanges, exchange = self._conversation.exchanges, history.exchange_of(result, self._user, messages)
         if exchange.got_somewhere:
             rows += await trim_history(run, exchanges, exchange, limits)
+        if self._conversation.name:
+            question = said["text"] if said else self._question
+            rows += review_notes.rows_at_end(compiled, self._principal, question, result)
         return [*rows, *exchanges.update(exchange, compiled.secrets, said)]
 
 

@@ -34,6 +34,9 @@ _RECORDS = frozenset(
     terms("""order ord ticket case booking reservation invoice inv account customer reference ref number no nr id status
     bestellung auftrag rechnung nummer pedido factura número commande facture ordine 订单号 注文番号 주문번호""")
 )
+_FOR_A_PERSON = frozenset(
+    terms("talk speak chat connect put through real live person human agent staff someone somebody operator")
+)
 _FIRST_PERSON = re.compile(
     r"\b(?:i|my|we|our|ich|mein\w*|wir|mi|mis|quiero|puedo|je|mon|mes|я|мой)\b|[我私]", re.IGNORECASE
 )
@@ -74,9 +77,9 @@ def is_small_talk(text: str) -> bool:
 
 
 def asks_something(text: str) -> bool:
-    """Whether documents could have an answer to it. A greeting, a bare yes, an address or a number asks nothing."""
+    """Whether documents could have an answer to it. A greeting, a bare yes, an address or a call for staff does not."""
     words = " ".join(word for word in text.split() if "@" not in word)
-    subject = [term for term in subject_terms(words) if not term.isdigit()]
+    subject = [term for term in subject_terms(words) if not term.isdigit() and term not in _FOR_A_PERSON]
     return bool(subject) and not (is_small_talk(words) or records_asked_for(words)) and pastime_topic(words) is None
 
 

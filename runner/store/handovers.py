@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from runner.core.messages import Json, Message
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
+from runner.store.review import note_words
 
 State = Literal["agent", "waiting", "staff"]
 Kind = Literal["turn", "customer", "staff", "handedOver", "takenOver", "handedBack", "nobodyCame", "addressLeft"]
@@ -136,6 +137,7 @@ def statements_for(conversation: ConversationState, change: Change, *, delivers:
         (insert, (entry.sender, new_id, at, encode(entry.messages), said, entry.kind, entry.author, key, entry_id)),
         (update, (*columns.values(), key, new_id)),
         *((f"INSERT INTO owed SELECT ?, ?, ?, '{{}}' WHERE {added}", (*row, new_id)) for row in owed),
+        note_words(new_id, entry.said["text"] if entry.kind in ("customer", "staff") else entry.said.get("reason", "")),
         ("UPDATE exchanges SET run_id = ? WHERE run_id = ?", (entry_id, new_id)),
     ]
 

@@ -141,6 +141,22 @@ _REVIEW: tuple[str, ...] = (
     "ALTER TABLE exchanges ADD COLUMN kind TEXT NOT NULL DEFAULT 'turn'",
     "ALTER TABLE exchanges ADD COLUMN author TEXT",
     "ALTER TABLE exchanges ADD COLUMN rating TEXT",
+    # It was said while the agent's file had `conversations.review`. For a conversation, some of it was.
+    "ALTER TABLE exchanges ADD COLUMN is_reviewed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN has_reviewed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE exchanges ADD COLUMN cost DOUBLE PRECISION NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN cost DOUBLE PRECISION NOT NULL DEFAULT 0",
+    "ALTER TABLE conversations ADD COLUMN is_cost_partial INTEGER NOT NULL DEFAULT 0",
+    # The documents had nothing on it.
+    "ALTER TABLE exchanges ADD COLUMN is_unanswered INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE exchanges ADD COLUMN corrected_at TEXT",
+    # The message and its answer in one letter case, for searching.
+    "ALTER TABLE exchanges ADD COLUMN words TEXT",
+    """CREATE INDEX conversations_listed ON conversations (used_at, id)
+        WHERE (channel = 'website' OR handed_over_at IS NOT NULL OR has_reviewed = 1)""",
+    "CREATE INDEX conversations_with_staff ON conversations (state_since, id) WHERE state <> 'agent'",
+    "CREATE INDEX exchanges_disliked ON exchanges (sent_at, run_id) WHERE rating = 'down'",
+    "CREATE INDEX exchanges_unanswered ON exchanges (sent_at) WHERE is_unanswered = 1",
 )
 
 # The website's visitors.

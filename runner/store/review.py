@@ -18,7 +18,7 @@ PAGE_SIZE, MAX_COUNTED, MAX_UNANSWERED = 30, 10_000, 1000
 _MAX_WORDS = 8000
 _SEARCHED_AT_ONCE, _SEARCH_SECONDS, _MAX_SEARCH_TERMS = 250, 0.3, 8
 # Word for word as in the index conversations_listed, or SQLite does not use it.
-_LISTED = "(channel = 'website' OR handed_over_at IS NOT NULL OR is_reviewed = 1)"
+_LISTED = "(channel = 'website' OR handed_over_at IS NOT NULL OR has_reviewed = 1)"
 # A colleague's turn is shown if they had been told that it would be, or if it led up to their being handed over.
 _SHOWN = """(channel = 'website' OR e.is_reviewed = 1 OR e.kind <> 'turn' OR EXISTS (SELECT 1 FROM exchanges later
     WHERE later.conversation_id = e.conversation_id AND later.position > e.position AND later.kind = 'handedOver'))"""
@@ -88,7 +88,7 @@ def note_reviewed(run_id: str) -> list[Statement]:
     its_conversation = "id = (SELECT conversation_id FROM exchanges WHERE run_id = ?)"
     return [
         ("UPDATE exchanges SET is_reviewed = 1 WHERE run_id = ?", (run_id,)),
-        (f"UPDATE conversations SET is_reviewed = 1 WHERE {its_conversation}", (run_id,)),
+        (f"UPDATE conversations SET has_reviewed = 1 WHERE {its_conversation}", (run_id,)),
     ]
 
 

@@ -475,3 +475,7 @@ def test_a_change_to_any_setting_of_the_schema_is_reported(repo, seed):
 
     assert len(old) > 250
     assert {name: (old[name], new[name]) for name in old.keys() - reported} == {}
+
+
+def test_opening_conversations_to_staff_is_a_new_power(repo):
+    assert "can now read colleagues' own conversations" in str(edit(repo, "", "conversations: {review: true}\n"))

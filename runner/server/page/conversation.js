@@ -20,7 +20,8 @@ export function conversationView(agentId, sessionId) {
   const voice = microphone({ address, beginTurn: spokenTurn, express: (doing) => emit("expression", { doing }) });
   const writing = composer({ name: agent.name, maxBytes: state.me.maxBytes, send, stop: () => running?.abort(), voice });
   const staff = staffView(address, (entry) => turns.append(entry));
-  const element = h("div", { class: "conversation", ondragover, ondragleave: () => element.classList.remove("dropping"), ondrop }, scroller, staff.element, writing.element);
+  const reviewed = h("p", { class: "muted small reviewed", role: "note", hidden: !agent.reviewed }, "Staff can read what you write to this agent.");
+  const element = h("div", { class: "conversation", ondragover, ondragleave: () => element.classList.remove("dropping"), ondrop }, scroller, staff.element, reviewed, writing.element);
   const emit = (type, detail) => element.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
   let running, follows = true, lastTop = 0;
 
@@ -109,6 +110,7 @@ export function conversationView(agentId, sessionId) {
   }
 
   voice.offer(agent.voice);
+  onRefresh(reviewed, () => (reviewed.hidden = !agentWith(agentId)?.reviewed));
   onRefresh(element, () => voice.offer(agentWith(agentId)?.voice));
   return Object.assign(element, { isInUse: writing.isInUse });
 }

@@ -15,6 +15,7 @@ const app = document.getElementById("app");
 const nav = h("nav", { "aria-label": "Main" });
 const trouble = h("p", { class: "note warn trouble", role: "status" });
 const waiting = h("span", { class: "count" });
+const customers = h("span", { class: "count" });
 const closed = h("p", { class: "note warn trouble", role: "status" });
 let main, cleanUp, lastAgent, isRemembered = false;
 
@@ -22,6 +23,7 @@ let main, cleanUp, lastAgent, isRemembered = false;
 const TABS = {
   chat: { title: "Chat", refusal: () => "Your link does not allow you to chat.", allowed: () => may("chat"), mount: (into, agent, session) => void into.append(chatView(agent, session)) },
   approvals: { title: "Approvals", refusal: () => "Your link does not allow you to see or decide approvals.", allowed: () => may("approve"), mount: (into) => void into.append(inboxView()) },
+  conversations: { title: "Conversations", refusal: () => "Your link does not allow you to review conversations.", allowed: () => may("review"), mount: async (into, agent, position, id) => (await import("./review/screen.js")).mountConversations(into, id, position) },
   runs: { title: "Runs", allowed: () => true, mount: async (into) => void into.append(await runsView()) },
   studio: { title: "Studio", refusal: whyNoStudio, allowed: () => state.me.studio, mount: async (into, agent) => (await import("./studio/studio.js")).mountStudio(into, agent) },
 };
@@ -44,10 +46,10 @@ async function show(event) {
   const [asked, named, session] = route();
   const tab = tabs.includes(asked) ? asked : tabs[0];
   closed.textContent = (tab !== asked && TABS[asked]?.refusal?.()) || "";
-  const agent = (lastAgent = (tab === asked && named) || (agentWith(lastAgent) ?? state.agents[0])?.id);
+  const agent = (lastAgent = (tab === asked && tab !== "conversations" && named) || (agentWith(lastAgent) ?? state.agents[0])?.id);
   const address = (name) => (agent && ["chat", "studio"].includes(name) ? path`#/${name}/${agent}` : `#/${name}`);
   if (tab !== asked || !named) history.replaceState(null, "", address(tab));
-  fill(nav, tabs.map((name) => h("a", { href: address(name), "aria-current": name === tab ? "page" : null }, TABS[name].title, name === "approvals" && waiting)));
+  fill(nav, tabs.map((name) => h("a", { href: address(name), "aria-current": name === tab ? "page" : null }, TABS[name].title, { approvals: waiting, conversations: customers }[name])));
   document.title = `${TABS[tab].title} · agentrun`;
   cleanUp?.();
   cleanUp = null;
@@ -57,7 +59,7 @@ async function show(event) {
   main = mine;
   if (event) mine.focus();
   try {
-    const done = await TABS[tab].mount(mine, agent, session);
+    const done = await TABS[tab].mount(mine, agent, session, tab === asked ? named : undefined);
     if (main === mine) cleanUp = done;
     else done?.();
     if (matchMedia("(pointer: fine)").matches && tab === "chat") mine.querySelector(".composer textarea")?.focus();
@@ -67,13 +69,15 @@ async function show(event) {
 }
 
 function showCount() {
-  fill(waiting, state.approvals.length > 0 && [String(state.approvals.length), h("span", { class: "unseen" }, " waiting")]);
+  for (const [mark, many] of [[waiting, state.approvals.length], [customers, state.customersWaiting]]) {
+    fill(mark, many > 0 && [String(many), h("span", { class: "unseen" }, " waiting")]);
+  }
 }
 
 function showSignIn(problem) {
   cleanUp?.();
   cleanUp = null;
-  Object.assign(state, { me: null, agents: [], approvals: [] });
+  Object.assign(state, { me: null, agents: [], approvals: [], customersWaiting: 0 });
   document.title = "Sign in · agentrun";
   fill(app, signInView(problem, enter)).querySelector("input").focus();
 }

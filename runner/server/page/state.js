@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 
-export const state = { me: null, agents: [], approvals: [] };
+export const state = { me: null, agents: [], approvals: [], customersWaiting: 0 };
 export const may = (right) => state.me.rights.includes(right);
 export const agentWith = (id) => state.agents.find((agent) => agent.id === id);
 
@@ -24,9 +24,9 @@ let newest = 0;
 
 export async function refresh() {
   const mine = ++newest, me = state.me;
-  const [agents, approvals] = await Promise.all([api("GET", "/api/agents"), may("approve") ? api("GET", "/api/approvals") : []]);
+  const [agents, approvals, { waiting = 0 }] = await Promise.all([api("GET", "/api/agents"), may("approve") ? api("GET", "/api/approvals") : [], may("review") ? api("GET", "/api/review/waiting") : {}]);
   if (mine !== newest || me !== state.me) return;
-  Object.assign(state, { agents, approvals });
+  Object.assign(state, { agents, approvals, customersWaiting: waiting });
   await Promise.all([...document.querySelectorAll("[data-live]")].map((element) => listeners.get(element)()));
 }
 

@@ -13,6 +13,7 @@ from runner.definitions.loader import Definition
 from runner.handover.settings import words_of
 from runner.runtime.deletion import delete_conversation
 from runner.runtime.registry import ServedAgent
+from runner.runtime.review_notes import is_reviewed
 from runner.server.attachments import text_and_files
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, invalid, refuse_unknown_fields
@@ -56,6 +57,7 @@ def _card(name: str, agent: ServedAgent) -> Json:
         "definition": compiled.identity,
         "avatar": avatar_for(name, compiled.definition),
         "voice": has_voice(agent),
+        "reviewed": is_reviewed(compiled.definition),
         "stale": agent.stale is not None,
     }
 

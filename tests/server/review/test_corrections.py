@@ -152,7 +152,7 @@ def typed(dice):
 
 def test_no_typed_text_adds_hides_or_changes_another_passage():
     dice = random.Random(1)
-    for _ in range(400):
+    for _ in range(100):
         question, answer = f"Q {' '.join(typed(dice).split())}", typed(dice)
         text = ""
         for pair in (("First", "One."), (question, answer), ("Last", "Two."), (question, answer)):

@@ -1,6 +1,6 @@
 // One entry of a transcript, as staff see it.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { Markdown } from "../markdown.js";
 import { sourcesView } from "../sources.js";
 import { cost, label, person, when } from "../wording.js";

@@ -30,8 +30,8 @@ function figuresView() {
   }
 
   onRefresh(element, update);
-  // The next regular refresh reports a failure.
-  update().catch(() => {});
+  // The next regular refresh reports a request that fails.
+  update().catch((error) => "status" in error || Promise.reject(error));
   return element;
 }
 

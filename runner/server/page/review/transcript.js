@@ -50,7 +50,7 @@ export function transcriptView(id, position) {
   }
 
   function onkeydown(event) {
-    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && matchMedia("(pointer: fine)").matches) send(event);
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !matchMedia("(pointer: coarse)").matches) send(event);
   }
 
   async function act(action, news, body) {
@@ -121,7 +121,7 @@ export function transcriptView(id, position) {
   }
 
   onRefresh(element, update);
-  // The next regular refresh reports a failure.
-  update().catch(() => {});
+  // The next regular refresh reports a request that fails.
+  update().catch((error) => "status" in error || Promise.reject(error));
   return element;
 }

@@ -1,0 +1,66 @@
+"""The Conversations screen in a browser."""
+
+import pytest
+
+from tests.server.review.support import desk
+from tests.support.browser import PHONE, chromium, invite, visit  # noqa: F401
+
+expect = pytest.importorskip("playwright.sync_api").expect
+MARKUP = "<img src=x onerror=alert(1)> **Can I return a plant?**"
+
+
+def test_staff_find_answer_and_correct_a_conversation(project, serve, visit):  # noqa: F811
+    desk(project)
+    server = serve("--edit")
+    ann = invite(server, "ann")
+    for session, text in enumerate(["Do you sell gift cards?", "do you sell a gift card", MARKUP]):
+        server.say(text, ann, str(session))
+    server.say("I want a person", ann, "2")
+
+    page = visit(server, "#/conversations", refusals=(422,))
+    rows = page.get_by_role("list", name="Conversations").get_by_role("link")
+    expect(page.get_by_role("link", name="Conversations 1 waiting")).to_be_visible()
+    expect(page.locator(".figures")).to_contain_text("Settled without a person2 (67%)")
+    page.get_by_role("button", name="Found nothing").click()
+    expect(rows).to_contain_text(["Asked 2 times"])
+    page.get_by_role("button", name="All").click()
+    page.get_by_role("searchbox").fill("PLANT")
+    expect(rows).to_have_count(1)
+    rows.press("Enter")
+    expect(page.get_by_role("heading", name="ann")).to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value("PLANT")
+    transcript = page.get_by_role("region", name="Transcript")
+    expect(transcript.get_by_text(MARKUP)).to_be_visible()
+    expect(transcript).to_contain_text("The agent asked for a person. Wants help.")
+    assert not page.locator("main img").count()
+
+    page.get_by_role("button", name="Correct this answer").first.click()
+    page.keyboard.type("You have 60 days.")
+    page.get_by_label("Your answer").fill("Sam here.")
+    page.keyboard.press("Enter")
+    expect(transcript.locator(".staff")).to_contain_text("Sam here.")
+    expect(page.get_by_label("Your answer")).to_have_value("")
+    server.say("Still there?", ann, "2")
+    expect(page.locator("#announcements")).to_contain_text("ann: Still there?")
+    page.get_by_role("button", name="Hand back").click()
+    expect(page.get_by_role("button", name="Take over")).to_be_visible()
+    expect(page.locator("nav .count:visible")).to_have_count(0)
+
+    page.get_by_label("The question").fill("Can ann@example.com return a plant?")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.get_by_role("button", name="Save anyway")).to_be_visible()
+    expect(transcript.get_by_role("alert")).to_contain_text("an email address")
+    page.get_by_label("The question").fill("Can I return a plant?")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(transcript.get_by_role("status")).to_contain_text("agentrun test --record agents/a.test.yaml")
+    expect(transcript.get_by_role("status")).to_be_focused()
+    assert server.say("can i return my plants", ann, "new")[-1]["text"] == "You have 60 days."
+
+    phone = visit(server, token=invite(server, "sam", "review"), viewport=PHONE, color_scheme="dark")
+    phone.get_by_role("link", name=MARKUP).click()
+    expect(phone.get_by_text("your link needs the right to edit")).to_be_visible()
+    expect(phone.get_by_role("button", name="Correct this answer")).to_have_count(0)
+    assert phone.evaluate("[...document.querySelectorAll('main, .transcript')].every((e) => e.scrollWidth <= 375)")
+    phone.get_by_role("link", name="Back to the list").click()
+    expect(phone.get_by_role("link", name=MARKUP)).to_be_focused()
+    expect(visit(server, token=ann).get_by_role("note")).to_have_text("Staff can read what you write to this agent.")
