@@ -164,7 +164,12 @@ class ChannelBridge:
         if is_reviewed(definition := self._agent.compiled.definition):
             conversation = await StoredExchanges(self._host.store, definition.id, principal, "/".join(place)).state()
             is_silent = conversation and conversation.state != "agent"
-            if not (is_silent or await was_told_of_review(self._host.store, conversation.id if conversation else None, principal.stored_user)):
+            if not (
+                is_silent
+                or await was_told_of_review(
+                    self._host.store, conversation.id if conversation else None, principal.stored_user
+                )
+            ):
                 # The answer is tried again if it cannot be sent, so this must not keep it from being made.
                 with self.reporting():
                     await self.platform.post(place, REVIEWED)

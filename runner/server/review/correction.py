@@ -86,7 +86,7 @@ def _save(draft: Draft, correction: Correction, barred: Collection[Definition]) 
         "test": test,
         "agentFile": draft.name_of(draft.path) if draft.changed else None,
         "replaced": is_replaced,
-        "inGit": all([_show_in_git(path) for path in (passages, tests)]),
+        "inGit": _show_in_git(passages) & _show_in_git(tests),
     }
 
 

@@ -22,8 +22,10 @@ class PassagePlace(NamedTuple):
     edits: list[tuple[KeyPath, Any]]
 
 
-def place_for(draft: Draft, agent: Definition, misled_by: Collection[str], barred: Collection[Definition]) -> PassagePlace:
-    """Beside the documents that the wrong answer came from, unless a `barred` agent reads those too. Raises CannotEdit."""
+def place_for(
+    draft: Draft, agent: Definition, misled_by: Collection[str], barred: Collection[Definition]
+) -> PassagePlace:
+    """Beside the documents that misled the agent, unless a `barred` agent reads those too. Raises CannotEdit."""
     wrong = {Path(os.path.normpath(draft.root / source)) for source in misled_by}
     readers = [one for one in (agent, *agent.seats.values()) if "rag" in one.options] or [agent]
     files = {source: files_in(source) for one in readers for source in sources_of(one)}

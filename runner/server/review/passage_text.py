@@ -8,7 +8,9 @@ from markdown_it import MarkdownIt
 from runner.core.errors import InputError
 from runner.formats.documents.markdown import markdown_sections
 
-_INTRODUCTION = "<!-- Each heading is a question. The agent is given the answer below it ahead of other documents. -->\n"
+_INTRODUCTION = (
+    "<!-- Each heading is a question. The agent is given the answer below it ahead of other documents. -->\n"
+)
 _MARKS = re.compile(r"[\\`*_\[\]#|~]")
 # What would begin or end a section, swallow those that follow, or give their links another address.
 _STRUCTURE = re.compile(r"^([ \t]*)(?=#|```|~~~|[=-]+[ \t]*$|\[[^\]]*\]:)", re.MULTILINE)
