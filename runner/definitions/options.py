@@ -93,6 +93,7 @@ if TYPE_CHECKING:
 
     class Conversations(TypedDict, total=False):
         review: bool
+        keepDays: int
 
     class Avatar(TypedDict, total=False):
         enabled: bool

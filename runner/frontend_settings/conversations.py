@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from runner.core.text import count
 from runner.definitions.problems import Problem, warning
-from runner.plugin.changes import Power
+from runner.plugin.changes import Change, Power, quote
 from runner.plugin.feature import CheckContext, Feature
+from runner.plugin.rules import Rule, never
 from runner.plugin.snapshot import AgentSnapshot
+
+_KEEP_DAYS = ("conversations", "keepDays")
 
 
 def _check(context: CheckContext) -> Iterator[Problem]:
@@ -23,4 +27,28 @@ def _powers(agent: AgentSnapshot) -> Iterator[Power]:
         yield Power(text, text, (("conversations", "review"),))
 
 
-FEATURE = Feature(check=_check, powers=_powers)
+def _keep_days(agent: AgentSnapshot | None) -> object:
+    settings = agent.settings.get("conversations") if agent else None
+    return settings.get("keepDays") if isinstance(settings, dict) else None
+
+
+def _changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:
+    """Both ways need a look: a shorter time erases what cannot be had back, and a longer one may break a promise."""
+    before, now = _keep_days(old), _keep_days(new)
+    if before == now:
+        return
+    if now is None:
+        text = f"Conversations are now kept with no end, and no longer erased after {_days(before)}."
+    else:
+        text = f"Conversations are now erased for good {_days(now)} after their last use"
+        text += f", instead of {_days(before)}." if before else "."
+        if old and not (isinstance(before, int) and isinstance(now, int) and now > before):
+            text += " That includes those that are stored already."
+    yield Change("power", text, (_KEEP_DAYS,), is_whole=True)
+
+
+def _days(number: object) -> str:
+    return count(number, "day") if isinstance(number, int) else f"{quote(number)} days"
+
+
+FEATURE = Feature(changes=_changes, rules=[Rule(r"conversations\.keepDays", never)], check=_check, powers=_powers)

@@ -84,6 +84,7 @@ class AgentHost:
     ) -> Result:
         """Run a new turn for the conversation's principal."""
         run_id = run_id or os.urandom(8).hex()
+        await self._erase_expired(conversation.agent)
         with self._enter(conversation.principal, "chat", conversation, run_id, emit, admission) as turn:
             return await turn.send(message, variables or {}, run_id)
 
@@ -204,6 +205,12 @@ class AgentHost:
                 yield TurnRunner(conversation, emit, DecisionGate(conversation, by, emit))
         finally:
             current_run.reset(token)
+
+    async def _erase_expired(self, agent: LiveAgent) -> None:
+        if "keepDays" in agent.compiled.definition.options.get("conversations", {}):
+            from runner.runtime.retention import erase_before_turn
+
+            await erase_before_turn(agent)
 
     def _logged(self, name: str, emit: Emit) -> AbstractContextManager[Emit]:
         """A command or a program shows its own events, so there is nothing to log."""

@@ -34,6 +34,8 @@ class LiveAgent:
         self.compiled: CompiledAgent = build(path, self.files, overrides)
         # Set while the files on disk are broken and an older version is answering.
         self.stale: DefinitionError | None = None
+        # When a turn is next to apply conversations.keepDays, by the monotonic clock.
+        self.next_erasure = 0.0
 
     def refresh(self) -> Reload | None:
         """Swap in a new version if the files changed. A turn that has begun keeps the version it began with."""

@@ -17,6 +17,7 @@ from runner.runtime.conversation import Conversation
 from runner.runtime.host import AgentHost, TooManyRuns
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.registry import AgentRegistry
+from runner.runtime.retention import keep_erasing
 from runner.runtime.run_stats import RunStats
 from runner.store.approvals import TIMED_OUT, Approval, Approvals
 from runner.store.changes import ConversationChanges
@@ -116,6 +117,13 @@ class ProjectHost(AgentHost):
             yield
         finally:
             self._unfinished -= 1
+
+    async def expire_conversations(self) -> None:
+        """Apply conversations.keepDays, now and then regularly."""
+        await keep_erasing(self.store, self.registry)
+
+    async def _erase_expired(self, agent: LiveAgent) -> None:
+        """No answer waits for it here, since `expire_conversations` does it."""
 
     async def expire_approvals(self) -> None:
         """Apply hitl.onTimeout to the requests of the served agents as their time runs out."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.build.project_files import files_to_check
 from runner.core.messages import Message
 from runner.definitions.files import Files
-from runner.definitions.loader import read_definition
+from runner.definitions.loader import Definition, read_definition
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, short_path
 from runner.models.attachments import message_with_contents
@@ -50,6 +50,7 @@ class AgentRegistry:
         self.agents: dict[str, ServedAgent] = {}
         # Files that have never loaded, with what was looked at and what was wrong.
         self.broken: dict[Path, tuple[Files, DefinitionError]] = {}
+        self._passed_over: dict[Path, Definition] = {}
         self._missed: set[str] = set()
 
     def _files(self) -> list[Path]:
@@ -82,10 +83,10 @@ class AgentRegistry:
     ) -> None:
         files = Files()
         try:
-            if (
-                self._only_with
-                and self._only_with not in read_definition(path, files, to_run=False, variables={}).options
-            ):
+            self._passed_over.pop(path, None)
+            definition = read_definition(path, files, to_run=False, variables={}) if self._only_with else None
+            if definition and self._only_with not in definition.options:
+                self._passed_over[path] = definition
                 broken[path] = files, DefinitionError([])
                 return
             if other := agents.get(path.stem):
@@ -108,6 +109,11 @@ class AgentRegistry:
         if agent.path.exists() and (reload := agent.reload()):
             message = "\n\n".join([*map(str, reload.problems), f"{agent.path.stem}: {reload.message}"])
             logger.log(logging.WARNING if reload.problems else logging.INFO, message, extra={"agent": agent.path.stem})
+
+    def definitions(self) -> list[Definition]:
+        """Those of the agents that were passed over too."""
+        passed_over = [one for path, one in self._passed_over.copy().items() if path in self.broken]
+        return [*(agent.compiled.definition for agent in self.agents.values()), *passed_over]
 
     async def newest(self) -> dict[str, ServedAgent]:
         await asyncio.to_thread(self.scan)

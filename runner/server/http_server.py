@@ -50,7 +50,7 @@ async def serve(
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    jobs = (agent_host.registry.follow, agent_host.expire_approvals, *background)
+    jobs = (agent_host.registry.follow, agent_host.expire_approvals, agent_host.expire_conversations, *background)
     tasks = [asyncio.create_task(interruptible(work())) for work in jobs]
     server = _Server(config, agent_host)
     try:

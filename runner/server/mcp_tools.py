@@ -68,12 +68,13 @@ async def offer(host: ProjectHost, principal: Principal) -> None:
         "agentrun", version=version("agentrun-yaml"), on_list_tools=list_tools, on_call_tool=call_tool
     )
     async with stdio_server() as (reading, writing):
-        timekeeper = asyncio.create_task(host.expire_approvals())
+        timekeepers = [asyncio.create_task(work()) for work in (host.expire_approvals, host.expire_conversations)]
         try:
             await server.run(reading, writing, server.create_initialization_options())
         finally:
-            timekeeper.cancel()
-            await asyncio.wait([timekeeper])
+            for task in timekeepers:
+                task.cancel()
+            await asyncio.wait(timekeepers)
             # What a tool left in the buffer would reach the client once standard output is its own again.
             sys.stdout.flush()
 

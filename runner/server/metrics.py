@@ -14,6 +14,7 @@ from runner.core.usage import Usage
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.run_stats import DURATION_BOUNDS
 from runner.store.approvals import Approvals
+from runner.store.handovers import Handovers
 from runner.store.usage import spent_here
 
 _MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -23,7 +24,11 @@ _ALWAYS_SHOWN = ("completed", "failed")
 
 async def metrics_response(host: ProjectHost) -> Response:
     approvals = Counter(one.file for one in await Approvals(host.store).pending())
-    return Response(generate_latest(_Figures(host, {"approvals": approvals})), media_type=_MEDIA_TYPE)
+    waiting: dict[str, Mapping[str, int]] = {
+        "approvals": approvals,
+        "handovers": await Handovers(host.store).waiting_by_agent(),
+    }
+    return Response(generate_latest(_Figures(host, waiting)), media_type=_MEDIA_TYPE)
 
 
 class _Figures(Collector):

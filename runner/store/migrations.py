@@ -168,7 +168,12 @@ _UPKEEP: tuple[str, ...] = (
     "ALTER TABLE invites ADD COLUMN agents TEXT",
     "CREATE INDEX conversations_by_use ON conversations (agent, used_at)",
     "CREATE INDEX runs_by_agent ON runs (agent, started_at)",
-    "CREATE INDEX texts_by_user ON texts (user_id)",
+    "CREATE INDEX batch_rows_by_run ON batch_rows (run_id)",
+    "CREATE INDEX exchanges_by_user ON exchanges (user_id)",
+    # Texts of erased runs, until it is known whether another run shares them.
+    "CREATE TABLE released_texts (hash TEXT PRIMARY KEY)",
+    # It has a row while the store's files may hold copies of erased rows.
+    "CREATE TABLE unscrubbed (since DOUBLE PRECISION NOT NULL)",
 )
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (

@@ -113,7 +113,8 @@ class Runs:
             run.owner,
         )
         kept = ((keep, (h, *one)) for h, one in zip(hashes, owned, strict=True))
-        await self._database.write(*kept, (insert, row), *along)
+        in_use = f"DELETE FROM released_texts WHERE hash IN ({', '.join('?' * len(hashes))})", hashes
+        await self._database.write(in_use, *kept, (insert, row), *along)
 
     async def withhold_message(self, run_id: str, instead: Message) -> list[Statement]:
         """What replaces the message of a run that a judge has blocked."""

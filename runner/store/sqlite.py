@@ -57,6 +57,26 @@ class SqliteDatabase:
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreError(f"Another program is reading {self._path}, so it could not be cleaned. Try again.")
 
+    def try_scrub(self, *, rewrite: bool) -> bool:
+        """Scrub on a connection of its own, so that reads go on. False if a reader kept the log from being emptied."""
+        if not self._path.is_file():
+            return True
+        try:
+            with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)) as connection:
+                if rewrite:
+                    connection.execute("VACUUM")
+                # This copies the log's pages without keeping writers out, which leaves little for the next to do.
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                connection.execute(f"PRAGMA busy_timeout = {_QUICK_SCRUB_MS}")
+                tries = (connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall() for _ in range(5))
+                return any(not rows[0][0] for rows in tries)
+        except sqlite3.Error as error:
+            raise self._unusable(error) from error
+
+    @property
+    def size(self) -> int:
+        return self._path.stat().st_size if self._path.is_file() else 0
+
     async def is_alive(self, process: str) -> bool:
         return is_running_here(process)
 

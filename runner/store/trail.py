@@ -104,15 +104,19 @@ class Trail:
         decisions = await self._select("kind = 'approvalDecided' AND user_id <> ?", user) if user else []
         decided = [one for one in decisions if isinstance(one["payload"], dict) and one["payload"].get("by") == user]
         own = await self._select("user_id = ?", user)
-        theirs = [*own, *decided]
-        if theirs:
-            altered = [event["position"] for event in theirs if payload_hash(event) != event["payloadHash"]]
-            await self._own_event(ERASED, {"positions": [event["position"] for event in theirs], "altered": altered})
+        await self._announce([*own, *decided])
         erase = "UPDATE trail SET user_id = NULL, salt = NULL, payload = NULL WHERE"
         return [
             *((f"{erase} user_id = ? AND position <= ?", (user, last["position"])) for last in own[-1:]),
             *((f"{erase} position = ?", (one["position"],)) for one in decided),
         ]
+
+    async def announce_expiry(self, run_ids: Sequence[str]) -> list[Statement]:
+        """The same for runs that are past `keepDays`."""
+        theirs = [one for run_id in run_ids for one in await self._select("run_id = ? AND salt IS NOT NULL", run_id)]
+        await self._announce(theirs)
+        erase = "UPDATE trail SET user_id = NULL, salt = NULL, payload = NULL WHERE position = ?"
+        return [(erase, (one["position"],)) for one in theirs]
 
     async def prune(self, before_ms: int) -> None:
         """Remove old events, from the start of the chain only."""
@@ -122,6 +126,11 @@ class Trail:
         for position, last_hash in await self._database.query(sql, (before_ms,)):
             await self._own_event(PRUNED, {"position": position, "chainHash": last_hash})
             await self._database.write(("DELETE FROM trail WHERE position <= ?", (position,)))
+
+    async def _announce(self, theirs: Sequence[Json]) -> None:
+        if theirs:
+            altered = [event["position"] for event in theirs if payload_hash(event) != event["payloadHash"]]
+            await self._own_event(ERASED, {"positions": [event["position"] for event in theirs], "altered": altered})
 
     async def _own_event(self, kind: str, payload: Json) -> None:
         nobodys = {"runId": "", "sequence": 0, "agent": "", "definition": {}}

@@ -32,9 +32,8 @@ OPEN_SOCKET = """async () => {
 def test_everything_works_under_a_path(project, provider, behind_nginx, visit, locations, path):
     project.write("agents/red.png", png(RED))
     project.write(".env", f"WEBHOOK_SECRET={WEBHOOK_SECRET}")
-    project.agent(
-        "avatar: red.png\nchannels: {webhook: {secret: '${WEBHOOK_SECRET}', allow: [ann]}}", "agents/clerk.yaml"
-    )
+    channels = "{webhook: {secret: '${WEBHOOK_SECRET}', allow: [ann]}, website: {sites: ['https://shop.example']}}"
+    project.agent(f"avatar: red.png\nchannels: {channels}", "agents/clerk.yaml")
     server = behind_nginx("--edit", locations=locations, path=path)
     page, asked = visit(server, refusals=[401]), []
     page.on("request", lambda request: asked.append(request.url))
@@ -49,7 +48,13 @@ def test_everything_works_under_a_path(project, provider, behind_nginx, visit, l
     assert "no_voice" in page.evaluate(OPEN_SOCKET)
     page.get_by_role("link", name="Studio").click()
     expect(page.get_by_role("button", name="Save")).to_be_visible()
-    assert page.evaluate("Object.keys(localStorage)") == ["agentrun.token/agents"]
+    assert "agentrun.token/agents" in page.evaluate("Object.keys(localStorage)")
+    page.goto(f"{server.url}/channels/clerk/website")
+    page.locator("agentrun-chat button:visible").click()
+    page.get_by_role("textbox").fill("From the bubble")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log")).to_contain_text("Hello.")
+    page.goto(server.url)
     button(page, "Sign out").click()
     expect(page.get_by_label("Link or token")).to_be_visible()
     assert [url for url in asked if not url.startswith((server.url, "blob:"))] == []

@@ -19,6 +19,7 @@ BODIES = {
     "/v1/chat/completions": {"model": "payroll", "messages": HELLO},
     "/v1/responses": {"model": "payroll", "input": "Hi"},
     "/api/approvals/{id}": {"approved": True},
+    "/api/conversations/{id}/corrections": {"position": 1, "question": "Pay?", "answer": "No."},
 }
 
 
@@ -30,8 +31,11 @@ def test_no_route_reaches_or_names_another_agent(project, provider, serve):
     project.agent()
     project.write("agents/red.png", png(RED))
     project.write("agents/payroll-broken.yaml", "nonsense: 1")
-    project.agent(f"{PAY}\navatar: red.png", "agents/payroll.yaml")
+    project.agent(f"{PAY}\navatar: red.png\nconversations: {{review: true}}", "agents/payroll.yaml")
     server = serve("--edit")
+    lists = [one.path for one in ENDPOINTS if one.method == "GET" and "{" not in one.path]
+    token = limited_link(project, "a")
+    unused = {path: server.get(path, token) for path in lists}
     # She used it before her link was limited, so she has something of everything there.
     before = server.invite("ann", ALL)
     response = server.request("POST", "/v1/responses", before, json=BODIES["/v1/responses"]).json()
@@ -59,8 +63,8 @@ def test_no_route_reaches_or_names_another_agent(project, provider, serve):
     token, asked = limited_link(project, "a"), len(provider.requests)
     for method, pattern, _, _ in ENDPOINTS:
         answer = server.request(method, address(pattern), token, json=BODIES.get(pattern, {"text": "Hi"}))
-        if method == "GET" and "{" not in pattern:
-            assert answer.status_code == 200 and "payroll" not in answer.text.lower(), pattern
+        if method == "GET" and pattern in lists:
+            assert answer.json() == unused[pattern] and "payroll" not in answer.text.lower(), pattern
         else:
             assert answer.status_code == 404, (method, pattern, answer.text)
     for name in ("payrol", "payroll-broken"):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.handover.support import ASKS
 from tests.server.test_auth import PAY
 from tests.support.provider import calls, fails, says
 from tests.support.serving import eventually
@@ -20,11 +21,11 @@ def figures(server):
 
 
 def test_runs_spend_and_what_waits_are_counted_for_each_agent(project, provider, serve):
-    project.agent(f"{PAY}\nprice: {{input: 1000, output: 2000}}")
+    project.agent(f"{PAY}\nhandover: {{when: They ask.}}\nprice: {{input: 1000, output: 2000}}")
     project.agent(name="agents/idle.yaml")
     server = serve(env={"AGENTRUN_METRICS_TOKEN": TOKEN})
     ann = server.invite("ann", "chat,approve,edit,review")
-    provider.will(says("Hi."), fails(400), calls(("pay", {"sum": 1})), says(go_on := threading.Event(), "Late."))
+    provider.will(ASKS, fails(400), calls(("pay", {"sum": 1})), says(go_on := threading.Event(), "Late."))
     for session in "123":
         server.say("Hello", ann, session)
     with ThreadPoolExecutor() as pool:
@@ -36,6 +37,7 @@ def test_runs_spend_and_what_waits_are_counted_for_each_agent(project, provider,
     assert seen["run_duration_seconds_bucket", "a", "+Inf"] == 4 and seen["run_duration_seconds_sum", "a"] > 0
     assert [seen["tokens_total", "a", kind] for kind in ("prompt", "completion")] == [30, 15]
     assert seen["cost_usd_total", "a"] == pytest.approx(0.06)
+    assert seen["handovers_waiting", "a"] == 1
     assert (seen["approvals_waiting", "a"], seen["runs_in_progress", "a"]) == (1, 0)
     assert {value for key, value in seen.items() if key[1] != "a"} == {0}
 

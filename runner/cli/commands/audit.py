@@ -89,7 +89,9 @@ def _in_words(verdict: Verdict) -> list[str]:
     if verdict.pruned:
         lines.append(f"Pruning has removed {count(verdict.pruned, 'older event')}.")
     if verdict.erased:
-        lines.append(f"The content of {count(verdict.erased, 'event')} was erased when a user was forgotten.")
+        lines.append(
+            f"The content of {count(verdict.erased, 'event')} was erased when a user was forgotten, or by keepDays."
+        )
     if verdict.without_content:
         lines.append(f"This copy leaves out the content of {count(verdict.without_content, 'event')}.")
     return [*lines, f"Its last hash is {verdict.tip.hash}"]

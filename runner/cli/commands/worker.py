@@ -40,6 +40,6 @@ async def _work(host: ProjectHost, env: Mapping[str, str]) -> None:
         logger.info(f"Ready for batches and schedules{alone}. Press Ctrl-C to stop.")
         duties = host.registry.follow(), scheduler.sync(queues), ChannelManager(host).follow()
         with suppress(asyncio.CancelledError):
-            await asyncio.gather(*duties, host.expire_approvals())
+            await asyncio.gather(*duties, host.expire_approvals(), host.expire_conversations())
         host.is_closing = True
         await scheduler.unattended.stop()
