@@ -84,11 +84,15 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
     agent, test = f"agents/{agent_id}.yaml", f"agents/{agent_id}.test.yaml"
     values = {"__ID__": yaml_value(agent_id), "__NAME__": yaml_value(one_line(name))}
     values["__FILE__"] = yaml_value(f"{agent_id}.yaml")
+    values["__DOCUMENTS__"] = yaml_value(f"../documents/{agent_id}/")
+    values["__ORDERS__"] = yaml_value(f"{agent_id}-orders.csv")
     texts = {".env.example": key_files.env_example(), ".gitignore": key_files.GITIGNORE}
     for pattern, text in starter.files().items():
         path = pattern.replace("__ID__", agent_id)
-        if path != pattern and os.path.lexists(root / path):
-            raise ScaffoldError(f"{short_path(root / path)} is already there. Choose another name.")
+        # The whole of its folder, since an agent would tell customers whatever is in its documents.
+        own = Path(pattern[: pattern.find("__ID__/")], agent_id) if "__ID__/" in pattern else Path(path)
+        if path != pattern and os.path.lexists(root / own):
+            raise ScaffoldError(f"{short_path(root / own)} is already there. Choose another name.")
         texts[path] = re.sub("|".join(values), lambda match: values[match[0]], text)
     model = one_line(model).replace("${", "$${")
     texts[agent] += "\n" + (f"model: {yaml_value(model)}\n" if model else _NO_MODEL)
