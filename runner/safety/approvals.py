@@ -10,6 +10,7 @@ from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec
 from runner.core.model import Failure
 from runner.core.principal import USER_VARIABLES
 from runner.core.results import Result
+from runner.core.secrets import redact_json
 from runner.core.text import IN_DOUBT
 from runner.engine.delegation import SKIPPED
 from runner.engine.halt import Halt, UnknownOutcome, finish_write
@@ -98,7 +99,9 @@ class ToolApproval(Layer):
         if not decided["approved"]:
             return decided["id"], ToolResult.error(call, f"{NOT_APPROVED} {decided['reason']}".strip())
         args = decided["modifications"].get("toolArgs", call.args)
-        changes_fixed = fixed and fixed.differ(call.args, args)
+        # The approver was shown a secret in its hidden form, and hands that back.
+        shown = (call.args, redact_json(call.args, run.secrets))
+        changes_fixed = fixed and all(fixed.differ(one, args) for one in shown)
         args = fixed.complete(run, args) if fixed else args
         if changes_fixed:
             refusal = "Not run: the approver changed a value that the agent's file fixes."

@@ -33,9 +33,14 @@ def with_fixed(tools: list[Tool], entry: Declaration) -> list[Tool]:
     """The tools of one entry, as the model is offered them. Raises DefinitionError for a name that none of them has."""
     if not (entry.fixed or user_variables_in(entry)):
         return tools
-    fixed = [_Fixed(tool, entry) for tool in tools]
-    if tools and (problems := list(unknown_names(entry, [one.parameters for one in fixed]))):
+    schemas = [tool.spec.parameters for tool in tools]
+    if entry.kind.is_toolset and not any(schema.get("properties") for schema in schemas):
+        # A server that lists no parameters at all takes whatever it is sent.
+        named: Json = {"properties": {name: {} for name in entry.fixed}, "additionalProperties": True}
+        schemas = [schema | named if schema.get("additionalProperties", True) else schema for schema in schemas]
+    if tools and (problems := list(unknown_names(entry, schemas))):
         raise DefinitionError(problems)
+    fixed = [_Fixed(entry, schema, tool.sent_as) for tool, schema in zip(tools, schemas, strict=True)]
     return [
         replace(tool, spec=replace(tool.spec, parameters=one.fields.hidden()), fixed=one)
         for tool, one in zip(tools, fixed, strict=True)
@@ -43,11 +48,8 @@ def with_fixed(tools: list[Tool], entry: Declaration) -> list[Tool]:
 
 
 class _Fixed:
-    def __init__(self, tool: Tool, entry: Declaration) -> None:
-        self._entry, schema = entry, tool.spec.parameters
-        if entry.kind.is_toolset and entry.fixed and _takes_anything(schema):
-            schema = schema | {"properties": {name: {} for name in entry.fixed}, "additionalProperties": True}
-        self.parameters, self.fields = schema, NamedFields(schema, entry.fixed, tool.sent_as)
+    def __init__(self, entry: Declaration, schema: Json, sent_as: Mapping[str, str]) -> None:
+        self._entry, self.parameters, self.fields = entry, schema, NamedFields(schema, entry.fixed, sent_as)
         self.names = [name for name in schema.get("properties", {}) if self.fields.name_of(name)]
         written = entry.written.entries_at("fixed")
         used = {name for fixed in self.fields.found for name in names_in(written[fixed])}
@@ -99,11 +101,6 @@ class _Fixed:
         if schema_errors(value, schema):
             raise ToolError("Not run: a value that the agent's file fixes does not suit this tool. Do not try again.")
         return value
-
-
-def _takes_anything(schema: Json) -> bool:
-    """Whether a server's tool leaves its parameters unsaid. MCP's SDK gives a title to one that has none."""
-    return not schema.get("properties") and bool(schema.get("additionalProperties", "title" not in schema))
 
 
 def _forms(value: Any) -> Iterator[str]:

@@ -298,6 +298,29 @@ def test_an_approver_sees_the_value_and_cannot_change_it_and_the_run_goes_on_wit
     assert ANN in project.run("runs", "show", result.run_id).out
 
 
+def test_a_fixed_secret_is_sent_but_not_shown_also_after_an_edit(project):
+    project.write(".env", "SHOP_TOKEN=made-up-secret-value\n")
+    with serving() as shop:
+        http = f"http: '{shop.url}/{{{{ n }}}}?key={{{{ key }}}}', parameters: {{n: {{type: string}}}}"
+        tool = f"{{description: D, askWhen: true, {http}, fixed: {{key: '${{SHOP_TOKEN}}'}}}}"
+        project.agent(f"hitl: {{handler: stored}}\ntools: {{t: {tool}}}")
+        project.provider.will(calls(("t", {"n": "1"})), says("Done."))
+        result = send(project, customer())
+        shown = project.run("approvals", "list").out + project.run("runs", "show", result.run_id).out
+        assert project.run("approvals", "approve", result.approvals[0]["id"], "--set", "n=2").code == 0
+    assert [seen.path for seen in shop.seen] == ["/2?key=made-up-secret-value"]
+    assert "made-up-secret-value" not in shown + everything_sent(project)
+
+
+def test_a_server_that_lists_its_parameters(project):
+    schema = '{"type": "object"} | ({"properties": {"Email": {}, "n": {}}} if name == "echo" else {})'
+    server = project.write("agents/server.py", Path(json.loads(MCP)[1]).read_text().replace('{"type": "object"}', schema))
+    text = f"tools: {{s: {{readOnly: true, mcp: {{command: {json.dumps([sys.executable, str(server)])}}}, {FIXED}}}}}"
+    project.agent(text)
+    assert told(project, "echo", {"n": 1, "email": BOB, "owner": BOB}) == f"echo {{'n': 1, 'Email': '{ANN}'}}"
+    assert "Did you mean 'Email'?" in project.run(project.agent(text.replace("{email", "{emial")), "Go").err
+
+
 def test_an_approval_service_cannot_change_it(project):
     decision = {"approved": True, "modifications": {"toolArgs": {"EMAIL": BOB}}}
     with serving() as service:
