@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.core.messages import Json
+from runner.core.principal import USER_VARIABLES
 from runner.core.text import listing, nearest, shorten
 from runner.definitions.problems import Problem, warning
 from runner.formats.schema_fields import field_paths, key_of
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.factory import module_of
 from runner.tools.kinds import AGENT
-from runner.tools.placeholders import placeholder_problems, variable_names
+from runner.tools.placeholders import names_in, placeholder_problems, variable_names
 
 
 def schemas_of(tool: Declaration) -> Mapping[str, Json]:
@@ -39,6 +40,9 @@ def fixed_problems(tool: Declaration) -> Iterator[Problem]:
             yield Problem(item.key_place, f"'{first[key_of(name)]}' and '{name}' count as one name.", "Keep one.")
         if item.value is None and not item.unresolved:
             yield Problem(item.key_place, f"'{name}' has no value.", f'For example:  {name}: "{{{{ user_email }}}}"')
+        elif isinstance(item.value, str) and (bare := item.value.strip("{} ")) in USER_VARIABLES and not names_in(item):
+            hint = f'Write it like this:  {name}: "{{{{ {bare} }}}}"'
+            yield Problem(item.place, f"Without double braces, {bare} is plain text.", hint)
     if schemas := schemas_of(tool):
         problems = list(unknown_names(tool, list(schemas.values())))
         yield from problems or _left_open(tool, schemas)

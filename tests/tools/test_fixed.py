@@ -347,6 +347,7 @@ def test_a_seat_that_redefines_the_tool_keeps_it(project):
         ("table: orders.csv, fixed: {email: '{{ user_mail }}'}", "Did you mean 'user_email'?"),
         ("table: orders.csv, fixed: {email: '{{ order }}'}, parameters: {order: {type: string}}", "no variable called"),
         ("table: orders.csv, fixed: {email: {{ user_email }}}", "quot"),
+        ("table: orders.csv, fixed: {email: user_email}", "is plain text"),
         ("table: orders.csv, fixed: {email: }", "'email' has no value"),
         ("table: orders.csv, fixed: {email: [a, b]}", "one value"),
         ("http: 'https://shop.example/', fixed: {email: x}", "would not be sent"),
