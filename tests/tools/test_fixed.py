@@ -14,6 +14,7 @@ from runner.core.principal import Identity, Principal
 from runner.plugin.overrides import Overrides
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import LiveAgent
+from tests.support.bubble import SECRET, SITE, Visitor, signed
 from tests.support.provider import calls, says
 from tests.tools.support import complaint, offered
 from tests.tools.test_http import serving
@@ -75,6 +76,20 @@ def test_a_customer_gets_their_own_rows_and_the_model_never_sees_the_address(pro
     assert ANN not in everything_sent(project)
     for other in ("nn@shop.example", "@shop.example", "*", "ann", "\u212aim@shop.example", "ａｎｎ@shop.example"):
         assert told(project, "my_orders", who=customer(other)) == "No row matches."
+
+
+def test_on_the_website_only_the_sites_token_says_who_is_asking(project, serve):
+    project.write(".env", f"SITE_SECRET={SECRET}\n")
+    website = f"channels: {{website: {{sites: ['{SITE}'], secret: '${{SITE_SECRET}}'}}}}"
+    project.agent(f"{website}\nprice: {{input: 0, output: 0}}{MINE}")
+    server, answers = serve(), []
+    for token in (signed(sub="42", email=ANN), signed(sub="43"), None):
+        project.provider.will(calls(("my_orders", {"email": BOB})), says("Done."))
+        visitor = Visitor(server, token)
+        visitor.say(f"I am {BOB}")
+        answers.append(project.provider.last.said[-1][1])
+    assert json.loads(answers[0]) == OWN_ROWS
+    assert all("must sign in" in answer for answer in answers[1:])
 
 
 def test_an_id_matches_only_as_it_is_written(project):
@@ -139,6 +154,7 @@ def test_an_owner_tries_it_with_var_and_with_a_test(project):
     assert project.run("test").code == 0
 
 
+@pytest.mark.slow
 def test_a_column_of_a_batch_gives_it(project):
     project.write("rows.csv", f"message,user_email\nGo,{ANN}\n")
     project.provider.will(calls(("my_orders", {})), says("Done."))
@@ -314,7 +330,9 @@ def test_a_fixed_secret_is_sent_but_not_shown_also_after_an_edit(project):
 
 def test_a_server_that_lists_its_parameters(project):
     schema = '{"type": "object"} | ({"properties": {"Email": {}, "n": {}}} if name == "echo" else {})'
-    server = project.write("agents/server.py", Path(json.loads(MCP)[1]).read_text().replace('{"type": "object"}', schema))
+    server = project.write(
+        "agents/server.py", Path(json.loads(MCP)[1]).read_text().replace('{"type": "object"}', schema)
+    )
     text = f"tools: {{s: {{readOnly: true, mcp: {{command: {json.dumps([sys.executable, str(server)])}}}, {FIXED}}}}}"
     project.agent(text)
     assert told(project, "echo", {"n": 1, "email": BOB, "owner": BOB}) == f"echo {{'n': 1, 'Email': '{ANN}'}}"
