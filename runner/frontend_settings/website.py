@@ -70,7 +70,17 @@ def website_problems(node: Node, website: Setting) -> Iterator[Problem]:
     if node.definition.options["history"] is False:
         message = "The website shows each visitor their conversation, which 'history: false' does not keep."
         yield Problem(website.key_place, message, "Remove one of the two.")
+    yield from _word_problems(website, (website_of(node.definition) or {}).get("maxMessageLength"))
     yield from _cap_problems(node, website)
+
+
+def _word_problems(website: Setting, longest: int | None) -> Iterator[Problem]:
+    for name, word in website.entries_at("words").items():
+        if _text(word) and not word.value.strip():
+            yield Problem(word.key_place, f"'{name}' cannot be blank.", "Remove it to get the usual words.")
+    for suggestion in website.entries["suggestions"].walk() if "suggestions" in website.entries else ():
+        if longest and _text(suggestion) and len(suggestion.value) > longest:
+            yield Problem(suggestion.place, "This is longer than 'maxMessageLength', so nobody could send it.")
 
 
 def _text(setting: Setting | None) -> Setting | None:

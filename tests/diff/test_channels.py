@@ -11,6 +11,10 @@ def telegram(more=""):
     return f"channels: {{telegram: {{token: '${{BOT_TOKEN}}', {more}}}}}"
 
 
+def website(more="", sites="https://shop.example"):
+    return f"channels: {{website: {{sites: {sites}, {more}}}}}"
+
+
 BOTH = "channels: {telegram: {token: '${BOT_TOKEN}'}, discord: {token: '${OTHER_TOKEN}', allow: [1]}}"
 
 
@@ -33,6 +37,15 @@ BOTH = "channels: {telegram: {token: '${BOT_TOKEN}'}, discord: {token: '${OTHER_
         (telegram(), telegram("messagesPerMinute: 5"), None),
         (BOTH, telegram(), None),
         (BOTH, "", None),
+        ("", website(), "Anyone who visits https://shop.example"),
+        (website(), website(sites="[https://shop.example, https://b.example]"), "b.example"),
+        (website(), website("secret: '${SITE_SECRET}'"), "which customer"),
+        (website(), website("visitorsPerAddress: 50"), "loosened"),
+        (website(), website("maxMessageLength: 5000"), "loosened"),
+        (website(), website("words: {notice: Hello}"), "are told"),
+        (website(), website("greeting: Hi, color: '#fff', suggestions: [Hours], words: {title: Fern}"), None),
+        (website(sites="[https://shop.example, https://b.example]"), website(), None),
+        (website(), "", None),
     ],
 )
 def test_only_a_wider_reach_is_a_new_power(project, monkeypatch, old, new, words):

@@ -16,7 +16,7 @@ IDLE = "model: openai-compatible:test\nbaseUrl: http://127.0.0.1:9/v1\n"
 def start(folder, closing):
     project, network_log = Project(folder, None), Path(os.environ[LOG_VARIABLE])
     project.write("agents/a.yaml", IDLE)
-    server = Server(project, "--rate", "10000")
+    server = Server(project, "--rate", "10000", "--trust-proxy")
 
     def close():
         server.close()

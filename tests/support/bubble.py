@@ -45,7 +45,10 @@ class Visitor:
         """The message's entry, once it is no longer being worked on."""
         response = self.send(text)
         assert response.status_code == 202, response.text
-        return eventually(lambda: (entry := self.entry(response.json()["id"])).get("status") != "working" and entry)
+        return self.ended(response.json()["id"])
+
+    def ended(self, key):
+        return eventually(lambda: (entry := self.entry(key)).get("status") != "working" and entry)
 
     def rate(self, entry, rating):
         return self.post("rating", position=entry["position"], rating=rating)

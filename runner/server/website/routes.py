@@ -30,7 +30,7 @@ from runner.server.website.answers import Answers
 from runner.server.website.cors import CrossOriginResponse, preflight
 from runner.server.website.limits import AddressLimits, address_of
 from runner.server.website.script import script_response
-from runner.server.website.transcript import UNFINISHED, entry_for
+from runner.server.website.transcript import UNFINISHED, entry_for, guardrail_messages
 from runner.server.website.visitors import BadToken, Visitor, digest, random_id, visitor_in
 from runner.store.conversations import StoredExchanges, transcript_of
 from runner.store.handovers import Handovers
@@ -186,12 +186,13 @@ class Website:
         if not conversation or not (state := await Handovers(store).find(conversation)):
             return {"type": "transcript", "state": "agent", "entries": []}, None
         turns = (await transcript_of(store, conversation))[-_MAX_ENTRIES:]
+        messages = guardrail_messages(definition)
         return {
             "type": "transcript",
             "state": state.state,
             "asksAddress": bool(state.asks_address),
             "staff": words_of(definition)["staff"],
-            "entries": [entry_for(turn, self.answers.given_up) for turn in turns],
+            "entries": [entry_for(turn, self.answers.given_up, messages) for turn in turns],
         }, state.revision
 
     async def _transcript(self, call: _Call) -> Response:

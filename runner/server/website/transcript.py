@@ -8,7 +8,9 @@ from runner.core.messages import Json
 from runner.core.passages import SourceRecord
 from runner.core.results import listed_sources
 from runner.core.text import shorten
+from runner.definitions.loader import Definition
 from runner.safety.checks import CAPS
+from runner.safety.guardrails.entries import entries_of
 from runner.store.conversations import TranscriptTurn
 
 UNFINISHED = ("working", "approval")
@@ -17,11 +19,16 @@ _POSITION = re.compile(r"(page|row|slide|line|item|record)s? \d.*", re.IGNORECAS
 _MAX_TITLE_LENGTH = 80
 
 
-def entry_for(turn: TranscriptTurn, given_up: Container[str]) -> Json:
+def guardrail_messages(definition: Definition) -> set[str]:
+    """What the owner wrote for someone who is blocked. Any other reason tells how the guardrail works."""
+    return {message for entry in entries_of(definition) if (message := entry.get("message"))}
+
+
+def entry_for(turn: TranscriptTurn, given_up: Container[str], messages: Container[str]) -> Json:
     entry: Json = {"id": turn.run_id, "position": turn.position, "kind": turn.kind, "text": turn.said["text"]}
     if turn.kind == "turn":
         is_running = turn.run_status == "running"
-        entry |= _running(turn.run_id in given_up) if is_running else _ended(turn.result)
+        entry |= _running(turn.run_id in given_up) if is_running else _ended(turn.result, messages)
     return entry | ({"rating": turn.rating} if turn.rating else {})
 
 
@@ -31,17 +38,19 @@ def _running(is_given_up: bool) -> Json:
     )
 
 
-def _ended(result: Json) -> Json:
+def _ended(result: Json, messages: Container[str]) -> Json:
     status, text = result.get("status"), result.get("text", "").strip()
     if status == "waiting":
         return {"status": "approval", "answer": ""}
     if status == "completed" and (text or result.get("handover")):
         sources = {tuple(one.items()): one for one in map(_source, listed_sources(result)) if one}
         return {"status": "answered", "answer": text, "sources": list(sources.values())}
+    error = result.get("error", {})
     if status in ("refused", "blocked"):
-        ending: Json = {"status": "declined", "answer": text if status == "refused" else ""}
+        why = text if status == "refused" else error["message"] if error.get("message") in messages else ""
+        ending: Json = {"status": "declined", "answer": why}
     else:
-        is_capped = result.get("error", {}).get("kind") in CAPS
+        is_capped = error.get("kind") in CAPS
         ending = {"status": "unavailable" if is_capped else "failed", "answer": text if status == "stopped" else ""}
     has_written = any(one["outcome"] != "failed" for one in result.get("writes", ()))
     return ending | ({"partlyDone": True} if has_written else {})

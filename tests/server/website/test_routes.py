@@ -149,7 +149,7 @@ def test_nothing_of_the_owners_is_on_the_wire(project, provider, serve):
     provider.will(says(answer))
     assert visitor.say("Can plants be returned?")["sources"] == []
 
-    project.agent(website() + "guardrails: {output: [{words: [thirty]}]}")
+    project.agent(website() + "guardrails: {output: [{words: [thirty]}], input: [{words: [rude], message: Be kind.}]}")
     go.clear()
     provider.will(says(answer, go))
     sent = len(provider.requests)
@@ -161,6 +161,8 @@ def test_nothing_of_the_owners_is_on_the_wire(project, provider, serve):
         go.set()
         second = next(events)
     assert second["entries"][0]["status"] == "declined" and "thirty" not in json.dumps([first, second])
+
+    assert visitor.say("rude")["answer"] == "Be kind."
 
     project.agent(website() + PAY)
     provider.will(calls(("pay", {})), says("Paid."))

@@ -73,7 +73,7 @@ export function entryView(first, { words, staff, rate }) {
     // The stored answer has the last word, since a guardrail may have withdrawn what was streamed.
     if (status !== "working" && entry.answer !== reply.markdown.text) reply.markdown.finish(entry.answer);
     else if (status !== "working") reply.markdown.finish();
-    note.textContent = [words[status], entry.partlyDone && words.partlyDone].filter(Boolean).join(" ");
+    note.textContent = [!(status === "declined" && entry.answer) && words[status], entry.partlyDone && words.partlyDone].filter(Boolean).join(" ");
     fill(sources, `${words.sources}: `, entry.sources?.map(({ title, url }, at) => [at > 0 && ", ", url ? link(url, title) : title]));
     sources.hidden = !entry.sources?.length;
     thumbs.element.hidden = status !== "answered" || !entry.answer;
