@@ -9,6 +9,7 @@ One called `together-N` answers once N requests are waiting, and starts with all
 import json
 import threading
 import time
+from contextlib import suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -76,6 +77,11 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     body = _stream(ANSWER)
+
+    def handle(self) -> None:
+        # A benchmark may kill its client.
+        with suppress(ConnectionError):
+            super().handle()
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))

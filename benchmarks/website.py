@@ -164,7 +164,7 @@ async def measure(scratch: Path, url: str, visitors: int, kill_count: int) -> li
 
 @click.command(help=__doc__)
 @click.option("--visitors", default=1000, type=click.IntRange(100, 2000), show_default=True)
-@click.option("--kills", "kill_count", default=15, type=click.IntRange(1, 40), show_default=True)
+@click.option("--kills", "kill_count", default=10, type=click.IntRange(1, 40), show_default=True)
 def main(visitors: int, kill_count: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (4 * visitors + 256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     with loopback_model() as url, tempfile.TemporaryDirectory() as scratch:

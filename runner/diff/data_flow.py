@@ -60,6 +60,8 @@ def _hosts_in(text: str) -> list[str]:
 
 
 def _hosts(leaf: Leaf) -> list[str]:
+    if leaf.key[:2] == ("channels", "website"):
+        return []  # Those sites call the server, and are never called.
     name = next(name for name in reversed(leaf.key) if not name.isdigit())
     if (variable := VARIABLE.match(leaf.text.strip())) and name in _ADDRESS_KEYS:
         return [f"the address in {quote(variable[1])}", *_hosts_in(variable[2] or "")]

@@ -37,7 +37,7 @@ BOTH = "channels: {telegram: {token: '${BOT_TOKEN}'}, discord: {token: '${OTHER_
         (telegram(), telegram("messagesPerMinute: 5"), None),
         (BOTH, telegram(), None),
         (BOTH, "", None),
-        ("", website(), "Anyone who visits https://shop.example"),
+        ("", website(), 'Anyone who visits "https://shop.example"'),
         (website(), website(sites="[https://shop.example, https://b.example]"), "b.example"),
         (website(), website("secret: '${SITE_SECRET}'"), "which customer"),
         (website(), website("visitorsPerAddress: 50"), "loosened"),
