@@ -5,7 +5,7 @@ from collections.abc import Container
 from urllib.parse import urlsplit
 
 from runner.core.messages import Json
-from runner.core.passages import SourceRecord
+from runner.core.passages import SourceRecord, holds_corrections
 from runner.core.results import listed_sources
 from runner.core.text import shorten
 from runner.definitions.loader import Definition
@@ -58,6 +58,8 @@ def _ended(result: Json, messages: Container[str]) -> Json:
 
 def _source(source: SourceRecord) -> Json | None:
     """A link for a web page. For a file, only the heading: its name was not chosen with visitors in mind."""
+    if holds_corrections(source["source"]):
+        return None  # Its heading is what another customer asked.
     headings = [one for one in source.get("location", "").split(" > ") if one]
     is_heading = bool(headings) and not _POSITION.fullmatch(headings[-1])
     title = shorten(headings[-1], _MAX_TITLE_LENGTH) if is_heading else ""

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from runner.server.website.transcript import entry_for
+from runner.store.conversations import TranscriptTurn
 from tests.runtime.test_transcript import UNASKED
 from tests.support.bubble import SECRET, SITE, Visitor, signed
 from tests.support.provider import calls, delta, fails, says
@@ -223,3 +225,19 @@ def test_a_kill_loses_no_message_and_repeats_no_write(project, provider, second_
     assert refunded.send("Refund me", "a" * 32).json()["id"] == first
     eventually(lambda: refunded.entry(first)["answer"] == "Hello." and in_doubt.entry(second)["status"] == "approval")
     assert len(second_provider.requests) == 2 and len(refunded.transcript()["entries"]) == 1
+
+
+def test_a_source_is_a_public_link_or_a_heading():
+    places = {
+        "https://shop.example/help": "",
+        "https://shop.example/feed?key=1": "Delivery",
+        "https://ann:pass@shop.example/help": "",
+        "docs/prices.xlsx": "Margins > row 4",
+        "docs/terms.pdf": "page 2",
+        "docs/corrected-answers.md": "Where is Bob's order?",
+    }
+    sources = [{"source": source, "location": location} for source, location in places.items()]
+    result = {"status": "completed", "text": "Yes.", "sources": sources}
+    turn = TranscriptTurn("id", None, {"text": "Hi"}, result, "completed", 1, "turn", None, None)
+    shown = [{"title": "shop.example/help", "url": "https://shop.example/help"}, {"title": "Delivery"}]
+    assert entry_for(turn, (), ())["sources"] == shown
