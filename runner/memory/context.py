@@ -1,9 +1,7 @@
 """Builds the text that tells the model of its memories, and applies the effects of being recalled."""
 
-import bisect
 import copy
 import random
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +11,7 @@ from runner.definitions.setting import if_enabled
 from runner.memory import mechanisms
 from runner.memory.emotions import Emotion
 from runner.memory.encoder import entities_in
+from runner.memory.excerpt import excerpt
 from runner.memory.manager import MemoryManager
 from runner.memory.recall import BEST, Ranking, rank
 from runner.memory.traces import DAY, Trace
@@ -28,11 +27,12 @@ _WHO = {
     "reflection": "in sum",
     "external": "you were asked",
 }
-_MAX_LINE = 600
 _ALWAYS_RELEVANT_PER_TYPE = 3
 _MAX_HINTS = 2
 _INVOLUNTARY_SAMPLE_SIZE = 100
 _CHARACTERS_PER_TOKEN = 4
+# Half the time limit of a recall.
+_RANKING_SECONDS = 2.5
 
 
 class MemoryContext(NamedTuple):
@@ -55,7 +55,9 @@ async def build_context(
     manager: MemoryManager, question: Question, mood: Emotion, tokens: int, rng: random.Random
 ) -> MemoryContext:
     top = manager.settings.options["topK"]
-    ranking = await rank(manager, question.text, top, mood, before=question.before, known=question.known)
+    ranking = await rank(
+        manager, question.text, top, mood, before=question.before, known=question.known, seconds=_RANKING_SECONDS
+    )
     winners, room = [one.trace for one in ranking.winners], tokens * _CHARACTERS_PER_TOKEN - len(_OPENING)
     working = if_enabled(manager.settings.options["working"])
     # The best matches go first, so that no share of the room can crowd them out. What a part leaves goes to the rest.
@@ -148,15 +150,4 @@ def _hints(manager: MemoryManager, ranking: Ranking, question: str) -> Iterator[
 def _line(trace: Trace, asked: set[str], *, in_full: bool) -> str:
     """Formats a memory on one line, so that it cannot pose as anything else."""
     text = " ".join((trace.current_text if in_full or trace.gist is None else trace.gist).split())
-    return f"- {trace.when.astimezone():%Y-%m-%d}, {_WHO[trace.source]}: {_excerpt(text, asked)}"
-
-
-def _excerpt(text: str, asked: set[str]) -> str:
-    """Of a long memory, the stretch that has most of the question's words."""
-    if len(text) <= _MAX_LINE:
-        return text
-    hits = [word.start() for word in re.finditer(r"\S{1,40}", text) if asked.intersection(content_words(word[0]))]
-    reach = _MAX_LINE * 2 // 3
-    densest = max(range(len(hits)), key=lambda at: bisect.bisect(hits, hits[at] + reach) - at, default=None)
-    start = 0 if densest is None else max(0, min(hits[densest] - _MAX_LINE // 6, len(text) - _MAX_LINE))
-    return "... " * bool(start) + text[start : start + _MAX_LINE] + " ..." * (start + _MAX_LINE < len(text))
+    return f"- {trace.when.astimezone():%Y-%m-%d}, {_WHO[trace.source]}: {excerpt(text, asked)}"

@@ -73,7 +73,7 @@ def encode(text: str, at: float, origin: str, source: str, mood: Emotion, settin
         accessed_at=at,
         entities=entities_in(text),
         is_correction=source == "user_statement" and bool(_CONTRADICTION.search(text)),
-        facts={fact.subject: [fact.value, fact.words] for fact in facts},
+        facts={fact.subject: ["" if fact.has_ended else fact.value, fact.words] for fact in facts},
     )
 
 

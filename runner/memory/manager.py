@@ -6,21 +6,27 @@ import re
 import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from runner.core.events import Emit, notice
 from runner.core.passages import Embedder, EmbeddingsSuspended, EmbeddingsUnavailable
 from runner.core.usage import Usage
+from runner.memory.periods import MONTHS
 from runner.memory.settings import MemorySettings
 from runner.memory.traces import DAY, Trace
 from runner.search.collection import Collection, packed_vector, packed_words
+from runner.search.language import is_english
+from runner.search.model_choice import choices
 from runner.store.database import Database
 from runner.store.memories import AgentKey, Memories, MemoryScopes, ScopeRecord, SearchKey
 
 _PAGE_SIZE = 2000
 # What stays loaded between turns, over all of an agent's users.
 _MAX_CACHED_SCOPES, _MAX_CACHED_MEMORIES = 200, 200_000
+# Fewer memories than this mostly fit in the prompt, whatever their order.
+_FEWEST_TO_RERANK = 50
 # How a line of a transcript opens: "Ann: ", or "[10:42] Ann Lee: ".
 _SPEAKER = re.compile(r"(?:\[[^\]]{1,40}\]\s*)?(\w{1,20}(?: \w{1,20})?): ")
 # Markers are indexed with a memory's words. They hold punctuation, so no keyword matches one.
@@ -76,6 +82,7 @@ class AgentMemory:
 
     def __init__(self, database: Database, key: AgentKey, settings: MemorySettings, embedder: Embedder | None) -> None:
         self.database, self.settings, self.embedder = database, settings, embedder
+        self.reranker = next((models.reranker for models in choices(embedder, is_english=True)), None)
         self.scopes = MemoryScopes(database, key)
         self._loaded: OrderedDict[str, MemoryIndex] = OrderedDict()
         self._lock = threading.Lock()
@@ -143,6 +150,24 @@ class MemoryManager:
                 self._memory.notify_once(f"Memories are searched by keywords alone for now. {error}", self._emit)
         return [None] * len(texts)
 
+    def can_rerank(self, *, may_download: bool) -> bool:
+        reranker = self._memory.reranker
+        return bool(reranker and self.record.newest >= _FEWEST_TO_RERANK and (may_download or reranker.is_downloaded))
+
+    async def rerank(self, query: str, passages: Sequence[str]) -> list[float]:
+        """A logit for each passage. Empty if there is no ranking model to be had."""
+        with suppress(EmbeddingsUnavailable):
+            return await self._memory.reranker.scores(query, passages, self._emit) if self._memory.reranker else []
+        return []
+
+    async def download_reranker(self, added: Sequence[Trace]) -> None:
+        """A recall has no time for a download. It is tried only now and then, since offline each try is a wait."""
+        reranker, is_due = self._memory.reranker, any(trace.number % _FEWEST_TO_RERANK == 0 for trace in added)
+        if reranker and is_due and not self._is_suspended and not reranker.is_downloaded:
+            newest = await self.stored.newest(_FEWEST_TO_RERANK, 0)
+            if is_english(trace.text for trace in newest):
+                await self.rerank("", [])
+
     async def add(self, traces: Sequence[Trace]) -> list[Trace]:
         """Stores those that are new, and returns them with their numbers."""
         known = {row.origin for row in await self.stored.from_origins([trace.origin for trace in traces])}
@@ -181,13 +206,10 @@ class MemoryManager:
         return index
 
 
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-
-
 def _words_of(trace: Trace) -> bytes:
     """The indexed terms of a memory. They include its date, for "what did I order in March?"."""
     speaker = _SPEAKER.match(trace.text)
     marks = [speaker_marker(name) for name in speaker[1].split()] if speaker else []
     if re.search("[?？؟]", trace.text):
         marks.append(QUESTION_MARKER)
-    return packed_words(f"{trace.text} {_MONTHS[trace.when.month - 1]} {trace.when.year}", marks)
+    return packed_words(f"{trace.text} {MONTHS[trace.when.month - 1]} {trace.when.year}", marks)

@@ -1,31 +1,26 @@
 """Ranks memories by how they bear on a message. Nothing here changes one."""
 
+import asyncio
 import math
 import re
+import time
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 from runner.memory.emotions import Emotion
-from runner.memory.manager import QUESTION_MARKER, MemoryIndex, MemoryManager, speaker_marker
+from runner.memory.manager import MemoryManager
+from runner.memory.periods import periods_in
+from runner.memory.relevance import ADJACENT_SECONDS, in_first_person, relevance, speakers_in
+from runner.memory.reranking import is_worth_reranking, reranked
 from runner.memory.traces import DAY, Trace
 from runner.search.keywords import query_terms
 from runner.search.words import terms
 
 # Relevance decides. All the rest together only settles close calls, so that age never hides an answer.
 _RELEVANCE_WEIGHT = 0.9
-_ADJACENT_SECONDS = 5 * 60
-# An answer such as "It is 4411" makes sense only with the line before it, and a question points to the line after.
-# Other neighbours lend little, since they take places from memories that fit by themselves.
-_FROM_A_QUESTION, _FROM_BEFORE, _FROM_AFTER = 0.45, 0.2, 0.12
-# Meaning counts for more than with documents. A remark has few words, so a shared one is more often chance.
-_SEMANTIC_BOOST = 1.5
-# A name that opens this many of the memories is one side of a dialogue.
-_SHARE_OF_A_SPEAKER, _FEWEST_LINES_OF_A_SPEAKER = 0.15, 10
-# What a memory loses for not being that speaker's, and again for not even naming them.
-_OTHER_SPEAKER = 0.15
-_CAPITALISED = re.compile(r"\b[^\W\d_a-z]\w+")
-_MAX_NAMES = 16
-_WEIGHT_OF_CONVERSATION = 0.5
+# Each memory is indexed with its month.
+_MAY_I = re.compile(r"(?:^|(?<=[.,!?] ))may (?=I\b|we\b)", re.I)
 _MAX_TERMS_OF_A_FOLLOW_UP = 2
 _SPARE, _MAX_READ = 20, 2000
 _LONGEST_CHAIN = 20
@@ -44,23 +39,41 @@ class Ranking(NamedTuple):
 
 
 async def rank(
-    manager: MemoryManager, query: str, top: int, mood: Emotion, *, before: str = "", known: Collection[str] = ()
+    manager: MemoryManager,
+    query: str,
+    top: int,
+    mood: Emotion,
+    *,
+    before: str = "",
+    known: Collection[str] = (),
+    seconds: float | None = None,
 ) -> Ranking:
-    """The `top` best memories and the runners-up. `before` is the preceding conversation; `known` texts are skipped."""
+    """The `top` best memories and the runners-up. `before` is the preceding conversation; `known` texts are skipped.
+
+    With `seconds`, no model is downloaded for reranking, and the first order stands once that time has passed.
+    """
     import numpy as np
 
-    index = await manager.index()
+    began, index = time.monotonic(), await manager.index()
     if not index.numbers or not query.strip():
         return Ranking([], [])
     with index.lock:
-        speakers = _speakers(index, query)
-    query = _in_first_person(query, speakers)
-    wanted = [query_terms(query) or terms(query)]
-    if before and len(set(query_terms(query))) <= _MAX_TERMS_OF_A_FOLLOW_UP:
+        speakers = speakers_in(index, query)
+    reworded = in_first_person(_MAY_I.sub("", query), speakers)
+    periods, undated = periods_in(reworded)
+    wanted = [query_terms(reworded) or terms(reworded)]
+    if before and len(set(query_terms(reworded))) <= _MAX_TERMS_OF_A_FOLLOW_UP:
         wanted.append(query_terms(before))
-    vectors = await manager.embed([query, before][: len(wanted)])
+    vectors = await manager.embed([undated or reworded, before][: len(wanted)])
     with index.lock:
-        fit = _relevance(index, wanted, vectors, speakers)
+        found = relevance(index, wanted, vectors, speakers, periods)
+    fit = found.fit
+    can_rerank = vectors[0] is not None and manager.can_rerank(may_download=seconds is None)
+    # A follow-up means little without the conversation, which the reranker does not read.
+    if can_rerank and len(wanted) == 1 and is_worth_reranking(query):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if seconds is None else began + seconds - time.monotonic()):
+                fit = await reranked(manager, index, query, found, known)
     positions = np.flatnonzero(fit)
     # Of equals, the newest.
     positions = positions[np.lexsort((-positions, -fit[positions]))]
@@ -85,48 +98,6 @@ async def rank(
     return Ranking(scored[:top], scored[top:])
 
 
-def _speakers(index: MemoryIndex, query: str) -> list[str]:
-    """Those whom the query names, where the memories are a transcript."""
-    fewest = max(_FEWEST_LINES_OF_A_SPEAKER, _SHARE_OF_A_SPEAKER * len(index.numbers))
-    names = list(dict.fromkeys(_CAPITALISED.findall(query)))[:_MAX_NAMES]
-    return [name for name in names if index.collection.holding([speaker_marker(name)]).sum() >= fewest]
-
-
-def _in_first_person(query: str, speakers: Sequence[str]) -> str:
-    """Rewrites the speakers' names as "I". A name would match every greeting, by keyword and by meaning alike."""
-    if not speakers:
-        return query
-    name = "|".join(speakers)
-    reworded = re.sub(rf"\b(?:{name})(?: (?:{name}))*\b(['’]s\b)?", lambda found: "my" if found[1] else "I", query)
-    return reworded if query_terms(reworded) else query
-
-
-def _relevance(
-    index: MemoryIndex, wanted: Sequence[Sequence[str]], vectors: Sequence[Any], speakers: Sequence[str]
-) -> Any:
-    """For each memory, from 0 for an unrelated one to 1 for the best."""
-    import numpy as np
-
-    fit = np.zeros(len(index.numbers))
-    for words, vector, weight in zip(wanted, vectors, (1, _WEIGHT_OF_CONVERSATION), strict=False):
-        evidence = index.collection.scores(words, vector)
-        by_words = evidence._replace(cosines=None).strength()
-        strength = by_words + _SEMANTIC_BOOST * (evidence.strength() - by_words)
-        # Strength is measured from the average memory. Among a few, one below the average may still be needed.
-        fit += weight * evidence.relevant(None) * np.logaddexp(0, strength)
-    together = np.abs(np.diff(index.times)) <= _ADJACENT_SECONDS
-    lent = np.zeros_like(fit)
-    lent[1:] = (
-        np.where(index.collection.holding([QUESTION_MARKER])[:-1], _FROM_A_QUESTION, _FROM_BEFORE) * fit[:-1] * together
-    )
-    lent[:-1] = np.maximum(lent[:-1], _FROM_AFTER * fit[1:] * together)
-    fit += lent
-    if speakers:
-        for signs in ([speaker_marker(name) for name in speakers], terms(" ".join(speakers))):
-            fit *= 1 - _OTHER_SPEAKER * (index.collection.holding(signs) == 0)
-    return fit / (fit.max() or 1)
-
-
 async def _follow_replacements(manager: MemoryManager, similarities: dict[int, float]) -> list[tuple[Trace, float]]:
     """Loads the matches, best first. What replaced a memory gets its score, since it answers the same questions."""
     traces = await manager.numbered(similarities)
@@ -148,7 +119,7 @@ def _activation(trace: Trace, best: Sequence[tuple[Trace, float]]) -> float:
         apart = abs(other.at - trace.at)
         if other is trace:
             return 2
-        return 0.5 if apart <= DAY and set(other.entities) & set(trace.entities) else 0.3 * (apart <= _ADJACENT_SECONDS)
+        return 0.5 if apart <= DAY and set(other.entities) & set(trace.entities) else 0.3 * (apart <= ADJACENT_SECONDS)
 
     activation = max(similarity * link(other) * 0.5 for other, similarity in best)
     return activation if activation >= 0.1 else 0

@@ -43,7 +43,7 @@ class Trace:
     review_interval: float = MONTH
     entities: list[str] = field(default_factory=list)
     is_correction: bool = False
-    # What it states and is still true: for each subject, the value and the words that say so.
+    # What it states and is still true: for each subject, the value (empty if one has ended) and its words.
     facts: dict[str, list[str]] = field(default_factory=dict)
     # Words of `text` that a newer memory contradicts, and the number of that memory.
     outdated: list[str] = field(default_factory=list)

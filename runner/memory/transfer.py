@@ -153,7 +153,7 @@ def to_json(trace: Trace, now: float) -> Json:
 
 def as_markdown(title: str, traces: Sequence[Trace]) -> Iterator[str]:
     yield f"# {_plain(title)}"
-    if facts := {subject: value for trace in traces for subject, (value, _) in trace.facts.items()}:
+    if facts := {subject: value for trace in traces for subject, (value, _) in trace.facts.items() if value}:
         yield "\n## Facts\n"
         yield from (f"- {_plain(subject.capitalize())}: {_plain(value)}" for subject, value in sorted(facts.items()))
     for day, its in groupby(sorted(traces, key=lambda trace: trace.at), lambda trace: trace.when.astimezone().date()):

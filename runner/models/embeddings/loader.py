@@ -41,6 +41,10 @@ class Loader:
         self._model, self._env = model, env
         self._folder = Cache(env).folder / model.repository
 
+    @property
+    def is_downloaded(self) -> bool:
+        return all((self._folder / name).exists() for name in (TOKENIZER, WEIGHTS))
+
     async def encoder(self, emit: Emit) -> Encoder:
         """Raises EmbeddingsSuspended."""
         if encoder := _encoders.get(self._folder):
@@ -49,7 +53,7 @@ class Loader:
         try:
             if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers"))):
                 raise LocalModelError(f"Searching by meaning needs a part that {why_missing('onnxruntime')}")
-            if not all((self._folder / name).exists() for name in (TOKENIZER, WEIGHTS)):
+            if not self.is_downloaded:
                 await self._download(emit)
             return await asyncio.to_thread(self._load)
         except (LocalModelError, OSError) as error:

@@ -14,6 +14,10 @@ class Reranker:
     def __init__(self, env: Mapping[str, str], model: SearchModel) -> None:
         self.model, self._loader = model, Loader(model, env)
 
+    @property
+    def is_downloaded(self) -> bool:
+        return self._loader.is_downloaded
+
     async def scores(self, query: str, passages: Sequence[str], emit: Emit) -> list[float]:
         """A logit for each passage, from about -11 to 11. Raises EmbeddingsUnavailable."""
         encoder = await self._loader.encoder(emit)
