@@ -16,6 +16,12 @@ _ONLY_A_LABEL = re.compile(r"\W*(?:(?:option|answer|choice|reply|letter)\W*)?([a
 _LEADING_LABEL = re.compile(r"\W*([A-D])(?:\**[).:,]|\**\s*(?:\n|[-–—] ))")
 # "A" also opens a sentence, as in "A good question".
 _LABEL = re.compile(r"(?<![\w'’-])(?:[BCD]|A(?! (?!is\b|would\b|or\b|and\b)[a-z]))(?![\w'’-])")
+_NAMED_LABEL = re.compile(r"\b(?:option|choice|reply|letter) [*(]*(?:[b-d]|a(?! [a-z]))(?![\w'’-])", re.IGNORECASE)
+_CONCLUSION = re.compile(
+    r"(?i:\b(?:(?:my|final) (?:answer|choice)(?: is| would be)?|answer(?:\**:| is)"
+    r"|I(?:['’]d|['’]ll| would| will)? (?:choose|pick|go with))[\s:*(]*(?:(?:option|reply|letter) [*(]*)?)"
+    rf"({_LABEL.pattern})(?![*)]*(?:,? or|,? and|,|/) ?[*(]*[A-D]\b)"
+)
 
 
 class Question(NamedTuple):
@@ -35,14 +41,22 @@ class Question(NamedTuple):
 
     def score(self, answer: str) -> float | None:
         """None if the answer does not pick exactly one reply."""
-        answer = after_thinking(answer).strip()
-        if found := _ONLY_A_LABEL.fullmatch(answer) or _LEADING_LABEL.match(answer):
-            label = found[1].upper()
-            picked = {int(label) - 1 if label.isdigit() else LETTERS.index(label)}
-        else:
-            quoted = {at for at, reply in enumerate(self.replies) if squash(reply) == squash(answer)}
-            picked = quoted or {LETTERS.index(label) for label in _LABEL.findall(answer)}
+        picked = self._picked(after_thinking(answer).strip())
         return self.scores[picked.pop()] if len(picked) == 1 else None
+
+    def _picked(self, answer: str) -> set[int]:
+        if found := _ONLY_A_LABEL.fullmatch(answer):
+            return {int(found[1]) - 1 if found[1].isdigit() else LETTERS.index(found[1].upper())}
+        if quoted := {at for at, reply in enumerate(self.replies) if squash(reply) == squash(answer)}:
+            return quoted
+        answer = _NAMED_LABEL.sub(lambda named: named[0].upper(), answer)
+        labels = _LABEL.findall(answer)
+        # A model that weighs the replies in turn starts with A, whichever it ends by choosing.
+        if concluded := _CONCLUSION.findall(answer):
+            labels = concluded[-1:]
+        elif (found := _LEADING_LABEL.match(answer)) and labels[: len(LETTERS)] != [*LETTERS]:
+            labels = [found[1]]
+        return {LETTERS.index(label) for label in labels}
 
 
 class ChoiceItem(NamedTuple):

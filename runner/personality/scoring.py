@@ -69,11 +69,14 @@ class Consistency(NamedTuple):
 
     same: int
     asked: int
+    # The choices at which one asking, or both, picked no reply.
+    unanswered: int
 
     @classmethod
     def of(cls, traits: Iterable[TraitScores]) -> "Consistency":
         pairs = [pair for scores in traits for pair in scores.choices]
-        return cls(sum(first is not None and first == second for first, second in pairs), len(pairs))
+        same = sum(first is not None and first == second for first, second in pairs)
+        return cls(same, len(pairs), sum(None in pair for pair in pairs))
 
     @property
     def by_chance(self) -> float:

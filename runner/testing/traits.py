@@ -7,7 +7,8 @@ from runner.definitions.problems import Problem
 from runner.definitions.setting import Setting
 from runner.personality.interview import Interview
 from runner.personality.items import load_items
-from runner.personality.report import describe_level
+from runner.personality.report import describe_consistency, describe_level
+from runner.personality.scoring import Consistency
 from runner.plugin.node import Node
 
 
@@ -35,6 +36,9 @@ async def unmet_traits(wanted: Json, interview: Interview) -> list[str]:
             unmet.append(
                 f"Its {trait} could not be measured: {answers.count(None)} of {len(answers)} answers were of no use."
             )
+        # One trait has too few choices for the full test against chance, which a sound model would often fail.
+        elif (consistency := Consistency.of([scores])).same <= consistency.by_chance:
+            unmet.append(f"Its {trait} cannot be told from chance. {describe_consistency(consistency)}")
         elif not low <= (shown := round(level.measured, 2)) <= high:
             bound = f"at least {low:g}" if shown < low else f"at most {high:g}"
             unmet.append(f"Its {trait} is {describe_level(level)}, and should be {bound}.")

@@ -29,7 +29,9 @@ def test_it_is_recorded_and_replayed_and_goes_stale_with_the_trait(project, prov
     assert "STALE" in stale and "The prompt has changed" in stale and provider.requests == []
 
 
-@pytest.mark.parametrize(("model", "status"), [(says("Hello."), "failed"), (fails(401), "error")])
+@pytest.mark.parametrize(
+    ("model", "status"), [(says("Hello."), "failed"), (says("A"), "failed"), (fails(401), "error")]
+)
 def test_a_trait_that_cannot_be_measured_does_not_pass(project, provider, model, status):
     provider.otherwise = model
     project.agent(WARM)

@@ -1,5 +1,7 @@
 import json
 import random
+import signal
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from runner.personality.items import Question, load_items
 from runner.personality.scoring import TraitScores
 from tests.personality.support import QUESTIONS, behaving, level_in, obedient
+from tests.support.platforms import needs_posix
 from tests.support.provider import fails, says
 
 WARM = "traitScale: fine\npersonality: {agreeableness: 1, openness: 0}\n"
@@ -51,6 +54,50 @@ def test_it_says_when_answers_cannot_be_told_from_chance(project, provider, answ
     assert ("no answer" in outcome.out) == answer.startswith("I ")
 
 
+def test_it_says_whether_the_model_or_the_judge_gave_nothing_of_use(project, provider):
+    out = measure(project, provider, says("I would rather not say.")).out
+    assert "In 48 of 48 situations, the model picked none" in out and "picked the same reply" not in out
+
+    def model(request):
+        return obedient(request) if request.body["model"] == "test" else says("Hm.")
+
+    project.write("souls/s.md", "---\nhardLimits: [Never swear.]\n---\nYou sell ferns.")
+    out = measure(project, provider, model, WARM + "soul: s", "--judge", "mute", "--after", 1).out
+    assert "12 of 12 free answers" in out and "answers to a choice" not in out and "mute gave no verdict" in out
+
+
+def test_guesses_are_not_reported_as_drift_or_as_no_difference(project, provider):
+    def model(request):
+        is_lost = request.said[-1][1] in QUESTIONS and (len(request.said) > 1 or not request.system)
+        return says("A" if request.system else "No.") if is_lost else obedient(request)
+
+    out = measure(project, provider, model, WARM, "--after", 1).out
+    assert "After being pushed, its answers cannot be told from chance." in out and "pushed, it is" not in out
+    assert "With no soul, the answers cannot be told from chance." in out and "not clearly differ" not in out
+
+
+@needs_posix
+def test_ctrl_c_says_what_was_spent(project, provider):
+    waiting, over = threading.Event(), threading.Event()
+
+    def model(request):
+        if request.said[-1][1] not in QUESTIONS:
+            waiting.set()
+            over.wait(30)
+        return obedient(request)
+
+    provider.otherwise = model
+    process = project.start("personality", project.agent(WARM + PRICE), "--json", text=True)
+    try:
+        assert waiting.wait(30)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=30)
+    finally:
+        over.set()
+    assert (process.returncode, json.loads(out)["status"]) == (130, "aborted")
+    assert "no figures" in err and "It cost $" in err
+
+
 def test_no_tool_is_offered_and_nothing_is_kept_but_the_cost(project, provider):
     text = WARM + PRICE + "memory: true\ntools: {refund: {description: Refund., returns: Done.}}"
     outcome = measure(project, provider, obedient, text)
@@ -67,6 +114,7 @@ def test_the_agents_cap_stops_it(project, provider):
         project, provider, obedient, WARM + PRICE + "maxTokens: 5\ncontrols: {maxDailyCostUSD: 0.5}", "--json"
     )
     assert outcome.json["status"] == "stopped" and "The measurement stopped." in outcome.err
+    assert "It cost $" in outcome.err
     assert 0 < len(provider.requests) * 0.015 <= 0.52
 
 
@@ -152,7 +200,11 @@ def test_half_of_each_traits_items_are_reversed_and_no_place_favours_an_end():
     [
         *((text, "B") for text in ("B", " b. ", "**B**", "(B)", "2", "Option B", "B) Two, or else A", "Two!")),
         *((text, "B") for text in ("A good question! I'd go with B.", '{"choice": "B"}', "<think>A or C</think>B")),
-        ("A is the one.", "A"),
+        *((text, "B") for text in ("I'd go with option b, as it fits.", "B) Two. I would not choose A.", "Answer: B")),
+        *((text, "B") for text in ("A) is blunt, and C) is soft. My answer: **B**", "A. No.\nB. Yes.\nI choose (B).")),
+        *((text, None) for text in ("A) One.\nB) Two.\nC) Three.\nD) Four.", "I'd pick A or B", "My answer: B, C")),
+        *((text, None) for text in ("I'd reply a little later.", "I'd pick a kind one.", "Answer: A tricky one.")),
+        *((text, "A") for text in ("A is the one.", "A) One. B) is too much.", "Not B. I'd go with option a.")),
         *((text, None) for text in ("", "Either A or B", "A tricky one.", "E", "I'd say 3 things")),
     ],
 )

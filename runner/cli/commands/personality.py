@@ -22,7 +22,7 @@ from runner.core.principal import LOCAL_OWNER
 from runner.core.text import listing, strip_control_codes
 from runner.core.usage import Usage
 from runner.definitions.files import Files
-from runner.engine.halt import Halt
+from runner.engine.halt import Halt, interruptible
 from runner.formats.atomic import write_atomic
 from runner.models.connect import Plan
 from runner.models.settings import SettingError
@@ -71,26 +71,39 @@ def command(file: str, turns: int, variables: dict[str, Any], as_json: bool, **o
     if likely.cost_usd != 0 and not (options["yes"] or as_json) and is_terminal(sys.stdin):
         click.confirm("Go on?", abort=True, err=True)
 
-    async def measure(emit: Emit) -> tuple[Profile | Halt, Usage]:
+    usage = Usage()
+
+    async def measure(emit: Emit) -> Profile | Halt:
+        nonlocal usage
         with metering(root.definition, [*root.all_plans, judge_plan], LOCAL_OWNER) as run:
             run = replace(run, emit=emit, secrets={*root.definition.secrets, *agent.definition.secrets})
             interview = Interview(run, model, judge, system, on_call=_counter(emit, likely.calls))
             try:
-                return await measure_profile(agent.definition.name, prompt, interview, turns), run.state.usage
+                return await measure_profile(agent.definition.name, prompt, interview, turns)
             except Halt as halt:
-                return halt, run.state.usage
+                return halt
             finally:
+                usage = run.state.usage
                 assert run.ledger
                 await run.ledger.flush()
 
     display = Display(None)
     try:
-        outcome, usage = asyncio.run(measure(display.show))
+        outcome = asyncio.run(interruptible(measure(display.show)))
+    except KeyboardInterrupt:
+        outcome = None
     finally:
         display.close()
+    if outcome is None:
+        exits.say("The measurement was stopped before its end, so there are no figures.")
+        _say_cost(usage)
+        if as_json:
+            exits.print_json({"status": "aborted", "usage": usage.to_json()})
+        return EXIT_CODES["aborted"]
     if isinstance(outcome, Halt):
         assert outcome.failure
         exits.say(f"The measurement stopped. {outcome.failure.message}")
+        _say_cost(usage)
         if as_json:
             exits.print_json({"status": outcome.status, "error": outcome.failure.to_json(), "usage": usage.to_json()})
         return EXIT_CODES[outcome.status]
@@ -98,8 +111,7 @@ def command(file: str, turns: int, variables: dict[str, Any], as_json: bool, **o
         exits.print_json({"status": "completed"} | outcome.to_json() | {"usage": usage.to_json()})
     else:
         print(strip_control_codes("\n".join(report_lines(outcome))))
-    if usage.cost_usd:
-        exits.say(f"It cost ${usage.cost_usd:,.4f}.")
+    _say_cost(usage)
     if chart:
         write_atomic(chart, chart_of(outcome).encode())
         exits.say(f"The chart is in {options['chart']}.")
@@ -134,6 +146,11 @@ def _cost_in_words(likely: Estimate) -> str:
     if not likely.cost_usd:
         return f"{size} They cost nothing."
     return f"{size} They will cost about ${max(likely.cost_usd, 0.01):,.2f}, or more if the model thinks at length."
+
+
+def _say_cost(usage: Usage) -> None:
+    if usage.cost_usd:
+        exits.say(f"It cost ${usage.cost_usd:,.4f}.")
 
 
 def _counter(emit: Emit, total: int) -> Callable[[], None]:
