@@ -23,6 +23,9 @@ _KINDS = (
     "agentrun imports a character card (JSON, PNG or CHARX), CrewAI's agents.yaml with tasks.yaml, "
     "a Markdown sub-agent, an OpenClaw workspace, a docker-agent file or a SOUL.md."
 )
+_USING_A_SKILL = (
+    "Copy its folder into your project's folder skills, and add this to an agent's file:  skills: [skills/]"
+)
 _HIDDEN_BUT_SEARCHED = (".claude", ".github", ".opencode", ".gemini", ".cursor", ".openclaw")
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__", "skills", "commands")
 _SOUL_KEYS = {"hexaco", "hardLimits", "agentId", "defaultMood", "tone", "values", "personality", "template"}
@@ -36,6 +39,8 @@ def identify(entry: Entry) -> tuple[Entry, Converter]:
     if entry.kind != "folder":
         return entry, _of_file(entry)
     found = list(_search(entry))
+    if not found and any(child.name.lower() == "skill.md" for child in entry.children()):
+        raise SourceError(f"{entry} is a skill, not an agent.", _USING_A_SKILL)
     if not found:
         raise SourceError(f"{entry} holds nothing that can be imported.", _KINDS)
     if len(found) > 1:
@@ -63,7 +68,7 @@ def _of_file(entry: Entry) -> Converter:
 def _of_markdown(entry: Entry) -> Converter:
     name, folder = entry.name.lower(), entry.parent.name.lower()
     if name == "skill.md":
-        raise SourceError(f"{entry} is a skill, not an agent.")
+        raise SourceError(f"{entry} is a skill, not an agent.", _USING_A_SKILL)
     if name.endswith("soul.md") or folder == "souls":
         return workspace.convert
     settings = front_matter.split(entry.source()).settings

@@ -303,6 +303,8 @@ def test_a_removed_agent_brings_its_tests(pair):
         (f"{A} --model x --model y --model z", "Name two things"),
         (f"{A} {B}", "There is nothing to ask"),
         (f"{A} agents/bb.yaml", "Did you mean agents/b.yaml?"),
+        ("souls/s/SOUL.md@HEAD~1", "agentrun compare agents/NAME.yaml@HEAD~1"),
+        (f"{A} openai:gpt-x", "add  --model openai:gpt-x"),
         (f"{A}@ {B}", "Put a version after the @"),
         (f"{A}@nope {B}", "git knows no version called 'nope'"),
         (f"agents/new.yaml@HEAD {B}", "The version HEAD has no file agents/new.yaml"),
@@ -371,3 +373,8 @@ def test_no_secret_is_shown(pair, provider):
     provider.otherwise = says("It is tok-12345", "67890.")
     done = pair.run("compare", A, B, "--messages", "q.csv", "--out", "page.html")
     assert "It is" in done.out and "tok-" not in done.out + (pair.root / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_message_in_the_place_of_a_file_is_pointed_to_a_table(pair):
+    done = pair.run("compare", A, "Where is my parcel?")
+    assert done.code == 2 and "--messages questions.csv" in done.err

@@ -268,3 +268,16 @@ def test_a_workspaces_skills_come_along_and_reach_no_other_agent(project, provid
     )
     assert "hidden-value" not in str(contents(project)) and "repot" not in project.run("prompt", other).out
     assert not (project.root / "imports/source/skills/repot/run.sh").stat().st_mode & 0o111
+
+
+def test_notes_on_one_person_are_not_pointed_to_a_file_that_everyone_gets(project):
+    result = imported(project, save(project, {"SOUL.md": "You are patient.", "USER.md": "Ann is ill."}).parent)
+    [why] = [one["why"] for one in result["leftOut"] if one["what"] == "USER.md"]
+    assert "every user could draw it out" in why and "MEMORY.md" not in why
+
+
+def test_a_skill_is_pointed_to_its_setting(project):
+    file = save(project, {"SKILL.md": "---\nname: repot\ndescription: How to repot.\n---\nUse a larger pot."})
+    for source in (file, file.parent):
+        outcome = project.run("import", source)
+        assert outcome.code == 2 and "skills: [skills/]" in outcome.err

@@ -33,6 +33,7 @@ from runner.testing.suite import read_suite
 
 # Both a folder's name and a revision may have an @ of their own.
 _AT_REVISION = re.compile(r"(.+?\.(?:ya?ml|json))@(.*)", re.IGNORECASE)
+_MODEL_ID = re.compile(r"local|[\w-]{2,}:\S+")
 _MAX_NAMED = 5
 _WAYS = """Name two things to compare, in one of these ways:
   agentrun compare agents/a.yaml agents/b.yaml
@@ -93,12 +94,33 @@ def _sides(files: Sequence[str], models: Sequence[str], scratch: Path) -> list[S
 
 def _file_and_copy(written: str, scratch: Path) -> tuple[Path, CommitCopy | None]:
     match = None if os.path.exists(written) else _AT_REVISION.fullmatch(written)
+    if not match and not os.path.exists(written):
+        _refuse_other_kinds(written)
     path = absolute(match[1]) if match else agent_path(written)
     if is_test_file(path):
         raise click.UsageError(f"{written} is a file of tests. Name the agent's own file, and its tests are found.")
     if match and not match[2]:
         raise click.UsageError(f"Put a version after the @. For the last one that you saved:  {written}HEAD")
     return path, CommitCopy(path, match[2], scratch) if match else None
+
+
+def _refuse_other_kinds(written: str) -> None:
+    """For what is typed in the place of an agent's file, and is not meant as one."""
+    file, at, revision = written.partition("@")
+    if at and file.lower().endswith(".md"):
+        raise click.UsageError(
+            f"{file} is not an agent's file. Name an agent that uses it, and its soul and skills come from that "
+            f"version too:  agentrun compare agents/NAME.yaml@{revision or 'HEAD'}"
+        )
+    if _MODEL_ID.fullmatch(written):
+        raise click.UsageError(
+            f"There is no file {written}. For a model, name an agent's file and add  --model {written}"
+        )
+    if " " in written and "/" not in written and not written.lower().endswith((".yaml", ".yml", ".json")):
+        raise click.UsageError(
+            f"There is no file {written}. If that is a message, put it in a table with a column called 'message', "
+            "and add  --messages questions.csv"
+        )
 
 
 def _asked(sides: Sequence[Side], options: Json) -> list[inputs.Test] | inputs.Rows:

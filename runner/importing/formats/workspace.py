@@ -16,7 +16,7 @@ from runner.importing.sources import Entry, SourceError, within
 from runner.scaffold.names import is_portable, one_line
 
 _OPENCLAW = {
-    "user.md": "A soul does not read it. Put what the agent should know in MEMORY.md.",
+    "user.md": "It describes one person, and every user could draw it out. For notes on each user, add 'memory: true'.",
     "tools.md": "It describes tools that the agent does not have here.",
     "heartbeat.md": "An import starts nothing by itself. For regular runs, add a 'schedule'.",
     "boot.md": "An import starts nothing by itself.",
