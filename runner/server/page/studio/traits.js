@@ -56,7 +56,7 @@ export function traitsView(traits, draft, changed) {
       const sentence = isSet && trait.bands.findLast((band) => band.from <= level)?.sentence;
       row.slider.value = level;
       row.number.textContent = level.toFixed(2);
-      row.sentence.textContent = sentence ? `“${sentence}”` : "In the middle, so nothing is sent.";
+      row.sentence.textContent = sentence ? `“${sentence}”` : `${isSet ? "In the middle" : "Not set"}, so nothing is sent.`;
       row.sentence.classList.toggle("muted", !sentence);
       row.place.textContent = trait.name in draft.traits ? `Will be saved in ${trait.file}` : "";
     });
