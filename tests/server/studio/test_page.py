@@ -41,6 +41,8 @@ def test_a_slider_changes_the_next_request_once_it_is_saved(project, provider, s
     project.agent("soul: aria", "agents/b.yaml")
     page, _ = studio("soul: aria")
     expect(page.get_by_text("This soul is shared with b.")).to_be_visible()
+    expect(page.get_by_text("In the middle, so nothing is sent.")).to_have_count(1)
+    expect(page.get_by_text("Not set, so nothing is sent.")).to_have_count(5)
     assert "completely frank" not in try_it(page, provider).system
     page.get_by_label("Honesty").press("End")
     expect(page.get_by_role("region", name="Prompt")).to_contain_text("completely frank")
