@@ -209,7 +209,7 @@ def test_the_fine_scale_shows_what_the_model_is_now_told(repo):
     commit(repo, {AGENT: "personality: {openness: 0.6}"})
     write(repo, {AGENT: "personality: {openness: 0.6}\ntraitScale: fine"})
     (change,) = found(repo)["trait"]
-    assert "worded in steps of 0.1, not in five bands" in change["text"] and "inventive" in change["added"][0]
+    assert "worded in steps of 0.1, not in five bands" in change["text"] and "new things" in change["added"][0]
     assert list(found(repo)) == ["trait"]
 
     commit(repo, {AGENT: "personality: {openness: 0.6}\ntraitScale: fine"})
