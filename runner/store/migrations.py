@@ -119,7 +119,7 @@ _CALL_TOTALS = (
     "CREATE INDEX counted_calls_by_day ON counted_calls (day)",
 )
 
-# Version 4, in three parts. First, what staff see and do in conversations.
+# Version 4, in two parts. First, what staff see and do in conversations.
 _REVIEW: tuple[str, ...] = (
     # agent, waiting or staff: who has it. `handed_over_at` stays once it is handed back.
     "ALTER TABLE conversations ADD COLUMN state TEXT NOT NULL DEFAULT 'agent'",
@@ -158,9 +158,6 @@ _REVIEW: tuple[str, ...] = (
     "CREATE INDEX exchanges_disliked ON exchanges (sent_at, run_id) WHERE rating = 'down'",
     "CREATE INDEX exchanges_unanswered ON exchanges (sent_at) WHERE is_unanswered = 1",
 )
-
-# The website's visitors.
-_WEBSITE: tuple[str, ...] = ()
 
 # Links that are limited to some agents, and conversations that are kept for a time.
 _UPKEEP: tuple[str, ...] = (
@@ -404,5 +401,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "DROP TABLE old_exchanges",
     ),
     (*_LEDGER, *_DECISIONS, *_TURNS, *_CALL_TOTALS),
-    (*_REVIEW, *_WEBSITE, *_UPKEEP),
+    (*_REVIEW, *_UPKEEP),
 )
