@@ -10,7 +10,7 @@ from runner.search.like_questions import shared_words, words_of
 from runner.search.relevance import is_calibrated
 
 # Of shared words, or as a cosine. Lower than for grouping, since a correction that does not apply does little harm.
-_ALIKE = 0.5
+_ALIKE, _RELATED = 0.5, 0.25
 _MAX_CORRECTIONS = 2
 
 
@@ -33,9 +33,20 @@ class Corrections:
             # Another model's cosines may be high for any two texts, so they only reorder what was found.
             if location in found or (embedder and is_calibrated(embedder.id)):
                 likeness[location] = max(likeness[location], cosine)
-        best = sorted(likeness, key=lambda location: -likeness[location])[:_MAX_CORRECTIONS]
-        first = [one for place in best if likeness[place] >= _ALIKE for one in passages if one.location == place]
-        return [*(Hit(one, 1.0) for one in first), *(hit for hit in hits if hit.passage not in first)], usage
+        for location in reversed(sorted(likeness, key=lambda one: -likeness[one])[:_MAX_CORRECTIONS]):
+            if likeness[location] >= _RELATED:
+                correction = [one for one in passages if one.location == location]
+                hits = self._with(correction, hits, is_first=likeness[location] >= _ALIKE)
+        return hits, usage
+
+    def _with(self, correction: list[Passage], hits: list[Hit], *, is_first: bool) -> list[Hit]:
+        """First of all, or else ahead of the first passage on the corrected question, which may be the wrong one."""
+        words, others = self._words[correction[0].location], [hit for hit in hits if hit.passage not in correction]
+        for at, hit in enumerate(hits):
+            shared = words & words_of(f"{hit.passage.location} {hit.passage.text}")
+            if is_first or hit.passage in correction or 2 * len(shared) > len(words):
+                return [*others[:at], *(Hit(one, hit.score) for one in correction), *others[at:]]
+        return [Hit(one, 1.0) for one in correction] if is_first else hits
 
     async def _cosines(
         self, asked: str, locations: list[str], embedder: Embedder, emit: Emit

@@ -6,7 +6,7 @@ from typing import Any
 from runner.search.message_kinds import subject_terms
 from runner.search.words import terms
 
-_WORDS_OF_A_GROUP, _COSINE_OF_A_GROUP = 0.6, 0.7
+_WORDS_OF_A_GROUP, _COSINE_OF_A_GROUP = 0.6, 0.6
 
 
 def words_of(question: str) -> frozenset[str]:

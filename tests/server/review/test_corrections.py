@@ -44,7 +44,7 @@ def given(project, question):
 def test_it_comes_first_for_like_questions_and_for_no_others(project, provider):
     shop(project)
     correct(project)
-    for question in (QUESTION, "how long to return my plants", "Can I return a plant?"):
+    for question in (QUESTION, "how long to return my plants", "Can I return a plant?", "How many days for returns?"):
         first, *rest = given(project, question)
         assert first == ANSWER and len(rest) == 4 and ANSWER not in rest
         assert "the corrected answer is the right one" in str(provider.last.body)

@@ -11,6 +11,8 @@ from runner.store.review import Reviews
 from runner.store.sqlite import SqliteDatabase
 from tests.channels.test_webhook import SECRET, post, texts
 from tests.server.review.support import REVIEWED, WRONG, desk, listed, titles
+from tests.support.bubble import SITE, Visitor, signed
+from tests.support.bubble import SECRET as SITE_SECRET
 from tests.support.store import run_sql, store_bytes
 
 HOOK = f"channels: {{webhook: {{secret: {SECRET}, allow: [ann, bob]}}}}\n"
@@ -127,6 +129,24 @@ def test_lists_figures_and_groups_outlive_the_runs_and_go_with_the_person(projec
         assert server.request("GET", f"/api/conversations?{query}").status_code == 400
     assert project.run("memory", "forget", "agents/a.yaml", "--user", "ann", "--yes").code == 0
     assert not titles(server) and b"zebedee" not in store_bytes(project).lower()
+
+
+def test_a_customers_thumbs_down_leads_to_the_next_ones_right_answer(project, serve):
+    website = f"channels: {{website: {{sites: ['{SITE}'], secret: {SITE_SECRET}}}}}\n"
+    desk(project, website + "controls: {maxDailyCostUSD: 1000}\nguardrails: {input: [pii-redaction]}")
+    server = serve("--edit")
+    customer = Visitor(server, signed(sub="7", name="Zoë Quill", email="zoe@example.com"))
+    customer.say("Hi, my card is 4111 1111 1111 1111")
+    customer.rate(customer.say("Zoë here, can I return a plant?"), "down")
+    (found,) = listed(server, filter="thumbsDown", search="quill")
+    assert (found["name"], found["title"]) == ("Zoë Quill", "Zoë here, can I return a plant?")
+    assert not titles(server, search="4111") and b"4111 1111" not in store_bytes(project)
+
+    path, body = f"/api/conversations/{found['id']}/corrections", {"position": 2, "answer": "It is 60 days."}
+    warned = server.request("POST", path, json=body | {"question": found["title"]})
+    assert warned.status_code == 422 and "the customer's name" in warned.text
+    assert server.request("POST", path, json=body | {"question": "Can I return a plant?"}).status_code == 200
+    assert "60 days" in str(Visitor(server).say("May I return my plant?"))
 
 
 def test_pages_miss_and_repeat_nothing_and_no_query_scans_or_sorts(tmp_path):
