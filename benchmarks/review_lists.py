@@ -28,7 +28,8 @@ CONVERSATIONS = f"""{NUMBERS} INSERT INTO conversations (id, agent, channel, nam
 EXCHANGES = f"""{NUMBERS} INSERT INTO exchanges
     (conversation_id, position, user_id, run_id, sent_at, messages, said, words, rating, is_unanswered)
     SELECT 'c' || (n / {TURNS_EACH}), n % {TURNS_EACH}, '', n, {TIME.format(f"n / {TURNS_EACH}")}, ?, ?,
-    'how long does delivery take? ' || (n % 100) || 'x', CASE WHEN n % 53 = 0 THEN 'down' END, n % 19 = 0 FROM numbers"""
+    'how long does delivery take? ' || (n % 100) || 'x', CASE WHEN n % 53 = 0 THEN 'down' END, n % 19 = 0
+    FROM numbers"""
 QUERIES: dict[str, Callable[[Reviews], Awaitable[object]]] = {
     "first page": lambda reviews: reviews.latest("", None),
     "oldest page": lambda reviews: reviews.latest("", ("2026-01-01T00:01", "")),

@@ -77,7 +77,7 @@ def _save(draft: Draft, correction: Correction, barred: Collection[Definition]) 
         raise InputError(f"{draft.name_of(passages)} cannot be changed here: {error}.") from None
     test_text, test = _with_test(draft, tests, correction, passages.name)
     # The agent's file is last, so that it never names a document that is not there.
-    with writing_all({passages: text, tests: test_text} | draft.changed):
+    with writing_all({passages: text, tests: test_text} | draft.changed, may_create=(passages, tests)):
         if read_suite(tests).agent.definition.path != draft.path:
             raise InputError(f"{draft.name_of(tests)} tests another agent.")
     return {

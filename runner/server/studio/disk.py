@@ -82,12 +82,12 @@ def encoded_like(original: bytes, text: str) -> bytes:
 
 
 @contextmanager
-def writing_all(texts: Mapping[Path, str]) -> Iterator[None]:
+def writing_all(texts: Mapping[Path, str], may_create: Collection[Path] = ()) -> Iterator[None]:
     """Writes all of the files or none, and puts them back as they were if the block fails. Raises OSError."""
     written: dict[Path, bytes | None] = {}
     try:
         for path, text in texts.items():
-            original = path.read_bytes() if path.exists() else None
+            original = None if path in may_create and not path.exists() else path.read_bytes()
             write_atomic(path, encoded_like(original or b"", text))
             written[path] = original
         yield

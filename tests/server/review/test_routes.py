@@ -11,8 +11,8 @@ from runner.store.review import Reviews
 from runner.store.sqlite import SqliteDatabase
 from tests.channels.test_webhook import SECRET, post, texts
 from tests.server.review.support import REVIEWED, WRONG, desk, listed, titles
-from tests.support.bubble import SITE, Visitor, signed
 from tests.support.bubble import SECRET as SITE_SECRET
+from tests.support.bubble import SITE, Visitor, signed
 from tests.support.store import run_sql, store_bytes
 
 HOOK = f"channels: {{webhook: {{secret: {SECRET}, allow: [ann, bob]}}}}\n"
