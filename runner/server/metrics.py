@@ -14,7 +14,7 @@ from runner.core.usage import Usage
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.run_stats import DURATION_BOUNDS
 from runner.store.approvals import Approvals
-from runner.store.handovers import Handovers
+from runner.store.review import waiting_by_agent
 from runner.store.usage import spent_here
 
 _MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -26,7 +26,7 @@ async def metrics_response(host: ProjectHost) -> Response:
     approvals = Counter(one.file for one in await Approvals(host.store).pending())
     waiting: dict[str, Mapping[str, int]] = {
         "approvals": approvals,
-        "handovers": await Handovers(host.store).waiting_by_agent(),
+        "handovers": await waiting_by_agent(host.store),
     }
     return Response(generate_latest(_Figures(host, waiting)), media_type=_MEDIA_TYPE)
 

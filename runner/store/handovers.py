@@ -96,10 +96,6 @@ class Handovers:
         rows = await self._database.query(f"SELECT {_COLUMNS} FROM conversations WHERE {condition}", parameters)
         return [one._replace(asks_address=bool(one.asks_address)) for one in map(ConversationState._make, rows)]
 
-    async def waiting_by_agent(self) -> dict[str, int]:
-        sql = "SELECT agent, COUNT(*) FROM conversations WHERE state = 'waiting' GROUP BY agent"
-        return dict(await self._database.query(sql))
-
     async def overdue(self) -> list[ConversationState]:
         return await self.select("wait_ends <= ?", [time.time()])
 

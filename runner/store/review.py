@@ -48,6 +48,7 @@ class Summary(NamedTuple):
     is_waiting: bool
     has_thumbs_down: bool
     has_unanswered: bool
+    needs_approval: bool
     title: str
 
 
@@ -109,11 +110,16 @@ async def was_told_of_review(database: Database, conversation: str | None, user:
     return await database.query(sql, (conversation or "", user)) == [(1,)]
 
 
+async def waiting_by_agent(database: Database) -> dict[str, int]:
+    sql = f"SELECT agent, COUNT(*) FROM conversations WHERE state <> 'agent' AND {_WAITING} GROUP BY agent"
+    return dict(await database.query(sql))
+
+
 def _summary_columns(said: str) -> str:
     return f"""id, agent, channel, COALESCE(customer, conversations.user_id), customer_name, customer_email, address,
         state, state_since, handed_over_at, reason, used_at, conversations.cost, is_cost_partial, {_WAITING},
         EXISTS (SELECT 1 {_ITS_ROWS} AND e.rating = 'down'), EXISTS (SELECT 1 {_ITS_ROWS} AND e.is_unanswered = 1),
-        {said}"""
+        EXISTS (SELECT 1 {_ITS_ROWS} AND (SELECT r.status FROM runs r WHERE r.id = e.run_id) = 'waiting'), {said}"""
 
 
 _SUMMARY = _summary_columns(f"(SELECT e.said {_ITS_ROWS} ORDER BY e.position LIMIT 1)")
@@ -125,7 +131,7 @@ def _text_in(said: str | None) -> str:
 
 
 def _summary(row: Sequence[Any]) -> Summary:
-    return Summary._make([*row[:13], *map(bool, row[13:17]), _text_in(row[17])])
+    return Summary._make([*row[:13], *map(bool, row[13:18]), _text_in(row[18])])
 
 
 def _patterns(search: str) -> list[str]:

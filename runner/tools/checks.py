@@ -29,7 +29,7 @@ def tool_problems(context: CheckContext) -> Iterator[Problem]:
             if "fixed" in tool.settings and not (errors_in(problems) or (has_provided and tool.name in provided)):
                 problems += fixed_problems(tool)
             if is_public(chain[0]) and not (errors_in(problems) or policy.denial(tool, None, changes_world=False)):
-                problems += public_problems(tool)
+                problems += public_problems(tool, chain[0])
             yield from problems
         yield from _not_offered(tool, policy)
     if not has_toolsets(node):

@@ -32,7 +32,8 @@ def is_personal(name: str) -> bool:
     return bool(_PERSONAL.search(words))
 
 
-def public_problems(tool: Declaration) -> Iterator[Problem]:
+def public_problems(tool: Declaration, served: Definition) -> Iterator[Problem]:
+    """`served` is the agent that people talk to, which may have this tool through another."""
     fixed, definition = tool.written.entries.get("fixed"), tool.definition
     used = (names_in(fixed) if fixed else set()) | user_variables_in(tool)
     for name in sorted(used & {*USER_VARIABLES} & {*definition.options.get("vars", {}), *definition.variables}):
@@ -40,6 +41,12 @@ def public_problems(tool: Declaration) -> Iterator[Problem]:
         message = f"Anyone can talk to this agent, and {name} is set {'here' if own else 'with --var'}, so "
         message += f"'{tool.name}' takes {'everyone' if own else 'everyone who is not signed in'} for that person."
         yield warning((own or tool.written).key_place, message, "Remove it before the agent goes live.")
+    website = served.written.get("channels", "website")
+    is_given = any("user_email" in {*one.options.get("vars", {}), *one.variables} for one in (served, definition))
+    if "user_email" in used and not is_given and website and "secret" not in website.entries:
+        message = f"'{tool.name}' works only for a customer who is signed in, and without a 'secret' nobody is."
+        hint = "Add this under 'website', or remove the tool:  secret: ${SITE_SECRET}"
+        yield warning(tool.written.key_place, message, hint)
     # An empty `fixed` is how a file says that the data is meant for everyone.
     if used & {*USER_VARIABLES} or "user" in names_in(tool.written) or (fixed and not fixed.value):
         return

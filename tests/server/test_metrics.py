@@ -40,6 +40,11 @@ def test_runs_spend_and_what_waits_are_counted_for_each_agent(project, provider,
     assert seen["handovers_waiting", "a"] == 1
     assert (seen["approvals_waiting", "a"], seen["runs_in_progress", "a"]) == (1, 0)
     assert {value for key, value in seen.items() if key[1] != "a"} == {0}
+    (waiting,) = server.request("GET", "/api/conversations").json()["conversations"]
+    server.request("POST", f"/api/conversations/{waiting['id']}/messages", json={"text": "Sam here."})
+    assert figures(server)["handovers_waiting", "a"] == 0
+    server.say("One more thing", ann, "1")
+    assert figures(server)["handovers_waiting", "a"] == 1
 
     tries = [("/metrics", ""), ("/metrics", "wrong"), ("/metrics", ann), ("/api/me", TOKEN), ("/v1/models", TOKEN)]
     assert [server.request("GET", *one).status_code for one in tries] == [401, 401, 403, 401, 401]

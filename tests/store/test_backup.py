@@ -157,9 +157,10 @@ def test_a_backup_replaces_nothing_but_a_backup(project, tmp_path, monkeypatch):
     for path in ("agents/a.yaml", ".agentrun/store.sqlite"):
         assert "left alone" in project.run("backup", path).err
     assert "no folder called" in project.run("backup", "absent/").err
-    assert project.run("backup", folder).code == 0
+    assert "is a file, which the next backup there replaces" in project.run("backup", "weekly").err
+    assert "name a folder" not in project.run("backup", folder).err
     (made,) = folder.iterdir()
-    assert project.run("backup", made).code == 0
+    assert "took the place of the earlier backup" in project.run("backup", made).err
     before = made.read_bytes()
 
     def full(*_):

@@ -392,6 +392,7 @@ def test_mistakes(project, tool, words):
         (PUBLIC, "http: 'https://a.example/{{ orderId }}', parameters: {orderId: {type: string}}", "anyone's data"),
         (f"{PUBLIC}vars: {{user_email: {ANN}}}\n", f"table: orders.csv, {FIXED}", "takes everyone for that person"),
         (PUBLIC, f"table: orders.csv, {FIXED}", None),
+        ("channels: {website: {sites: https://a.example}}\n", f"table: orders.csv, {FIXED}", "without a 'secret'"),
         (PUBLIC, "table: orders.csv, fixed: {}", None),
         (PUBLIC, "table: {path: orders.csv, columns: [Item]}", None),
         ("", "table: orders.csv", None),

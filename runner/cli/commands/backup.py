@@ -46,9 +46,14 @@ def command(written: str) -> None:
         raise click.ClickException(
             f"Nothing is stored for {root}, so no backup was made. Is that your project's folder?"
         )
+    is_replacing = path.exists() and path.stat().st_size > 0
     try:
         asyncio.run(back_up(store, path.resolve()))
     except OSError as error:
         raise AgentrunError(f"{path} could not be written: {error.strerror}.") from None
     print(f"Saved {in_words(asyncio.run(contents_of(store)))} in {path} ({path.stat().st_size / 1e6:,.2f} MB).")
+    if is_replacing:
+        exits.say("It took the place of the earlier backup of that name. To keep each one, name a folder instead.")
+    elif not path.suffix:
+        exits.say(f"{path} is a file, which the next backup there replaces. To keep each one, name a folder instead.")
     exits.say("It holds what people said, and is not encrypted. Keep it somewhere private, and out of git.")

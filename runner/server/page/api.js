@@ -43,6 +43,8 @@ export async function request(method, path, body, signal) {
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
+  // What a proxy answers while the server behind it is down.
+  if (!error && [502, 503, 504].includes(response.status)) throw unreachable(new Error());
   const thrown = failure(error?.message ?? `The server answered with ${response.status}.`, response.status, error?.code);
   // The refusal of an earlier token says nothing about the one that is held now.
   if (response.status === 401 && sent === held) dispatchEvent(new CustomEvent("signed-out", { detail: thrown.message }));

@@ -5,7 +5,7 @@ import { decisionView, verdictOf } from "./decision.js";
 import { announce, fill, h, uniqueId } from "./dom.js";
 import { onRefresh, refreshSoon, state } from "./state.js";
 import { argumentsEditor, labelled, valueView } from "./values.js";
-import { label, when } from "./wording.js";
+import { label, person, when } from "./wording.js";
 
 const TITLES = {
   tool: ({ agent, action }) => `${agent} wants to use “${label(action)}”`,
@@ -55,10 +55,10 @@ export function approvalCard(request) {
   const actions = h("div");
   // A seat's name alone does not say which team is asking.
   const team = request.file?.replace(/^.*\/|\.[^.]*$/g, "");
-  const facts = [`For ${request.user || "the owner"}`, team !== request.agent && team && `in ${team}`, askedAt && when(askedAt), expiresAt && `decide by ${when(expiresAt)}`];
+  const facts = [`For ${request.user ? person(request.user) : "the owner"}`, team !== request.agent && team && `in ${team}`, askedAt && when(askedAt), expiresAt && `decide by ${when(expiresAt)}`];
   const card = h("section", { class: "card stack approval", "aria-labelledby": titleId, tabindex: -1 },
     h("div", {}, h("h2", { id: titleId }, title), h("p", { class: "muted small" }, facts.filter(Boolean).join(" · "))),
-    message ? h("blockquote", { class: "wrote", tabindex: 0 }, h("p", { class: "muted small" }, `${request.user || "They"} wrote:`), valueView(message)) : null,
+    message ? h("blockquote", { class: "wrote", tabindex: 0 }, h("p", { class: "muted small" }, `${request.user ? person(request.user) : "They"} wrote:`), valueView(message)) : null,
     description ? h("p", { class: request.type === "unknownOutcome" ? "note warn" : null }, description) : null,
     shown, problem, actions);
   const button = (text, kind, onclick) => h("button", { type: onclick ? "button" : "submit", class: `button ${kind}`, "aria-disabled": pauseTimer && "true", onclick }, text);

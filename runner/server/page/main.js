@@ -10,14 +10,14 @@ import { signInView, takeTokenFromAddress } from "./signin.js";
 import { agentWith, may, onRefresh, refresh, state } from "./state.js";
 import { person } from "./wording.js";
 
-const REFRESH_MS = 2500;
+const REFRESH_MS = 2500, HIDDEN_REFRESH_MS = 15_000;
 const app = document.getElementById("app");
 const nav = h("nav", { "aria-label": "Main" });
 const trouble = h("p", { class: "note warn trouble", role: "status" });
 const waiting = h("span", { class: "count" });
 const customers = h("span", { class: "count" });
 const closed = h("p", { class: "note warn trouble", role: "status" });
-let main, cleanUp, lastAgent, isRemembered = false;
+let main, cleanUp, lastAgent, title, countedAt = 0, isRemembered = false;
 
 // Each `mount` may return a function that cleans up.
 const TABS = {
@@ -50,7 +50,8 @@ async function show(event) {
   const address = (name) => (agent && ["chat", "studio"].includes(name) ? path`#/${name}/${agent}` : `#/${name}`);
   if (tab !== asked || !named) history.replaceState(null, "", address(tab));
   fill(nav, tabs.map((name) => h("a", { href: address(name), "aria-current": name === tab ? "page" : null }, TABS[name].title, { approvals: waiting, conversations: customers }[name])));
-  document.title = `${TABS[tab].title} · agentrun`;
+  title = `${TABS[tab].title} · agentrun`;
+  showCount();
   cleanUp?.();
   cleanUp = null;
   // A new element each time, so that a slow view cannot draw over the next one.
@@ -72,6 +73,8 @@ function showCount() {
   for (const [mark, many] of [[waiting, state.approvals.length], [customers, state.customersWaiting]]) {
     fill(mark, many > 0 && [String(many), h("span", { class: "unseen" }, " waiting")]);
   }
+  const all = state.approvals.length + state.customersWaiting;
+  if (state.me && title) document.title = all > 0 ? `(${all}) ${title}` : title;
 }
 
 function showSignIn(problem) {
@@ -121,7 +124,6 @@ async function enter() {
       h("span", { class: "who muted small" }, person(state.me.user)),
       iconButton("leave", "Sign out", signOut)),
     trouble, closed, spendAlerts(), main);
-  showCount();
   show();
 }
 
@@ -129,6 +131,10 @@ async function keepFresh() {
   if (state.me && !document.hidden) {
     const problem = await refresh().then(() => "", (error) => error.message);
     if (trouble.textContent !== problem) trouble.textContent = problem;
+  } else if (state.me && (may("review") || may("approve")) && Date.now() - countedAt > HIDDEN_REFRESH_MS) {
+    // Staff work in other tabs, where the title is all that they see of this one.
+    countedAt = Date.now();
+    await refresh({ redraw: false }).then(showCount, () => {});
   }
   setTimeout(keepFresh, REFRESH_MS);
 }

@@ -22,12 +22,13 @@ export function onRefresh(element, update) {
 
 let newest = 0;
 
-export async function refresh() {
+/** With `redraw` off, the views are left as they are. */
+export async function refresh({ redraw = true } = {}) {
   const mine = ++newest, me = state.me;
   const [agents, approvals, { waiting = 0 }] = await Promise.all([api("GET", "/api/agents"), may("approve") ? api("GET", "/api/approvals") : [], may("review") ? api("GET", "/api/review/waiting") : {}]);
   if (mine !== newest || me !== state.me) return;
   Object.assign(state, { agents, approvals, customersWaiting: waiting });
-  await Promise.all([...document.querySelectorAll("[data-live]")].map((element) => listeners.get(element)()));
+  if (redraw) await Promise.all([...document.querySelectorAll("[data-live]")].map((element) => listeners.get(element)()));
 }
 
 /** A failure needs no word here: the next regular refresh reports it. */

@@ -8,7 +8,13 @@ export function label(name) {
 
 export const number = (value) => value.toLocaleString();
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const person = (user) => user || "Owner";
+
+/** Only a customer's id is vouched for. A visitor's is random, and tells the reader nothing. */
+export function person(user) {
+  if (user?.startsWith("website:visitor-")) return "Website visitor (not signed in)";
+  return user?.replace(/^website:customer-(.*)/s, (_, id) => `Customer ${id} (signed in)`) || "Owner";
+}
+
 export const when = (time) => new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 /** Neither an unknown price nor rounding may make something look free. */

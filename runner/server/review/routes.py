@@ -67,6 +67,7 @@ def _shown(one: Summary, agents: Mapping[str, ServedAgent]) -> Json:
         "waiting": one.is_waiting,
         "handedOver": one.handed_over_at is not None,
         "thumbsDown": one.has_thumbs_down,
+        "needsApproval": one.needs_approval,
         "foundNothing": one.has_unanswered,
         **_cost(one.cost, one.is_cost_partial),
     }

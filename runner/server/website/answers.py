@@ -105,6 +105,8 @@ class Answers:
             error = None if task.cancelled() else task.exception()
             if isinstance(error, Exception) and not isinstance(error, TooManyRuns | RateLimited | RunTaken):
                 logger.error(f"An answer on the website failed. {user_message(error)}", exc_info=error)
+            elif not (error or task.cancelled()) and task.result().status == "waiting":
+                logger.warning(f"A customer on the website is waiting for an approval. {self._host.url}/#/approvals")
 
         task = live.tasks[run_id] = asyncio.ensure_future(run(emit))
         task.add_done_callback(end)

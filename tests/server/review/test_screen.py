@@ -4,6 +4,9 @@ import pytest
 
 from tests.server.review.support import desk
 from tests.support.browser import PHONE, chromium, invite, visit  # noqa: F401
+from tests.support.bubble import SITE, Visitor
+from tests.support.provider import calls
+from tests.support.serving import eventually
 
 expect = pytest.importorskip("playwright.sync_api").expect
 MARKUP = "<img src=x onerror=alert(1)> **Can I return a plant?**"
@@ -31,7 +34,7 @@ def test_staff_find_answer_and_correct_a_conversation(project, serve, visit):  #
     expect(page.get_by_role("searchbox")).to_have_value("PLANT")
     transcript = page.get_by_role("region", name="Transcript")
     expect(transcript.get_by_text(MARKUP)).to_be_visible()
-    expect(transcript).to_contain_text("The agent asked for a person. Wants help.")
+    expect(transcript).to_contain_text("The agent asked for a person. Its reason: Wants help.")
     assert not page.locator("main img").count()
 
     page.get_by_role("button", name="Correct this answer").first.click()
@@ -64,3 +67,37 @@ def test_staff_find_answer_and_correct_a_conversation(project, serve, visit):  #
     phone.get_by_role("link", name="Back to the list").click()
     expect(phone.get_by_role("link", name=MARKUP)).to_be_focused()
     expect(visit(server, token=ann).get_by_role("note")).to_have_text("Staff can read what you write to this agent.")
+
+
+def test_staff_learn_of_customers_who_wait_and_what_to_do(project, provider, serve, visit):  # noqa: F811
+    project.agent(f"""
+channels: {{website: {{sites: {SITE}}}}}
+handover: {{waitMinutes: 0.001}}
+tools: {{refund: {{description: Refund., returns: Done., askWhen: true}}}}
+""")
+    server = serve()
+    provider.will(calls(("refund", {})), calls(("hand_over", {})))
+    sam = visit(server, "#/conversations", invite(server, "sam", "review"), refusals=(502,))
+    expect(sam).to_have_title("Conversations · agentrun")
+    sam.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
+    Visitor(server).say("Refund me")
+    (leaver := Visitor(server)).say("A person")
+    expect(sam).to_have_title("(1) Conversations · agentrun", timeout=30_000)
+    sam.evaluate("delete document.hidden")
+    eventually(lambda: leaver.leave_address("zoe@example.com").is_success)
+
+    sam.get_by_role("link", name="Needs approval").click()
+    expect(sam.get_by_role("region", name="Transcript")).to_contain_text("that needs the right to approve")
+    assert f"waiting for an approval. {server.url}/#/approvals" in server.said
+    sam.get_by_role("link", name="A person").click()
+    expect(sam.get_by_text("Contact them at their address yourself")).to_be_visible()
+    sam.route("**/messages", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+    sam.get_by_label("Your answer").fill("Sam here.")
+    sam.keyboard.press("Enter")
+    expect(sam.get_by_role("alert")).to_have_text("The server cannot be reached just now.")
+    expect(sam.get_by_label("Your answer")).to_have_value("Sam here.")
+
+    owner = visit(server, "#/conversations")
+    owner.get_by_role("link", name="Needs approval").click()
+    owner.get_by_role("link", name="Decide under Approvals.").click()
+    expect(owner.get_by_text("For Website visitor (not signed in)")).to_be_visible()

@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { signInView, takeTokenFromAddress } from "../signin.js";
 
 const app = document.getElementById("app");
+const isLocal = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 
 async function enter() {
   try {
@@ -20,6 +21,7 @@ async function enter() {
     h("p", {}, "It is in the corner, as your visitors will see it. What you say is a real conversation, and costs the same."),
     h("p", {}, "To put it on your site, add this line to each page:"),
     h("p", {}, h("code", { style: { "overflow-wrap": "anywhere" } }, `<script src="${src}" async></script>`)),
+    isLocal && h("p", { class: "muted" }, "That address works only on this computer. For your customers, put the agent on a server, and copy the line from this page there."),
     problem)));
   document.body.append(h("script", { src, "data-preview": token(), onerror }));
 }

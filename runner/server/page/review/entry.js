@@ -3,12 +3,13 @@
 import { fill, h } from "../dom.js";
 import { Markdown } from "../markdown.js";
 import { sourcesView } from "../sources.js";
+import { may } from "../state.js";
 import { cost, label, person, when } from "../wording.js";
 import { correctionView } from "./correction.js";
 import { agentOf, badge, customerOf } from "./labels.js";
 
 const EVENTS = {
-  handedOver: ({ reason }) => `The agent asked for a person.${reason ? ` ${reason}` : ""}`,
+  handedOver: ({ reason }) => `The agent asked for a person.${reason ? ` Its reason: ${reason}` : ""}`,
   takenOver: ({ author }) => `${person(author)} took over.`,
   handedBack: ({ author }) => (author == null ? "The agent has it again." : `${person(author)} handed it back to the agent.`),
   nobodyCame: () => "Nobody came in time, and the customer was told so.",
@@ -38,13 +39,17 @@ function ratingBadge(rating) {
   return rating && (rating === "up" ? badge("good", "Thumbs up") : badge("danger", "Thumbs down"));
 }
 
+function whereToApprove() {
+  return may("approve") ? h("a", { href: "#/approvals" }, "Decide under Approvals.") : "Your link does not allow you to decide it: that needs the right to approve.";
+}
+
 function answerView(entry, conversation, correction) {
   const { result } = entry, answer = new Markdown(), ending = ENDINGS[result.status];
   answer.finish(result.text ?? "");
-  const facts = [result.tools.length > 0 && `Used: ${result.tools.map(label).join(", ")}`, result.usage && cost(result.usage)];
+  const facts = [result.tools.length > 0 && `Used: ${result.tools.map(label).join(", ")}`, result.usage?.costUSD != null && cost(result.usage)];
   return bubble("ours", `${agentOf(conversation)} (AI)`, null,
     Boolean(result.text) && h("div", { class: "words" }, answer.element),
-    ending && h("p", { class: "note" }, [ending, result.error?.message].filter(Boolean).join(" ")),
+    ending && h("p", { class: "note" }, [ending, result.error?.message].filter(Boolean).join(" "), result.status === "waiting" && [" ", whereToApprove()]),
     sourcesView(result),
     h("p", { class: "row muted small" }, ratingBadge(entry.rating), entry.corrected && badge("good", "Corrected"), facts.filter(Boolean).join(" · ")),
     result.status !== "running" && correction);

@@ -20,7 +20,7 @@ function row(one, filter) {
   return h("li", {}, h("a", { href: path`#/conversations/${one.id}`, "data-id": one.id },
     h("span", { class: "title", dir: "auto" }, one.title || "No words"), " ",
     h("span", { class: "muted small" }, facts.filter(Boolean).join(" · ")), " ",
-    h("span", { class: "row" }, stateBadge(one), one.address && badge("", "Left an address"), one.thumbsDown && badge("danger", "Thumbs down"), one.foundNothing && badge("", "Found nothing"))));
+    h("span", { class: "row" }, stateBadge(one), one.needsApproval && badge("warn", "Needs approval"), one.address && badge("", "Left an address"), one.thumbsDown && badge("danger", "Thumbs down"), one.foundNothing && badge("", "Found nothing"))));
 }
 
 function groupRow(group) {

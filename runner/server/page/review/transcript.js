@@ -13,6 +13,7 @@ const HINTS = {
   waiting: "The customer is waiting for a person, and the agent is silent.",
   staff: "The agent is silent until you hand back.",
 };
+const NOT_FORWARDED = "What you send shows only in their chat, which they may have left. Contact them at their address yourself.";
 // Looking at another conversation must not lose what was typed.
 const drafts = new Map();
 addEventListener("signed-out", () => drafts.clear());
@@ -99,7 +100,7 @@ export function transcriptView(id, position) {
     fill(mark, stateBadge(found));
     fill(facts, factsView(found));
     fill(hidden, found.private > 0 && `Not shown: ${count(found.private, "private message")}.`);
-    fill(hint, HINTS[found.state], " ", whyNoCorrections());
+    fill(hint, HINTS[found.state], " ", Boolean(found.address) && found.state !== "agent" && `${NOT_FORWARDED} `, whyNoCorrections());
     [form.hidden, takeOver.hidden, handBack.hidden] = [false, found.state === "staff", found.state === "agent"];
     drawEntries(found, isFirst);
     if (isFirst && document.activeElement.tagName === "MAIN") title.focus();

@@ -26,7 +26,7 @@ rag:
 # To go live on your website, remove the # and one space from the start of each line below, as far as the empty line.
 # channels:
 #   website:
-#     sites: [https://shop.example]       # the only pages that may show it
+#     sites: [https://shop.example]       # the only sites that may show it
 #     greeting: Hello! Ask me about your order.
 #     suggestions: ["Where is my order?"]
 #     secret: ${SITE_SECRET}              # optional: put it in .env, and your site vouches for signed-in customers with it
