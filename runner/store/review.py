@@ -27,6 +27,10 @@ _LAST_WORD = """(SELECT kind FROM exchanges WHERE conversation_id = id
     AND kind IN ('customer', 'staff', 'addressLeft') ORDER BY position DESC LIMIT 1)"""
 # Also whoever has written again to staff, or has left an address, and has had no answer since.
 _WAITING = f"""(state = 'waiting' OR (state = 'staff' AND {_LAST_WORD} IN ('customer', 'addressLeft')))"""
+# Once its run is pruned, a turn holds the result, whose first field is the status.
+_ENDS_ANSWERED = """(SELECT COALESCE((SELECT r.status = 'completed' FROM runs r WHERE r.id = e.run_id),
+        e.result LIKE '{"status":"completed"%', TRUE)
+    FROM exchanges e WHERE e.conversation_id = latest.id ORDER BY e.position DESC LIMIT 1)"""
 _ABOUT_THEM = " || ' ' || ".join(f"COALESCE({one}, '')" for one in ("customer_name", "customer_email", "address"))
 
 
@@ -228,8 +232,9 @@ class Reviews:
 
     async def figures(self, since: str) -> Figures:
         """Of the latest `MAX_COUNTED` conversations that were used since then."""
-        sql = f"""SELECT COUNT(*), COUNT(handed_over_at), SUM(cost), MAX(is_cost_partial) FROM (
-            SELECT handed_over_at, cost, is_cost_partial FROM conversations WHERE {self._visible} AND used_at >= ?
+        sql = f"""SELECT COUNT(*), COUNT(CASE WHEN handed_over_at IS NULL AND {_ENDS_ANSWERED} THEN 1 END),
+            SUM(cost), MAX(is_cost_partial) FROM (
+            SELECT id, handed_over_at, cost, is_cost_partial FROM conversations WHERE {self._visible} AND used_at >= ?
             ORDER BY used_at DESC LIMIT {MAX_COUNTED}) AS latest"""
-        ((count, handed_over, cost, is_partial),) = await self._query(sql, since)
-        return Figures(count, count - handed_over, cost or 0, bool(is_partial))
+        ((count, settled, cost, is_partial),) = await self._query(sql, since)
+        return Figures(count, settled, cost or 0, bool(is_partial))

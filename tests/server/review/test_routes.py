@@ -13,6 +13,7 @@ from tests.channels.test_webhook import SECRET, post, texts
 from tests.server.review.support import REVIEWED, WRONG, desk, listed, titles
 from tests.support.bubble import SECRET as SITE_SECRET
 from tests.support.bubble import SITE, Visitor, signed
+from tests.support.provider import fails
 from tests.support.store import run_sql, store_bytes
 
 HOOK = f"channels: {{webhook: {{secret: {SECRET}, allow: [ann, bob]}}}}\n"
@@ -195,3 +196,18 @@ def test_questions_are_grouped_by_meaning_when_there_are_vectors():
     questions = ["Do you sell vouchers?", "Where is the shop?", "Can I buy a gift card?"]
     assert groups_of(questions) == [[0], [1], [2]]
     assert groups_of(questions, np.array([[1, 0], [0, 1], [0.8, 0.6]])) == [[0, 2], [1]]
+
+
+@pytest.mark.usefixtures("either_store")
+def test_a_conversation_that_ends_without_an_answer_is_not_settled(project, provider, serve):
+    desk(project)
+    server = serve()
+    ann = server.invite("ann")
+    provider.will(fails(400), fails(400))
+    for session in "abb":
+        server.say("Can I return a plant?", ann, session)
+    before = server.get("/api/review/figures")
+    assert (before["conversations"], before["settled"]) == (2, 1)
+    run_sql(project, "UPDATE runs SET started_at = '2001-01-01T00:00:00+00:00'")
+    assert project.run("runs", "prune", "--days", "30").code == 0
+    assert server.get("/api/review/figures") == before

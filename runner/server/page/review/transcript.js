@@ -76,8 +76,7 @@ export function transcriptView(id, position) {
     oninput();
   }
 
-  function drawEntries(found, isFirst) {
-    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  function drawEntries(found, isFirst, isAtEnd) {
     let previous = hidden;
     for (const entry of found.entries) {
       if (!views.has(entry.position)) {
@@ -96,13 +95,15 @@ export function transcriptView(id, position) {
   function draw(found) {
     const isFirst = !drawn;
     if (drawn === (drawn = JSON.stringify(found))) return;
+    // Before the header and the hint change, since they take their room from the transcript.
+    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
     fill(title, customerOf(found));
     fill(mark, stateBadge(found));
     fill(facts, factsView(found));
     fill(hidden, found.private > 0 && `Not shown: ${count(found.private, "private message")}.`);
     fill(hint, HINTS[found.state], " ", Boolean(found.address) && found.state !== "agent" && `${NOT_FORWARDED} `, whyNoCorrections());
     [form.hidden, takeOver.hidden, handBack.hidden] = [false, found.state === "staff", found.state === "agent"];
-    drawEntries(found, isFirst);
+    drawEntries(found, isFirst, isAtEnd);
     if (isFirst && document.activeElement.tagName === "MAIN") title.focus();
   }
 
