@@ -5,7 +5,7 @@ from functools import partial
 
 from runner.compare.inputs import Rows, Test
 from runner.compare.player import Player, is_capped
-from runner.compare.report import Answer, Conversation, Report, SideInfo, Turn
+from runner.compare.report import Answer, Dialogue, Report, SideInfo, Turn
 from runner.compare.side import Side
 from runner.core.events import Emit
 from runner.core.messages import Json
@@ -18,7 +18,7 @@ from runner.testing.suite import Case, as_list
 
 # They take a model to judge, which would cost more than the answers.
 _JUDGED = ("rule", "traits")
-Shown = Callable[[Conversation, Turn], None]
+Shown = Callable[[Dialogue, Turn], None]
 
 
 class Comparison:
@@ -60,11 +60,11 @@ class Comparison:
             if not self.report.cut_short:
                 turn = Turn("say", redact(rows.message(cells), self._secrets))
                 take = partial(Player.answer_row, rows=rows, cells=cells)
-                await self._take(players, take, Conversation(f"Message {number}"), turn, show)
+                await self._take(players, take, Dialogue(f"Message {number}"), turn, show)
 
     async def _run_test(self, test: Test, emit: Emit, show: Shown) -> None:
         turns, players = test.case.turns, self._players(test.case, test.variables, emit)
-        conversation = Conversation(test.case.name, len(turns))
+        conversation = Dialogue(test.case.name, len(turns))
         for turn, following in zip(turns, [*turns[1:], None], strict=True):
             if not self.report.cut_short:
                 take = partial(
@@ -96,7 +96,7 @@ class Comparison:
         self,
         players: Sequence[Player | DefinitionError],
         take: Callable[[Player], Awaitable[Answer]],
-        conversation: Conversation,
+        conversation: Dialogue,
         turn: Turn,
         show: Shown,
     ) -> None:

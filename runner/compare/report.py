@@ -87,7 +87,7 @@ class Turn:
 
 
 @dataclass
-class Conversation:
+class Dialogue:
     """A test, or a row of a table."""
 
     name: str
@@ -126,7 +126,7 @@ class Totals:
 @dataclass
 class Report:
     sides: list[SideInfo]
-    conversations: list[Conversation] = field(default_factory=list)
+    conversations: list[Dialogue] = field(default_factory=list)
     # Set if it ended early: Ctrl-C, or a cap on spend.
     cut_short: Literal["aborted", "stopped"] | None = None
 

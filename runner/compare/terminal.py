@@ -6,7 +6,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from runner.compare import wording
-from runner.compare.report import Conversation, Report, Turn
+from runner.compare.report import Dialogue, Report, Turn
 from runner.core.text import strip_control_codes
 
 _STYLES = {"answer": "", "tool": "cyan", "note": "dim", "good": "green", "bad": "red"}
@@ -25,7 +25,7 @@ def _table(report: Report, *before: Column) -> Table:
     return Table(*before, *columns, box=box.SQUARE, expand=True)
 
 
-def print_turn(console: Console, report: Report, conversation: Conversation, turn: Turn) -> None:
+def print_turn(console: Console, report: Report, conversation: Dialogue, turn: Turn) -> None:
     if turn is conversation.turns[0]:
         console.print(_text(conversation.name, "bold"))
     console.print(_text(f"> {wording.said(turn)}"))

@@ -74,7 +74,7 @@ def test_only_the_owner_is_told_what_could_not_be_read(project, agent, serve):
     ("settings", "hint"),
     [
         ("rag: {documents: [../help/sign.png]}", "readImages: true"),
-        ("soul: ../help/sign.png", "This is a picture, not plain text."),
+        ("soul: ../help/sign.png", "is a picture, and a soul is a text"),
         ("rag: {documents: [{path: ../help/menu.csv, sheet: A}]}", "every visible sheet"),
         ("rag: {documents: [../help], maxPages: 5}", "in the item of that list"),
         ("rag:\n  documents: [*.pdf, a]", 'documents: ["*.pdf", a]'),

@@ -30,11 +30,13 @@ def test_its_files_load_and_its_recording_plays(kept, provider):
     assert "Imported 2 of 2" in kept.run("memory", "import", "agents/shop.yaml", "--user", "new", input=lines).err
 
 
-def test_its_history_is_whole(opened):
+def test_its_history_is_whole(opened, request):
     runs = opened.run("runs", "--json").json
     assert sorted(run["status"] for run in runs) == ["completed", "completed", "failed", "waiting"]
     assert all(opened.run("runs", "show", run["runId"]).code == 0 for run in runs)
-    assert opened.run("usage", "--json", "--days", 36500).json["total"]["totalTokens"] == 60
+    # From version 4 on, the store also has the call that recorded the test.
+    tokens = 75 if int(request.node.callspec.params["kept"]) >= 4 else 60
+    assert opened.run("usage", "--json", "--days", 36500).json["total"]["totalTokens"] == tokens
     assert opened.run("audit", "verify", "--against", "audit.jsonl").code == 0
 
 

@@ -18,7 +18,7 @@ from runner.cli.terminal.markdown import console_for
 from runner.compare import inputs, page, terminal, wording
 from runner.compare.commit_files import CommitCopy
 from runner.compare.comparison import Comparison
-from runner.compare.report import Conversation, Report, Turn
+from runner.compare.report import Dialogue, Report, Turn
 from runner.compare.side import Side
 from runner.core.errors import EXIT_CODES
 from runner.core.events import Event
@@ -169,7 +169,7 @@ def _run(comparison: Comparison, sides: Sequence[Side], *, quiet: bool) -> None:
                 message = side.without_scratch(message)
             exits.say(strip_control_codes(message))
 
-    def show(conversation: Conversation, turn: Turn) -> None:
+    def show(conversation: Dialogue, turn: Turn) -> None:
         if not quiet:
             display.clear_the_way()
             terminal.print_turn(console, comparison.report, conversation, turn)
