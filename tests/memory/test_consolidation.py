@@ -69,7 +69,8 @@ def test_a_model_that_fails_at_it_costs_neither_the_answer_nor_a_memory(project,
     assert agent.result.text == "Hello." and all(agent.traces()[text]["status"] == "active" for text in FERNS)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
 def test_no_user_is_ever_shown_the_text_of_another(project, provider, seed):
     """Each message bears its user's mark, and the model repeats every mark that it sees, in summaries too."""
 

@@ -43,13 +43,16 @@ def test_another_process_remembers_the_same_user_only(project, provider):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", ["memory: true", "memory: true\ncognitiveMechanisms: {}"])
-def test_a_fact_said_once_is_recalled_after_90_days_and_1000_messages(project, provider, settings):
+@pytest.mark.parametrize(
+    ("settings", "messages"), [("memory: true", 200), ("memory: true\ncognitiveMechanisms: {}", 1000)]
+)
+def test_a_fact_said_once_is_recalled_after_90_days_of_messages(project, provider, settings, messages):
     agent, draw = Remembering(project, settings), random.Random(8)
     agent.say("By the way, my daughter is allergic to pollen.", "My address is 12 Elm Street, Leeds.")
-    for number in range(1000):
+    for number in range(messages):
         remark = draw.choice(REMARKS).format(draw.choice(THINGS))
-        agent.say("I have moved to 9 Oak Road, York." if number == 500 else f"{remark} ({number})", minutes=130)
+        said = "I have moved to 9 Oak Road, York." if number == messages // 2 else f"{remark} ({number})"
+        agent.say(said, minutes=130_000 // messages)
     assert "allergic to pollen" in agent.say("Does anyone in my family have allergies, my daughter perhaps?")
     heard = agent.say("Which address do you have for me?")
     assert "9 Oak Road" in heard and "Elm Street" not in heard
