@@ -16,7 +16,7 @@ from runner.definitions.path_suggestions import read_named, suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
-from runner.formats.documents.content import link_text
+from runner.formats.links import link_text
 from runner.formats.tables import Table, TableError, read_table
 from runner.formats.tables.rows import link_of, some
 from runner.formats.tables.workbooks import SheetError

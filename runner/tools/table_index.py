@@ -4,11 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
-from decimal import Decimal
 
 from runner.core.patterns import lazy_pattern
 from runner.formats.tables import Table
-from runner.formats.tables.number_format import general
 from runner.formats.tables.plain_values import plain_value
 from runner.formats.tables.rows import Cell
 
@@ -45,6 +43,8 @@ def _identity(text: str) -> str:
 def _loose(text: str) -> str:
     text = folded(text)
     if _EXPONENT.fullmatch(text):
+        from decimal import Decimal
+
         text = f"{Decimal(text):f}"
     for pattern in _NUMBERS:
         if number := pattern.fullmatch(text):
@@ -62,6 +62,8 @@ def _forms(cell: str | None) -> tuple[str, ...]:
 def _loose_forms(cell: str | None) -> set[str]:
     forms = list(_forms(cell))
     if isinstance(cell, Cell) and not isinstance(cell.value, str) and not _MOMENT.search(forms[1]):
+        from runner.formats.tables.number_format import general
+
         forms.append(general(cell.value))
         # The number as it is rounded, without its unit.
         if len(numbers := _SHOWN_NUMBER.findall(cell)) == 1:

@@ -15,7 +15,7 @@ from pathlib import Path
 from runner.core.messages import Json
 from runner.core.text import listing, nearest
 from runner.definitions.yaml.scalars import shown_as
-from runner.formats.documents.content import link_text
+from runner.formats.links import link_text
 from runner.formats.tables.columns import Column, columns_called
 from runner.formats.tables.layout import Line
 from runner.formats.tables.plain_values import plain_text, plain_value

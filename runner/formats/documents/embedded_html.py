@@ -8,10 +8,10 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
-from runner.formats.documents.content import link_text
 from runner.formats.documents.html import absolute_link, html_sections
 from runner.formats.documents.office.context import ReadContext
 from runner.formats.documents.office.runs import LOWERED, RAISED, Run, runs_text
+from runner.formats.links import link_text
 
 _BREAKS = {"br", "p", "div", "hr", "ul", "ol", "dl", "dt", "dd", "tr", "blockquote", "summary", "caption", "figcaption"}
 _BLOCKS = {"details", "table", "section", "article", "aside", "figure", "center", "pre"}

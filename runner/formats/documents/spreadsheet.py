@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.core.text import listing, shorten
-from runner.formats.documents.content import Content, Part, Picture, RawDocument, Section, UnreadableDocument, link_text
+from runner.formats.documents.content import Content, Part, Picture, RawDocument, Section, UnreadableDocument
+from runner.formats.links import link_text
 from runner.formats.tables.columns import Header
 from runner.formats.tables.layout import Line, lines_of
 from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, link_of, rows_named, some

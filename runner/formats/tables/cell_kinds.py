@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Literal
 
 from runner.core.patterns import lazy_pattern
-from runner.formats.tables.format_codes import sections_of
 from runner.formats.tables.rows import Cell, Row
 
 Kind = Literal["text", "year", "date", "value"]
@@ -42,10 +41,17 @@ _UNIT = lazy_pattern(
 
 def kind_of(cell: str) -> Kind:
     if isinstance(cell, Cell) and not isinstance(cell.value, str):
-        if sections_of(cell.number_format.code)[0].is_date:
+        if _is_date_format(cell.number_format.code):
             return "date"
         return "year" if _YEAR.fullmatch(cell) else "value"
     return _kind_of_text(str(cell)) if len(cell) <= 60 else "text"
+
+
+@lru_cache(maxsize=1024)
+def _is_date_format(code: str) -> bool:
+    from runner.formats.tables.format_codes import sections_of
+
+    return sections_of(code)[0].is_date
 
 
 @lru_cache(maxsize=4096)

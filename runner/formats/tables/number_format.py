@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from runner.formats.tables.date_format import format_date
 from runner.formats.tables.format_codes import DIGITS, Condition, Section, Token, sections_of
+from runner.formats.tables.rows import NumberFormat
 
 # Enough for the largest float with all the decimals that a code can ask for.
 _ROUNDING = Context(prec=5000, rounding=ROUND_HALF_UP)
@@ -16,29 +17,25 @@ _POSITIVE, _NOT_NEGATIVE, _NEGATIVE = (Condition(compare, 0) for compare in (ope
 _Tokens = Sequence[Token]
 
 
-class NumberFormat(NamedTuple):
-    code: str = "General"
-    # Whether dates count from 1904, as in workbooks begun on old Macs.
-    is_1904: bool = False
+def format_number(value: float, number_format: NumberFormat) -> str:
+    section, is_signed = _section_for(number_format.code, value)
+    if section is None or not math.isfinite(value):
+        return general(value)
+    if section.is_date:
+        text = format_date(value if is_signed else abs(value), section, number_format.is_1904) or general(value)
+    else:
+        text = _pattern(section).show(abs(value))
+        if value < 0 and is_signed and text.strip():
+            is_zero = any(map(section.has, DIGITS)) and text == _pattern(section).show(0)
+            text = text if is_zero else f"-{text.lstrip()}"
+    return " ".join(text.split())
 
-    def number(self, value: float) -> str:
-        section, is_signed = _section_for(self.code, value)
-        if section is None or not math.isfinite(value):
-            return general(value)
-        if section.is_date:
-            text = format_date(value if is_signed else abs(value), section, self.is_1904) or general(value)
-        else:
-            text = _pattern(section).show(abs(value))
-            if value < 0 and is_signed and text.strip():
-                is_zero = any(map(section.has, DIGITS)) and text == _pattern(section).show(0)
-                text = text if is_zero else f"-{text.lstrip()}"
-        return " ".join(text.split())
 
-    def text(self, value: str) -> str:
-        *others, last = sections_of(self.code)
-        if len(others) < 3 and not last.has("@"):
-            return value
-        return "".join(value if token.code in ("@", "general") else token.text for token in last.tokens)
+def format_text(value: str, number_format: NumberFormat) -> str:
+    *others, last = sections_of(number_format.code)
+    if len(others) < 3 and not last.has("@"):
+        return value
+    return "".join(value if token.code in ("@", "general") else token.text for token in last.tokens)
 
 
 def general(value: float) -> str:

@@ -8,11 +8,11 @@ from zipfile import ZipFile
 
 from runner.formats.tables.date_format import serial_of
 from runner.formats.tables.format_codes import ISO_DATE, ISO_DATE_TIME
-from runner.formats.tables.number_format import NumberFormat
 from runner.formats.tables.ods_styles import STYLE_ELEMENTS, Styles, attributes
 from runner.formats.tables.rows import (
     MAX_CELLS,
     Cell,
+    NumberFormat,
     Row,
     Span,
     TableError,

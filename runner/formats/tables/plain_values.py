@@ -7,8 +7,7 @@ before cells were read as shown know their rows by it, so it must not change.
 import datetime
 import re
 
-from runner.formats.tables.number_format import NumberFormat
-from runner.formats.tables.rows import Cell
+from runner.formats.tables.rows import Cell, NumberFormat
 
 
 def plain_text(cell: str) -> str:

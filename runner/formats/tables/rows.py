@@ -5,11 +5,9 @@ from typing import NamedTuple, Self
 
 from runner.core.errors import InputError
 from runner.core.text import listing, squash
-from runner.formats.tables.number_format import NumberFormat
 
 MAX_CELLS = 5_000_000
 TOP_ROWS = 50
-GENERAL = NumberFormat()
 _MAX_NAMED = 5
 
 
@@ -24,6 +22,15 @@ class Span(NamedTuple):
     left: int
     bottom: int
     right: int
+
+
+class NumberFormat(NamedTuple):
+    code: str = "General"
+    # Whether dates count from 1904, as in workbooks begun on old Macs.
+    is_1904: bool = False
+
+
+GENERAL = NumberFormat()
 
 
 class Cell(str):

@@ -16,7 +16,7 @@ _MAX_MERGED_COLUMNS, _MAX_LINKED_CELLS = 256, 500_000
 _PUBLIC_LINK = re.compile(r"https?://|mailto:|tel:|ftps?://", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Grid:
     """What a reader finds in a sheet."""
 

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from runner.formats.symbol_fonts import symbol_table
-from runner.formats.tables.number_format import NumberFormat, general
-from runner.formats.tables.rows import GENERAL, Cell
+from runner.formats.tables.number_format import format_number, format_text, general
+from runner.formats.tables.rows import GENERAL, Cell, NumberFormat
 
 
 class Font(NamedTuple):
@@ -30,7 +30,7 @@ Run = tuple[str, Font | None]
 @lru_cache(maxsize=4096, typed=True)
 def number_cell(value: float, style: Style) -> str:
     is_general = style.number_format.code == "General"
-    shown = general(value) if is_general else style.number_format.number(value)
+    shown = general(value) if is_general else format_number(value, style.number_format)
     if style.font.is_struck and shown:
         shown = f"~~{shown}~~"
     elif is_general and (isinstance(value, int) or 1e-4 <= abs(value) < 1e15):
@@ -46,7 +46,7 @@ def text_cell(runs: list[Run], style: Style, stored: str | None = None) -> str:
     is_plain = len(runs) == 1 and not (font.is_struck or font.is_raised or symbol_table(font.name))
     shown = text if is_plain else marked(runs, style.font)
     if style.number_format.code != "General":
-        shown = style.number_format.text(shown)
+        shown = format_text(shown, style.number_format)
     return text.strip() if shown == text == (stored or text) else Cell(shown, (stored or text).strip())
 
 

@@ -10,8 +10,7 @@ from typing import Any
 import xlrd
 
 from runner.formats.tables.format_codes import code_of
-from runner.formats.tables.number_format import NumberFormat
-from runner.formats.tables.rows import Row, Span, TableError, styled_row
+from runner.formats.tables.rows import NumberFormat, Row, Span, TableError, styled_row
 from runner.formats.tables.sheets import Grid, Sheet
 from runner.formats.tables.styles import Font, Run, Style, number_cell, text_cell
 

@@ -16,8 +16,7 @@ from zipfile import ZipFile
 
 from runner.formats.tables.date_format import serial_of
 from runner.formats.tables.format_codes import ISO_DATE, ISO_DATE_TIME, code_of
-from runner.formats.tables.number_format import NumberFormat
-from runner.formats.tables.rows import Row, Span, TableError, column_letters, styled_row
+from runner.formats.tables.rows import NumberFormat, Row, Span, TableError, column_letters, styled_row
 from runner.formats.tables.sheets import MAX_COLUMNS, Grid, Sheet, conditional_numbers, linked
 from runner.formats.tables.styles import Font, Run, Style, number_cell, text_cell
 from runner.formats.tables.xml_stream import elements, local

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 from statistics import median_low
 
-from runner.formats.documents.content import link_text
 from runner.formats.documents.layout.bidi import facing_inward, is_right_to_left, reading_order
 from runner.formats.documents.layout.hyphens import LINE_END_HYPHEN
 from runner.formats.documents.layout.words import Line, Word, lines_of, would_not_fit
+from runner.formats.links import link_text
 
 LIST_MARKER = re.compile(r"[•◦▪▫■□●○‣⁃∙·➢➤►✓✔*–—o-]|\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{2,4})[.)]")
 CURRENCY_SIGN = re.compile(r"[-−(]?[A-Z]{0,2}[$£¥\u20a0-\u20bf]")

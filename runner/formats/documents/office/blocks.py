@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from runner.formats.documents.content import Content, Outline, Picture, Section, link_text
+from runner.formats.documents.content import Content, Outline, Picture, Section
 from runner.formats.documents.office.context import ReadContext
+from runner.formats.links import link_text
 
 TITLE_LEVEL = 0
 # In inches. A picture that is smaller both ways is an icon, and one that is thinner is a rule.

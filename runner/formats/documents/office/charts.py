@@ -7,7 +7,8 @@ from runner.formats.documents.office.context import Caveat
 from runner.formats.documents.office.drawing_text import text_blocks
 from runner.formats.documents.office.package import Part
 from runner.formats.documents.office.xml_tree import find, integer, is_on, is_true, value
-from runner.formats.tables.number_format import NumberFormat
+from runner.formats.tables.number_format import format_number
+from runner.formats.tables.rows import NumberFormat
 
 
 def chart_blocks(part: Part) -> list[Block]:
@@ -75,6 +76,6 @@ def _points(source: Element | None, is_1904: bool, code: str | None = None) -> d
 def shown_value(text: str, code: str | None, is_1904: bool) -> str:
     """`code` is None for a text."""
     try:
-        return text if code is None else NumberFormat(code or "General", is_1904).number(float(text))
+        return text if code is None else format_number(float(text), NumberFormat(code or "General", is_1904))
     except ValueError:
         return text

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from runner.formats.documents.content import link_text
+from runner.formats.links import link_text
 
 RAISED, LOWERED = "^", "_"
 _MIN_SHIFT = 5
