@@ -23,11 +23,11 @@ def uncovered(page: Any, read: Callable[[], list[Glyph]], graphics: Graphics, no
     if not suspects or not (hidden := _without_effect(page, suspects, graphics)):
         return glyphs
     # PDFium drops a character that lies on its like, as the 4 of a 45 typed over a 40. So it reads again without them.
-    orders, gone = {glyph.style.order for glyph in hidden}, set(map(id, hidden))
+    orders, gone = {glyph.style.order for glyph in hidden}, set(hidden)
     _move(graphics, orders, _FAR)
     others = [glyph for glyph in read() if glyph.style.order not in orders]
     _move(graphics, orders, -_FAR)
-    rest = [glyph for glyph in glyphs if glyph.style.order in orders and id(glyph) not in gone]
+    rest = [glyph for glyph in glyphs if glyph.style.order in orders and glyph not in gone]
     return sorted([*others, *rest], key=lambda glyph: glyph.style.order) if rest else others
 
 

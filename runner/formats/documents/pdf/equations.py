@@ -24,7 +24,7 @@ def with_fractions(glyphs: list[Glyph], lines: list[Bounds], frame: Frame) -> tu
     bars = sorted((one for one in lines if one[3] - one[1] < 2 < one[2] - one[0] < _LONGEST_BAR), key=_width)
     walls = [one for one in lines if one[3] - one[1] > _width(one)][: 4 * _MAX_BARS]
     level, is_doubtful = sorted(glyphs, key=_baseline), False
-    replaced: dict[int, Glyph | None] = {}
+    replaced: dict[Glyph, Glyph | None] = {}
     # The shortest first, so that a fraction within another is whole by then.
     for bar in bars[:_MAX_BARS] if frame.turns == 0 else ():
         y = (bar[1] + bar[3]) / 2
@@ -63,18 +63,15 @@ def with_fractions(glyphs: list[Glyph], lines: list[Bounds], frame: Frame) -> tu
         for one in _in_order([one for one in beside if one.bounds[0] > bar[0]])[:1]:
             one.follows_space |= one.text[0].isalnum()
         lines.remove(bar)
-        replaced |= dict.fromkeys(map(id, [*above, *below])) | {id(first): whole}
-        # Kept in `glyphs`, so that no later glyph gets the id of one that is gone.
-        glyphs = [*glyphs, whole]
-        level = sorted([*(one for one in level if id(one) not in replaced), whole], key=_baseline)
-    wholes = {id(one) for one in replaced.values() if one}
-    kept = [last for one in glyphs if id(one) not in wholes and (last := _final(one, replaced))]
+        replaced |= dict.fromkeys([*above, *below]) | {first: whole}
+        level = sorted([*(one for one in level if one not in replaced), whole], key=_baseline)
+    kept = [last for one in glyphs if (last := _final(one, replaced))]
     return kept, is_doubtful or _has_tall_signs(kept)
 
 
-def _final(glyph: Glyph | None, replaced: dict[int, Glyph | None]) -> Glyph | None:
-    while id(glyph) in replaced:
-        glyph = replaced[id(glyph)]
+def _final(glyph: Glyph | None, replaced: dict[Glyph, Glyph | None]) -> Glyph | None:
+    while glyph and glyph in replaced:
+        glyph = replaced[glyph]
     return glyph
 
 
@@ -99,10 +96,10 @@ def _nearest_line(glyphs: list[Glyph], y: float) -> list[Glyph]:
 
 def _has_more(parts: list[Glyph], within: list[Glyph], near: list[Glyph]) -> bool:
     """Whether something else over or under the bar was drawn with them, as in a fraction of fractions."""
-    orders, taken = [one.style.order for one in parts], set(map(id, parts))
+    orders, taken = [one.style.order for one in parts], set(parts)
     # A line of prose that passes over or under it is drawn as one piece, which runs on past the bar.
     passing = Counter(one.style.order for one in near) - Counter(one.style.order for one in within)
-    rest = {one.style.order for one in within if id(one) not in taken} - set(passing)
+    rest = {one.style.order for one in within if one not in taken} - set(passing)
     return any(min(orders) - 2 <= order <= max(orders) + 1 for order in rest)
 
 

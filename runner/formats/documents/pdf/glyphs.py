@@ -25,7 +25,7 @@ _HYPHEN_AT_LINE_END = 2
 _TEX_LIGATURES = {"\x0b": "ff", "\x0c": "fi", "\r": "fl", "\x0e": "ffi", "\x0f": "ffl"}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Style:
     """What the characters of one text object share."""
 
@@ -43,7 +43,7 @@ class Style:
     symbol_family: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Glyph:
     text: str
     bounds: Bounds
@@ -175,7 +175,7 @@ def _correct_size(glyphs: list[Glyph]) -> None:
     sample = glyphs[:: 1 + len(glyphs) // 40]
     extents = sorted(max(g.bounds[2] - g.bounds[0], g.bounds[3] - g.bounds[1]) / g.style.size for g in sample)
     if not 0.2 < (ratio := extents[len(extents) * 4 // 5]) < 4 and ratio > 0 and not glyphs[0].style.font_name:
-        for style in {id(glyph.style): glyph.style for glyph in glyphs}.values():
+        for style in {glyph.style for glyph in glyphs}:
             style.size *= ratio / 0.72
 
 

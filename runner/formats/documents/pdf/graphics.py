@@ -22,7 +22,8 @@ class Image(NamedTuple):
     identity: tuple[int, int, int]
 
 
-class Figure(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Figure:
     """A shape of about the size of a letter."""
 
     bounds: Bounds

@@ -15,18 +15,18 @@ def with_ticks(words: list[Word], figures: list[Figure], fields: list[Bounds], f
         return words, False
     free = [one for one in figures if not any(overlap(one.bounds, field) for field in fields)]
     drawn = sorted(((frame.box(*one.bounds), one) for one in free), key=lambda pair: -pair[0].area)
-    kinds = {id(figure): _kind(figure, box, frame) for box, figure in drawn}
+    kinds = {figure: _kind(figure, box, frame) for box, figure in drawn}
     found: list[tuple[Box, str, str]] = []
     typed: set[Word] = set()
-    used: set[int] = set()
+    used: set[Figure] = set()
     is_doubtful = False
     for box, figure in drawn:
-        if id(figure) in used or (kind := kinds[id(figure)]) not in ("square", "circle") or _side(box) < _SMALLEST_BOX:
+        if figure in used or (kind := kinds[figure]) not in ("square", "circle") or _side(box) < _SMALLEST_BOX:
             continue
         group = [(other, one) for other, one in drawn if _is_within(other, box)]
-        used |= {id(one) for _, one in group}
-        outlines = [one for other, one in group if kinds[id(one)] == kind and _side(other) > 0.8 * _side(box)]
-        marks = [kinds[id(one)] for _, one in group if one not in outlines]
+        used |= {one for _, one in group}
+        outlines = [one for other, one in group if kinds[one] == kind and _side(other) > 0.8 * _side(box)]
+        marks = [kinds[one] for _, one in group if one not in outlines]
         inside = [word for word in words if box.holds(word)]
         if inside and (len(inside) > 1 or inside[0].text not in _TYPED_MARKS):
             continue
@@ -42,7 +42,7 @@ def with_ticks(words: list[Word], figures: list[Figure], fields: list[Bounds], f
             found.append((box, kind, "☐"))
         elif is_framed and not is_solid and kind == "square":
             is_doubtful |= _is_labelled(box, words)
-    found += [(box, "icon", "✓") for box, one in drawn if kinds[id(one)] == "tick" and id(one) not in used]
+    found += [(box, "icon", "✓") for box, one in drawn if kinds[one] == "tick" and one not in used]
     words = [word for word in words if word not in typed]
     ticked = {(kind, round(_side(box) / 3)) for box, kind, text in found if text == "☒"}
     added = []
