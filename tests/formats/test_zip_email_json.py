@@ -128,6 +128,11 @@ def test_secrets_in_json_stay_out_of_the_index():
     assert document.text == "project: shop" and "'private_key' and 'client_secret'" in document.warning
 
 
+def test_a_list_of_secrets_in_json_stays_out_too():
+    document = read("account.json", json.dumps({"project": "shop", "api_key": ["abc", "def"], "password": None}))
+    assert document.text == "project: shop\npassword: null" and "'api_key'" in document.warning
+
+
 def test_json_that_is_broken_or_too_deep_says_where():
     assert "not valid JSON at line 2" in refusal("a.json", '{"a": 1\n "b": 2}')
     for depth in (60, 100_000):

@@ -86,6 +86,10 @@ def _is_record_list(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, list) for _, item in _entries(value))
 
 
+def _is_text_or_texts(value: Any) -> bool:
+    return any(item and isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
+
+
 class _Walk:
     def __init__(self, document: RawDocument) -> None:
         self._document = document
@@ -120,10 +124,10 @@ class _Walk:
         if len(path) > _MAX_NESTING:
             raise _too_deep(self._document)
         label = f"{' > '.join(path)}: " if path else ""
-        if not isinstance(value, list):
-            if value and isinstance(value, str) and path and is_secret_name(path[-1]):
-                self._secrets[path[-1]] = None
-            elif text := self._text(value):
+        if path and is_secret_name(path[-1]) and _is_text_or_texts(value):
+            self._secrets[path[-1]] = None
+        elif not isinstance(value, list):
+            if text := self._text(value):
                 yield label + text
         elif isinstance(value, _Object) or any(isinstance(item, list) for item in value) or not path:
             for name, item in _entries(value):
