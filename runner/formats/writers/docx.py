@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from runner.formats.writers.content import UnwritableContent, unfenced, xml_text
+from runner.formats.writers.content import UnwritableContent, xml_text
 from runner.formats.writers.docx_package import INDENT, LIST_LEVELS, TEXT_WIDTH, border, package
 
 _MAX_COLUMNS, _MAX_LISTS, _MAX_NESTING = 63, 2000, 60
@@ -19,6 +19,8 @@ _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_NESTING}).
 _MARKS = {"strong": "<w:b/>", "em": "<w:i/>", "s": "<w:strike/>"}
 # Any other kind of link could open a file or a program on the reader's computer.
 _SAFE_LINK = re.compile(r"(https?://|mailto:|tel:)", re.IGNORECASE)
+# Models put it around a whole file.
+_FENCED = re.compile(r"\s*(`{3,})(?i:markdown|md)[ \t]*\r?\n(.*\n)\1\s*", re.DOTALL)
 _CELL_BREAK = re.compile(r"<br ?/?>")
 
 
@@ -32,7 +34,7 @@ class _Place(NamedTuple):
 def document(content: str) -> bytes:
     if len(content) > _MAX_CHARACTERS:
         raise UnwritableContent(f"That is too much for a Word file: the limit is {_MAX_CHARACTERS:,} characters.")
-    if not (text := xml_text(unfenced(content.removeprefix("\ufeff"), "markdown", "md"))).strip():
+    if not (text := xml_text(_unfenced(content.removeprefix("\ufeff")))).strip():
         raise UnwritableContent("'content' is empty. Give the document as Markdown.")
     tokens, body = _PARSER.parse(text), _Body()
     # The parser drops what lies deeper, without a word.
@@ -40,6 +42,10 @@ def document(content: str) -> bytes:
         raise UnwritableContent("Lists, quotations or emphasis are nested too deeply.")
     xml = "".join(part for node in Node(tokens).children for part in body.block(node, _Place()))
     return package(xml, body.lists, list(body.links))
+
+
+def _unfenced(text: str) -> str:
+    return found[2] if (found := _FENCED.fullmatch(text)) else text
 
 
 class _Body:

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from itertools import groupby, islice, zip_longest
 from typing import Any, NamedTuple
 
-from runner.formats.writers.content import UnwritableContent, cell_text, unfenced
+from runner.formats.writers.content import UnwritableContent, cell_text
 
 _MAX_CELLS = 200_000
 _SAMPLED_ROWS = 20
 _HOW = "Give CSV, a Markdown table, or a JSON list of rows."
 _HEADER_KEYS, _ROW_KEYS = ("headers", "header", "columns"), ("rows", "data")
 _STARTS_AS_JSON = re.compile(r"""\s*(\[\s*[\[{]|\{\s*["'])""")
+_OPENING_FENCE = re.compile(r"\A\s*`{3,}[\w-]*[ \t]*\r?\n")
+_CLOSING_FENCE = re.compile(r"(?<=\n)`{3,}+\s*+\Z")
 _RULE_CELL = re.compile(r":?-+:?")
 _MARKED_CELL = re.compile(r"(\*\*|`)([^*`]+)\1")
 
@@ -36,7 +38,8 @@ def sheets_in(content: str) -> list[Sheet]:
 
 
 def bare(content: str) -> str:
-    return unfenced(content.removeprefix("\ufeff"), "", "csv", "tsv", "json", "jsonl", "markdown", "md", "text")
+    """Without a code fence, of which a model may write only one half."""
+    return _CLOSING_FENCE.sub("", _OPENING_FENCE.sub("", content.removeprefix("\ufeff")))
 
 
 def structured_sheets(text: str) -> list[Sheet]:
