@@ -19,11 +19,12 @@ from runner.importing.records import FOLDER, ImportRecord, fingerprint, record_p
 from runner.importing.rendering import agent_path, render
 from runner.importing.secrets import without_secrets
 from runner.importing.sources import SourceError, on_disk, within
-from runner.importing.trial import problems_of, problems_of_settings
+from runner.importing.trial import problems_of_settings
 from runner.scaffold import editor_schemas, key_files
 from runner.scaffold.names import file_id, one_line
 from runner.scaffold.new_files import create
 from runner.scaffold.plan import ScaffoldError, check_folder, check_name
+from runner.scaffold.trial_load import problems_of
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,12 @@
-"""Loads files in a scratch project, since only the loader knows what is valid."""
+"""Writes settings as an agent's file, and asks the loader what is wrong with them."""
 
-import tempfile
 from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from runner.build.project_files import problems_in
 from runner.core.messages import Json
 from runner.definitions.problems import Problem
 from runner.definitions.yaml.writer import Layout
-from runner.scaffold.new_files import create
+from runner.scaffold.trial_load import problems_of
 
 
 def as_yaml(settings: Json) -> str:
@@ -25,21 +21,6 @@ def _escaped(value: Any) -> Any:
     if isinstance(value, list):
         return [_escaped(item) for item in value]
     return value.replace("${", "$${") if isinstance(value, str) else value
-
-
-def problems_of(files: Mapping[str, bytes], agent: str) -> list[Problem]:
-    """The agent's problems, with paths that start from the project's root."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve()
-        create({root / path: content for path, content in files.items()})
-        return [_relative(problem, root) for problem in problems_in(root / agent, {})]
-
-
-def _relative(problem: Problem, root: Path) -> Problem:
-    source, prefix = problem.place.source, f"{root.as_posix()}/"
-    place = replace(problem.place, source=replace(source, path=Path(source.path.as_posix().removeprefix(prefix))))
-    message, hint = problem.message.replace(prefix, ""), problem.hint.replace(prefix, "")
-    return replace(problem, place=place, message=message, hint=hint, fix=None)
 
 
 def problems_of_settings(settings: Json, files: Mapping[str, bytes] | None = None) -> list[Problem]:

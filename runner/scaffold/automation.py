@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.scaffold.new_files import filled
+
 WORKFLOW, HOOK = ".github/workflows/agentrun.yml", ".githooks/pre-commit"
 _TEXTS = Path(__file__).with_name("checks")
 _KNOWN_SOURCE = """\
@@ -38,9 +40,7 @@ def automation_files(root: Path) -> Iterator[AutomationFile]:
         steps = [] if source else [f"For checks on GitHub, fill in the line marked FILL IN in {WORKFLOW}"]
         if top != root:
             steps.append(f"GitHub looks only at the top of the repository, so move {WORKFLOW} to {top / WORKFLOW}")
-        yield AutomationFile(
-            WORKFLOW, re.sub("|".join(values), lambda match: values[match[0]], _text("workflow.yml")), steps
-        )
+        yield AutomationFile(WORKFLOW, filled(_text("workflow.yml"), values), steps)
     if _is_free(root, HOOK):
         folder = shlex.quote((inside / HOOK).parent.as_posix())
         step = f"To check before each commit, once the project is in git:  git config core.hooksPath {folder}"

@@ -1,11 +1,11 @@
 """The files that put a project on a server: a Dockerfile, a compose file with HTTPS, and a systemd unit."""
 
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from runner.scaffold.automation import installed_from
+from runner.scaffold.new_files import filled
 
 _TEXTS = Path(__file__).with_name("deploy")
 _FILES = {
@@ -40,7 +40,7 @@ def deployment(root: Path) -> Deployment:
             notices.append(f"{there[0]} is already there, and was left alone.")
         else:
             text = (_TEXTS / template).read_text(encoding="utf-8")
-            files[root / name] = re.sub("|".join(values), lambda match: values[match[0]], text)
+            files[root / name] = filled(text, values)
     unfilled = [path.name for path, text in files.items() if "FILL IN" in text]
     steps = [f"Fill in the line marked FILL IN in {name}" for name in unfilled]
     if files:

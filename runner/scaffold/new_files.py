@@ -1,8 +1,14 @@
-"""Create files, all or none, and never over one that exists."""
+"""Fill in new files and create them, all or none, and never over one that exists."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+
+
+def filled(template: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that a value which looks like a placeholder stays as it is."""
+    return re.sub("|".join(values), lambda match: values[match[0]], template)
 
 
 def create(files: Mapping[Path, str | bytes]) -> None:

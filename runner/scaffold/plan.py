@@ -1,13 +1,10 @@
 """Work out every file of a new agent, and refuse it before anything is written."""
 
 import os
-import re
-import tempfile
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.build.project_files import problems_in
 from runner.core.errors import InputError
 from runner.definitions.problems import ISSUED_KEY
 from runner.definitions.project import absolute, root_above
@@ -15,8 +12,9 @@ from runner.definitions.source import short_path
 from runner.definitions.yaml.pitfalls import PLACEHOLDER
 from runner.scaffold import automation, editor_schemas, key_files
 from runner.scaffold.names import file_id, one_line, yaml_value
-from runner.scaffold.new_files import create
+from runner.scaffold.new_files import filled
 from runner.scaffold.starters import Starter
+from runner.scaffold.trial_load import problems_of
 
 _LONGEST_ANSWER = 200
 _FOLDER_IN_HOME = "my-agents"
@@ -97,11 +95,12 @@ def plan(root: Path, starter: Starter, name: str, model: str) -> Plan:
         own = Path(pattern[: pattern.find("__ID__/")], agent_id) if "__ID__/" in pattern else Path(path)
         if path != pattern and os.path.lexists(root / own):
             raise ScaffoldError(f"{short_path(root / own)} is already there. Choose another name.")
-        texts[path] = re.sub("|".join(values), lambda match: values[match[0]], text)
+        texts[path] = filled(text, values)
     model = one_line(model).replace("${", "$${")
     if starter.uses_model:
         texts[agent] += "\n" + (f"model: {yaml_value(model)}\n" if model else _NO_MODEL)
-    _check_loads(texts, agent)
+    if problems := problems_of(texts, agent):
+        raise ScaffoldError("\n".join(f"{problem.message} {problem.hint}".strip() for problem in problems))
 
     notices = [] if starter.uses_model or not model else ["This starter calls no model, so its file names none."]
     if theirs := editor_schemas.conflicting_files(root):
@@ -137,13 +136,3 @@ def check_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
         raise ScaffoldError(f"{short_path(existing)} is a file, and a folder of that name is needed.")
-
-
-def _check_loads(texts: dict[str, str], agent: str) -> None:
-    """Loads a scratch copy of the files, since only the loader knows what is valid."""
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve()
-        create({root / path: text for path, text in texts.items()})
-        problems = problems_in(root / agent, {})
-    if problems:
-        raise ScaffoldError("\n".join(f"{problem.message} {problem.hint}".strip() for problem in problems))
