@@ -15,15 +15,6 @@ from runner.definitions.source import short_path
 from runner.plugin.feature import CheckContext, Feature
 
 MAX_BYTES = 20 * 2**20
-# SVG is left out, because it can hold a script.
-_SIGNATURES = {
-    rb"\x89PNG": "image/png",
-    rb"\xff\xd8\xff": "image/jpeg",
-    rb"GIF8": "image/gif",
-    rb"RIFF....WEBP": "image/webp",
-    rb"\x1a\x45\xdf\xa3": "video/webm",
-    rb"....ftyp(?!hei|mif|avi)": "video/mp4",
-}
 _WANTED = {"image": "a PNG, JPEG, GIF or WebP image", "video": "an MP4 or WebM video"}
 _PLACES = {"portrait": ("anchors", "neutralPortrait"), "sprite": ("spriteProfile", "sheetUrl"), "video": ("video",)}
 _NEEDED_BY = {"sprite_sheet": "spriteProfile", "video_loop": "video"}
@@ -57,9 +48,12 @@ def files_of(definition: Definition) -> dict[str, Path]:
 
 def media_type(path: Path) -> str:
     """A file's type by its content, whatever it is called. Empty for anything that the page does not show."""
+    from runner.formats.signatures import COMMON_IMAGES, sniffed_type
+
     with path.open("rb") as file:
-        start = file.read(16)
-    return next((kind for pattern, kind in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), "")
+        kind = sniffed_type(file.read(16))
+    # SVG is left out, because it can hold a script.
+    return kind if kind in (*COMMON_IMAGES, "video/webm", "video/mp4") else ""
 
 
 def fault_of(path: Path, part: str, root: Path) -> str | None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from runner.definitions.problems import DefinitionError
 from runner.definitions.souls import front_matter
+from runner.formats.signatures import PNG, ZIP
 from runner.importing.conversion import Conversion
 from runner.importing.fields import read_yaml
 from runner.importing.formats import card, card_files, crewai, docker_agent, subagent, workspace
@@ -60,7 +61,7 @@ def _of_file(entry: Entry) -> Converter:
         return _of_yaml(entry)
     if entry.suffix in (".json", ".png", ".apng", ".charx"):
         return card.convert
-    if entry.read(card_files.MAX_BYTES).lstrip(b"\xef\xbb\xbf \r\n").startswith((card_files.PNG, card_files.ZIP, b"{")):
+    if entry.read(card_files.MAX_BYTES).lstrip(b"\xef\xbb\xbf \r\n").startswith((PNG, ZIP, b"{")):
         return card.convert
     raise SourceError(f"{entry} is not a kind of file that can be imported.", _KINDS)
 

@@ -12,14 +12,6 @@ from runner.core.first_release import is_first_release
 from runner.core.messages import Attachment, Message, TextFile
 
 MAX_BYTES = 20 * 1024 * 1024
-# By their first bytes, because providers reject a file whose type is misnamed.
-_SIGNATURES = {
-    rb"\x89PNG": "image/png",
-    rb"\xff\xd8\xff": "image/jpeg",
-    rb"GIF8": "image/gif",
-    rb"RIFF....WEBP": "image/webp",
-    rb"%PDF-": "application/pdf",
-}
 
 
 def message_with(text: str, paths: Iterable[str | os.PathLike[str]], *, vision: bool | None = None) -> Message:
@@ -57,7 +49,10 @@ def message_with_contents(text: str, files: Iterable[tuple[str, bytes]], *, visi
 
 def media_type_of(data: bytes) -> str | None:
     """None for a kind of file that models do not take."""
-    return next((kind for start, kind in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
+    from runner.formats.signatures import COMMON_IMAGES, sniffed_type
+
+    # By the first bytes, because providers reject a file whose type is misnamed.
+    return kind if (kind := sniffed_type(data)) in (*COMMON_IMAGES, "application/pdf") else None
 
 
 def _check_room(room: int, path: Path) -> None:
@@ -69,6 +64,7 @@ def _text_of(path: Path, data: bytes, *, is_picture: bool) -> str:
     from runner.formats.documents.content import UnreadableDocument
     from runner.formats.documents.registry import unknown_format
     from runner.formats.documents.whole_text import reader_needed, whole_text
+    from runner.formats.signatures import ZIP
 
     if data and (loader := reader_needed(path.name, data)):
         try:
@@ -81,7 +77,7 @@ def _text_of(path: Path, data: bytes, *, is_picture: bool) -> str:
     content = data.decode("utf-16" if is_utf16 else "utf-8-sig", "replace" if is_utf16 else "surrogateescape")
     if not content.strip():
         raise InputError(f"{path} cannot be attached: it is empty.")
-    if "\0" in content or data.startswith(b"PK\x03\x04"):
+    if "\0" in content or data.startswith(ZIP):
         raise InputError(f"{path} cannot be attached. {unknown_format(path.name)}")
     if re.search("[\udc80-\udcff]", content):
         # Guessing the encoding of a short file changes its currency signs and accents without anyone knowing.

@@ -12,7 +12,8 @@ from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.engine.tool import ToolError
 from runner.formats.json_schema import refuse_constant
-from runner.formats.plain_text import decoded, page_text
+from runner.formats.page_text import page_text
+from runner.formats.plain_text import decoded
 from runner.net.capped_read import media_type_of, read_capped
 
 _MAX_BYTES = 2_000_000

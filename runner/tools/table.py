@@ -18,8 +18,9 @@ from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.links import link_text
 from runner.formats.tables import Table, TableError, read_table
-from runner.formats.tables.rows import link_of, some
+from runner.formats.tables.rows import link_of
 from runner.formats.tables.workbooks import SheetError
+from runner.formats.wording import some
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.request_parts import is_known
 from runner.tools.table_index import ADDRESS, Index, folded

@@ -15,6 +15,8 @@ from openpyxl.worksheet.table import Table
 
 from runner.formats.documents.content import Picture, RawDocument, UnreadableDocument
 from runner.formats.documents.spreadsheet import read
+from runner.formats.tables.rows import Cell
+from runner.formats.tables.sheets import linked
 from tests.support.office import convert
 from tests.support.workbooks import document, rewritten, saved, texts, workbook
 
@@ -255,3 +257,9 @@ def test_what_cannot_be_read_is_named_with_its_cause(data, why):
 )
 def test_a_csv_file_in_an_older_encoding(text, encoding):
     assert texts(text.encode(encoding), "a.csv") == ["Name: {}; Price: {}".format(*text.splitlines()[1].split(";"))]
+
+
+def test_a_linked_number_keeps_the_format_that_a_batch_writes_back():
+    (cell := Cell("£5.00", 5)).own_format = "£0.00"
+    copy = linked(cell, "https://shop.example/")
+    assert (copy.link, copy.own_format, cell.link) == ("https://shop.example/", "£0.00", "")

@@ -6,12 +6,12 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
-from runner.core.text import listing
 from runner.formats.documents.content import Content, Omission, Part, RawDocument, UnreadableDocument
 from runner.formats.documents.extraction import enclosed_parts
 from runner.formats.documents.registry import loader_for
+from runner.formats.wording import some
 
-_MAX_FILES, _MAX_NAMED = 10_000, 5
+_MAX_FILES = 10_000
 _IS_ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
 # Hidden files, what systems leave in folders, and what an exported site is drawn with.
 _CLUTTER = re.compile(
@@ -46,8 +46,7 @@ def _name(member: zipfile.ZipInfo) -> str:
 def _parts(document: RawDocument, archive: zipfile.ZipFile, files: list[tuple[str, zipfile.ZipInfo]]) -> Iterator[Part]:
     source = document.source
     if others := [name for name, _ in files if not loader_for(name)]:
-        more = [f"{len(others) - _MAX_NAMED:,} more"] if len(others) > _MAX_NAMED else []
-        yield Omission(f"{source} holds files of a kind that cannot be read: {listing(others[:_MAX_NAMED] + more)}.")
+        yield Omission(f"{source} holds files of a kind that cannot be read: {some(others)}.")
     for name, member in files:
         if not loader_for(name):
             continue

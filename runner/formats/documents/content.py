@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from runner.core.errors import AgentrunError
 from runner.core.text import shorten
+from runner.formats.signatures import COMPOUND_FILE
+from runner.formats.wording import guessed_encoding
 
 _MAX_UNPACKED_BYTES = 100 * 2**20
 _MAX_CHARACTERS = 20_000_000
@@ -81,11 +83,11 @@ class RawDocument(NamedTuple):
             return False
         return True
 
-    def encoding_warning(self, advice: str = "Save it as UTF-8.") -> str:
+    def encoding_warning(self) -> str:
         """Empty unless the encoding has to be guessed."""
         if self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or self.is_in_charset():
             return ""
-        return f"{self.source} is not saved as UTF-8, so signs such as £ and é are a guess and may be wrong. {advice}"
+        return f"{guessed_encoding(self.source)} Save it as UTF-8."
 
     def check_length(self, characters: int) -> None:
         if characters > _MAX_CHARACTERS:
@@ -97,7 +99,7 @@ class RawDocument(NamedTuple):
         """Refuses an Office file that is locked or old, and a zip file that unpacks to too much."""
         import zipfile
 
-        if self.data.startswith(b"\xd0\xcf\x11\xe0"):
+        if self.data.startswith(COMPOUND_FILE):
             raise UnreadableDocument(
                 f"{self.source} has a password or is in an old format. Save it as .docx or .xlsx without one."
             )

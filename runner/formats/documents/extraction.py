@@ -9,13 +9,9 @@ from importlib import import_module
 
 from runner.formats.documents.content import Content, Omission, Part, RawDocument, UnreadableDocument
 from runner.formats.documents.registry import FORMATS, loader_for, unknown_format
+from runner.formats.signatures import ZIP, sniffed_type
 
 _MAX_DEPTH = 3
-_SIGNATURES = {
-    "pdf": rb"%PDF-\d",
-    "rtf": rb"\{\\rtf",
-    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*",
-}
 # What Confluence, and many other programs, save under the ending .doc.
 _NAMED_AS_WORD = {
     "eml": rb"(?i)(?:[\w-]+: [^\n]*\n){0,10}(?:MIME-Version:|Content-Type: multipart/)",
@@ -26,8 +22,8 @@ _FOLDERS = {"word": "docx", "ppt": "pptx", "xl": "xlsx"}
 
 def loader_by_content(data: bytes) -> str | None:
     """The format that a file's first bytes prove, if they do."""
-    if not data.startswith(b"PK\x03\x04"):
-        return _matching(_SIGNATURES, data)
+    if not data.startswith(ZIP):
+        return loader_for("", sniffed_type(data))
     if found := re.match(rb"mimetypeapplication/vnd\.oasis\.opendocument\.(s?)", data[30:100]):
         return "xlsx" if found[1] else "odt"
     with suppress(Exception):  # Its reader says that it is damaged.
@@ -37,15 +33,11 @@ def loader_by_content(data: bytes) -> str | None:
     return None
 
 
-def _matching(signatures: dict[str, bytes], data: bytes) -> str | None:
-    return next((loader for loader, start in signatures.items() if re.match(start, data[:4096], re.DOTALL)), None)
-
-
 def parts_of(document: RawDocument, loader: str | None) -> Iterator[Part]:
     """Reads a document as `loader` says, unless its bytes prove another format. Raises UnreadableDocument."""
     data, source = document.data, document.source
     if loader == "docx":
-        loader = _matching(_NAMED_AS_WORD, data) or loader
+        loader = next((real for real, start in _NAMED_AS_WORD.items() if re.match(start, data[:4096])), loader)
     if (loader := loader_by_content(data) or loader) not in FORMATS:
         raise UnreadableDocument(unknown_format(source))
     if len(data) > (limit := FORMATS[loader].max_bytes):
@@ -68,7 +60,7 @@ def parts_of(document: RawDocument, loader: str | None) -> Iterator[Part]:
 
 def enclosed_parts(outer: RawDocument, name: str, data: bytes, media_type: str = "") -> Iterator[Part]:
     """The parts of a file within a zip or an email, under its name. If it cannot be read, the others still are."""
-    inner = RawDocument(data, f"{name} in {outer.source}")._replace(depth=outer.depth + 1, budget=outer.budget)
+    inner = RawDocument(data, f"{name} in {outer.source}", depth=outer.depth + 1, budget=outer.budget)
     try:
         if inner.depth > _MAX_DEPTH:
             raise UnreadableDocument(f"{inner.source} is packed deeper than the limit of {_MAX_DEPTH}. Unpack it.")

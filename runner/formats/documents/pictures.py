@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.core.errors import AgentrunError
-from runner.core.text import count, listing
+from runner.core.text import count
 from runner.formats.documents import ocr
 from runner.formats.documents.content import Picture, UnreadableDocument
+from runner.formats.wording import numbered, some
 
 _MAX_NAMED = 8
 _PAGE = re.compile(r"page (\d+)")
@@ -91,8 +92,7 @@ class DocumentPictures:
             where = f"on {page_list([int(page[1]) for page in pages if page])}"
         else:
             names = list(dict.fromkeys(re.sub(r" > page \d+$", "", place) for place in places))
-            more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
-            where = f"in {listing(names[:_MAX_NAMED] + more)}"
+            where = f"in {some(names, _MAX_NAMED)}"
         return f"{self._source} has a scan or a picture {where}, and its text was not read."
 
 
@@ -106,7 +106,5 @@ def _loaded(picture: Picture) -> bytes:
 
 
 def page_list(numbers: list[int]) -> str:
-    given = sorted(pages := set(numbers))
-    runs = zip((n for n in given if n - 1 not in pages), (n for n in given if n + 1 not in pages), strict=True)
-    spans = [str(first) if first == last else f"{first} to {last}" for first, last in runs]
-    return f"page{'s' * (len(given) > 1)} {listing(spans)}"
+    """Every page is named, since each has to be looked at."""
+    return numbered("page", numbers, len(numbers))

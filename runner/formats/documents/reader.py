@@ -40,16 +40,11 @@ def file_bytes(path: str) -> bytes:
         return file.read(min(os.fstat(file.fileno()).st_size, MAX_DOCUMENT_BYTES) + 1)
 
 
-def read_file(path: str, source: str, loader: str) -> Document:
-    """As `read_bytes`. Also raises OSError, when the file cannot be opened."""
-    return read_bytes(file_bytes(path), source, loader)
-
-
 def read_bytes(
     data: bytes, source: str, loader: str | None, charset: str | None = None, *, reader: PictureReader | None = None
 ) -> Document:
     """Reads `data` in the format that `loader` names, and its pictures with `reader`. Raises UnreadableDocument."""
-    document = RawDocument(data, source, charset)._replace(budget=Budget())
+    document = RawDocument(data, source, charset, budget=Budget())
     pictures = DocumentPictures(source, reader or local_picture_reader())
     sections, omissions, characters = [], list[str](), 0
     for part in parts_of(document, loader):

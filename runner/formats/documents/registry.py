@@ -49,7 +49,7 @@ FORMATS = {
         "OpenDocument", "opendocument", (".odt", ".odp", ".odg"), (f"{_OPEN}.text", f"{_OPEN}.presentation"), 50 * _MB
     ),
     "rtf": DocumentFormat("RTF", "rtf", (".rtf",), ("application/rtf", "text/rtf"), 50 * _MB),
-    "csv": DocumentFormat("CSV", "spreadsheet", (".csv", ".tsv"), ("text/csv",), is_plain_text=True),
+    "csv": DocumentFormat("CSV", "spreadsheet", (".csv", ".tsv"), ("text/csv",), version=2, is_plain_text=True),
     "xlsx": DocumentFormat(
         "Excel",
         "spreadsheet",
@@ -59,7 +59,9 @@ FORMATS = {
     "eml": DocumentFormat(
         "email (.eml)", "email", (".eml", ".mht", ".mhtml"), ("message/rfc822",), 50 * _MB, holds_files=True
     ),
-    "json": DocumentFormat("JSON", "json", (".json", ".jsonl", ".ndjson"), ("application/json",), is_plain_text=True),
+    "json": DocumentFormat(
+        "JSON", "json", (".json", ".jsonl", ".ndjson"), ("application/json",), version=2, is_plain_text=True
+    ),
     "image": DocumentFormat(
         "picture",
         "image",

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from runner.core.text import listing, shorten
 from runner.formats.documents.content import Content, Part, Picture, RawDocument, Section, UnreadableDocument
 from runner.formats.links import link_text
+from runner.formats.signatures import ZIP
 from runner.formats.tables.columns import Header
 from runner.formats.tables.layout import Line, lines_of
-from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, link_of, rows_named, some
+from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, link_of
 from runner.formats.tables.sheets import Grid, rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.side_by_side import strips_of
 from runner.formats.tables.workbooks import is_web_page, open_sheets
+from runner.formats.wording import numbered, some
 
 _MAX_CAPTION = 100
 _MAX_NAME = 40
@@ -32,7 +34,7 @@ def read(document: RawDocument) -> Content:
         from runner.formats.documents import html
 
         return html.read(document)
-    if document.data.startswith(b"PK"):
+    if document.data.startswith(ZIP):
         document.check_archive()
     try:
         sheets, warnings = _visible_sheets(document.source, document.data)
@@ -55,7 +57,7 @@ def _visible_sheets(name: str, data: bytes) -> tuple[list[_Sheet], list[str]]:
             room -= sum(max(len(row.cells), 1) for row in rows)
             left_out += [f"{part}{within}" for part in _hidden_parts(grid, rows)]
             if unclear := [row.number for row in rows if grid.why_hidden(row) == "unclear"]:
-                folded.append(f"{rows_named(unclear)}{within}")
+                folded.append(f"{numbered('row', unclear)}{within}")
             warnings.append(grid.warning)
             unread |= grid.unread
             unsaved += [f"{title}!{cell}" if len(sheets) > 1 else cell for cell in grid.unsaved]
@@ -80,7 +82,7 @@ def _hidden_parts(grid: Grid, rows: list[Row]) -> Iterator[str]:
     if grid.hidden_columns and (used := {at for row in rows for at in row.filled() if at in grid.hidden_columns}):
         yield f"column{'s' * (len(used) > 1)} {some([column_letters(at) for at in sorted(used)])}"
     if numbers := [row.number for row in rows if grid.why_hidden(row) == "by hand"]:
-        yield rows_named(numbers)
+        yield numbered("row", numbers)
 
 
 def _parts(sheets: list[_Sheet]) -> Iterator[Part]:

@@ -6,19 +6,24 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
+from runner.core.patterns import lazy_pattern
 from runner.core.text import listing, shorten, squash
 from runner.formats.tables.rows import TOP_ROWS, Row, TableError, names_all
 from runner.formats.tables.sheets import Grid
+from runner.formats.wording import guessed_encoding
 
 _BLOCK = 2**18
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SEP_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 # How exports keep Excel from dropping leading zeros.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+# What comes along when a table is copied out of a chat.
+_FENCE = lazy_pattern(r"`{3,}[\w-]*")
 _END = "\uffff"
 _WESTERN = "Windows-1252"
 _SAVE_AGAIN = "In Excel, save it as CSV UTF-8 or as .xlsx."
@@ -29,13 +34,17 @@ def csv_grid(name: str, file: BinaryIO, wanted: set[str]) -> Grid:
     # Plain ASCII says nothing about the encoding of what follows it.
     blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    encoding, warning = _encoding(name, sample) if sample else "utf-8", ""
+    encoding, warning = _encoding(name, sample), ""
     if not codecs.lookup(encoding).name.startswith("utf"):
-        warning = f"{name} is not saved as UTF-8, so signs such as £ and é are a guess and may be wrong. {_SAVE_AGAIN}"
+        warning = f"{guessed_encoding(name)} {_SAVE_AGAIN}"
     return Grid(partial(_rows, name, file, encoding, wanted), warning=warning, is_delimited=True)
 
 
 def _encoding(name: str, sample: bytes) -> str:
+    # Guessing takes longer than all the rest of a start.
+    with suppress(UnicodeError):
+        if "\0" not in sample.decode():
+            return "utf-8"
     from runner.formats.plain_text import likely_encodings
 
     if not (encodings := likely_encodings(sample)):
@@ -80,7 +89,7 @@ def _separator_of(name: str, text: str, wanted: set[str]) -> tuple[str, str]:
     """The separator, and the text without a line that declares it."""
     if declared := _SEP_LINE.match(text):
         return declared[1], "\n" + text[declared.end() :]
-    first = next(iter(text[:1000].strip().splitlines()), "")
+    first = next((line for line in text[:1000].strip().splitlines() if not line.startswith("```")), "")
     if {squash(first)} == wanted and not set(first) & _SEPARATORS.keys():
         # With one column, a comma is a part of the text.
         return "\x1f", text
@@ -93,7 +102,8 @@ def _split(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
     try:
         for row in reader:
             cells = [(kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell).strip() for cell in row]
-            if is_filled := any(cells):
+            is_fence = bool(cells) and cells[0].startswith("```") and _FENCE.fullmatch(cells[0]) and not any(cells[1:])
+            if is_filled := any(cells) and not is_fence:
                 yield Row(line, cells, after_gap=after_gap)
             line, after_gap = reader.line_num + 1, not is_filled
     except csv.Error:

@@ -10,10 +10,11 @@ from runner.core.text import squash
 from runner.formats.tables.columns import Column, Header, columns_called
 from runner.formats.tables.layout import Line, lines_of
 from runner.formats.tables.records import empty, lacks_names, no_names, refuse_overflow
-from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, rows_named, too_many_cells
+from runner.formats.tables.rows import MAX_CELLS, Row, TableError, column_letters, limited, too_many_cells
 from runner.formats.tables.sheets import Grid, rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.side_by_side import strips_of
 from runner.formats.tables.workbooks import chosen_sheet, open_sheets
+from runner.formats.wording import numbered
 
 MAX_BYTES = 20 * 2**20
 _MAX_UNPACKED_BYTES = 500 * 2**20
@@ -66,7 +67,7 @@ def read_table(
         no_names(name, unnamed[0]) if unnamed else "",
         unsaved_formulas(name, list(grid.unsaved)),
         left_out and f"{name} has another table {left_out}, which is not searched.",
-        f"{name} has hidden rows, which are found too: {rows_named(sorted(set(hidden)))}." if hidden else "",
+        f"{name} has hidden rows, which are found too: {numbered('row', hidden)}." if hidden else "",
     ]
     return _joined(name, lines, " ".join(filter(None, warnings)))
 

@@ -23,6 +23,7 @@ from runner.formats.tables.rows import (
 from runner.formats.tables.sheets import MAX_COLUMNS, Grid, Sheet, linked
 from runner.formats.tables.styles import Font, Run, Style, marked, number_cell, text_cell
 from runner.formats.tables.xml_stream import elements, local, walk
+from runner.formats.wording import has_password
 
 # These save what each cell shows. A library may save the bare value, and leave its style to the reader.
 _SAVES_WHAT_IT_SHOWS = re.compile(rb"<meta:generator>[^<]*(Office|Collabora|Gnumeric|Calligra)")
@@ -38,7 +39,7 @@ _MIN_PICTURE_MILLIMETRES = 25
 def ods_sheets(name: str, archive: ZipFile) -> list[Sheet]:
     parts = set(archive.namelist())
     if "META-INF/manifest.xml" in parts and b"encryption-data" in archive.read("META-INF/manifest.xml"):
-        raise TableError(f"{name} has a password. Open it and save a copy without one.")
+        raise TableError(has_password(name))
     if "mimetype" in parts and b"spreadsheet" not in archive.read("mimetype"):
         raise TableError(f"{name} is not a spreadsheet, but another kind of document.")
     reader = _Reader(name, archive, "meta.xml" in parts and bool(_SAVES_WHAT_IT_SHOWS.search(archive.read("meta.xml"))))

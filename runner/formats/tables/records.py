@@ -6,9 +6,10 @@ from pathlib import Path
 from runner.core.text import squash
 from runner.formats.tables.columns import Header, columns_called
 from runner.formats.tables.layout import Line, is_clearly_note, lines_of
-from runner.formats.tables.rows import TableError, rows_named
+from runner.formats.tables.rows import TableError
 from runner.formats.tables.sheets import rows_of, unread_parts, unsaved_formulas
 from runner.formats.tables.workbooks import chosen_sheet, open_sheets
+from runner.formats.wording import numbered
 
 _TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum"}
 
@@ -52,9 +53,9 @@ def each_record(
     for doubt in filter(None, [grid.warning, unread, unsaved_formulas(name, list(grid.unsaved))]):
         warn(doubt)
     if passed_over:
-        warn(f"{name} has notes, totals or another table, which are left out: {rows_named(passed_over)}.")
+        warn(f"{name} has notes, totals or another table, which are left out: {numbered('row', passed_over)}.")
     if hidden:
-        warn(f"{name} has hidden rows, which are answered too: {rows_named(hidden)}.")
+        warn(f"{name} has hidden rows, which are answered too: {numbered('row', hidden)}.")
 
 
 def _is_no_record(line: Line, needed: list[int]) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from runner.core.errors import InputError
-from runner.core.text import listing, squash
+from runner.core.text import squash
 
 MAX_CELLS = 5_000_000
 TOP_ROWS = 50
-_MAX_NAMED = 5
 
 
 class TableError(InputError):
@@ -119,21 +118,3 @@ def names_all(row: Row, wanted: set[str]) -> bool:
 def column_letters(column: int) -> str:
     rest, last = divmod(column, 26)
     return (column_letters(rest - 1) if rest else "") + chr(ord("A") + last)
-
-
-def some(names: list[str]) -> str:
-    """The first few, and how many more there are."""
-    more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
-    return listing(names[:_MAX_NAMED] + more)
-
-
-def rows_named(numbers: Iterable[int]) -> str:
-    """As in "rows 2 and 5 to 9"."""
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and number <= runs[-1][1] + 1:
-            runs[-1][1] = number
-        else:
-            runs.append([number, number])
-    named = [f"{first} to {last}" if last > first else str(first) for first, last in runs]
-    return f"{'row' if runs[0][0] == runs[-1][1] else 'rows'} {some(named)}"

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from runner.core.text import listing
-from runner.formats.tables.rows import Cell, Row, Span, some, span_of
+from runner.formats.tables.rows import Cell, Row, Span, span_of
+from runner.formats.wording import some
 
 MAX_COLUMNS = 16_384
 # A few bytes can merge or link any range.
@@ -95,7 +96,7 @@ def _copy(cell: str) -> Cell:
     if not isinstance(cell, Cell):
         return Cell(cell, cell)
     copy = Cell(cell, cell.value, cell.number_format)
-    copy.link = cell.link
+    copy.link, copy.own_format = cell.link, cell.own_format
     return copy
 
 

@@ -9,12 +9,12 @@ from itertools import islice
 from typing import BinaryIO
 
 from runner.core.text import listing, nearest
+from runner.formats.signatures import COMPOUND_FILE, ZIP
 from runner.formats.tables.delimited import csv_grid
 from runner.formats.tables.layout import lines_of
 from runner.formats.tables.rows import TOP_ROWS, TableError, limited, names_all
 from runner.formats.tables.sheets import Sheet, rows_of
 
-_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|meta|style|body|div|table)\b", re.I)
 _OTHER_KINDS = {
     "a web page": _WEB_PAGE,
@@ -42,14 +42,14 @@ def open_sheets(name: str, file: BinaryIO, wanted: set[str], max_unpacked: float
     """The sheets, to be read within the block. `wanted` has the squashed names of columns that are expected."""
     start = file.read(1000)
     file.seek(0)
-    if not start.startswith((_ZIP, _OLD_OFFICE)):
+    if not start.startswith((ZIP, COMPOUND_FILE)):
         for kind, pattern in _OTHER_KINDS.items():
             if pattern.match(_unmarked(start)):
                 raise TableError(f"{name} is really {kind}, not a spreadsheet. Open it in Excel and save it as .xlsx.")
         yield [Sheet("", False, cache(partial(csv_grid, name, file, wanted)))]
         return
     try:
-        yield _workbook(name, file, max_unpacked) if start.startswith(_ZIP) else _old_workbook(name, file)
+        yield _workbook(name, file, max_unpacked) if start.startswith(ZIP) else _old_workbook(name, file)
     except TableError:
         raise
     except Exception:  # A damaged workbook raises nearly anything.

@@ -13,6 +13,7 @@ from runner.formats.tables.format_codes import code_of
 from runner.formats.tables.rows import NumberFormat, Row, Span, TableError, styled_row
 from runner.formats.tables.sheets import Grid, Sheet
 from runner.formats.tables.styles import Font, Run, Style, number_cell, text_cell
+from runner.formats.wording import has_password
 
 _RAISED = 1
 # The record of an object that is a rectangle, a text box, a picture or a shape. xlrd passes over them.
@@ -28,7 +29,7 @@ _FILTER_NAME = "_FilterDatabase"
 
 
 def xls_sheets(name: str, data: bytes) -> list[Sheet]:
-    locked = TableError(f"{name} has a password. Open it and save a copy without one.")
+    locked = TableError(has_password(name))
     # A newer workbook with a password is wrapped in the old kind of file.
     if "EncryptedPackage".encode("utf-16-le") in data:
         raise locked

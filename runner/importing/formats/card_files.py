@@ -9,13 +9,12 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from runner.formats.signatures import PNG, ZIP
 from runner.importing.sources import Entry, SourceError
 
 MAX_BYTES = 50 * 2**20
 MAX_JSON_BYTES = 10 * 2**20
 MAX_PICTURE_BYTES = 20 * 2**20
-PNG = b"\x89PNG\r\n\x1a\n"
-ZIP = b"PK\x03\x04"
 _TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 # The rest hold the card itself, or notes about how and where the picture was made.
 _PICTURE_CHUNKS = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP acTL fcTL fdAT"

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from runner.core.text import count, listing, nearest, shorten, squash
 from runner.definitions.files import Stamp, stamp_of
 from runner.formats.tables import MAX_BYTES, TableError, read_table
-from runner.formats.tables.rows import some
 from runner.formats.tables.total_rows import total_rows
 from runner.formats.tables.typed_columns import TypedColumn, typed_columns
 from runner.formats.tables.workbooks import open_sheets
+from runner.formats.wording import some
 from runner.tools.sql.binding import bind
 from runner.tools.sql.results import Limits, Rows
 from runner.tools.sql.session import Refusal, SqlError, TableInfo

@@ -3,8 +3,8 @@
 from collections import Counter
 from enum import Enum
 
-from runner.core.text import listing
 from runner.formats.documents.content import RawDocument, UnreadableDocument
+from runner.formats.wording import some
 
 MAX_DEPTH = 150
 _MAX_NAMED = 10
@@ -62,6 +62,5 @@ class ReadContext:
     def warning(self) -> str:
         if not (slides := self.hidden_slides):
             return " ".join(self.warnings)
-        rest = [f"{len(slides) - _MAX_NAMED} more"] if len(slides) > _MAX_NAMED else []
-        named = listing([*map(str, slides[:_MAX_NAMED]), *rest])
+        named = some(list(map(str, slides)), _MAX_NAMED)
         return " ".join([f"{self.document.source} has hidden slides, which are left out: {named}.", *self.warnings])

@@ -14,24 +14,21 @@ from xml.parsers.expat import ExpatError
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.office.context import Caveat, ReadContext
 from runner.formats.documents.office.xml_tree import parse
+from runner.formats.signatures import COMPOUND_FILE
+from runner.formats.wording import has_password
 
 # A part counts each time that it is read.
 _MAX_READ_BYTES = 100 * 2**20
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 # Streams that say what such a file is.
 _OLD_FORMATS = {"WordDocument": ("Word", ".doc", ".docx"), "PowerPoint Document": ("PowerPoint", ".ppt", ".pptx")}
 
 
-def password_error(source: str) -> UnreadableDocument:
-    return UnreadableDocument(f"{source} has a password. Open it and save a copy without one.")
-
-
 def check_compound_file(data: bytes, source: str) -> None:
     """Tells an old file from a locked one. Office keeps both in the same kind of container."""
-    if not data.startswith(_COMPOUND_FILE):
+    if not data.startswith(COMPOUND_FILE):
         return
     if "EncryptedPackage\0".encode("utf-16-le") in data:
-        raise password_error(source)
+        raise UnreadableDocument(has_password(source))
     for stream, (program, old, new) in _OLD_FORMATS.items():
         if f"{stream}\0".encode("utf-16-le") in data:
             raise UnreadableDocument(f"{source} is in {program}'s old {old} format. Open it and save it as {new}.")

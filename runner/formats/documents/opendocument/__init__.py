@@ -2,15 +2,16 @@
 
 from xml.etree.ElementTree import Element
 
-from runner.formats.documents.content import Content, RawDocument
+from runner.formats.documents.content import Content, RawDocument, UnreadableDocument
 from runner.formats.documents.office.blocks import Block, page_content
 from runner.formats.documents.office.context import ReadContext
-from runner.formats.documents.office.package import Package, password_error
+from runner.formats.documents.office.package import Package
 from runner.formats.documents.office.slides import slide_content
 from runner.formats.documents.office.xml_tree import children, find
 from runner.formats.documents.opendocument.body import BodyReader
 from runner.formats.documents.opendocument.pages import slides
 from runner.formats.documents.opendocument.styles import Styles
+from runner.formats.wording import has_password
 
 _MANIFEST = "META-INF/manifest.xml"
 
@@ -18,7 +19,7 @@ _MANIFEST = "META-INF/manifest.xml"
 def read(document: RawDocument) -> Content:
     package = Package(context := ReadContext(document))
     if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
-        raise password_error(document.source)
+        raise UnreadableDocument(has_password(document.source))
     content = package.xml("content.xml")
     shared = package.optional_xml("styles.xml") if "styles.xml" in package else Element("")
     # Each of the two parts has styles of its own, whose names may be the same.
