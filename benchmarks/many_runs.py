@@ -70,7 +70,7 @@ def cpu_of(server: Server, work: Callable[[], None]) -> float:
 @click.command(help=__doc__)
 @click.option("--quick", is_flag=True, help="100,000 runs.")
 def main(quick: bool) -> None:
-    many, servers, ratios = 100_000 if quick else 1_000_000, {}, []
+    many, servers = 100_000 if quick else 1_000_000, {}
     with loopback_model() as url, tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
         for runs in (FEW, many):
             (agents := Path(temporary, str(runs), "agents")).mkdir(parents=True)
@@ -81,7 +81,6 @@ def main(quick: bool) -> None:
             fill(agents.parent / "state/store.sqlite", runs)
             server = stack.enter_context(served(agents.parent, env))
             servers[f"{runs:,}"] = server, stack.enter_context(client_of(server))
-            assert len(servers[f"{runs:,}"][1].get("/api/conversations").json()["conversations"]) > 1
         measures: dict[str, Callable[[httpx.Client], None]] = {
             "A turn": turn,
             "The Runs screen": partial(screen, RUNS_SCREEN),
@@ -89,16 +88,19 @@ def main(quick: bool) -> None:
         }
         print(f"{'CPU ms':44}", *(f"{size:>10}" for size in servers))
         first = [cpu_of(one, partial(screen, CONVERSATIONS_SCREEN, client)) for one, client in servers.values()]
-        print(f"{'The Conversations screen, counting afresh':44}", *(f"{1000 * one:10.1f}" for one in first))
+        print(f"{'The Conversations screen, first opening':44}", *(f"{1000 * one:10.1f}" for one in first))
+        for runs, (_, client) in zip((FEW, many), servers.values(), strict=True):
+            assert len(client.get("/api/conversations").json()["conversations"]) > 1
+            # The real run has a conversation of its own.
+            assert client.get("/api/review/figures").json()["settled"] == runs // 4 + 1
+        ratios = [first[1] / first[0]]
         for name, work in measures.items():
             each = {size: partial(cpu_of, one, partial(work, client)) for size, (one, client) in servers.items()}
             small, large = map(statistics.median, interleaved(each, ROUNDS).values())
             print(f"{name:44} {1000 * small:10.1f} {1000 * large:10.1f}")
             ratios.append(large / small)
     measure = "A turn, the Runs screen and the Conversations screen over 1,000,000 runs, against 1,000: the worst"
-    row = partial(print_row, target=TARGET, scaled="100,000 runs" * quick)
-    afresh = "The Conversations screen when it counts afresh, once a minute"
-    sys.exit(not all([row(measure, max(ratios)), row(afresh, first[1] / first[0])]))
+    sys.exit(not print_row(measure, max(ratios), target=TARGET, scaled="100,000 runs" * quick))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,6 @@ QUERIES: dict[str, Callable[[Reviews], Awaitable[object]]] = {
     "count waiting": lambda reviews: reviews.count_waiting(),
     "thumbs down": lambda reviews: reviews.disliked("", None),
     "found nothing": lambda reviews: reviews.unanswered(""),
-    "figures": lambda reviews: reviews.figures("2026"),
     "search": lambda reviews: reviews.latest("delivery 45x", None),
 }
 

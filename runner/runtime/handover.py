@@ -14,6 +14,7 @@ from runner.handover.address import address_in
 from runner.handover.settings import settings_of, words_of
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.registry import AgentRegistry
+from runner.runtime.review_notes import is_reviewed
 from runner.store.database import Statement
 from runner.store.deliveries import Deliveries
 from runner.store.handovers import Change, ConversationState, Entry, Handovers, now, statements_for, visible_to_staff
@@ -31,12 +32,15 @@ class _Host(Protocol):
     registry: AgentRegistry
 
 
+def agents_of_staff(host: _Host, principal: Principal) -> tuple[list[str], list[str]]:
+    """The ids of the agents that this member of staff may use, and of those among them with `conversations.review`."""
+    definitions = [one.compiled.definition for name, one in host.registry.agents.items() if principal.may_use(name)]
+    return [one.id for one in definitions], [one.id for one in definitions if is_reviewed(one)]
+
+
 def staff_condition(host: _Host, principal: Principal) -> tuple[str, list[str]]:
     """A condition on the table `conversations`: those that this member of staff may see."""
-    definitions = [one.compiled.definition for name, one in host.registry.agents.items() if principal.may_use(name)]
-    options: dict[str, Json] = {one.id: dict(one.options) for one in definitions}
-    reviewed = [name for name, own in options.items() if own.get("conversations", {}).get("review")]
-    return visible_to_staff(list(options), reviewed)
+    return visible_to_staff(*agents_of_staff(host, principal))
 
 
 async def leave_address(agent: LiveAgent, conversation_id: str, text: str) -> bool:

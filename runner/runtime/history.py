@@ -35,7 +35,7 @@ def exchange_of(result: Result, sender: str, messages: Sequence[Message]) -> Exc
     if result.error and result.error.kind == "invalidRequest":
         # The provider would reject every later request for the same reason.
         messages = [_reduced(message) for message in messages]
-    return Exchange(result.run_id, sender, messages, untold)
+    return Exchange(result.run_id, sender, messages, untold, result.status == "completed")
 
 
 def with_masked_args(message: Message, masks: Mapping[str, str]) -> Message:

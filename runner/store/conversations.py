@@ -25,6 +25,8 @@ class Exchange(NamedTuple):
     messages: Sequence[Message]
     # What it did that `messages` do not show.
     writes: Sequence[WriteRecord] = ()
+    # It has just ended in a whole answer.
+    is_answered: bool = False
 
     @property
     def got_somewhere(self) -> bool:
@@ -117,9 +119,11 @@ class StoredExchanges:
 
     def add(self, run: RunRecord, opening: Sequence[Message], said: Json, secrets: Collection[str]) -> list[Statement]:
         columns, at = f"agent, {self._owner_column}, name", run.started_at.isoformat()
-        touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at)
-            VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT ({columns}) DO UPDATE SET
-            revision = conversations.revision + 1, used_at =
+        touch = f"""INSERT INTO conversations (id, {columns}, started_at, used_at, ends_answered)
+            VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT ({columns}) DO UPDATE SET revision = conversations.revision + 1,
+            ends_answered =
+            CASE WHEN EXISTS (SELECT 1 FROM exchanges WHERE run_id = ?) THEN conversations.ends_answered ELSE 0 END,
+            used_at =
             CASE WHEN conversations.used_at > excluded.used_at THEN conversations.used_at ELSE excluded.used_at END"""
         insert = f"""INSERT INTO exchanges (conversation_id, position, user_id, run_id, sent_at, messages, said)
             SELECT id, (SELECT COALESCE(MAX(position), 0) + 1 FROM exchanges WHERE conversation_id = id), ?, ?, ?, ?, ?
@@ -131,7 +135,7 @@ class StoredExchanges:
         vouch = f"UPDATE conversations SET customer = ?, customer_name = ?, customer_email = ? WHERE {self._row}"
         who = self._identity
         return [
-            (touch, (os.urandom(8).hex(), *self._key, at, at)),
+            (touch, (os.urandom(8).hex(), *self._key, at, at, run.id)),
             *([(vouch, (run.user, who.name or None, who.email or None, *self._key))] if who else []),
             (insert, (run.user, run.id, at, *texts, *self._key, run.id)),
             ("UPDATE exchanges SET in_view = 1 WHERE run_id = ? AND in_view = 0", (run.id,)),
@@ -141,8 +145,12 @@ class StoredExchanges:
         sql = "UPDATE exchanges SET messages = ?, writes = ?, in_view = ?, said = COALESCE(?, said) WHERE run_id = ?"
         messages, writes = (redact(encode(one), secrets) for one in (exchange.messages, exchange.writes))
         texts = without_files(exchange.sender, messages, self._files.get(exchange.run_id, ())), writes
+        # A turn that waited may end after later ones.
+        last = "SELECT run_id FROM exchanges WHERE conversation_id = id ORDER BY position DESC LIMIT 1"
+        touch = f"""UPDATE conversations SET revision = revision + 1,
+            ends_answered = CASE WHEN ({last}) = ? THEN ? ELSE ends_answered END WHERE {self._row}"""
         return [
-            (f"UPDATE conversations SET revision = revision + 1 WHERE {self._row}", self._key),
+            (touch, (exchange.run_id, int(exchange.is_answered), *self._key)),
             (sql, (*texts, int(exchange.got_somewhere), said and encode(said), exchange.run_id)),
         ]
 

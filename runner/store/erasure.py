@@ -18,6 +18,12 @@ _THEIR_MINDS = "mind IN (SELECT id FROM minds WHERE user_id = ?)"
 _EMPTY_THREADS = """DELETE FROM conversations WHERE channel IS NOT NULL
     AND NOT EXISTS (SELECT 1 FROM exchanges WHERE conversation_id = conversations.id)"""
 
+# It then ends with the last turn of someone else. Once its run is pruned, a turn has the result, with the status first.
+_WITH_NEW_ENDING = """UPDATE conversations SET ends_answered = CASE WHEN NOT (SELECT COALESCE(
+        (SELECT status = 'completed' FROM runs WHERE runs.id = run_id), result LIKE '{"status":"completed"%', TRUE)
+        FROM exchanges e WHERE conversation_id = conversations.id AND e.user_id <> ? ORDER BY position DESC LIMIT 1)
+    THEN 0 ELSE 1 END WHERE channel IS NOT NULL AND id IN (SELECT conversation_id FROM exchanges WHERE user_id = ?)"""
+
 
 class UserData(NamedTuple):
     memories: int
@@ -69,6 +75,7 @@ async def _erase(database: Database, user: str) -> None:
         ("DELETE FROM economy_requests WHERE user_id = ? AND reply IS NOT NULL", (user,)),
         ("UPDATE economy_requests SET user_id = ?, row_key = '' WHERE user_id = ?", (FORGOTTEN, user)),
         (WITHOUT_CUSTOMER, (user,)),
+        (_WITH_NEW_ENDING, (user, user)),
         ("UPDATE exchanges SET author = NULL WHERE author = ?", (user,)),
         ("DELETE FROM owed WHERE run_id IN (SELECT run_id FROM exchanges WHERE user_id = ?)", (user,)),
         *((f"DELETE FROM {table} WHERE {_THEIR_RUNS}", (user,)) for table in PARTS_OF_A_RUN),

@@ -286,6 +286,87 @@ _SCALE: tuple[str, ...] = (
     "INSERT INTO batch_spend SELECT id, 0, spent, dearest FROM batches",
 )
 
+# Version 6: the figures of the Conversations screen. Triggers keep them, so that no way to change or erase a
+# conversation can leave them wrong.
+_SUMMED = "used_at, agent, channel, handed_over_at, has_reviewed, ends_answered, cost, is_cost_partial"
+_SUM_KEY, _SUMS = "day, agent, is_open", ("conversations", "settled", "cost", "partly_priced")
+
+
+def _parts(sign: int, rows: str) -> str:
+    """What each of these conversations adds. Costs are whole numbers of 1e-10 dollars, so that they cancel exactly."""
+    return f"""SELECT substr(used_at, 1, 10) AS day, agent,
+        CASE WHEN channel = 'website' OR handed_over_at IS NOT NULL THEN 1 ELSE 0 END AS is_open,
+        {sign} AS conversations, CASE WHEN handed_over_at IS NULL THEN {sign} * ends_answered ELSE 0 END AS settled,
+        {sign} * ROUND(cost * 1e10) AS cost, {sign} * is_cost_partial AS partly_priced FROM {rows} AS one
+        WHERE used_at IS NOT NULL AND (channel = 'website' OR handed_over_at IS NOT NULL OR has_reviewed = 1)"""
+
+
+def _summed(*parts: str) -> str:
+    sums = ", ".join(f"SUM({name}) AS {name}" for name in _SUMS)
+    return f"SELECT {_SUM_KEY}, {sums} FROM ({' UNION ALL '.join(parts)}) AS parts GROUP BY {_SUM_KEY}"
+
+
+def _sqlite_trigger(event: str, signs: dict[str, int]) -> str:
+    added, body = ", ".join(f"{name} = {name} + excluded.{name}" for name in _SUMS), ""
+    for row, sign in signs.items():
+        columns = ", ".join(f"{row}.{name} AS {name}" for name in _SUMMED.split(", "))
+        parts = _parts(sign, f"(SELECT {columns})")
+        body += f"INSERT INTO conversation_sums {parts} ON CONFLICT ({_SUM_KEY}) DO UPDATE SET {added}; "
+    which = f" OF {_SUMMED}" * (event == "UPDATE")
+    return f"CREATE TRIGGER sum_on_{event.lower()} AFTER {event}{which} ON conversations BEGIN {body}END"
+
+
+def _postgres_trigger(event: str, signs: dict[str, int]) -> tuple[str, str]:
+    """It adds to any row of the key that no other transaction holds, or else to a new one, so it never waits."""
+    name, table = f"sum_on_{event.lower()}", "agentrun.conversation_sums"
+    key = "change.day, change.agent, change.is_open"
+    changes = _summed(*(_parts(sign, f"{row}_rows") for row, sign in signs.items()))
+    function = f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE change record; BEGIN
+        FOR change IN {changes} HAVING {" OR ".join(f"SUM({one}) <> 0" for one in _SUMS)} LOOP
+            UPDATE {table} SET {", ".join(f"{one} = {one} + change.{one}" for one in _SUMS)} WHERE id = (
+                SELECT id FROM {table} WHERE ({_SUM_KEY}) = ({key}) LIMIT 1 FOR UPDATE SKIP LOCKED);
+            IF NOT FOUND THEN INSERT INTO {table} VALUES ({key}, change.{", change.".join(_SUMS)}); END IF;
+        END LOOP; RETURN NULL; END $$"""
+    tables = " ".join(f"{row} TABLE AS {row}_rows" for row in signs)
+    # Once a statement: a trigger on each row would take quadratic time over a restore.
+    return (
+        function,
+        f"CREATE TRIGGER {name} AFTER {event} ON conversations REFERENCING {tables} EXECUTE FUNCTION {name}()",
+    )
+
+
+_SIGNS = {"INSERT": {"new": 1}, "UPDATE": {"old": -1, "new": 1}, "DELETE": {"old": -1}}
+_SUMS_BY_DAY = f"CREATE UNIQUE INDEX conversation_sums_by_day ON conversation_sums ({_SUM_KEY})"
+_FIGURES: tuple[str, ...] = (
+    # Its last turn was completed.
+    "ALTER TABLE conversations ADD COLUMN ends_answered INTEGER NOT NULL DEFAULT 1",
+    """UPDATE conversations SET ends_answered = 0 WHERE NOT (SELECT COALESCE(
+        (SELECT status = 'completed' FROM runs WHERE runs.id = run_id), result LIKE '{"status":"completed"%', TRUE)
+        FROM exchanges WHERE conversation_id = conversations.id ORDER BY position DESC LIMIT 1)""",
+    # By the day of their last use. `is_open`: staff see them even without `conversations.review`.
+    """CREATE TABLE conversation_sums (
+        day TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        is_open INTEGER NOT NULL,
+        conversations INTEGER NOT NULL,
+        settled INTEGER NOT NULL,
+        cost DOUBLE PRECISION NOT NULL,
+        partly_priced INTEGER NOT NULL
+    )""",
+    f"INSERT INTO conversation_sums {_summed(_parts(1, 'conversations'))}",
+    _SUMS_BY_DAY,
+    *(_sqlite_trigger(*one) for one in _SIGNS.items()),
+)
+
+# What PostgreSQL runs in place of a statement that suits only SQLite.
+IN_POSTGRES: dict[str, tuple[str, ...]] = {
+    _SUMS_BY_DAY: (
+        "ALTER TABLE conversation_sums ADD COLUMN id INTEGER PRIMARY KEY AUTOINCREMENT",
+        _SUMS_BY_DAY.replace("UNIQUE ", ""),
+    ),
+    **{_sqlite_trigger(*one): _postgres_trigger(*one) for one in _SIGNS.items()},
+}
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE runs (
@@ -516,4 +597,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (*_LEDGER, *_DECISIONS, *_TURNS, *_CALL_TOTALS),
     (*_REVIEW, *_UPKEEP),
     (*_FILES, *_EMAIL, *_TRIGGERS, *_INBOX, *_LISTS, *_ECONOMY, *_SCALE),
+    _FIGURES,
 )

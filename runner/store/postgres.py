@@ -16,7 +16,7 @@ from runner.core.availability import why_missing
 from runner.core.secrets import redact, secrets_within
 from runner.store import processes
 from runner.store.database import DiskFull, Refill, Statement, StoreError, Tables
-from runner.store.migrations import MIGRATIONS
+from runner.store.migrations import IN_POSTGRES, MIGRATIONS
 
 try:
     import psycopg
@@ -352,6 +352,7 @@ def _migrate(connection: Connection) -> None:
             connection.execute(_NEW_SCHEMA)
             connection.execute("CREATE TABLE format AS SELECT 0 AS version")
             connection.execute("CREATE TABLE processes (name TEXT PRIMARY KEY, seen_at TIMESTAMPTZ NOT NULL)")
-        for sql in (sql for migration in MIGRATIONS[version:] for sql in migration):
+        due = (one for migration in MIGRATIONS[version:] for one in migration)
+        for sql in (sql for one in due for sql in IN_POSTGRES.get(one, [one])):
             connection.execute(re.sub(rf"\b(?:{'|'.join(_TYPES)})\b", lambda word: _TYPES[word[0]], sql))
         connection.execute("UPDATE format SET version = %s", (len(MIGRATIONS),))

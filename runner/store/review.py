@@ -9,15 +9,13 @@ import time
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from runner.core.messages import Json
 from runner.core.usage import Usage
 from runner.store.database import Database, Statement
 
-PAGE_SIZE, MAX_COUNTED, MAX_UNANSWERED = 30, 10_000, 1000
+PAGE_SIZE, _MAX_COUNTED, MAX_UNANSWERED = 30, 10_000, 1000
 _MAX_WORDS = 8000
-_COUNTED_EACH_TIME, _FIGURES_KEPT_SECONDS = 1000, 60
 _SEARCHED_AT_ONCE, _SEARCH_SECONDS, _MAX_SEARCH_TERMS = 250, 0.3, 8
 # Word for word as in the index conversations_listed, or SQLite does not use it.
 _LISTED = "(channel = 'website' OR handed_over_at IS NOT NULL OR has_reviewed = 1)"
@@ -29,10 +27,6 @@ _LAST_WORD = """(SELECT kind FROM exchanges WHERE conversation_id = id
     AND kind IN ('customer', 'staff', 'addressLeft') ORDER BY position DESC LIMIT 1)"""
 # Also whoever has written again to staff, or has left an address, and has had no answer since.
 _WAITING = f"""(state = 'waiting' OR (state = 'staff' AND {_LAST_WORD} IN ('customer', 'addressLeft')))"""
-# Once its run is pruned, a turn holds the result, whose first field is the status.
-_ENDS_ANSWERED = """(SELECT COALESCE((SELECT r.status = 'completed' FROM runs r WHERE r.id = e.run_id),
-        e.result LIKE '{"status":"completed"%', TRUE)
-    FROM exchanges e WHERE e.conversation_id = latest.id ORDER BY e.position DESC LIMIT 1)"""
 _ABOUT_THEM = " || ' ' || ".join(f"COALESCE({one}, '')" for one in ("customer_name", "customer_email", "address"))
 
 
@@ -71,17 +65,6 @@ class Unanswered(NamedTuple):
     sent_at: str
     corrected_at: str | None
     question: str
-
-
-class Figures(NamedTuple):
-    conversations: int
-    settled: int
-    cost: float
-    is_cost_partial: bool
-
-
-# For each store and reader: when the figures go stale, and what they are.
-_kept_figures: WeakKeyDictionary[Database, dict[tuple[Any, ...], tuple[float, Figures]]] = WeakKeyDictionary()
 
 
 def folded(text: str) -> str:
@@ -226,7 +209,7 @@ class Reviews:
 
     async def count_waiting(self) -> int:
         rows = f"SELECT 1 FROM conversations WHERE {self._visible} AND state <> 'agent' AND {_WAITING}"
-        return int((await self._query(f"SELECT COUNT(*) FROM ({rows} LIMIT {MAX_COUNTED}) AS waiting"))[0][0])
+        return int((await self._query(f"SELECT COUNT(*) FROM ({rows} LIMIT {_MAX_COUNTED}) AS waiting"))[0][0])
 
     async def unanswered(self, search: str) -> list[Unanswered]:
         """Of the latest questions that got no passage, those with the words of `search`. The newest is first."""
@@ -235,23 +218,3 @@ class Reviews:
             ORDER BY sent_at DESC LIMIT {MAX_UNANSWERED}"""
         found = [Unanswered._make([*row[:-1], _text_in(row[-1])]) for row in await self._query(sql)]
         return [one for one in found if all(term in folded(one.question) for term in folded(search).split())]
-
-    async def recent_figures(self, since: str) -> Figures:
-        """Those of many conversations are slow to count and slow to change, so they may be a minute old."""
-        now, key = time.monotonic(), (since, self._visible, *self._parameters)
-        kept = {key: one for key, one in _kept_figures.get(self._database, {}).items() if one[0] > now}
-        _kept_figures[self._database] = kept
-        if key in kept:
-            return kept[key][1]
-        if (found := await self.figures(since)).conversations > _COUNTED_EACH_TIME:
-            kept[key] = now + _FIGURES_KEPT_SECONDS, found
-        return found
-
-    async def figures(self, since: str) -> Figures:
-        """Of the latest `MAX_COUNTED` conversations that were used since then."""
-        sql = f"""SELECT COUNT(*), COUNT(CASE WHEN handed_over_at IS NULL AND {_ENDS_ANSWERED} THEN 1 END),
-            SUM(cost), MAX(is_cost_partial) FROM (
-            SELECT id, handed_over_at, cost, is_cost_partial FROM conversations WHERE {self._visible} AND used_at >= ?
-            ORDER BY used_at DESC LIMIT {MAX_COUNTED}) AS latest"""
-        ((count, settled, cost, is_partial),) = await self._query(sql, since)
-        return Figures(count, settled, cost or 0, bool(is_partial))

@@ -12,7 +12,8 @@ from runner.store.sqlite import SqliteDatabase
 
 _TABLES = dict.fromkeys(re.findall(r"CREATE TABLE (\w+) \(", " ".join(map(" ".join, MIGRATIONS))))
 # The index is read again from the documents, and finds its vectors there. Leases end with their processes.
-_LEFT_BEHIND = ("indexes", "documents", "passages", "leases")
+# The sums are added up again as the conversations are copied.
+_LEFT_BEHIND = ("indexes", "documents", "passages", "leases", "conversation_sums")
 COPIED_TABLES = [table for table in _TABLES if table not in _LEFT_BEHIND]
 
 

@@ -7,6 +7,7 @@ from runner.store.sqlite import SqliteDatabase
 
 NOT_RENAMED_BY_COLUMN = {
     ("trail", "agent"): "The audit trail keeps the name of the time.",
+    ("conversation_sums", "agent"): "Triggers move the sums with the conversations.",
     ("invites", "agents"): "A list, which `rename_agent` rewrites.",
     ("memory_keys", "agent_id"): "The `id` in the agent's file.",
 }

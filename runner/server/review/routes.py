@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.text import listing, shorten
-from runner.runtime.handover import staff_condition
+from runner.runtime.handover import agents_of_staff, staff_condition
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid, refuse_unknown_fields
 from runner.server.review.question_groups import grouped
 from runner.server.serializers import result_for
+from runner.store.conversation_sums import figures_since
 from runner.store.conversations import TranscriptTurn, transcript_of
 from runner.store.leases import lease
-from runner.store.review import MAX_COUNTED, MAX_UNANSWERED, Reviews, Summary, Unanswered
+from runner.store.review import MAX_UNANSWERED, Reviews, Summary, Unanswered
 from runner.store.runs import Runs
 
 routes = Routes()
@@ -93,10 +94,12 @@ async def waiting(call: RouteCall) -> Json:
 
 @routes.add("GET", "/api/review/figures", "review")
 async def figures(call: RouteCall) -> Json:
-    since = datetime.date.today() - datetime.timedelta(_DAYS - 1)
-    found = await (await _reviews(call))[0].recent_figures(since.isoformat())
+    host, since = call.context.host, datetime.date.today() - datetime.timedelta(_DAYS - 1)
+    # This takes up any edit of the files.
+    await call.agents()
+    found = await figures_since(host.store, since.isoformat(), *agents_of_staff(host, call.principal))
     counts = {"conversations": found.conversations, "settled": found.settled}
-    return {"days": _DAYS, "capped": found.conversations == MAX_COUNTED, **counts, **_cost(*found[2:])}
+    return {"days": _DAYS, **counts, **_cost(found.cost, found.is_cost_partial)}
 
 
 @routes.add("GET", "/api/review/unanswered", "review")

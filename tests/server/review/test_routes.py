@@ -175,11 +175,11 @@ def test_pages_miss_and_repeat_nothing_and_no_query_scans_or_sorts(tmp_path):
                     pages.append(await page_of(search, pages[-1].next))
                 wanted = sorted((f"c{n:03}" for n in range(0, 600, step)), reverse=page_of != reviews.waiting)
                 assert [row.id for page in pages for row in page.rows] == wanted
-        await asyncio.gather(reviews.unanswered(""), reviews.figures("2026"), reviews.count_waiting())
+        await asyncio.gather(reviews.unanswered(""), reviews.count_waiting())
 
     plans = []
     asyncio.run(check())
-    partial = ("conversations_with_staff", "exchanges_unanswered", "SCAN latest", "SCAN waiting")
+    partial = ("conversations_with_staff", "exchanges_unanswered", "SCAN waiting")
     assert {one for one in plans if ("SCAN" in one or "TEMP" in one) and not one.endswith(partial)} == set()
 
 
