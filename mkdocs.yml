@@ -37,19 +37,13 @@ nav:
       - guide/running.md
       - guide/editors.md
       - guide/problems.md
-      - guide/doctor.md
       - guide/networks.md
   - The studio:
       - hosting/studio.md
       - studio/starting.md
-      - studio/keys.md
-      - studio/documents.md
-      - studio/tools.md
-      - studio/teams.md
+      - studio/editing.md
       - studio/trying.md
-      - studio/tests.md
-      - studio/drafts.md
-      - studio/history.md
+      - studio/saving.md
   - Write an agent:
       - guide/agents.md
       - guide/souls.md
@@ -62,7 +56,6 @@ nav:
       - guide/local-models.md
   - Give it knowledge:
       - guide/documents.md
-      - guide/search.md
       - guide/file-formats.md
       - guide/websites.md
       - guide/memory.md
@@ -75,7 +68,6 @@ nav:
       - guide/files.md
       - guide/openapi.md
       - guide/signing-in.md
-      - guide/lists.md
       - guide/programs.md
       - guide/mcp.md
   - Recipes:
@@ -86,8 +78,6 @@ nav:
   - Make a team:
       - guide/agencies.md
       - guide/workflows.md
-      - guide/plain-steps.md
-      - guide/specialists.md
   - Keep it safe:
       - guide/safety.md
       - guide/guardrails.md
