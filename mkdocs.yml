@@ -134,6 +134,7 @@ nav:
       - developers/python.md
       - developers/scripts.md
       - developers/api.md
+      - developers/tools.md
       - hosting/webhook.md
       - developers/architecture.md
       - developers/performance.md
