@@ -100,13 +100,11 @@ nav:
       - hosting/monitoring.md
   - Chat apps and e-mail:
       - hosting/channels.md
-      - hosting/slack.md
-      - hosting/telegram.md
-      - hosting/discord.md
       - hosting/email.md
       - hosting/clients.md
   - Run unattended:
       - hosting/batches.md
+      - hosting/schedules.md
       - hosting/triggers.md
   - Every setting:
       - reference/README.md
