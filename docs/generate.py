@@ -61,6 +61,7 @@ _PAGE_OF_SETTING = {
 
 Settings = dict[tuple[str, ...], Shape]
 
+
 class Page(NamedTuple):
     """One page of the reference."""
 
@@ -68,6 +69,7 @@ class Page(NamedTuple):
     guides: list[str]
     intro: str
     settings: Settings
+
 
 def typed_view() -> str:
     classes: dict[str, str] = {}
@@ -105,10 +107,12 @@ def typed_view() -> str:
     top = f"{header}from __future__ import annotations\n\nfrom typing import TYPE_CHECKING, {imports}\n\n# fmt: off\n"
     return f"{top}if TYPE_CHECKING:\n{textwrap.indent(body, '    ')}{_AT_RUN_TIME}"
 
+
 def reference() -> dict[str, str]:
     """The text of each page of docs/reference/, by its file's name."""
     pages = _pages()
     return {"README.md": _index(pages)} | {f"{name}.md": _page_text(page) for name, page in pages.items()}
+
 
 def _pages() -> dict[str, Page]:
     agent, soul, tests = (Shape.of_file(f"{name}.schema.json") for name in ("agent", "soul", "test"))
@@ -131,6 +135,7 @@ def _pages() -> dict[str, Page]:
         pages[name] = Page(title, guides, intros.get(name, "These settings go in an agent's file."), found)
     return pages
 
+
 def _page_of(setting: str) -> str:
     """The page for a top-level setting of an agent's file."""
     if setting in _PAGE_OF_SETTING:
@@ -141,6 +146,7 @@ def _page_of(setting: str) -> str:
     # The base settings list the agent's own first, and the model's from `model` on.
     return "models" if setting in BASE_SETTINGS[BASE_SETTINGS.index("model") :] else "agent"
 
+
 def _index(pages: dict[str, Page]) -> str:
     lines = [f"# Every setting\n\n{_NOTICE}\n", "| Page | Settings |", "|---|---|"]
     for name, page in pages.items():
@@ -148,15 +154,18 @@ def _index(pages: dict[str, Page]) -> str:
         lines.append(f"| [{page.title}]({name}.md) | {top_level} |")
     return "\n".join([*lines, ""])
 
+
 def _page_text(page: Page) -> str:
     guides = listing([f"[{_title_of(guide)}](../{guide})" for guide in page.guides], "and")
     intro = f"{page.intro}\nFor explanations, read {guides}. [Every setting](README.md) lists the other subjects."
     table = ["| Setting | Takes | What it does | Example |", "|---|---|---|---|", *_rows(page.settings)]
     return "\n\n".join([f"# {page.title}", _NOTICE, intro, _NOTATION, "\n".join(table)]) + "\n"
 
+
 def _title_of(guide: str) -> str:
     lines = (CHECKOUT / "docs" / guide).read_text(encoding="utf-8").splitlines()
     return next(line.removeprefix("# ") for line in lines if line.startswith("# "))
+
 
 def _rows(settings: Settings) -> Iterator[str]:
     for path, shape in settings.items():
@@ -170,10 +179,12 @@ def _rows(settings: Settings) -> Iterator[str]:
         cells = [f"`{'.'.join(path)}`", takes, shape.get("description") + default, f"`{example}`"]
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
+
 def generated() -> dict[str, str]:
     """The text of every generated file, by its path in the checkout."""
     pages = {f"docs/reference/{name}": text for name, text in reference().items()}
     return {"runner/definitions/options.py": typed_view(), **pages}
+
 
 if __name__ == "__main__":
     files = generated()
