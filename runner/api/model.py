@@ -93,14 +93,14 @@ class Model:
             if event.type == "failover" and self._on_failover:
                 self._on_failover(event.data["from"], event.data["to"], event.data["error"])
             if event.type != "text" or request.output is None:
-                model_events(event)
+                model_events.emit(event)
 
         reply = Reply.failed(self.id, self._unusable) if self._unusable else await self._call(request, listen)
         completion = Completion(**vars(reply))
         if request.output is not None:
             completion = await self._validated(completion, request, request.output, listen)
             if completion.text:
-                model_events(Event("text", {"text": completion.text}))
+                model_events.emit(Event("text", {"text": completion.text}))
         model_events.end(completion)
         return completion
 

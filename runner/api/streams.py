@@ -59,8 +59,9 @@ class Stream(Generic[T]):
         arrived = asyncio.Event()
 
         def put(event: Event | None) -> None:
+            if not events:
+                arrived.set()
             events.append(event)
-            arrived.set()
 
         task = asyncio.create_task(self._begin(put))
         task.add_done_callback(lambda _: put(None))

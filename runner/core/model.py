@@ -129,7 +129,7 @@ class ModelEventEmitter:
         self._waiting: str | None = model
         self._emit = emit
 
-    def __call__(self, event: Event) -> None:
+    def emit(self, event: Event) -> None:
         if self._waiting and event.type == "failover":
             self._waiting = event.data["to"]
         elif self._waiting and event.type in ("text", "thinking"):

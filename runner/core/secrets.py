@@ -113,13 +113,13 @@ class StreamRedactor:
     """Redacts streamed text. An ending that could be the start of a secret is buffered until the next piece."""
 
     def __init__(self, secrets: Collection[str]) -> None:
-        self._secrets, self._held = frozenset(secrets), ""
+        self._secrets, self.held = frozenset(secrets), ""
         self._first_letters = frozenset(spelling[0] for spelling in _spellings(self._secrets))
 
     def add(self, piece: str) -> str:
-        if not (self._held or _all_issued) and self._first_letters.isdisjoint(piece):
+        if not (self.held or _all_issued) and self._first_letters.isdisjoint(piece):
             return piece
-        text = self._held + piece
+        text = self.held + piece
         cut = len(text)
         for spelling in _spellings(self._secrets):
             at = text.find(spelling[0], max(len(text) - len(spelling) + 1, 0), cut)
@@ -129,11 +129,11 @@ class StreamRedactor:
         # The cut must not fall inside a whole secret.
         if cut < len(text) and redact(text[:cut], self._secrets) + text[cut:] != redact(text, self._secrets):
             cut = 0
-        self._held = text[cut:]
+        self.held = text[cut:]
         return redact(text[:cut], self._secrets)
 
     def rest(self) -> str:
-        held, self._held = self._held, ""
+        held, self.held = self.held, ""
         return held and redact(held, self._secrets)
 
 

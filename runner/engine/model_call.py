@@ -172,12 +172,12 @@ async def call_model(
     def listen(event: Event) -> None:
         nonlocal streamed
         streamed = streamed or event.type == "text"
-        model_events(event)
+        model_events.emit(event)
         if event.type in ("text", "thinking"):
             bill.written += len(event.data["text"])
             for limiter in limiters:
                 limiter.update(run, bill, Usage(bill.prompt_tokens, estimate_tokens(bill.written)))
-            if bill.reservation and not background:
+            if run.caps and bill.reservation and not background:
                 bill.reservation.update(estimate_tokens(bill.written))
 
     async def ask() -> Reply:
@@ -221,7 +221,7 @@ async def call_model(
             await charge(run, usage, bill)
     if reply.message.text and not streamed:
         # It came from the journal.
-        model_events(Event("text", {"text": reply.message.text}))
+        model_events.emit(Event("text", {"text": reply.message.text}))
     model_events.end(reply)
     return reply
 
@@ -236,19 +236,20 @@ async def call_unjournalled(model: PricedModel, request: Request, purpose: str) 
 async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str, bill: _Bill) -> Reply:
     """Makes the real call, redacts secrets from the reply and logs it. A replayed step never gets here."""
     began, recorder = time.time(), run.recorder
-    redactors: dict[EventType, StreamRedactor] = {kind: StreamRedactor(run.secrets) for kind in ("thinking", "text")}
+    thinking, text = StreamRedactor(run.secrets), StreamRedactor(run.secrets)
+    redactors: dict[EventType, StreamRedactor] = {"thinking": thinking, "text": text}
 
     def flush(kind: EventType) -> None:
         if rest := redactors[kind].rest():
             emit(Event(kind, {"text": rest}))
 
     def listen(event: Event) -> None:
-        if event.type not in redactors:
+        if not (redactor := redactors.get(event.type)):
             return emit(event)
-        if event.type == "text":
+        if thinking.held and redactor is text:
             flush("thinking")
-        if text := redactors[event.type].add(event.data["text"]):
-            emit(Event(event.type, event.data | {"text": text}))
+        if shown := redactor.add(piece := event.data["text"]):
+            emit(event if shown is piece else Event(event.type, event.data | {"text": shown}))
         return None
 
     def log_call(given: Reply | None = None) -> None:

@@ -121,7 +121,7 @@ def _claim(sentence: str) -> str:
     if any(map(str.isdigit, plain)):
         return sentence
     # One character of Chinese says about as much as three letters.
-    length = len(plain) + 2 * len(_UNSPACED.findall(plain))
+    length = len(plain) + (0 if plain.isascii() else 2 * len(_UNSPACED.findall(plain)))
     says_enough = length > _SHORT or _SHORT_STATEMENT.match(plain)
     return sentence if says_enough and not plain.endswith((":", "：")) else ""
 

@@ -11,9 +11,9 @@ from runner.core.messages import Json
 from runner.core.secrets import redact
 from runner.core.text import count
 from runner.formats.atomic import write_atomic
+from runner.formats.cache_folder import cache_root
 from runner.models import catalog, failures
 from runner.models.catalog import ModelInfo
-from runner.models.local.cache import cache_root
 from runner.models.name_resolution import Choice
 from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.routes import Route, route_to

@@ -21,7 +21,7 @@ class FallbackModel:
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         output = OutputWatch(emit)
-        reply = await self._models[0].call(request, output)
+        reply = await self._models[0].call(request, output.emit)
         for model in self._models[1:]:
             # A fallback that we could not even send the request to, say for an image, is passed over.
             unfit = (
@@ -34,5 +34,5 @@ class FallbackModel:
                 break
             error = reply.error.to_json()
             emit(Event("failover", {"from": reply.model, "to": model.id, "error": error}))
-            reply = await model.call(request, output)
+            reply = await model.call(request, output.emit)
         return reply

@@ -67,7 +67,7 @@ class HttpModel:
         except failures.ProviderFailed as error:
             return Reply.failed(route.id, error.failure)
         route = self._accepted_route
-        reply = await self._attempt(route, request, output)
+        reply = await self._attempt(route, request, output.emit)
         if not reply.error or output.began:
             return reply
         return await self._amend_and_retry(route, request, reply, output)
@@ -86,11 +86,11 @@ class HttpModel:
             elif amend_request and not is_reworded and (reworded := amend_request(route, request, reply.error)):
                 request, is_reworded = reworded, True
             elif _may_be_about_images(route, reply.error) and has_tool_images(request.messages):
-                output(notice(f"{route.id} refused a request with a tool's images, so it is asked without them."))
+                output.emit(notice(f"{route.id} refused a request with a tool's images, so it is asked without them."))
                 request = replace(request, messages=without_tool_images(request.messages))
             else:
                 break
-            reply = await self._attempt(route, request, output)
+            reply = await self._attempt(route, request, output.emit)
         if reply.error:
             return replace(reply, error=explain(self.route, route, reply.error))
         # A cap that fits depends on the conversation, so only the protocol is remembered.

@@ -22,9 +22,8 @@ class OutputWatch:
         self._emit = emit
         self.began = False
 
-    def __call__(self, event: Event) -> None:
-        if event.type in ("text", "thinking"):
-            self.began = True
+    def emit(self, event: Event) -> None:
+        self.began = self.began or event.type in ("text", "thinking")
         self._emit(event)
 
 
@@ -36,7 +35,7 @@ class RetryModel:
     async def call(self, request: Request, emit: Emit) -> Reply:
         output = OutputWatch(emit)
         async for retry in provider_retry(self._attempts):
-            reply = await self._model.call(request, output)
+            reply = await self._model.call(request, output.emit)
             error = reply.error
             if error is None or not error.retryable or output.began or retry.is_last:
                 break

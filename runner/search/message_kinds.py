@@ -5,7 +5,7 @@ import re
 from runner.core.patterns import lazy_pattern
 from runner.search.content_words import content_words
 from runner.search.keywords import query_terms
-from runner.search.words import is_unspaced, terms
+from runner.search.words import is_unspaced, term_set
 
 _SOCIAL = """
     hi hello hey hiya howdy yo good morning nice thanks thank thx cheers ok okay great perfect awesome lovely brilliant
@@ -22,22 +22,20 @@ _ALSO_SOCIAL = """
     super see soon take care mind got worked welcome well morgen tag abend vielen schön geht dir ihnen auf
     días tardes noches muchas estás tal beaucoup ça va mille как дела عليكم
 """
-_SOCIAL_WORDS, _SMALL_TALK_TERMS = frozenset(_SOCIAL.split()), frozenset(terms(_SOCIAL + _ALSO_SOCIAL))
+_SOCIAL_WORDS = frozenset(_SOCIAL.split())
 # They frame a request, and say nothing of its subject.
-_FRAMING = frozenset(
-    terms("""tell give show want need know like help get hi hello hey thanks sorry
+_FRAMING = """
+    tell give show want need know like help get hi hello hey thanks sorry
     wie was wer wo wann warum welche welcher welches wieviel viele mein meine mir mich ihr man gibt nicht
-    qué cómo cuál cuándo cuánto dónde quién mi me es un hay quel quelle comment combien quand je mon""")
-)
+    qué cómo cuál cuándo cuánto dónde quién mi me es un hay quel quelle comment combien quand je mon
+"""
 # Four digits or more, but not a year.
 _IDENTIFIER = lazy_pattern(r"(?!(?:19|20)\d\d$)(?=(?:\D*\d){4})\w+")
-_RECORDS = frozenset(
-    terms("""order ord ticket case booking reservation invoice inv account customer reference ref number no nr id status
-    bestellung auftrag rechnung nummer pedido factura número commande facture ordine 订单号 注文番号 주문번호""")
-)
-_FOR_A_PERSON = frozenset(
-    terms("talk speak chat connect put through real live person human agent staff someone somebody operator")
-)
+_RECORDS = """
+    order ord ticket case booking reservation invoice inv account customer reference ref number no nr id status
+    bestellung auftrag rechnung nummer pedido factura número commande facture ordine 订单号 注文番号 주문번호
+"""
+_FOR_A_PERSON = "talk speak chat connect put through real live person human agent staff someone somebody operator"
 _FIRST_PERSON = lazy_pattern(
     r"\b(?:i|my|we|our|ich|mein\w*|wir|mi|mis|quiero|puedo|je|mon|mes|я|мой)\b|[我私]", re.IGNORECASE
 )
@@ -56,7 +54,7 @@ _PASTIME = lazy_pattern(
 )
 # A hyphen or a slash without spaces is more often part of a date or a code.
 _SUM = lazy_pattern(r"\d\s?(?:[+*×÷^=]| [-/x] |% of| times | plus | minus | divided by )\s?\d")
-_MATHS = frozenset(terms("times plus minus divided equals solve calculate"))
+_MATHS = "times plus minus divided equals solve calculate"
 _REFERS_BACK = lazy_pattern(
     r"^\W*(?:and|but|or|so|also|then|even|what (?:about|if)|how about|und|aber|y|pero|et|mais|e|那)\b"
     r"|\b(?:it|its|that|this|they|them|their|those|these|one|ones|there|he|she|him|her|his|else|more|instead|same|too"
@@ -67,20 +65,20 @@ _REFERS_BACK = lazy_pattern(
 
 def subject_terms(text: str) -> list[str]:
     """The distinct terms that say what a message is about."""
-    meaningful = set(content_words(text)) - _FRAMING
+    meaningful = set(content_words(text)) - term_set(_FRAMING)
     return [term for term in dict.fromkeys(query_terms(text)) if term in meaningful]
 
 
 def is_small_talk(text: str) -> bool:
     """Whether it is nothing but a greeting, thanks or the like."""
     words = re.findall(r"[\w\u0900-\u0963]+", text.lower())
-    return not _SOCIAL_WORDS.isdisjoint(words) and set(subject_terms(text)) <= _SMALL_TALK_TERMS
+    return not _SOCIAL_WORDS.isdisjoint(words) and set(subject_terms(text)) <= term_set(_SOCIAL + _ALSO_SOCIAL)
 
 
 def asks_something(text: str) -> bool:
     """Whether documents could have an answer to it. A greeting, a bare yes, an address or a call for staff does not."""
     words = " ".join(word for word in text.split() if "@" not in word)
-    subject = [term for term in subject_terms(words) if not term.isdigit() and term not in _FOR_A_PERSON]
+    subject = [term for term in subject_terms(words) if not term.isdigit() and term not in term_set(_FOR_A_PERSON)]
     return bool(subject) and not (is_small_talk(words) or records_asked_for(words)) and pastime_topic(words) is None
 
 
@@ -89,13 +87,15 @@ def records_asked_for(text: str) -> list[str]:
     subject = subject_terms(text)
     identifiers = [term for term in subject if _IDENTIFIER.fullmatch(term)]
     rest = (term for term in subject if term not in identifiers)
-    return identifiers if all(term in _RECORDS or (len(term) == 1 and term.isascii()) for term in rest) else []
+    if identifiers and all(term in term_set(_RECORDS) or (len(term) == 1 and term.isascii()) for term in rest):
+        return identifiers
+    return []
 
 
 def pastime_topic(text: str) -> list[str] | None:
     """For a request for a poem, a joke or a sum, the terms of its topic. None for any other message."""
     subject = subject_terms(text)
-    if _SUM.search(text) and all(term.isdigit() or len(term) == 1 or term in _MATHS for term in subject):
+    if _SUM.search(text) and all(term.isdigit() or len(term) == 1 or term in term_set(_MATHS) for term in subject):
         return []
     if found := _PASTIME.match(text):
         return subject_terms(text[found.end() :])

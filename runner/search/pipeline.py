@@ -1,13 +1,12 @@
 """One search of a snapshot: find candidates, judge whether any fits, and rerank those that are close."""
 
-import statistics
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from runner.core.events import Emit
 from runner.core.passages import EmbeddingsUnavailable, Hit
+from runner.core.records import record
 from runner.search import message_kinds, relevance
 from runner.search.keywords import query_terms
 from runner.search.model_choice import Models, warn_once
@@ -30,7 +29,7 @@ _MAX_TERMS_REFERRING_BACK = 8
 _NO_RERANKER = "Documents are searched without the ranking model for now, so the best passage comes first less often."
 
 
-@dataclass(frozen=True)
+@record
 class Question:
     text: str
     context: str
@@ -141,7 +140,8 @@ class Search:
                 vectors = await meaning.unrelated()
             except EmbeddingsUnavailable:
                 return True
-            neighbours.chance = statistics.median(float(neighbours.cosines(one, slice(None)).max()) for one in vectors)
+            best = sorted(float(neighbours.cosines(one, slice(None)).max()) for one in vectors)
+            neighbours.chance = best[len(best) // 2]
         return relevance.is_above_chance(evidence, neighbours.chance)
 
     async def _reranked(

@@ -1,7 +1,7 @@
 """The words of a text, in the form in which they are matched."""
 
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from runner.core.patterns import lazy_pattern
 from runner.search.stems import stem
@@ -14,6 +14,8 @@ _UNSPACED = (
 # In the scripts of India a vowel is a mark, which \w leaves out. The two left out here are full stops.
 _VOWEL_SIGNS = "\u0900-\u0963\u0966-\u0dff"
 _RUNS = lazy_pattern(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_VOWEL_SIGNS}])+)")
+# What `_RUNS` finds in ASCII, which is far quicker to compile.
+_ASCII_WORD = lazy_pattern("[a-zA-Z0-9]+")
 # Accents, the optional vowels of Hebrew and Arabic, and characters that cannot be seen.
 _IGNORED = lazy_pattern("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u00ad\u200c\u200d\u2060]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -23,8 +25,10 @@ _MAX_WORD = 40
 
 def terms(text: str) -> list[str]:
     """Its words in order, without case, accents or English endings. A script with no spaces gives character pairs."""
+    if (folded := _folded(text)).isascii():
+        return [_stem(word[:_MAX_WORD]) for word in _ASCII_WORD.findall(folded)]
     found: list[str] = []
-    for unspaced, word in _RUNS.findall(_folded(text)):
+    for unspaced, word in _RUNS.findall(folded):
         if word:
             found.append(_stem(word[:_MAX_WORD]))
         else:
@@ -32,8 +36,14 @@ def terms(text: str) -> list[str]:
     return found
 
 
+@cache
+def term_set(word_list: str) -> frozenset[str]:
+    """The `terms` of a list of words in the source, made on first use."""
+    return frozenset(terms(word_list))
+
+
 def is_unspaced(term: str) -> bool:
-    return bool((run := _RUNS.match(term)) and run[1])
+    return not term.isascii() and bool((run := _RUNS.match(term)) and run[1])
 
 
 def _folded(text: str) -> str:

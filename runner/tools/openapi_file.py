@@ -11,8 +11,8 @@ from runner.definitions.files import MAX_FILE_BYTES, content_digest, decode_sour
 from runner.definitions.path_suggestions import read_named
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source, short_path
+from runner.formats.cache_folder import cache_root
 from runner.formats.yaml_data import UnreadableYaml, parse_yaml
-from runner.models.local.cache import cache_root
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.openapi_cache import OperationCache
 from runner.tools.openapi_operations import Operation, operations_in

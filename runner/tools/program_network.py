@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from runner.core.network_variables import CERTIFICATE_FILE_VARIABLES, PROXY_VARIABLES
 from runner.formats.atomic import write_atomic
-from runner.models.local.cache import cache_root
+from runner.formats.cache_folder import cache_root
 from runner.net.certificates import as_pem, named_paths, system_bundle
 from runner.net.proxies import proxy_variable
 

@@ -14,8 +14,8 @@ from runner.core.errors import VoiceError
 from runner.core.events import Emit
 from runner.formats.onnx_runtime import disable_telemetry
 from runner.models.local.cache import Cache
-from runner.models.local.engine import thread_count
 from runner.models.local.errors import LocalModelError, cannot_save
+from runner.models.local.threads import thread_count
 from runner.voice.model_files import voice_file, whisper_folder
 from runner.voice.sound import Sound
 

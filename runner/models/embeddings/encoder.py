@@ -1,6 +1,7 @@
 """A sentence encoder or cross-encoder on onnxruntime. Everything here blocks, so it is called on another thread."""
 
 import json
+import os
 import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -56,21 +57,37 @@ class Encoder:
 def _session(weights: Path, threads: int) -> Any:
     import onnxruntime
 
-    def start(path: Path, save_to: Path | None = None) -> Any:
+    def new_options() -> Any:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         # Threads that spin between batches take the cores that a chat model needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        if path != weights:
-            # The copy is optimised already, and that is three quarters of the work of loading.
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        if save_to:
-            options.optimized_model_filepath = str(save_to)
+        return options
+
+    def start(path: Path, options: Any) -> Any:
         return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
-    version = f"{onnxruntime.__version__} {platform.machine()}"
-    return load_prepared(weights, version, start, lambda save_to: start(weights, save_to))
+    def load(copy: Path) -> Any:
+        options = new_options()
+        # The copy is optimised already. Its tensors are mapped, and repacking them would read them all.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_prepacking", "1")
+        return start(copy, options)
+
+    def prepare(save_to: Path | None) -> Any:
+        options = new_options()
+        if not save_to:
+            return start(weights, options)
+        tensors = weights.with_name(f"{weights.name}.{os.urandom(8).hex()}.prepared")
+        options.optimized_model_filepath = str(save_to)
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", tensors.name)
+        session = start(weights, options)
+        with tensors.open("r+b") as file:
+            os.fsync(file.fileno())
+        return session
+
+    return load_prepared(weights, f"2 {onnxruntime.__version__} {platform.machine()}", load, prepare)
 
 
 def _tokenizer(path: Path) -> Any:

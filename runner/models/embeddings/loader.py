@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from runner.core.events import Emit
 from runner.core.passages import EmbeddingsSuspended
+from runner.formats.cache_folder import cache_root
 from runner.models.embeddings.encoder import Encoder
-from runner.models.local.cache import Cache, download_lock
 from runner.models.local.errors import LocalModelError, cannot_save
 from runner.models.local.runtimes import SEARCH_RUNTIME, RuntimeMissing
+from runner.models.local.threads import thread_count
 
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 _CONFIG, _CHECKPOINT = "config.json", "model.safetensors"
@@ -38,7 +39,7 @@ _loading = threading.Lock()
 class Loader:
     def __init__(self, model: SearchModel, env: Mapping[str, str]) -> None:
         self._model, self._env = model, env
-        self._folder = Cache(env).folder / model.repository
+        self._folder = cache_root(env) / "models" / model.repository
 
     @property
     def is_downloaded(self) -> bool:
@@ -75,6 +76,7 @@ class Loader:
             raise EmbeddingsSuspended(failure[1])
 
     async def _download(self, emit: Emit) -> None:
+        from runner.models.local.cache import download_lock
         from runner.models.local.download import download_missing
 
         repository, task = self._model.repository, f"Downloading the {self._model.label}"
@@ -99,8 +101,6 @@ class Loader:
         (self._folder / _CHECKPOINT).unlink()
 
     def _load(self) -> Encoder:
-        from runner.models.local.engine import thread_count
-
         with _loading:
             if self._folder not in _encoders:
                 files, threads = (self._folder / WEIGHTS, self._folder / TOKENIZER), thread_count(self._env)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from runner.core.events import Emit, notice
-from runner.formats.cache_folder import cache_root as cache_root
+from runner.formats.cache_folder import cache_root
 from runner.models.local.errors import HubRefused, LocalModelError, cannot_save
 from runner.models.local.sources import Source, default_sources
 from runner.net.retry import Retry

@@ -6,9 +6,9 @@ import os
 import re
 import secrets
 import threading
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from runner.models.local.errors import LocalModelError, damaged
 from runner.models.local.worker import Worker, WorkerStopped
 from runner.net.client import client_for
 
-_MAX_THREADS = 512
 _SECONDS_TO_ANSWER = 120
 
 
@@ -118,19 +117,6 @@ _engines: dict[Path, Engine] = {}
 def engine_for(path: Path) -> Engine:
     path = Path(os.path.realpath(path))
     return _engines.setdefault(path, Engine(path))
-
-
-def thread_count(env: Mapping[str, str]) -> int:
-    if written := env.get("AGENTRUN_THREADS", "").strip():
-        if not (re.fullmatch("[0-9]{1,3}", written) and 1 <= int(written) <= _MAX_THREADS):
-            raise LocalModelError(f"AGENTRUN_THREADS must be a whole number from 1 to {_MAX_THREADS}, not '{written}'.")
-        return int(written)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # A container sees every core of its host, and threads beyond its share spend it waiting for each other.
-    with suppress(OSError, ValueError):
-        share, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        return max(min(cores, share // period), 1)
-    return cores
 
 
 def _not_loaded(path: Path, stopped: WorkerStopped) -> LocalModelError:

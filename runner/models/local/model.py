@@ -22,9 +22,9 @@ class LocalModel:
 
     async def call(self, request: Request, emit: Emit) -> Reply:
         from runner.models.local.cache import Cache
-        from runner.models.local.engine import thread_count
         from runner.models.local.runtimes import CHAT_RUNTIME, RuntimeMissing
         from runner.models.local.served import ServedModel, say_once
+        from runner.models.local.threads import thread_count
 
         try:
             # Whatever can be found wrong without a download is found first.

@@ -18,7 +18,6 @@ from runner.core.events import Emit, owner_notice
 from runner.core.extras import how_to_install
 from runner.core.records import record
 from runner.formats.cache_folder import cache_root, is_trusted
-from runner.models.local.cache import download_lock
 from runner.models.local.errors import LocalModelError, cannot_save
 
 
@@ -64,6 +63,7 @@ class Runtime:
             raise RuntimeMissing(why_missing(next(iter(self.packages)), "local"))
 
     async def _download(self, folder: Path, env: Mapping[str, str], emit: Emit) -> None:
+        from runner.models.local.cache import download_lock
         from runner.models.local.installer import InstallFailed, install
 
         folder.parent.mkdir(0o755, parents=True, exist_ok=True)

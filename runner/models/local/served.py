@@ -97,7 +97,7 @@ class ServedModel:
 
         timer = asyncio.get_running_loop().call_later(_SECONDS_BEFORE_REASSURING, reassure)
         try:
-            return await HttpModel(route).call(request, output)
+            return await HttpModel(route).call(request, output.emit)
         finally:
             timer.cancel()
 
