@@ -9,6 +9,7 @@ from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS, EVERYONE, ChannelKind
 from runner.frontend_settings.mail import EMAIL, mail_powers, mail_problems, new_senders
+from runner.frontend_settings.placement import seat_problems
 from runner.frontend_settings.website import WEBSITE, website_powers, website_problems
 from runner.plugin.feature import CheckContext, Feature
 from runner.plugin.rules import LIMIT, UNSET, Rule, gained, items_of, never, raised
@@ -26,8 +27,7 @@ def missing_library(kind: ChannelKind) -> str | None:
 def _check(context: CheckContext) -> Iterator[Problem]:
     chain = context.chain
     channels = chain[-1].written.entries["channels"]
-    if chain[-1].seat and not chain[-1].seat_file:
-        yield Problem(channels.key_place, "People talk to the whole agency, so 'channels' goes at the top of the file.")
+    yield from seat_problems(chain[-1], "channels", "People talk to the whole agency")
     for name, channel in channels.entries.items() if len(chain) == 1 else ():
         if not (kind := CHANNEL_KINDS.get(name)):
             hint = "The fault is agentrun's: the channel is in its schema, but not in CHANNEL_KINDS."

@@ -4,12 +4,10 @@ import datetime
 import hashlib
 import zoneinfo
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from cronsim import CronSimError
 
-from runner.core.availability import why_missing
 from runner.core.messages import Json
 from runner.core.origin import Origin
 from runner.core.serialization import encode
@@ -22,6 +20,7 @@ from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.frontend_settings import cron
 from runner.frontend_settings.delivery import delivery_problems
+from runner.frontend_settings.placement import queue_warnings, seat_problems
 from runner.plugin.changes import Power, quote
 from runner.plugin.feature import CheckContext, Feature
 from runner.plugin.setting_values import value_text
@@ -93,11 +92,8 @@ def _template(message: Setting, values: Json) -> TextTemplate:
 def _check(context: CheckContext) -> Iterator[Problem]:
     definition = context.node.definition
     written = definition.written.entries["schedule"]
-    if definition.seat and not definition.seat_file:
-        yield Problem(written.key_place, "The whole agency runs, so 'schedule' goes at the top of the file.")
-    if not find_spec("dbos"):
-        # The file may well be served on another computer.
-        yield warning(written.key_place, f"This will not run here: schedules need a part that {why_missing('dbos')}")
+    yield from seat_problems(definition, "schedule", "The whole agency runs")
+    yield from queue_warnings(definition, "schedule", "schedules")
     for entry in written.value if isinstance(written.value, list) else [written]:
         settings = {name: item for name, item in entry.entries.items() if not item.unresolved}
         if "cron" in settings:

@@ -5,11 +5,9 @@ import datetime
 import json
 import re
 from collections.abc import Iterator, Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from runner.core.availability import why_missing
 from runner.core.errors import InputError
 from runner.core.messages import Json
 from runner.core.text import listing, nearest, squash
@@ -23,6 +21,7 @@ from runner.definitions.source import short_path
 from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.frontend_settings.delivery import delivery_problems
+from runner.frontend_settings.placement import queue_warnings, seat_problems
 from runner.plugin.changes import Power, quote
 from runner.plugin.feature import CheckContext, Feature
 from runner.plugin.rules import UNSET, Rule
@@ -136,13 +135,10 @@ def _missing_field(event: Any, path: list[str]) -> str | None:
 
 def _check(context: CheckContext) -> Iterator[Problem]:
     definition = context.node.definition
-    written = definition.written.entries["triggers"]
-    if definition.seat and not definition.seat_file:
-        yield Problem(written.key_place, "The whole agency runs, so 'triggers' goes at the top of the file.")
+    yield from seat_problems(definition, "triggers", "The whole agency runs")
     if len(context.chain) > 1:
         return
-    if not find_spec("dbos"):
-        yield warning(written.key_place, f"This will not run here: triggers need a part that {why_missing('dbos')}")
+    yield from queue_warnings(definition, "triggers", "triggers")
     for name, trigger in triggers_of(definition).items():
         entry = trigger.written
         if not re.fullmatch(r"\w[\w-]*", name):

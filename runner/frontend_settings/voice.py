@@ -14,6 +14,7 @@ from runner.definitions.problems import Problem, warning
 from runner.definitions.schema.validation import with_defaults
 from runner.definitions.setting import Setting
 from runner.definitions.shape import Shape
+from runner.frontend_settings.placement import seat_problems
 from runner.frontend_settings.voice_languages import (
     is_language_code,
     is_whisper_language,
@@ -168,8 +169,7 @@ class VoiceSettings:
 def _check(context: CheckContext) -> Iterator[Problem]:
     definition, models = context.node.definition, context.node.models
     voice = definition.written.entries["voice"]
-    if definition.seat and not definition.seat_file:
-        yield Problem(voice.key_place, "People talk to the whole agency, so 'voice' goes at the top of the file.")
+    yield from seat_problems(definition, "voice", "People talk to the whole agency")
     if len(context.chain) > 1 or voice.value is False:
         return
     if (diarization := voice.entries.get("diarization")) and diarization.value is True:
