@@ -3,13 +3,15 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from typing import TypeVar
 
 from runner.core.errors import user_message
 from runner.core.messages import Json
 from runner.core.secrets import redact
+from runner.net.retry import Retry
+from runner.runtime.host import TooManyRuns
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.store.deliveries import Deliveries
@@ -30,7 +32,7 @@ class Bridge(ABC):
         host.reset_rate(agent, kind)
         self._last_logged = ""
         self.is_connected = False
-        self.tasks: set[asyncio.Task[object]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
 
     @property
     @abstractmethod
@@ -85,10 +87,18 @@ class Bridge(ABC):
             return None
 
         task = asyncio.create_task(reported())
-        self.tasks.add(task)
-        task.add_done_callback(self.tasks.discard)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task
 
     def on_connected(self, name: str) -> None:
         self.is_connected = True
         self.log(f"Connected as {name}.", logging.INFO)
+
+
+async def when_there_is_room(run: Callable[[], Awaitable[T]]) -> T:
+    """Wait out the limit on runs at once, for what its sender will not send again."""
+    async for _ in Retry(max_wait=5):
+        with suppress(TooManyRuns):
+            return await run()
+    raise AssertionError("a Retry without a number of attempts never ends")

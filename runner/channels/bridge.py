@@ -1,14 +1,15 @@
 """ChannelBridge, which passes one chat platform's messages and decisions to the host, and sends the replies."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from runner.channels.base_bridge import Bridge
-from runner.channels.intake import Answering, Intake
+from runner.channels.base_bridge import Bridge, when_there_is_room
+from runner.channels.intake import Answering, Incoming, Intake
 from runner.channels.outbox import Outbox
-from runner.channels.platform import NEW_CONVERSATION, ChannelError, Destination, IncomingMessage, Platform
+from runner.channels.platform import NEW_CONVERSATION, ButtonPress, ChannelError, Destination, IncomingMessage, Platform
 from runner.channels.replies import REVIEWED, STARTED_AFRESH, WAITING, entry_message, post_answer, reply_for
 from runner.core.approvals import ApprovalRequest
 from runner.core.errors import InputError
@@ -40,6 +41,8 @@ from runner.store.runs import RunRecord, Runs
 
 _POLL_SECONDS = 1.0
 _SECONDS_OF_TYPING = 4.5
+_CUT_SHORT = ("interrupted", "aborted", "failed")
+_UNFINISHED = ("waiting", *_CUT_SHORT)
 _DECIDE_ELSEWHERE = "Decide it on the page or the command line."
 
 
@@ -49,7 +52,7 @@ class ChannelBridge(Bridge):
         self.platform = platform
         self._refusals = RateLimiter()
         self._sending = asyncio.Lock()
-        self._intake = Intake(self, host, agent, self._name, self._answer)
+        self._intake = Intake(self, host, agent, self._name, self._handle)
 
     @property
     def accounts(self) -> set[str]:
@@ -75,9 +78,15 @@ class ChannelBridge(Bridge):
         state = await StoredExchanges(self._host.store, agent, principal, "/".join(incoming.place)).state()
         return state is not None and state.state != "agent"
 
-    async def _answer(self, incoming: IncomingMessage, run_id: str, is_retry: bool) -> None:
+    async def _handle(self, incoming: Incoming, run_id: str, is_retry: bool) -> None:
         """Raises StoreError if it is to be tried again."""
         await self._host.registry.get(self._agent.path.stem)
+        if isinstance(incoming, ButtonPress):
+            await self._decide(incoming, is_retry)
+        else:
+            await self._answer(incoming, run_id, is_retry)
+
+    async def _answer(self, incoming: IncomingMessage, run_id: str, is_retry: bool) -> None:
         sender, place, principal = incoming.sender, incoming.place, self._principal(incoming.sender)
         if is_retry and await Runs(self._host.store).has_begun(run_id):
             await self._carry_on(run_id, principal, place)
@@ -126,7 +135,7 @@ class ChannelBridge(Bridge):
         """Finish the run of an earlier try. A message that went to staff has none."""
         for run in await Runs(self._host.store).find(run_id):
             await self._deliveries.add_pending(run_id, place)
-            if run.shown_status in ("interrupted", "aborted", "failed") and "chat" in principal.rights:
+            if run.shown_status in _CUT_SHORT and "chat" in principal.rights:
                 conversation = self._host.conversation(self._agent, principal, "/".join(place))
                 # Someone else has taken it on.
                 with suppress(InputError):
@@ -170,35 +179,48 @@ class ChannelBridge(Bridge):
         sender = asker.stored_user.removeprefix(f"{self._kind}:") if asker.channel == self._kind else None
         await post_answer(self.platform, place, text, await StoredFiles(self._host.store).of_result(result), sender)
 
-    async def on_button(self, sender: str, approval: str, approved: bool, fingerprint: str | None = None) -> str | None:
+    async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
         with self.reporting():
-            await self._host.registry.get(self._agent.path.stem)
             try:
-                self._host.authorize(principal := self._principal(sender), "approve")
-            except PermissionDenied:
-                return "You are not among those who may approve."
-            found = await Approvals(self._host.store).find(approval)
-            # An approver of this channel has no say over runs that began elsewhere.
-            if not found or found.request["runId"] not in [one.run for one in await self._deliveries.pending()]:
-                return "This is no longer waiting."
-            if found.decision is not None:
-                return f"This has been decided already. {describe_decision(found.to_json())}"
-            decided = run_lookup.decision_on(found.request, approved, fingerprint=fingerprint)
-            try:
-                self._host.check_decision(principal, self._kind, self._agent, found, decided)
-            except InputError as error:
-                return str(error)
-
-            async def carry_on() -> None:
-                conversation = await self._host.conversation_of(found)
-                # Another decision came first, or whoever has the run finds this one. The buttons then say which.
-                with suppress(run_lookup.AlreadyDecided, run_lookup.RunTaken):
-                    await self._host.decide(principal, conversation, found, decided, ignore, via=self._kind)
-                await self.send_pending(found.request["runId"])
-
-            self.start(carry_on())
+                await self.accept_press(ButtonPress(os.urandom(8).hex(), sender, approval, approved))
+            except InputError as refusal:
+                return str(refusal)
             return None
         return "That could not be done just now."
+
+    async def accept_press(self, press: ButtonPress) -> Answering | None:
+        """Store a press and begin to carry it out. Raises InputError with the reason why not, or StoreError."""
+        await self._host.registry.get(self._agent.path.stem)
+        try:
+            self._host.authorize(principal := self._principal(press.sender), "approve")
+        except PermissionDenied:
+            raise InputError("You are not among those who may approve.") from None
+        if earlier := await self._intake.retry(press):
+            return earlier
+        found = await Approvals(self._host.store).find(press.approval)
+        # An approver of this channel has no say over runs that began elsewhere.
+        if not found or not await self._deliveries.owes(found.request["runId"]):
+            raise InputError("This is no longer waiting.")
+        if found.decision is not None:
+            raise InputError(f"This has been decided already. {describe_decision(found.to_json())}")
+        decided = run_lookup.decision_on(found.request, press.approved, fingerprint=press.fingerprint)
+        self._host.check_decision(principal, self._kind, self._agent, found, decided)
+        return await self._intake.accept(press, principal)
+
+    async def _decide(self, press: ButtonPress, is_retry: bool) -> None:
+        host, principal = self._host, self._principal(press.sender)
+        if not (found := await Approvals(host.store).find(press.approval)):
+            return
+        conversation, run_id = await host.conversation_of(found), found.request["runId"]
+        # Another decision came first, or whoever has the run finds this one. The buttons then say which.
+        with suppress(run_lookup.AlreadyDecided, run_lookup.RunTaken):
+            if found.decision is None:
+                decided = run_lookup.decision_on(found.request, press.approved, fingerprint=press.fingerprint)
+                decide = partial(host.decide, principal, conversation, found, decided, ignore, via=self._kind)
+                _raise_if_unstored(await when_there_is_room(decide))
+            elif is_retry and (run := await run_lookup.find_run(host.store, run_id)).shown_status in _UNFINISHED:
+                _raise_if_unstored(await when_there_is_room(partial(host.resume, principal, conversation, run, ignore)))
+        await self.send_pending(run_id)
 
     async def poll_pending(self) -> None:
         """Keep sending pending replies, since a request may also be decided elsewhere or run out of time."""

@@ -164,10 +164,11 @@ class Discord(Messenger):
             where: Json = {"webhook_id": owner, "webhook_token": press.token}
             await self._call(lambda client: client.http.request(Route("POST", path, **where), json=body))
 
-        # Discord waits 3 seconds for this.
-        await respond("/interactions/{webhook_id}/{webhook_token}/callback", press.id, {"type": _DEFERRED_UPDATE})
         button: Json = dict(press.data or {})
-        if refusal := await listener.on_button(str(press.user.id), *parse_button(button["custom_id"])):
+        refusal = await listener.on_button(str(press.user.id), *parse_button(button["custom_id"]))
+        # Without this within 3 seconds, Discord tells the person that the press failed.
+        await respond("/interactions/{webhook_id}/{webhook_token}/callback", press.id, {"type": _DEFERRED_UPDATE})
+        if refusal:
             body = {
                 "content": markup.for_discord(literal(refusal)),
                 "flags": _EPHEMERAL,

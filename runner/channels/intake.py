@@ -1,4 +1,4 @@
-"""Intake, which stores a chat message before it is acknowledged, and sees it answered despite a kill or a full disk."""
+"""Intake, which stores a message or a press before it is acknowledged, so that no kill or full disk loses it."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from runner.channels.platform import Destination, IncomingMessage
+from runner.channels.platform import ButtonPress, Destination, IncomingMessage
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
 from runner.core.secrets import redact
@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 _MAX_TRIES = 13
 _MAX_WAIT_SECONDS = 2
 
-# Given a message, its run's id and whether it was tried before. Raises StoreError if it is to be tried again.
-Answer = Callable[[IncomingMessage, str, bool], Awaitable[None]]
+Incoming = IncomingMessage | ButtonPress
+# Given what came, an id for its run and whether it was tried before. Raises StoreError if it is to be tried again.
+Answer = Callable[[Incoming, str, bool], Awaitable[None]]
 # It ends with the reason if the message is still to be answered.
 Answering = asyncio.Task[StoreError | None]
 
@@ -41,7 +42,7 @@ class Intake:
         # Answered, though the store could not yet be told.
         self._answered: set[str] = set()
 
-    async def accept(self, incoming: IncomingMessage, sender: Principal) -> Answering | None:
+    async def accept(self, incoming: Incoming, sender: Principal) -> Answering | None:
         """Store a message and begin to answer it. None if that has been done before. Raises StoreError."""
         content = await self._storable(incoming, sender)
         stored, is_new = StoredMessage(os.urandom(8).hex(), processes.new_claim(), 1, content), False
@@ -52,6 +53,10 @@ class Intake:
                 processes.held.discard(stored.owner)
         if is_new:
             return self._bridge.start(self._try(stored, incoming))
+        return await self.retry(incoming)
+
+    async def retry(self, incoming: Incoming) -> Answering | None:
+        """Take up what is delivered again, if it is stored and nobody is answering it."""
         earlier = await self._inbox.unattended(incoming.event)
         return await self._retry(earlier[0], incoming) if earlier else None
 
@@ -69,10 +74,9 @@ class Intake:
 
     async def retry_unattended(self) -> None:
         for stored in [] if self._host.is_closing else await self._inbox.unattended():
-            incoming = IncomingMessage(**stored.content)
-            await self._retry(stored, incoming._replace(place=Destination(*incoming.place)))
+            await self._retry(stored, _incoming_in(stored.content))
 
-    async def _retry(self, stored: StoredMessage, incoming: IncomingMessage) -> Answering | None:
+    async def _retry(self, stored: StoredMessage, incoming: Incoming) -> Answering | None:
         if stored.tries >= _MAX_TRIES:
             self._bridge.log(f"A message from {incoming.sender} was given up after {_MAX_TRIES} tries.", logging.ERROR)
         if stored.tries >= _MAX_TRIES or stored.run_id in self._answered:
@@ -86,7 +90,7 @@ class Intake:
                 processes.held.discard(mine.owner)
         return self._bridge.start(self._try(mine, incoming)) if is_mine else None
 
-    async def _try(self, stored: StoredMessage, incoming: IncomingMessage) -> StoreError | None:
+    async def _try(self, stored: StoredMessage, incoming: Incoming) -> StoreError | None:
         try:
             with self._bridge.reporting():
                 try:
@@ -104,15 +108,23 @@ class Intake:
     async def _remove(self, stored: StoredMessage) -> None:
         await self._inbox.remove(stored.run_id)
         self._answered.discard(stored.run_id)
-        if stored.content["files"] and self._agent.compiled.input_masks:
+        if stored.content.get("files") and self._agent.compiled.input_masks:
             # Unlike the text, the files were stored as they came.
             await self._host.store.scrub(quickly=True)
 
-    async def _storable(self, incoming: IncomingMessage, sender: Principal) -> Json:
+    async def _storable(self, incoming: Incoming, sender: Principal) -> Json:
         """Without what guardrails hide, and with no words at all of someone who may not talk."""
+        if isinstance(incoming, ButtonPress):
+            return incoming._asdict()
         if "chat" not in sender.rights:
             return incoming._replace(text="", files=())._asdict()
         compiled = self._agent.compiled
         message = Message("user", redact(incoming.text, compiled.secrets))
         _, said = await storable(compiled, [message], said_in(message))
         return incoming._replace(text=said["text"])._asdict()
+
+
+def _incoming_in(content: Json) -> Incoming:
+    if "approval" in content:
+        return ButtonPress(**content)
+    return IncomingMessage(**content)._replace(place=Destination(*content["place"]))

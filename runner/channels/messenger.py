@@ -128,7 +128,7 @@ class Messenger(ABC):
 
     async def post(self, place: Destination, markdown: str) -> None:
         async with self._send_locks.setdefault(place, asyncio.Lock()):
-            for part in split(spans_of(markdown), *self.measure):
+            for part in await asyncio.to_thread(lambda: list(split(spans_of(markdown), *self.measure))):
                 await self._send(place, part)
 
     async def post_with_files(

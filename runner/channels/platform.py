@@ -28,6 +28,16 @@ class IncomingMessage(NamedTuple):
     files: Sequence[Json] = ()
 
 
+class ButtonPress(NamedTuple):
+    """A decision on a request for approval. It is stored as JSON."""
+
+    event: str
+    sender: str
+    approval: str
+    approved: bool
+    fingerprint: str | None = None
+
+
 class ChannelError(AgentrunError):
     """The platform said no, or cannot be reached. The message is for whoever runs the server."""
 
@@ -50,7 +60,7 @@ class ChannelListener(Protocol):
         """Returns once it is stored, however long the store is away. Acknowledge it only then."""
 
     async def on_button(self, sender: str, approval: str, approved: bool) -> str | None:
-        """Decide an approval, without waiting for the run. Returns why not, for that person's eyes alone."""
+        """Returns once the decision is stored, or else why not, for that person's eyes alone. Acknowledge it then."""
 
 
 class Platform(Protocol):

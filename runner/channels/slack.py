@@ -139,7 +139,7 @@ class Slack(Messenger):
     async def _take(
         self, listener: ChannelListener, socket: AsyncBaseSocketModeClient, request: SocketModeRequest
     ) -> None:
-        """Slack sends again whatever is not acknowledged within 3 seconds, so a message is stored first."""
+        """Slack sends again whatever is not acknowledged within 3 seconds, so it is stored first."""
         acknowledgement: Json = {"envelope_id": request.envelope_id}
         if request.type == "slash_commands" and request.payload.get("command") == NEW_CONVERSATION:
             command = request.payload
@@ -151,7 +151,7 @@ class Slack(Messenger):
         elif request.type == "events_api":
             await self._on_message(listener, request.payload["event"])
         elif request.payload.get("type") == "block_actions":
-            listener.start(self._on_button(listener, request.payload))
+            await self._on_button(listener, request.payload)
         # If the connection has gone meanwhile, the message comes again and is known.
         with suppress(aiohttp.ClientError, OSError):
             await socket.send_socket_mode_response(acknowledgement)
@@ -200,7 +200,7 @@ class Slack(Messenger):
         person = payload["user"]["id"]
         if refusal := await listener.on_button(person, *parse_button(payload["actions"][0].get("value", ""))):
             text = html.escape(refusal, quote=False)
-            await self._call("chat.postEphemeral", channel=payload["channel"]["id"], user=person, text=text)
+            listener.start(self._call("chat.postEphemeral", channel=payload["channel"]["id"], user=person, text=text))
 
     async def _post(self, place: Destination, message: Json) -> Any:
         thread = {"thread_ts": place.thread} if place.thread else {}

@@ -118,7 +118,7 @@ class Telegram(Messenger):
             seconds = _SECONDS_TO_POLL
             for update in updates:
                 if update.callback_query:
-                    listener.start(self._on_button(listener, update.callback_query))
+                    await self._on_button(listener, update.callback_query)
                 elif update.message and (incoming := self._incoming(update.message)):
                     await listener.on_message(incoming)
                 self._next_update = update.update_id + 1
@@ -162,9 +162,8 @@ class Telegram(Messenger):
 
     async def _on_button(self, listener: ChannelListener, press: CallbackQuery) -> None:
         refusal = await listener.on_button(str(press.from_user.id), *parse_button(press.data or ""))
-        await self._with_retry(
-            partial(press.answer, refusal and refusal[:_MAX_NOTICE_LENGTH], show_alert=bool(refusal))
-        )
+        answer = partial(press.answer, refusal and refusal[:_MAX_NOTICE_LENGTH], show_alert=bool(refusal))
+        listener.start(self._with_retry(answer))
 
     async def _post(
         self, place: Destination, part: list[Span], keyboard: InlineKeyboardMarkup | None = None

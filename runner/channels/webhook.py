@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import hmac
 import json
 import os
 import time
@@ -15,15 +14,17 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from runner.channels.bridge import ChannelBridge
-from runner.channels.platform import ChannelError, ChannelListener, Destination, IncomingMessage
+from runner.channels.intake import Answering
+from runner.channels.platform import ButtonPress, ChannelError, ChannelListener, Destination, IncomingMessage
+from runner.core.errors import InputError
 from runner.core.files import OutputFile
 from runner.core.messages import Json
 from runner.net.retry import Retry
 from runner.server.attachments import text_and_files
 from runner.server.auth import HttpError
-from runner.server.endpoints import ServerContext, field, invalid, read_body, read_json, refuse_unknown_fields
+from runner.server.endpoints import ServerContext, field, invalid, parse_body, read_body, refuse_unknown_fields
+from runner.server.webhook_schemes import standard_refusal, standard_signature
 
-_MAX_CLOCK_SKEW_SECONDS = 300
 _ATTEMPTS, _MAX_WAIT_SECONDS, _SECONDS = 4, 60, 20
 _MAX_ID_LENGTH = 200
 _MESSAGE_FIELDS = ("sender", "text", "chat", "attachments")
@@ -42,20 +43,8 @@ class Webhook:
             if secret.startswith("whsec_"):
                 self._key = base64.b64decode(secret[6:] + "==")
 
-    def _signature(self, event: str, timestamp: str, body: bytes) -> str:
-        signed = f"{event}.{timestamp}.".encode() + body
-        return "v1," + base64.b64encode(hmac.digest(self._key, signed, "sha256")).decode()
-
     def is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:
-        event, timestamp, given = (headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature"))
-        right = self._signature(event, timestamp, body).encode()
-        is_right = any(hmac.compare_digest(right, one.encode()) for one in given.split())
-        return (
-            is_right
-            and bool(event)
-            and timestamp.isdigit()
-            and abs(time.time() - int(timestamp)) <= _MAX_CLOCK_SKEW_SECONDS
-        )
+        return "webhook-id" in headers and not standard_refusal([self._key], headers, body)
 
     async def check(self) -> str:
         from runner.net.reach import reach
@@ -116,7 +105,7 @@ class Webhook:
         async for retry in Retry(_ATTEMPTS):
             timestamp = str(int(time.time()))
             headers = {"content-type": "application/json", "webhook-id": event, "webhook-timestamp": timestamp}
-            headers["webhook-signature"] = self._signature(event, timestamp, body)
+            headers["webhook-signature"] = standard_signature(self._key, event, timestamp, body).decode()
             try:
                 async with client_for(self.reply_url, self._env) as client:
                     response = await client.post(self.reply_url, content=body, headers=headers, timeout=_SECONDS)
@@ -140,36 +129,41 @@ def webhook_route(site: ServerContext, bridge_for: Callable[[str, str], Awaitabl
         # An unknown agent gets the same answer, so that nobody can find out which there are.
         if not (bridge and isinstance(hook, Webhook) and hook.is_signed(request.headers, content)):
             raise HttpError(401, "invalid_signature", "The signature is wrong, or more than five minutes old.")
-        body, earlier = read_json(content), set(bridge.tasks)
+        body, event = await parse_body(content), request.headers["webhook-id"]
         replies: list[Json] = []
         _replies.set(replies)
         # First against both forms, since the misspelt field may be the one that tells them apart.
         refuse_unknown_fields(body, *dict.fromkeys(_MESSAGE_FIELDS + _DECISION_FIELDS))
         is_decision = bool(body.keys() & {"approval", "approved"})
         refuse_unknown_fields(body, *(_DECISION_FIELDS if is_decision else _MESSAGE_FIELDS))
+        answering, is_for_staff = None, False
         if is_decision:
-            approval, approved = field(body, "approval", str), field(body, "approved", bool)
-            shown = field(body, "fingerprint", str, None)
-            if refusal := await bridge.on_button(_id(body, "sender"), approval, approved, shown):
-                raise HttpError(403, "not_decided", refusal)
+            answering = await _decide(bridge, event, body)
         elif body:
-            incoming = _incoming(request.headers["webhook-id"], body)
+            incoming = _incoming(event, body)
             is_for_staff = await bridge.is_with_staff(incoming)
             answering = await bridge.accept(incoming)
-            if answering and (is_for_staff or not hook.reply_url):
-                await asyncio.wait([answering])
-                if not hook.reply_url and not answering.cancelled() and (failure := answering.result()):
-                    raise failure
-            return JSONResponse({"messages": replies}, 202 if hook.reply_url else 200)
-        if hook.reply_url:
-            return JSONResponse({"messages": []}, 202)
-        if started := bridge.tasks - earlier:
-            await asyncio.wait(started)
-        if not body:
+        elif not hook.reply_url:
             await bridge.send_pending()
-        return JSONResponse({"messages": replies})
+        if answering and (is_for_staff or not hook.reply_url):
+            await asyncio.wait([answering])
+            if not hook.reply_url and not answering.cancelled() and (failure := answering.result()):
+                raise failure
+        return JSONResponse({"messages": replies}, 202 if hook.reply_url else 200)
 
     return Route("/channels/{agent}/webhook", handle, methods=["POST"])
+
+
+async def _decide(bridge: ChannelBridge, event: str, body: Json) -> Answering | None:
+    approval, approved = field(body, "approval", str), field(body, "approved", bool)
+    # A program may send its decisions under the id of the message that led to them.
+    press = ButtonPress(
+        f"{event} {approval}", _id(body, "sender"), approval, approved, field(body, "fingerprint", str, None)
+    )
+    try:
+        return await bridge.accept_press(press)
+    except InputError as refusal:
+        raise HttpError(403, "not_decided", str(refusal)) from None
 
 
 def _incoming(event: str, body: Json) -> IncomingMessage:

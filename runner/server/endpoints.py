@@ -1,5 +1,6 @@
 """What a route is given, and how it says who may call it."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from runner.server.live_runs import LiveRuns
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 MAX_DEPTH = 50
+_MAX_BYTES_ON_THE_LOOP = 2**16
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class RouteCall:
         return await read_body(self.request, self.context.max_bytes)
 
     async def json(self) -> Json:
-        return read_json(await self.body())
+        return await parse_body(await self.body())
 
 
 async def agent_called(registry: AgentRegistry, name: str, principal: Principal) -> ServedAgent:
@@ -91,6 +93,11 @@ async def read_body(request: Request, limit: int) -> bytes:
         if len(body) > limit:
             raise too_large
     return bytes(body)
+
+
+async def parse_body(body: bytes) -> Json:
+    """A large one is read on a thread, since checking millions of values takes seconds."""
+    return await asyncio.to_thread(read_json, body) if len(body) > _MAX_BYTES_ON_THE_LOOP else read_json(body)
 
 
 def read_json(body: bytes) -> Json:

@@ -66,15 +66,22 @@ def _standard_header(headers: Headers, name: str) -> str:
     return headers.get(f"webhook-{name}") or headers.get(f"svix-{name}", "")
 
 
-def _standard(secret: str, headers: Headers, body: bytes) -> str | None:
+def standard_signature(key: bytes, identifier: str, timestamp: str, body: bytes) -> bytes:
+    return b"v1," + base64.b64encode(hmac.digest(key, f"{identifier}.{timestamp}.".encode("latin-1") + body, "sha256"))
+
+
+def standard_refusal(keys: Iterable[bytes], headers: Headers, body: bytes) -> str | None:
     identifier, timestamp, signatures = (_standard_header(headers, name) for name in ("id", "timestamp", "signature"))
     if not identifier:
         return "It has no webhook-id."
-    # Some senders hand out a plain secret, and sign with its own bytes.
-    keys = filter(None, [standard_key(secret), b"" if secret.startswith("whsec_") else secret.encode()])
-    signed = f"{identifier}.{timestamp}.".encode("latin-1") + body
-    expected = [b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256")) for key in keys]
+    expected = [standard_signature(key, identifier, timestamp, body) for key in keys]
     return _mismatch("webhook-signature", signatures.split(), expected) or _stale(timestamp)
+
+
+def _standard(secret: str, headers: Headers, body: bytes) -> str | None:
+    # Some senders hand out a plain secret, and sign with its own bytes.
+    keys = [standard_key(secret), b"" if secret.startswith("whsec_") else secret.encode()]
+    return standard_refusal(filter(None, keys), headers, body)
 
 
 def _body_id(body: bytes) -> str:

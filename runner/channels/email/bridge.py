@@ -10,7 +10,7 @@ import weakref
 from contextlib import suppress
 from functools import partial
 
-from runner.channels.base_bridge import Bridge
+from runner.channels.base_bridge import Bridge, when_there_is_room
 from runner.channels.email.connection import Account, WrongPassword
 from runner.channels.email.content import MAX_MAIL_BYTES, message_in
 from runner.channels.email.dispatcher import Dispatcher
@@ -24,7 +24,7 @@ from runner.core.principal import Identity, Principal
 from runner.frontend_settings.mail import EMAIL
 from runner.frontend_settings.mail_addresses import folded
 from runner.net.retry import Retry
-from runner.runtime.host import Admission, PermissionDenied, RateLimited, TooManyRuns
+from runner.runtime.host import Admission, PermissionDenied, RateLimited
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.runtime.run_lookup import RunTaken
@@ -54,7 +54,7 @@ class MailBridge(Bridge):
         self._dispatcher = Dispatcher(host, agent, self._account, self._mails, self)
         self._slots, self._is_owing = asyncio.Semaphore(_AT_ONCE), asyncio.Event()
         self._threads: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
-        # Runs that this process has carried on, or has said are waiting.
+        # Of the runs that are owed a mail: those that this process has carried on, or has said are waiting.
         self._resumed: set[str] = set()
         self._announced: set[str] = set()
         self._has_signed_in = False
@@ -162,10 +162,8 @@ class MailBridge(Bridge):
             vision = self._agent.compiled.model.info.vision
             message = await asyncio.to_thread(message_in, data, vision=vision, reads_files=reads_files)
             conversation = self._host.conversation(self._agent, principal, "/".join(place))
-            async for _ in Retry(max_wait=5):
-                with suppress(TooManyRuns):
-                    result = await self._host.send(conversation, message, ignore, run_id=mail.id, admission=admission)
-                    break
+            send = partial(self._host.send, conversation, message, ignore, run_id=mail.id, admission=admission)
+            result = await when_there_is_room(send)
             if result.handover == "stored":
                 await self._mails.finish(mail.id, "taken")
                 return
@@ -185,18 +183,18 @@ class MailBridge(Bridge):
             await self._count_try(run.id)
             principal = run.principal._replace(rights=("chat",))
             conversation = self._host.conversation(self._agent, principal, run.session)
-            async for _ in Retry(max_wait=5):
-                with suppress(TooManyRuns):
-                    with suppress(RunTaken):
-                        await self._host.resume(principal, conversation, run, ignore)
-                    return
+            with suppress(RunTaken):
+                await when_there_is_room(partial(self._host.resume, principal, conversation, run, ignore))
 
     async def poll_pending(self) -> None:
         """Also while the inbox cannot be reached, which says nothing of the other server."""
         while True:
             self._is_owing.clear()
             with self.reporting():
-                if await self._deliveries.pending():
+                owed = {pending.run_id for pending in await self._deliveries.pending()}
+                self._resumed &= owed
+                self._announced &= owed
+                if owed:
                     # An edit to the file must not cut a mail off between its mark and its final dot.
                     await asyncio.shield(self.start(self._dispatcher.send_pending(self._follow)))
             with suppress(TimeoutError):

@@ -58,3 +58,5 @@ class Inbox:
     def close(self, uid: int) -> None:
         self._open.discard(uid)
         self._offered.discard(uid)
+        self._failures.pop(uid, None)
+        self._not_before.pop(uid, None)

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from runner.server.endpoints import field, invalid, read_body, read_json, refuse_unknown_fields
+from runner.server.endpoints import field, invalid, parse_body, read_body, refuse_unknown_fields
 from runner.server.markdown.tree import blocks_of
 
 # As in page/markdown-source.js.
@@ -11,7 +11,7 @@ _MAX_TEXTS = 50
 
 
 async def markdown_response(request: Request, max_bytes: int) -> Response:
-    body = read_json(await read_body(request, max_bytes))
+    body = await parse_body(await read_body(request, max_bytes))
     refuse_unknown_fields(body, "texts")
     texts = field(body, "texts", list)
     if len(texts) > _MAX_TEXTS or not all(isinstance(text, str) for text in texts):
