@@ -3,9 +3,9 @@
 import { api, path } from "./api.js";
 import { avatarView } from "./avatar.js";
 import { conversationView } from "./conversation.js";
-import { randomName } from "./conversation-client.js";
 import { announce, fill, h, messageOf } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
+import { randomName } from "./random-name.js";
 import { agentWith, onRefresh, state } from "./state.js";
 
 /** @typedef {{id: string, title: string, waiting: boolean}} Listed */

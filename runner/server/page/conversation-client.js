@@ -4,6 +4,7 @@ import { eventsOf, readAnswer } from "./answer-stream.js";
 import { api, path } from "./api.js";
 import { messageOf } from "./dom.js";
 import { preloadMarkdown } from "./markdown-source.js";
+import { randomName } from "./random-name.js";
 
 /** @import { Source } from "./answer-stream.js" */
 /** @import { Message, Result, Row, RunEvent, Said } from "./chat-types.js" */
@@ -17,9 +18,6 @@ import { preloadMarkdown } from "./markdown-source.js";
  * @property {() => void} onChange An answer has begun or ended, or the transcript has changed.
  * @property {(state: string) => void} onHandover
  */
-
-export const randomName = () =>
-  [...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36)).join("");
 
 export class ConversationClient {
   /** @type {Map<Turn, {hangUp: AbortController, hasRun: boolean, isStopped?: boolean}>} */

@@ -1,10 +1,10 @@
 // The frame of the page: signing in, the navigation, and the view that the address names.
 
+import { ownerAlerts } from "./alerts.js";
 import { api, forgetToken, holdToken, rememberedToken, rememberToken, token, urlOf } from "./api.js";
 import { fill, h, messageOf } from "./dom.js";
 import { iconButton } from "./icons.js";
 import { forgetAgent } from "./last-agent.js";
-import { ownerAlerts } from "./runs.js";
 import { signInView, takeTokenFromAddress } from "./signin.js";
 import { may, onRefresh, refresh, state } from "./state.js";
 import { addressOf, resolveAddress, VIEWS } from "./views.js";

@@ -165,5 +165,3 @@ export async function runsView() {
   onRefresh(view, update);
   return view;
 }
-
-export { ownerAlerts } from "./alerts.js";

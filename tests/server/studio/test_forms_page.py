@@ -31,6 +31,22 @@ def new_tool(page, kind, name):
     return tool
 
 
+def test_a_problem_that_is_found_during_a_click_does_not_move_the_button_away(project, serve, visit):  # noqa: F811
+    project.agent("controls: {maxDailyCostUSD: 1}\nprice: {input: 1, output: 1}")
+    page, checks = visit(serve("--edit"), "#/studio/a", refusals=(422,)), []
+    page.get_by_role("tab", name="Tools").click()
+    page.route("**/check", lambda route: checks.append(route))
+    with page.expect_request("**/check"):
+        page.get_by_label("Most a day").fill("plenty")
+    page.get_by_role("button", name="Add a tool").hover()
+    page.mouse.down()
+    checks[0].continue_()
+    expect(page.locator(".studio-bar")).to_contain_text("1 problem")
+    page.mouse.up()
+    expect(page.get_by_role("button", name="A spreadsheet")).to_be_visible()
+    expect(page.locator(".studio-problems .danger")).to_contain_text("plenty")
+
+
 def test_tools_limits_and_a_team_are_made_with_the_forms_alone(project, provider, serve, visit):  # noqa: F811
     file = project.root / project.agent("instructions: Help.\nvars: {release: 1}")
     subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)

@@ -4,6 +4,7 @@ import { api, path } from "../api.js";
 import { changeDetector } from "../changes.js";
 import { announce, failureOf, fill, h, messageOf } from "../dom.js";
 import { preloadMarkdown } from "../markdown-source.js";
+import { randomName } from "../random-name.js";
 import { onRefresh, refreshSoon } from "../state.js";
 import { cost, count } from "../wording.js";
 import { whyNoCorrections } from "./correction.js";
@@ -24,8 +25,6 @@ const NOT_FORWARDED =
 /** @type {Map<string, string>} */
 const drafts = new Map();
 addEventListener("signed-out", () => drafts.clear());
-
-const newId = () => [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");
 
 /** @param {Conversation} found */
 function factsView(found) {
@@ -107,14 +106,14 @@ export function transcriptView(id, position) {
     form,
   );
   // Sending again after a failure has the same id, so that the customer gets it once.
-  let messageId = newId(),
+  let messageId = randomName(),
     newest = 0,
     isActing = false,
     isDrawn = false;
 
   function oninput() {
     drafts.set(id, box.value);
-    messageId = newId();
+    messageId = randomName();
   }
 
   /** @param {KeyboardEvent} event */

@@ -3,8 +3,6 @@
 import { decode, encode, keysOf, over, same, setOrder, valueAt } from "./ordered.js";
 import { isMap } from "./shapes.js";
 
-export { same, valueAt };
-
 /** @import { Path } from "./ordered.js" */
 /** @import { DraftBody, Found, Opened } from "./types.js" */
 

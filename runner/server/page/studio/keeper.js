@@ -1,6 +1,7 @@
 // Keeps the draft on the server, so that it outlives the page. The browser stores only which draft is this tab's.
 
 import { api, token, urlOf } from "../api.js";
+import { randomName } from "../random-name.js";
 
 /** @import { DraftBody } from "./types.js" */
 
@@ -47,7 +48,7 @@ function swapId(route, id) {
 }
 
 class Keeper {
-  id = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  id = randomName();
   /** Null when nothing is unsaved. @type {DraftBody | null} */
   body = null;
   #sent = "null";

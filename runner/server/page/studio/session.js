@@ -3,6 +3,7 @@
 import { api, path } from "../api.js";
 import { Draft } from "./draft.js";
 import { same } from "./ordered.js";
+import { pointerReleased } from "./pointer.js";
 
 /** @import { DraftBody, Found, Opened } from "./types.js" */
 
@@ -173,6 +174,7 @@ export class Studio {
   async reload() {
     const before = this.opened;
     const opened = await api("GET", this.route);
+    await pointerReleased();
     if (before !== this.opened || this.isSaving) return;
     this.#open(opened);
     this.#emit("reloaded");

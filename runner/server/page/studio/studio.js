@@ -6,6 +6,7 @@ import { barView } from "./bar.js";
 import { conflictNote } from "./conflicts.js";
 import { keepDraft } from "./keeper.js";
 import { beforeSave, SIDE, TABS } from "./parts.js";
+import { pointerReleased } from "./pointer.js";
 import { goToProblem, problemSlot, showProblems } from "./problems.js";
 import { Studio } from "./session.js";
 import { Shape } from "./shapes.js";
@@ -75,7 +76,7 @@ async function drawShell(container, studio, agents) {
   });
   // After the parts have drawn their fields.
   for (const event of /** @type {const} */ (["changed", "checked", "reloaded"]))
-    studio.on(event, () => queueMicrotask(placeProblems));
+    studio.on(event, () => pointerReleased().then(placeProblems));
   studio.on("reloaded", () => fill(notices, noticesOf(studio)));
   studio.on("refused", goToFirst);
   studio.on("show", tabs.show);

@@ -2,19 +2,12 @@
 
 import { api } from "../../api.js";
 import { announce, fill, h, messageOf } from "../../dom.js";
+import { pointerReleased } from "../pointer.js";
 import { labelled, textInput } from "./fields.js";
 
 /** @import { Path } from "../ordered.js" */
 /** @import { View } from "./view.js" */
 /** @typedef {{kind: "tool" | "seat" | "parameter", at: Path, from: string}} Named */
-
-/** Leaving the field by a click starts the rename, and drawing again under the pointer would lose that click. */
-async function clickEnded() {
-  if (!document.querySelector("body:active")) return;
-  await new Promise((done) => {
-    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(done), { once: true });
-  });
-}
 
 /** @param {View} view @param {Named} named @param {string} to */
 async function rename(view, named, to) {
@@ -24,7 +17,8 @@ async function rename(view, named, to) {
     ...studio.body,
     rename: { ...named, to },
   });
-  await clickEnded();
+  // Leaving the field by a click is what starts a rename.
+  await pointerReleased();
   for (const edit of edits) {
     if (edit.to === undefined) draft.set(edit.setting, edit.value);
     else if (draft.rename(edit.setting, edit.to)) view.moveState(edit.setting, [...edit.setting.slice(0, -1), edit.to]);

@@ -1,6 +1,7 @@
 // The Tools tab: what the agent can do, and what it may spend.
 
 import { h } from "../../dom.js";
+import { pointerReleased } from "../pointer.js";
 import { hint } from "./fields.js";
 import { limitsCard, showPriceIfNeeded } from "./limits.js";
 import { toolList } from "./list.js";
@@ -18,5 +19,5 @@ export async function mountTools(container, studio) {
       toolList(view, []),
     ),
   ]);
-  studio.on("checked", () => showPriceIfNeeded(element, studio));
+  studio.on("checked", () => pointerReleased().then(() => showPriceIfNeeded(element, studio)));
 }

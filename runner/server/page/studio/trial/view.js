@@ -3,6 +3,7 @@
 import { api } from "../../api.js";
 import { composer } from "../../composer.js";
 import { fill, h } from "../../dom.js";
+import { randomName } from "../../random-name.js";
 import { agentWith, state } from "../../state.js";
 import { keepAsTest } from "../tests/keep.js";
 import { replyView } from "./reply.js";
@@ -14,7 +15,7 @@ const WELCOME =
 
 /** @param {Studio} studio @param {boolean} isDraft */
 function newSide(studio, isDraft) {
-  const name = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  const name = randomName();
   return { name, isDraft, address: `${studio.route}/trials/${name}`, hasBegun: false };
 }
 
