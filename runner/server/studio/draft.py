@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from runner.definitions import exports
-from runner.definitions.environment import Environment
 from runner.definitions.files import Files, name_from, path_from
 from runner.definitions.problems import DefinitionError
 from runner.definitions.project import root_above
@@ -15,7 +14,7 @@ from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
 from runner.definitions.yaml.writer import plain
 from runner.plugin.overrides import Overrides
-from runner.server.studio.disk import DraftFiles, version_of, why_read_only
+from runner.server.studio.disk import DraftFiles, environment_of, version_of, why_read_only
 from runner.server.studio.draft_changes import SOUL_TEXT, Changes, Conflicted, SoulEdit
 from runner.server.studio.draft_checker import AGENT_ENDINGS, SOUL_ENDINGS, DraftChecker, Findings
 from runner.server.studio.merge import Merger, is_same
@@ -32,7 +31,7 @@ _INLINE: KeyPath = ("soul", "content")
 class Draft:
     def __init__(self, path: Path, overrides: Overrides) -> None:
         self.path, self.overrides, self.root = path, overrides, root_above(path.parent)
-        environment = Environment(self.root, Files(), [], must_be_set=False)
+        environment = environment_of(self.root)
         self.masker = SecretMasker(mask_salt(state_folder(self.root, environment.values)))
         # The changes that were applied, as changes to the files as they are now. None if they were that already.
         self.rebased: Changes | None = None
@@ -83,7 +82,7 @@ class Draft:
     def _filled(self, text: str) -> str:
         if "${" not in text:
             return text
-        environment = Environment(self.root, Files(), [], must_be_set=False)
+        environment = environment_of(self.root)
         return environment.expand(Scalar(Place.of_file(self.path), text), for_model=False)[0]
 
     def _find_soul(self) -> Path | None:

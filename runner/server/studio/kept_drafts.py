@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from runner.core.messages import Json
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
 from runner.definitions.project import root_above
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, invalid
+from runner.server.studio.disk import environment_of
 from runner.server.studio.draft_changes import SOUL_TEXT
 from runner.server.studio.draft_request import changes_in, target_of
 from runner.server.studio.key_order import with_order
@@ -27,7 +26,7 @@ async def _with_store(call: RouteCall, use: Callable[[DraftStore, str, SecretMas
 
     def work() -> T:
         root = root_above(path.parent)
-        environment = Environment(root, Files(), [], must_be_set=False)
+        environment = environment_of(root)
         folder = state_folder(root, environment.values)
         masker = SecretMasker(mask_salt(folder))
         masker.add_secrets(environment.secrets)

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -149,6 +151,21 @@ def test_a_conversation_is_kept_run_recorded_again_and_removed(project, provider
         post(server, "tests/remove", name=name)
     assert tests.read_text() == before and project.run("test").code == 0
     assert [one["name"] for one in server.get(f"{ROUTE}/tests")["tests"]] == ["old"]
+
+
+def test_keeping_a_trial_waits_for_the_end_of_its_answer(project, provider, serve):
+    project.agent()
+    server, release = serve("--edit"), threading.Event()
+    provider.will(says("Hello."), says("Goodbye.", release))
+    post(server, "trials/t/messages", text="Hi")
+    post(server, "tests/preview", trial="t")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(post, server, "trials/t/messages", text="Bye")
+        eventually(lambda: len(provider.requests) == 2)
+        preview = threads.submit(post, server, "tests/preview", trial="t")
+        wait([preview], 0.3)
+        release.set()
+        assert [turn["answer"] for turn in preview.result()["turns"]] == ["Hello.", "Goodbye."]
 
 
 def test_recording_again_keeps_to_the_daily_cap(project, provider, serve):

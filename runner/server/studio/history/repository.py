@@ -11,8 +11,7 @@ from runner.core.errors import InputError
 from runner.core.git import nul_separated, repository_top, split_at_nul
 from runner.core.secrets import redact
 from runner.core.text import shorten, strip_control_codes
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
+from runner.server.studio.disk import environment_of
 
 _SECONDS = 60
 _UNFINISHED = {
@@ -76,7 +75,7 @@ class Repository:
 
     def words_of(self, done: subprocess.CompletedProcess[bytes]) -> str:
         """What git printed. A hook may print anything, so the project's secrets are hidden."""
-        secrets = Environment(self.root, Files(), [], must_be_set=False).secrets
+        secrets = environment_of(self.root).secrets
         text = redact((done.stdout + done.stderr).decode(errors="replace"), secrets)
         return shorten(strip_control_codes(text).strip(), 600) or "nothing."
 

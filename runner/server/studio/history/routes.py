@@ -4,13 +4,12 @@ import asyncio
 from pathlib import Path
 
 from runner.core.messages import Json
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files, name_from
+from runner.definitions.files import name_from
 from runner.definitions.project import root_above
 from runner.plugin.overrides import Overrides
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
-from runner.server.studio.disk import saving
+from runner.server.studio.disk import environment_of, saving
 from runner.server.studio.draft_request import draft_of, target_of
 from runner.server.studio.history.commits import commit_options
 from runner.server.studio.history.deleted import deleted_agents
@@ -83,7 +82,7 @@ async def deleted(call: RouteCall) -> list[Json]:
             found = deleted_agents(Repository(root))
         except GitError:
             return []
-        secrets = Environment(root, Files(), [], must_be_set=False).secrets
+        secrets = environment_of(root).secrets
         return [
             {"id": Path(one.file).stem, "deletion": one.deletion and one.deletion.to_json(secrets)}
             for one in found

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from runner.core.messages import Json
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError
 from runner.scaffold.names import one_line
 from runner.scaffold.plan import check_wording
@@ -22,10 +20,6 @@ def require_whole_project(call: RouteCall) -> Path:
     if call.principal.agents is not None:
         raise HttpError(403, "permission_denied", "This concerns the whole project, and your link is for some agents.")
     return call.context.host.root
-
-
-def environment_of(root: Path) -> Environment:
-    return Environment(root, Files(), [], must_be_set=False)
 
 
 async def on_disk(work: Callable[[], _T]) -> _T:

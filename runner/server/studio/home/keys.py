@@ -8,8 +8,9 @@ from runner.core.secrets import is_secret_name
 from runner.definitions.environment import is_overridden
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
+from runner.server.studio.disk import environment_of
 from runner.server.studio.history.commits import commit_options
-from runner.server.studio.home.access import environment_of, on_disk
+from runner.server.studio.home.access import on_disk
 from runner.server.studio.home.env_file import write_variables
 from runner.server.studio.home.variable_names import provider_keys, variables_in, why_not_settable
 

@@ -10,8 +10,9 @@ from runner.models.name_resolution import NO_KEY, Choice, choose
 from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.settings import SettingError, Settings
 from runner.server.endpoints import RouteCall, Routes, field, invalid
+from runner.server.studio.disk import environment_of
 from runner.server.studio.history.commits import commit_options
-from runner.server.studio.home.access import environment_of, on_disk, require_whole_project
+from runner.server.studio.home.access import on_disk, require_whole_project
 from runner.server.studio.home.env_file import write_variables
 from runner.server.studio.home.key_trial import try_model
 from runner.server.studio.home.keys import overridden_note

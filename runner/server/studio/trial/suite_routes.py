@@ -158,7 +158,9 @@ async def _conversation(call: RouteCall, body: Json) -> list[PastTurn]:
     """The caller's own `trial`, or their `session` in the chat."""
     if name := field(body, "trial", str, ""):
         trial = trials_of(call).get(call, name)
-        turns = [await past_turn(trial.store, run_id, said) for run_id, said in list(trial.messages.items())]
+        # An answer is on the screen a moment before its run has ended.
+        async with trial.lock:
+            turns = [await past_turn(trial.store, run_id, said) for run_id, said in list(trial.messages.items())]
     else:
         compiled = (await call.agent()).compiled
         exchanges = StoredExchanges(compiled.store, compiled.definition.id, call.principal, field(body, "session", str))
