@@ -12,6 +12,7 @@ from runner.channels.outbox import Outbox
 from runner.channels.platform import NEW_CONVERSATION, ButtonPress, ChannelError, Destination, IncomingMessage, Platform
 from runner.channels.replies import REVIEWED, STARTED_AFRESH, WAITING, entry_message, post_answer, reply_for
 from runner.core.approvals import ApprovalRequest
+from runner.core.descriptions import describe_approval, describe_asker, describe_decision
 from runner.core.errors import InputError
 from runner.core.events import ignore
 from runner.core.messages import Json
@@ -19,7 +20,6 @@ from runner.core.principal import Principal
 from runner.core.rate_limit import RateLimiter
 from runner.core.results import Result
 from runner.core.secrets import redact
-from runner.core.text import describe_approval, describe_asker, describe_decision
 from runner.frontend_settings.channel_kinds import CHANNEL_KINDS, EVERYONE
 from runner.frontend_settings.delivery import has_staff
 from runner.runtime import run_lookup

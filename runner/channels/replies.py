@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from runner.channels.platform import Destination, FilePlatform, Platform
+from runner.core.descriptions import describe_writes
 from runner.core.files import OutputFile
 from runner.core.messages import Json
 from runner.core.results import listed_sources
-from runner.core.text import describe_writes
 from runner.definitions.loader import Definition
 from runner.handover.settings import notify_of, words_of
 from runner.runtime.handover_notices import Owed

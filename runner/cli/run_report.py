@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from runner.core.descriptions import describe_tool_error
 from runner.core.messages import Json
 from runner.core.results import AgentIdentity
-from runner.core.text import count, describe_tool_error, shorten
+from runner.core.text import count, shorten
 from runner.core.usage import Usage
 from runner.models.costs import in_dollars
 from runner.runtime.spend_report import usage_of

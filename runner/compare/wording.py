@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from runner.compare.report import Answer, Call, Report, SideInfo, Turn
-from runner.core.text import count, describe_tool_error, listing
+from runner.core.descriptions import describe_tool_error
+from runner.core.text import count, listing
 from runner.core.usage import Usage
 
 LETTERS = "AB"

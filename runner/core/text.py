@@ -1,31 +1,11 @@
 """Small helpers for messages that people read."""
 
-import json
 import re
-import shlex
 import sys
-from collections import Counter
+import time
 from collections.abc import Iterable
 
-from runner.core.approvals import NOT_APPROVED, WITHDRAWN, ApprovalRequest
-from runner.core.messages import Json
-
-# In the error of a write whose outcome nobody knows.
-IN_DOUBT = "may or may not have taken effect"
-
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NAMELESS = {
-    "owner": "the owner",
-    "file": "the file's handler, automatically",
-    "judge": "a model as judge, automatically",
-    "handler": "the approval service",
-}
-_OUTCOMES = {
-    "done": "It was done.",
-    "failed": "It failed.",
-    "unknown": "It is unknown whether it took effect.",
-    "pending": "It has not finished yet.",
-}
 
 
 def listing(words: Iterable[str], joiner: str = "and") -> str:
@@ -35,6 +15,10 @@ def listing(words: Iterable[str], joiner: str = "and") -> str:
 
 def count(number: float, noun: str) -> str:
     return f"{number:,.12g} {noun}" + ("" if number == 1 else "s")
+
+
+def utc_day(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
 def shorten(text: str, length: int) -> str:
@@ -48,6 +32,8 @@ def shell_word(path: str) -> str:
     path = re.sub(r"^(?=-)", "./", path)
     if re.fullmatch(r"[\w./:-]+", path):
         return path
+    import shlex
+
     # The command prompt of Windows knows only double quotes.
     return f'"{path}"' if sys.platform == "win32" else shlex.quote(path)
 
@@ -88,66 +74,3 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.72) -> list[str]:
     best = max((score for score, _ in scored), default=0)
     close = [(score, likeness(name, word[:200]), name) for score, name in scored if score >= max(cutoff, best - 0.08)]
     return [name for *_, name in sorted(close, reverse=True)[:3]]
-
-
-def describe_approval(request: ApprovalRequest | Json) -> str:
-    """An approval request, whole: what is cut short could hide the part that matters."""
-    details = request["details"]
-    if request["type"] == "output":
-        files = f", and to hand over {listing(details['files'])}" if "files" in details else ""
-        return f"{request['agent']} wants to answer{files}:\n{details['output']}"
-    if request["type"] == "agent":
-        return f"{request['agent']} is to be given this task:\n{details['input']}"
-    lines = [f"{request['agent']} wants to use {request['action']}. {request['description']}".strip()]
-    return "\n".join(
-        lines
-        + [
-            f"  {json.dumps(name)[1:-1]}: {json.dumps(value, ensure_ascii=False)}"
-            for name, value in details["args"].items()
-        ]
-    )
-
-
-def describe_asker(request: ApprovalRequest | Json) -> str:
-    """Who asked and what they wrote, on one line, so that their words cannot pass for part of the request."""
-    if "startedBy" in request:
-        said = f", with: {json.dumps(request['message'], ensure_ascii=False)}" if "message" in request else "."
-        return f"Started by the {request['startedBy']}{said}"
-    wrote = f", who wrote: {json.dumps(request['message'], ensure_ascii=False)}" if "message" in request else "."
-    return f"Asked by {request['askedBy'] or 'someone with no name'}{wrote}"
-
-
-def describe_decision(approval: Json) -> str:
-    """Who decided a request and what came of it, from `Approval.to_json`."""
-    decided, via = approval.get("decision", {}), approval.get("decidedVia", "")
-    if "approved" not in decided:
-        words = "Nobody decided in time."
-    elif via == WITHDRAWN:
-        words = "Withdrawn."
-    else:
-        verdict = "Approved" + " with changes" * bool(decided["modifications"]) if decided["approved"] else "Rejected"
-        name = decided.get("by") or _NAMELESS.get(who := approval.get("decidedBy", ""), who)
-        words = f"{verdict} by {name}." if name else f"{verdict}."
-    return " ".join(filter(None, [words, _OUTCOMES.get(approval.get("outcome", "")), approval.get("outcomeDetail")]))
-
-
-def describe_tool_error(error: str) -> str:
-    """What follows a tool's name. A call that was rejected, or that may have gone through, did not fail."""
-    if error.startswith(NOT_APPROVED):
-        return f"was not run, because it was not approved.{error.removeprefix(NOT_APPROVED)}"
-    return f"has an unknown outcome: {error}" if IN_DOUBT in error else f"failed: {error}"
-
-
-def describe_files(result: Json) -> list[str]:
-    """Where each of a result's files is, for the owner."""
-    elsewhere = "{}, which could not be saved on this computer".format
-    return [f"File: {one.get('path') or elsewhere(one['name'])}" for one in result.get("files", ())]
-
-
-def describe_writes(result: Json) -> str:
-    """What a run that gave no whole answer did all the same, without the arguments. Empty if nothing."""
-    writes = () if result["status"] == "completed" else result.get("writes", ())
-    endings = {"done": "was done", "failed": "failed", "unknown": IN_DOUBT}
-    alike = Counter(f"{one['name']} {endings[one['outcome']]}" for one in writes)
-    told = [f"{words} ({times:,} times)" if times > 1 else words for words, times in alike.items()]
-    return f"So far, {listing(told)}." if told else ""

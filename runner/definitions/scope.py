@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 from runner.core.messages import Json
+from runner.core.records import record
 from runner.core.text import listing, nearest
 from runner.definitions.problems import Fix, Problem
 from runner.definitions.source import Place
@@ -91,7 +92,7 @@ def fields_of(schema: Json) -> Json:
     return {name: inner for one in _choices(schema) for name, inner in one.get("properties", {}).items()}
 
 
-@dataclass(frozen=True)
+@record
 class Scope:
     # The JSON Schema of each name's value.
     schemas: Mapping[str, Json]

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from runner.core.events import Emit, owner_notice
 from runner.core.messages import Attachment, Message
 from runner.core.model import PricedModel, Request
+from runner.core.text import utc_day
 from runner.core.usage import is_in_background
 from runner.engine.halt import Halt
 from runner.engine.model_call import call_unjournalled
@@ -62,7 +63,7 @@ class Transcriber:
         text = rows[0][0].partition(" ")[2] if rows else await self._ask(image)
         sql = """INSERT INTO documents VALUES (?, ?, ?)
             ON CONFLICT (index_name, source) DO UPDATE SET version = excluded.version"""
-        await self._store.write((sql, (*key, f"{_day(time.time())} {text}")))
+        await self._store.write((sql, (*key, f"{utc_day(time.time())} {text}")))
         return text
 
     async def _ask(self, image: bytes) -> str:
@@ -96,10 +97,6 @@ class Transcriber:
 
 async def forget_old_transcripts(store: Database) -> None:
     """They hold a copy of the text of documents that may have been deleted. An index has its own copy."""
-    where, old = "WHERE index_name = ? AND version < ?", (_INDEX, _day(time.time() - _KEPT_SECONDS))
+    where, old = "WHERE index_name = ? AND version < ?", (_INDEX, utc_day(time.time() - _KEPT_SECONDS))
     if await store.query(f"SELECT 1 FROM documents {where} LIMIT 1", old):
         await store.write((f"DELETE FROM documents {where}", old))
-
-
-def _day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(moment))

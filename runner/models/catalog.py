@@ -157,6 +157,8 @@ def names_its_provider(model_id: str) -> bool:
 
 def near_miss(model: str, provider: Provider | None = None) -> str | None:
     """The id of the listed model that `model` looks like a typo for. A newer version of one is no typo."""
+    if provider and f"{provider.name}:{model}" in _rows():
+        return None
     listed = {
         _parts(one)[1]: one
         for one in _rows()

@@ -6,13 +6,14 @@ from functools import lru_cache, partial
 from typing import Any
 
 from runner.core.messages import Json
+from runner.core.patterns import lazy_pattern
 from runner.formats.json_schema import resolve_ref
 from runner.formats.schema_drafts import map_schemas, to_current_draft
 
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 # OpenAI refuses all of these at the top of a tool's schema, and Anthropic the combiners.
 _NOT_AT_THE_TOP = (*_COMBINERS, "$ref", "not", "enum", "const")
-_INTO_A_COMBINER = re.compile(r"#/((?:all|any|one)Of)/(\d+)")
+_INTO_A_COMBINER = lazy_pattern(r"#/((?:all|any|one)Of)/(\d+)")
 
 
 def portable(schema: Json, formats: frozenset[str]) -> Json:

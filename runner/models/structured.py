@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.core.messages import Json, Message
+from runner.core.patterns import lazy_pattern
 from runner.formats.json_schema import refuse_constant, schema_errors
 from runner.models.think_tags import after_thinking
 
-_FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
+_FENCED = lazy_pattern(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _MAX_STARTS_TRIED = 50
 
 

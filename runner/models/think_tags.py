@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from runner.core.patterns import lazy_pattern
+
 # Not <thinking>, which instructions often ask for as a part of the answer.
 _CLOSING_TAGS = {
     "<think>": "</think>",
@@ -10,7 +12,7 @@ _CLOSING_TAGS = {
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
 }
-_ANY_CLOSING_TAG = re.compile("|".join(map(re.escape, [*_CLOSING_TAGS.values(), "</thinking>"])))
+_ANY_CLOSING_TAG = lazy_pattern("|".join(map(re.escape, [*_CLOSING_TAGS.values(), "</thinking>"])))
 Piece = tuple[Literal["text", "thinking"], str]
 
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from runner.core.errors import AgentrunError
+from runner.core.patterns import lazy_pattern
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080}
 # socks5h asks the proxy to look names up, as we always do. GNOME writes socks.
 _SCHEME_ALIASES = {"socks5h": "socks5", "socks": "socks5"}
-_EXCEPTION = re.compile(r"(?:\w+://)?(?:\[(?P<v6>.*)\]|(?P<host>[^:]*))(?::(?P<port>\d{1,5}))?/?")
+_EXCEPTION = lazy_pattern(r"(?:\w+://)?(?:\[(?P<v6>.*)\]|(?P<host>[^:]*))(?::(?P<port>\d{1,5}))?/?")
 _HAS_SYSTEM_SETTINGS = sys.platform in ("win32", "darwin")
 _SYSTEM_SETTINGS = "this computer's network settings"
 

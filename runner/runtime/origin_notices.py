@@ -1,8 +1,8 @@
 """What people are told of a scheduled or triggered run that has no whole answer."""
 
+from runner.core.descriptions import describe_writes
 from runner.core.messages import Json
 from runner.core.origin import describe_origin
-from runner.core.text import describe_writes
 from runner.store.runs import NOT_STARTED, RunRecord
 
 _OUTCOMES = {

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from runner.core.approvals import FIXED, WITHDRAWN, ApprovalRequest, Decision
+from runner.core.descriptions import describe_decision
 from runner.core.errors import InputError
 from runner.core.messages import Json
-from runner.core.text import describe_decision
 from runner.formats.json_schema import schema_errors
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from runner.core.approvals import FIXED, NOT_APPROVED, NOT_REPEATED
+from runner.core.descriptions import IN_DOUBT
 from runner.core.messages import Json, Message, ToolCall, ToolResult, ToolSpec
 from runner.core.model import Failure
 from runner.core.principal import USER_VARIABLES
 from runner.core.results import Result
 from runner.core.secrets import redact_json
-from runner.core.text import IN_DOUBT
 from runner.engine.delegation import SKIPPED
 from runner.engine.halt import Halt, UnknownOutcome, finish_write
 from runner.engine.layers import Layer, Next

@@ -9,6 +9,7 @@ from typing import Any
 
 from runner.core.events import Emit
 from runner.core.passages import Embedder, EmbeddingsUnavailable, Hit, Passage
+from runner.core.text import utc_day
 from runner.core.usage import Usage
 from runner.search.keywords import Keywords
 from runner.search.loaded_keywords import LoadedKeywords
@@ -58,7 +59,7 @@ class Index:
     async def renew(self) -> None:
         """Marks the index as used today. One that goes a month without this is deleted, so it must be rebuildable."""
         now = time.time()
-        mark = (self._name, _MARK, f"{_day(now)} {self._embedder.id if self._embedder else ''}")
+        mark = (self._name, _MARK, f"{utc_day(now)} {self._embedder.id if self._embedder else ''}")
         sql = "SELECT 1 FROM documents WHERE index_name = ? AND source = ? AND version = ?"
         if not await self._database.query(sql, mark):
             await self._database.write((_PUT_DOCUMENT, mark))
@@ -229,7 +230,7 @@ async def remove_unused(database: Database, before: float) -> int:
             OR substr(d.version, length('YYYY-MM-DD ') + 1, 6) = 'local:'
             AND substr(vectors.embedder, 1, 6) = 'local:'))"""
     sql = "SELECT index_name FROM documents WHERE source = ? AND version < ?"
-    unused = await database.query(sql, (_MARK, _day(before)))
+    unused = await database.query(sql, (_MARK, utc_day(before)))
     for (name,) in unused:
         await database.write(
             (vectors, (name, _MARK, name)),
@@ -242,10 +243,6 @@ async def remove_unused(database: Database, before: float) -> int:
 
 def _keywords_in(database: Database, name: str) -> Keywords | LoadedKeywords:
     return LoadedKeywords(database) if database.is_shared else Keywords(database, name)
-
-
-def _day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
 def _storable(text: str) -> str:

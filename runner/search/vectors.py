@@ -7,13 +7,14 @@ from typing import Any
 
 from runner.core.events import Emit, Event
 from runner.core.passages import Embedder, Passage
+from runner.core.patterns import lazy_pattern
 from runner.core.usage import Usage
 from runner.store.database import Database
 
 _EMBED_BATCH = 64
 _READ_BATCH = 2000
 _FLOAT = "<f4"
-_NUMBERED = re.compile(r"\b(?:page|row|line)s? \d[\d–-]*", re.IGNORECASE)
+_NUMBERED = lazy_pattern(r"\b(?:page|row|line)s? \d[\d–-]*", re.IGNORECASE)
 
 
 def embedding_text(passage: Passage) -> str:

@@ -12,12 +12,13 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from runner.core.descriptions import describe_files, describe_writes
 from runner.core.errors import AgentrunError, InputError
 from runner.core.events import ignore
 from runner.core.files import OutputFile
 from runner.core.principal import Principal
 from runner.core.results import Result, without_hidden_sources
-from runner.core.text import describe_files, describe_writes, listing
+from runner.core.text import listing
 from runner.formats.json_schema import schema_errors
 from runner.runtime.project_host import ProjectHost
 from runner.store.files import StoredFiles

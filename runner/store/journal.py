@@ -4,12 +4,12 @@ import json
 from collections.abc import Awaitable, Callable, Collection
 from typing import cast
 
+from runner.core.descriptions import IN_DOUBT
 from runner.core.journal import Entry
 from runner.core.messages import Json
 from runner.core.results import WriteRecord
 from runner.core.secrets import redact
 from runner.core.serialization import encode
-from runner.core.text import IN_DOUBT
 from runner.store.database import Database, Statement
 
 _PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output, tool_call, if_interrupted) VALUES (?, ?, ?, ?, ?, ?)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from runner.core.descriptions import describe_files
 from runner.core.errors import user_message
 from runner.core.events import Emit, ignore
 from runner.core.messages import Json
@@ -15,7 +16,6 @@ from runner.core.origin import Origin, describe_origin
 from runner.core.principal import Principal
 from runner.core.results import Result
 from runner.core.secrets import redact
-from runner.core.text import describe_files
 from runner.core.usage import Usage
 from runner.frontend_settings.delivery import staff_channel
 from runner.runtime.conversation import Conversation, Sent

@@ -12,9 +12,10 @@ from runner.cli.delivery import deliver_outcome
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
 from runner.cli.terminal.approval_prompt import typed_value
+from runner.core.descriptions import describe_approval, describe_asker, describe_decision
 from runner.core.errors import EXIT_CODES, InputError
 from runner.core.principal import LOCAL_OWNER
-from runner.core.text import describe_approval, describe_asker, describe_decision, strip_control_codes
+from runner.core.text import strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost

@@ -10,9 +10,10 @@ from runner.audit.verification import verify_store
 from runner.cli import exits
 from runner.cli.project_store import json_option, project_here
 from runner.cli.run_report import spend_in_words, steps_in_words, version_in_words
+from runner.core.descriptions import describe_decision
 from runner.core.messages import Json
 from runner.core.origin import describe_origin, origin_fields
-from runner.core.text import count, describe_decision, shorten, strip_control_codes
+from runner.core.text import count, shorten, strip_control_codes
 from runner.runtime.run_lookup import find_run
 from runner.runtime.spend_report import is_paid_call, priced_steps, spend_in
 from runner.store.approvals import Approvals

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from runner.cli.exits import say
 from runner.cli.terminal.streams import is_terminal
 from runner.core.approvals import FIXED, ApprovalRequest, Decision
+from runner.core.descriptions import describe_approval, describe_asker
 from runner.core.errors import InputError
-from runner.core.text import describe_approval, describe_asker, strip_control_codes
+from runner.core.text import strip_control_codes
 from runner.engine.halt import Halt
 
 

@@ -9,19 +9,11 @@ from runner.cli.exits import say
 from runner.cli.terminal.progress import Downloads
 from runner.cli.terminal.seats import Seats
 from runner.cli.terminal.streams import is_terminal
+from runner.core.descriptions import describe_approval, describe_files, describe_tool_error, describe_writes
 from runner.core.events import Event
 from runner.core.messages import Json
 from runner.core.results import listed_sources
-from runner.core.text import (
-    count,
-    describe_approval,
-    describe_files,
-    describe_tool_error,
-    describe_writes,
-    listing,
-    shorten,
-    strip_control_codes,
-)
+from runner.core.text import count, listing, shorten, strip_control_codes
 
 if TYPE_CHECKING:
     from runner.cli.terminal.live_lines import LiveLines

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from runner.core.patterns import lazy_pattern
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Source, has_content
 
 _BEFORE = re.compile(r"(?:\s|<!--.*?-->)*+", re.DOTALL)
 _FENCE = re.compile(r"(?:-{3,}|[—–]-*)[ \t]*")
 # Settings may also stand in braces, as JSON does.
-_SETTING = re.compile(r"""\s*(?:\{\s*$|(?:\{\s*)?["']?[\w.$-]+["']? ?:)""")
+_SETTING = lazy_pattern(r"""\s*(?:\{\s*$|(?:\{\s*)?["']?[\w.$-]+["']? ?:)""")
 
 
 class Markdown(NamedTuple):

@@ -8,19 +8,19 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.core.patterns import lazy_pattern
 from runner.core.records import record
 from runner.core.text import shorten
 from runner.definitions.files import Files
 from runner.definitions.problems import DefinitionError, Problem, collect_into, warning
 from runner.definitions.souls import front_matter
 from runner.definitions.source import Place, Source
-from runner.formats.documents.registry import FORMATS
 
 TOOL = "read_memory_page"
 MAX_PAGES = 1000
 _MAX_LISTED = 100
 _MAX_DEPTH = 8
-_SUMMARY = re.compile(r"""^summary *: *["']?([^>|\s].*?)["']? *$""", re.MULTILINE | re.IGNORECASE)
+_SUMMARY = lazy_pattern(r"""^summary *: *["']?([^>|\s].*?)["']? *$""", re.MULTILINE | re.IGNORECASE)
 
 
 class Page(NamedTuple):
@@ -71,9 +71,15 @@ def _markdown_in(path: Path, files: Files, problems: list[Problem], depth: int) 
             yield from _markdown_in(path / name, files, problems, depth - 1)
     elif kind == "file" and path.suffix.lower() == ".md":
         yield path
-    elif path.suffix.lower() in (".markdown", *(one.endings[0] for one in FORMATS.values())):
+    elif _is_document(path):
         hint = "Save it as a .md file, or name it under rag.documents."
         problems.append(warning(Place.of_file(path), "This is left out of the wiki, which reads Markdown.", hint))
+
+
+def _is_document(path: Path) -> bool:
+    from runner.formats.documents.registry import FORMATS
+
+    return path.suffix.lower() in (".markdown", *(one.endings[0] for one in FORMATS.values()))
 
 
 def _page(source: Source) -> Page:

@@ -4,10 +4,12 @@ import math
 import re
 from typing import Any
 
+from runner.core.patterns import lazy_pattern
+
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_NUMBER = re.compile(r"[-+]?(\d{1,30}(_\d{3}){0,9}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,3})?", re.ASCII)
+_NUMBER = lazy_pattern(r"[-+]?(\d{1,30}(_\d{3}){0,9}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,3})?", re.ASCII)
 # With nothing to go by, 00123 and +4420 are codes, and not numbers.
-_UNMISTAKABLE_NUMBER = re.compile(r"-?((0|[1-9]\d{0,17})(\.\d+)?|\.\d+)([eE][-+]\d+)?", re.ASCII)
+_UNMISTAKABLE_NUMBER = lazy_pattern(r"-?((0|[1-9]\d{0,17})(\.\d+)?|\.\d+)([eE][-+]\d+)?", re.ASCII)
 
 
 class Amount(float):

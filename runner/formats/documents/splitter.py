@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from runner.core.passages import Passage
+from runner.core.patterns import lazy_pattern
 from runner.formats.documents.content import Section
 from runner.formats.sentences import PASSAGES
 
@@ -14,7 +15,7 @@ _PARAGRAPH, _SPACE, _COMMA = re.compile(r"\n\n"), re.compile(r"\s"), re.compile(
 # The best kind of place for a cut comes first.
 _ENDS = (_PARAGRAPH.finditer, PASSAGES.ends, re.compile(r"\n").finditer, _SPACE.finditer, _COMMA.finditer)
 # Colour and control codes, and halves of characters, which cannot be stored.
-_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\xad]")
+_UNPRINTABLE = lazy_pattern(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\xad]")
 
 
 def split(source: str, sections: Iterable[Section]) -> list[Passage]:

@@ -21,7 +21,7 @@ _BLOCK = 2**18
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SEP_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 # How exports keep Excel from dropping leading zeros.
-_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+_KEPT_AS_TEXT = lazy_pattern(r'="([^"]*)"')
 # What comes along when a table is copied out of a chat.
 _FENCE = lazy_pattern(r"`{3,}[\w-]*")
 _END = "\uffff"

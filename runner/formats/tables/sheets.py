@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from runner.core.patterns import lazy_pattern
 from runner.core.text import listing
 from runner.formats.tables.rows import Cell, Row, Span, span_of
 from runner.formats.wording import some
@@ -14,7 +15,7 @@ MAX_COLUMNS = 16_384
 # A few bytes can merge or link any range.
 _MAX_MERGED_COLUMNS, _MAX_LINKED_CELLS = 256, 500_000
 # A link to a file, or to a place in the workbook, is of no use to whoever reads the answer.
-_PUBLIC_LINK = re.compile(r"https?://|mailto:|tel:|ftps?://", re.IGNORECASE)
+_PUBLIC_LINK = lazy_pattern(r"https?://|mailto:|tel:|ftps?://", re.IGNORECASE)
 
 
 @dataclass(eq=False, repr=False)

@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from runner.core.text import utc_day
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.registry import loader_for
 from runner.knowledge.web.download import Download, DownloadError, Redirect, without_password
@@ -54,13 +55,9 @@ def is_current(old: PageRecord, lastmod: str, since: float) -> bool:
         return False
     now = time.time()
     # A date with no time would hide a second edit on the same day.
-    hides_edit = len(lastmod) == 10 and _day(old.checked_at) <= lastmod < _day(now)
+    hides_edit = len(lastmod) == 10 and utc_day(old.checked_at) <= lastmod < utc_day(now)
     is_unchanged = old.outcome in _LASTING and lastmod and lastmod == old.lastmod and not hides_edit
     return old.checked_at >= since or bool(is_unchanged and 0 <= now - old.checked_at < _TRUST_LASTMOD_SECONDS)
-
-
-def _day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
 async def visit(fetcher: Fetcher, address: str, old: PageRecord | None, *, trusts_canonical: bool = True) -> Visit:

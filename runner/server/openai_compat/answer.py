@@ -3,9 +3,9 @@
 import json
 from typing import NamedTuple
 
+from runner.core.descriptions import describe_writes
 from runner.core.messages import Json
 from runner.core.principal import Principal
-from runner.core.text import describe_writes
 from runner.core.usage import Usage
 from runner.server.serializers import result_for
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from runner.core.descriptions import describe_writes
 from runner.core.events import Event
 from runner.core.messages import Json, exchanges
 from runner.core.principal import Principal
-from runner.core.text import describe_writes
 from runner.core.usage import Usage
 from runner.runtime import history
 from runner.runtime.conversation import Conversation, Sent

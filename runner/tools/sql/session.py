@@ -12,8 +12,9 @@ from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from runner.core.descriptions import IN_DOUBT
 from runner.core.secrets import HIDDEN
-from runner.core.text import IN_DOUBT, count, listing, nearest, shorten
+from runner.core.text import count, listing, nearest, shorten
 from runner.engine.tool import ToolError
 from runner.tools.sql.address import Server
 from runner.tools.sql.results import Limits, Rows
