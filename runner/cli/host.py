@@ -44,7 +44,10 @@ def open_host(
     overrides = Overrides(variables=variables, shows_cost=True, is_served=not only_with, needs_chosen_model=for_studio)
     registry = AgentRegistry(paths, overrides, only_with)
     registry.scan()
-    if not (only_with or for_studio) and (not registry.agents or registry.broken.keys() & set(paths)):
+    # One that waits for an MCP server is loaded once that answers.
+    waiting = {path for path, (files, _) in registry.broken.items() if files.awaited}
+    is_named_broken = (registry.broken.keys() - waiting) & set(paths)
+    if not (only_with or for_studio) and (is_named_broken or not (registry.agents or waiting)):
         none_here = "There is no agent (.yaml) to serve. Go to your project's folder, or make one with  agentrun new"
         raise click.ClickException("Nothing was started." if registry.broken else none_here)
     return ProjectHost(roots[0], registry, open_store(roots[0], environment.values), max_runs), environment

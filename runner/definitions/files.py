@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +47,8 @@ class Files:
         # Files that may be larger than MAX_FILE_BYTES. The Source of one that is holds only its digest (`digest_in`),
         # so that an edit shows wherever texts are compared, and whatever stores or scans them stays quick.
         self.size_limits: dict[Path, int] = {}
+        # For each server that kept the agent from loading: whether it is back. Asking never blocks.
+        self.awaited: list[Callable[[], bool]] = []
 
     @property
     def is_replay(self) -> bool:
@@ -92,7 +94,9 @@ class Files:
         return source
 
     def changed(self) -> bool:
-        return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
+        """Whether loading again may give another result."""
+        is_edited = any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
+        return is_edited or any(is_back() for is_back in self.awaited)
 
     def hash(self, root: Path) -> str:
         """A digest of the definition's files. It is the same on every machine, whatever the line endings."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 MAX_TOOL_NAME = 64
 # The most that a `tool` seat takes, whose result is data and so is not cut to what a model has room for.
 MAX_DATA_CHARACTERS, _MAX_DATA_ROWS = 4_000_000, 100_000
+_TIMEOUT_MS = 30_000
 
 
 class ToolStartError(DefinitionError):
@@ -80,6 +81,10 @@ class Declaration(NamedTuple):
     def max_result_characters(self) -> int | None:
         """None leaves it to the tool."""
         return MAX_DATA_CHARACTERS if self.gives_data else self.settings.get("maxResultChars")
+
+    @property
+    def timeout_seconds(self) -> float:
+        return self.settings.get("timeoutMs", _TIMEOUT_MS) / 1000
 
     @property
     def fixed(self) -> Json:

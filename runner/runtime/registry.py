@@ -96,9 +96,8 @@ class AgentRegistry:
             agent = agents[path.stem] = ServedAgent(path, self.overrides, files)
         except DefinitionError as error:
             broken[path] = files, error
-            logger.error(
-                f"{error}\n\n{short_path(path)} is not served until that is put right.", extra={"agent": path.stem}
-            )
+            until = "that server answers. It is tried again by itself" if files.awaited else "that is put right"
+            logger.error(f"{error}\n\n{short_path(path)} is not served until {until}.", extra={"agent": path.stem})
             return
         agent.warm_up()
         warnings = "".join(f"{problem}\n\n" for problem in agent.compiled.warnings)

@@ -76,8 +76,10 @@ async def agent_called(registry: AgentRegistry, name: str, principal: Principal)
     """To a link that is limited to other agents, it does not exist."""
     if (agent := await registry.get(name)) and principal.may_use(agent.path.name):
         return agent
-    if any(path.stem == name and principal.may_use(path.name) for path in registry.broken):
-        raise HttpError(503, "model_not_ready", f"The file of '{name}' has an error. The server's window shows it.")
+    for path, (files, _) in registry.broken.items():
+        if path.stem == name and principal.may_use(path.name):
+            why = f"'{name}' waits for a service that is down" if files.awaited else f"The file of '{name}' has an error"
+            raise HttpError(503, "model_not_ready", f"{why}. The server's window shows it.")
     known = [other for other, agent in registry.agents.items() if principal.may_use(agent.path.name)]
     hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, known)[:1])
     raise HttpError(404, "model_not_found", f"There is no agent called '{shorten(name, 60)}'.{hint}")

@@ -8,7 +8,6 @@ from runner.engine.tool import Tool
 from runner.plugin.tool_declaration import Declaration, ToolModule
 from runner.plugin.tool_kind import ToolKind
 
-TIMEOUT_MS = 30_000
 
 
 def module_of(kind: ToolKind) -> ToolModule:
@@ -26,11 +25,10 @@ def with_prefix(built: Tool, tool: Declaration) -> Tool:
 def with_limits(built: Tool, tool: Declaration) -> Tool:
     """Applies the settings that every kind has. Only `readOnly` can make a tool count as a read against its kind."""
     settings = tool.settings
-    timeout_ms = settings.get("timeoutMs", None if built.delegates else TIMEOUT_MS)
     return replace(
         built,
         changes_world=bool(tool.writes) or (built.changes_world and "readOnly" not in settings),
         source=tool.name,
-        timeout_seconds=timeout_ms and timeout_ms / 1000,
+        timeout_seconds=None if built.delegates and "timeoutMs" not in settings else tool.timeout_seconds,
         max_result_characters=tool.max_result_characters or built.max_result_characters,
     )

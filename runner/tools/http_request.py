@@ -18,7 +18,6 @@ from runner.net.client import client_for
 from runner.net.retry import Retry, retry_after
 from runner.net.transport import Unreachable
 from runner.plugin.tool_declaration import Declaration
-from runner.tools.factory import TIMEOUT_MS
 from runner.tools.http_response import Answer, StatusError, read_answer
 from runner.tools.kinds import READ_METHODS, only_reads
 from runner.tools.next_page import PageRequest, first_request, items_at, list_path
@@ -94,7 +93,7 @@ class _Call:
         self, tool: Declaration, run: Run, method: str, headers: Mapping[str, str], sign_in: "SignIn | None"
     ) -> None:
         self._tool, self._run, self._method, self._headers, self._sign_in = tool, run, method, headers, sign_in
-        self._deadline = time.monotonic() + tool.settings.get("timeoutMs", TIMEOUT_MS) / 1000
+        self._deadline = time.monotonic() + tool.timeout_seconds
         self.writes = not only_reads(method, tool.settings)
 
     async def fetch(self, request: PageRequest, page_number: int = 1) -> Answer:

@@ -92,7 +92,7 @@ def build(tool: Declaration) -> list[Tool]:
             if server is None:
                 raise ToolError(f"The program of the MCP server '{tool.name}' cannot be found.")
             try:
-                result = await server.call(one["remote"], args, run.idempotency_key, _seconds(tool))
+                result = await server.call(one["remote"], args, run.idempotency_key, tool.timeout_seconds)
             except ServerError as error:
                 raise _call_error(tool, error) from None
             return await asyncio.to_thread(output_of, result, tool.prefixed(one["name"]), as_data=tool.gives_data)
@@ -118,7 +118,7 @@ class _LiveServer:
         tool = self._tool
         try:
             self._server = server = self._server or _server(tool)
-            named = (await server.current(_seconds(tool), is_new_turn=is_new_turn)).tools
+            named = (await server.current(tool.timeout_seconds, is_new_turn=is_new_turn)).tools
         except (ServerError, ToolStartError) as error:
             if _is_optional(tool) or not self._server:
                 problem = _start_problem(tool, error) if isinstance(error, ServerError) else error.problems[0]
@@ -154,10 +154,6 @@ def _is_optional(tool: Declaration) -> bool:
     return bool(tool.settings.get("optional") or tool.settings["mcp"].get("optional"))
 
 
-def _seconds(tool: Declaration) -> float:
-    return tool.settings.get("timeoutMs", 30_000) / 1000
-
-
 def _server(tool: Declaration) -> "Server":
     """It is not started yet. Raises ToolStartError."""
     from runner.tools.mcp_connection import Address
@@ -189,15 +185,20 @@ def _loaded(tool: Declaration, *, is_optional: bool) -> list[Json]:
     """Starts the server, and gives its list. Raises DefinitionError."""
     from runner.tools.mcp_connection import ServerError
 
-    patience = _seconds(tool) if "timeoutMs" in tool.settings else _OPTIONAL_SECONDS
+    patience = tool.timeout_seconds if "timeoutMs" in tool.settings else _OPTIONAL_SECONDS
     try:
-        named, may_change = _server(tool).load(_seconds(tool), patience if is_optional else None)
+        server = _server(tool)
+        named, may_change = server.load(tool.timeout_seconds, patience if is_optional else None)
         if not named:
             raise ServerError("has no tools")
     except (ServerError, ToolStartError) as error:
         if is_optional:
             return []
-        raise (ToolStartError([_start_problem(tool, error)]) if isinstance(error, ServerError) else error) from None
+        if isinstance(error, ToolStartError):
+            raise
+        if server.is_down:
+            tool.definition.files.awaited.append(partial(server.is_back, tool.timeout_seconds))
+        raise ToolStartError([_start_problem(tool, error)]) from None
     listed, lacking = _listed(tool, named), _lacking(tool, named)
     # A server that announces changes may yet bring a tool, but probably not one that is nearly another's name.
     is_typo = any(is_misspelt(item.value, _spellings(tool, named)) for item in lacking)

@@ -22,8 +22,8 @@ IDEMPOTENCY_KEY = "agentrun/idempotencyKey"
 _RESTART_SECONDS = 5
 # A turn waits for another try only if the last one failed sooner than this.
 _QUICK_FAILURE_SECONDS = 2
-# Between tries at an optional server while no turn asks for it. It doubles up to the second figure.
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 300
+# Between tries at a server while no turn asks for it. It doubles up to the second figure.
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 30
 
 
 class ToolList(NamedTuple):
@@ -113,6 +113,11 @@ class _Reconnector:
         await self.connect(seconds, 0 if patience and self._is_slow else patience)
         return self.listed
 
+    async def keep_trying(self, seconds: float) -> None:
+        if not self.keeps_trying:
+            self.keeps_trying = True
+            self._start(seconds)
+
     async def current(self, seconds: float, is_new_turn: bool) -> ToolList:
         if connection := self._open_connection:
             # Over HTTP, the stream that carries announcements can break without anyone knowing.
@@ -172,6 +177,11 @@ class Server:
         With `patience` the server is optional: it is waited for no longer, and tried again until it is up.
         """
         return background.submit(self._reconnector.load(seconds, patience)).result()
+
+    def is_back(self, seconds: float) -> bool:
+        """Whether it has given tools since `load` failed. Once asked, it is tried in the background until it is up."""
+        background.submit(self._reconnector.keep_trying(seconds))
+        return not self.is_down and bool(self.last_listed.tools)
 
     async def current(self, seconds: float, *, is_new_turn: bool) -> ToolList:
         """Its tools now. One that is down is tried again each turn, without a long wait. Raises ServerError."""

@@ -8,6 +8,8 @@ from functools import partial
 import pytest
 
 import runner
+from runner.plugin.overrides import Overrides
+from runner.runtime.live_agent import LiveAgent
 from runner.tools import mcp_connection
 from runner.tools.mcp_server import _servers
 from tests.support.provider import calls, says
@@ -219,6 +221,30 @@ def test_an_optional_server_is_tried_again_while_nobody_asks(project, monkeypatc
             loaded = runner.load(agent(project, url_of(listener), optional=True))
             tries.result()
     assert loaded.generate("Go").text == "Hello."
+
+
+def test_an_edit_that_met_an_outage_is_loaded_once_the_server_is_back(project, monkeypatch):
+    monkeypatch.setattr("runner.tools.mcp_server._FIRST_RETRY_SECONDS", 0.01)
+    with free_socket() as listener:
+        url, port = url_of(listener), listener.getsockname()[1]
+    live = LiveAgent(project.root / project.agent(""), Overrides())
+    agent(project, url)
+    assert "could not be reached" in live.refresh().text and live.refresh() is None
+    with over_http(Shop(), free_socket(port)):
+        assert "Reloaded" in eventually(live.refresh).text and "search" in live.compiled.offered_tools
+        assert not live.files.changed()
+
+
+@pytest.mark.slow
+def test_serve_waits_for_a_required_server(project, serve):
+    with free_socket() as listener:
+        url, port = url_of(listener), listener.getsockname()[1]
+    server = serve(agent(project, url))
+    refusal = server.request("POST", "/api/agents/a/sessions/s/messages", json={"text": "Go"})
+    assert refusal.status_code == 503 and "waits for a service" in refusal.text and "tried again" in server.said
+    with over_http(Shop(), free_socket(port)):
+        eventually(lambda: "Serving a" in server.said)
+        assert server.say("Go")[-1]["text"] == "Hello." and "search" in offered(project)
 
 
 def test_a_turn_does_not_wait_for_an_optional_server_that_hangs(project, monkeypatch):

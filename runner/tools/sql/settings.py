@@ -26,7 +26,7 @@ class SqlSettings:
         self.tables: list[str] = [tables] if isinstance(tables, str) else list(dict.fromkeys(tables))
         self.writes = tool.writes is True
         characters = tool.max_result_characters or Tool.max_result_characters
-        self.limits = Limits(settings["maxRows"], characters, tool.settings.get("timeoutMs", 30_000) / 1000)
+        self.limits = Limits(settings["maxRows"], characters, tool.timeout_seconds)
 
     @property
     def address(self) -> Server | Path:
