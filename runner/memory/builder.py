@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from runner.core.events import notice
+from runner.core.events import owner_notice
 from runner.core.messages import Json
 from runner.definitions.loader import Definition
 from runner.engine.layers import Layer
@@ -47,7 +48,8 @@ class MemoryLayers:
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self._built: dict[Definition, tuple[MoodLayer | None, MemoryLayer | None]] = {}
+        # Weak, since each team or specialist that a model makes has definitions of its own.
+        self._built = WeakKeyDictionary[Definition, tuple[MoodLayer | None, MemoryLayer | None]]()
 
     def around_turn(self, chain: Chain) -> Iterator[Layer]:
         moods, layer = self._of(chain)
@@ -107,7 +109,7 @@ class MemoryLayers:
             try:
                 return await judge(run, model, task, subject, fields)
             except NoVerdict as error:
-                run.emit(notice(f"A question about the agent's mood or memories went unanswered. {error}"))
+                run.emit(owner_notice(f"A question about the agent's mood or memories went unanswered. {error}"))
                 return None
 
         return ask

@@ -1,5 +1,6 @@
 """The periodic clean-up of one user's memories: fades weak ones, summarises clusters, resolves contradictions."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -50,21 +51,21 @@ def _clipped(trace: Trace) -> str:
     return trace.current_text[:_CHARACTERS_SHOWN]
 
 
-async def _resolve_contradictions(manager: MemoryManager, index: MemoryIndex, said: Sequence[Trace], ask: Ask) -> None:
-    """Asks the model about those that no pattern caught, pairing each new statement with the most similar older one."""
-    vectors = index.vectors(trace.number for trace in said)
+def _likely_conflicts(said: Sequence[Trace], vectors: Any) -> list[tuple[Trace, Trace]]:
+    """Pairs each new statement with the most similar older one, which comes first."""
     scored = [
         max((float(vectors[at] @ vectors[other]), other, at) for other in earlier)
         for at, new in enumerate(said)
         if not new.tended_at and not new.text.endswith(("?", "？"))
         if (earlier := [i for i, old in enumerate(said) if old.at < new.at and old.text != new.text])
     ]
-    pairs = [
-        (said[old], said[new])
-        for similarity, old, new in sorted(scored)[-_PAIRS_PER_CYCLE:]
-        if similarity >= _MAY_CONFLICT
-    ]
-    if not pairs:
+    closest = sorted(scored)[-_PAIRS_PER_CYCLE:]
+    return [(said[old], said[new]) for similarity, old, new in closest if similarity >= _MAY_CONFLICT]
+
+
+async def _resolve_contradictions(manager: MemoryManager, index: MemoryIndex, said: Sequence[Trace], ask: Ask) -> None:
+    """Asks the model about those that no pattern caught."""
+    if not (pairs := await asyncio.to_thread(_likely_conflicts, said, index.vectors(trace.number for trace in said))):
         return
     task = (
         "Each pair holds two things that one person said. List the pairs in which the newer makes a fact in the older "

@@ -4,6 +4,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 _CHARACTERS_READ = 2000
+# Each is spelt out as several words, and the work grows with the square of their number.
+_EMOJI_READ = 100
 
 
 class Emotion(NamedTuple):
@@ -45,7 +47,10 @@ def emotion_of(mood: str) -> Emotion:
 
 def sentiment_of(text: str) -> float:
     """From -1 to 1, by a list of English words. Other languages mostly score 0."""
-    return float(_word_list().polarity_scores(text[:_CHARACTERS_READ])["compound"])
+    words, text = _word_list(), text[:_CHARACTERS_READ]
+    emoji = [at for at, character in enumerate(text) if character in words.emojis]
+    end = emoji[_EMOJI_READ] if len(emoji) > _EMOJI_READ else None
+    return float(words.polarity_scores(text[:end])["compound"])
 
 
 @cache

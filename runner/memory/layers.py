@@ -100,7 +100,8 @@ class MemoryLayer(Layer):
                     continue
                 # Several seats may get the person's message, which was still said only once.
                 origin = f"{run.id}/{'' if source == 'user_statement' else run.path + source}"
-                traces.append(encode(redact(text, self.secrets), now, origin, source, mood, settings))
+                safe = redact(text, self.secrets)
+                traces.append(await asyncio.to_thread(encode, safe, now, origin, source, mood, settings))
             added = await remember(manager, [trace for trace in traces if trace])
             await reconcile_facts(manager, {subject for trace in added for subject in trace.facts})
             if self.recalls:

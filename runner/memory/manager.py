@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from runner.core.events import Emit, notice
+from runner.core.events import Emit, owner_notice
 from runner.core.passages import Embedder, EmbeddingsSuspended, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.memory.periods import MONTHS
@@ -110,7 +110,7 @@ class AgentMemory:
     def notify_once(self, message: str, emit: Emit) -> None:
         if message not in self._notified:
             self._notified.add(message)
-            emit(notice(message))
+            emit(owner_notice(message))
 
 
 class MemoryManager:

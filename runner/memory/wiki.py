@@ -1,5 +1,6 @@
 """A soul's wiki: the layer that finds its passages for a message, and the tool that opens a page."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -62,11 +63,15 @@ class WikiLayer(Layer):
             collection.add(packed_words(f"{source.rpartition('/')[2].removesuffix('.md')} {location} {text}"))
         return passages, collection
 
+    def _search(self, question: str) -> list[Hit]:
+        (passages, collection), wanted = self._passages, query_terms(question)
+        ranked = rank(collection.scores(wanted), None, len(wanted), _MATCHES, None) if passages else ()
+        return [Hit(passages[at], score) for at, score in ranked]
+
     async def turn(self, run: Run, messages: Sequence[Message], proceed: Next[Sequence[Message], Result]) -> Result:
         question = next(one.text for one in reversed(run.conversation or messages) if one.role == "user")
-        (passages, collection), wanted = self._passages, query_terms(question[:2000])
-        if passages and (ranked := rank(collection.scores(wanted), None, len(wanted), _MATCHES, None)):
-            hits = fit_to_window([Hit(passages[at], score) for at, score in ranked], self._room)
+        if found := await asyncio.to_thread(self._search, question[:2000]):
+            hits = fit_to_window(found, self._room)
             run.state.context[self] = format_passages(hits)
             run.cite(hits)
         return await proceed(run, messages)

@@ -1,5 +1,6 @@
 """Stores new memories, and retires those that they contradict."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -38,20 +39,21 @@ async def reconcile_facts(manager: MemoryManager, subjects: Collection[str]) -> 
         for at, newer in reversed(list(enumerate(traces))):
             if subject not in newer.facts or (stated := newer.facts[subject][1]) in settled:
                 continue
-            fact = next((one for one in facts_in(newer.text) if one.subject == subject and one.replaces), None)
+            facts = await asyncio.to_thread(facts_in, newer.text)
+            fact = next((one for one in facts if one.subject == subject and one.replaces), None)
             if fact is None:
                 continue
             settled.add(stated)
             for older in traces[:at]:
-                if subject in older.facts and _is_ruled_out(older, fact):
+                if subject in older.facts and await _is_ruled_out(older, fact):
                     value, words = older.facts.pop(subject)
                     await retire(manager, older, words, value, newer, "" if fact.has_ended else fact.value)
 
 
-def _is_ruled_out(older: Trace, fact: Fact) -> bool:
+async def _is_ruled_out(older: Trace, fact: Fact) -> bool:
     # It is read again, since earlier versions stored some things as facts that are none.
     return contradicts(fact, older.facts[fact.subject][0]) and any(
-        one.subject == fact.subject for one in facts_in(older.text)
+        one.subject == fact.subject for one in await asyncio.to_thread(facts_in, older.text)
     )
 
 

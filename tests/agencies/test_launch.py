@@ -1,10 +1,13 @@
 """Teams that a single agent launches."""
 
+import gc
 import json
 import threading
 
 import pytest
 
+import runner
+from runner.definitions.loader import Definition
 from tests.support.provider import calls, says
 from tests.support.shop import paid, refund_tool, refunds
 from tests.support.teams import sent, team_model
@@ -38,6 +41,16 @@ def test_a_team_works_on_the_goal_alone(project, provider, strategy):
     assert (report["status"], [one["role"] for one in report["seats"]]) == ("completed", ["a", "b"])
     assert report["usage"]["totalTokens"] == 15 * (len(provider.requests) - 2)
     assert "Private" not in str([request.body for request in provider.requests[1:-1]])
+
+
+def test_a_team_is_not_kept_once_it_has_worked(project, provider):
+    loaded, alive = runner.load(boss(project, more="memory: {embedding: none}")), []
+    for _ in range(2):
+        provider.otherwise = team_model(boss=launches(launch(seat("temp"))))
+        assert loaded.generate("Go").text == "Done."
+        gc.collect()
+        alive.append(sum(type(one) is Definition and one.seat == ("temp",) for one in gc.get_objects()))
+    assert alive[1] <= alive[0]
 
 
 def test_a_write_in_a_team_waits_for_approval(project, provider, second_provider):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from runner.memory.emotions import sentiment_of
 from tests.memory.support import Remembering, is_a_question_aside, told
 from tests.support.provider import calls, says
 
@@ -81,6 +82,10 @@ def test_a_mood_lasts_for_the_session_and_stays_within_the_allowed_ones(project,
     assert moods(project, path, "When do you open on Monday?") == [("apologetic", None)]
     project.write("souls/s.md", "---\nallowedMoods: [focused]\n---\nBe plain.")
     assert moods(project, path, "And on a Tuesday morning?") == [("focused", None)]
+
+
+def test_only_the_first_hundred_emoji_are_read():
+    assert sentiment_of("😀" * 100 + "😡" * 1900) == sentiment_of("😀" * 100) > 0
 
 
 def test_a_default_mood_must_be_allowed(project):
