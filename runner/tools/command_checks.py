@@ -47,6 +47,11 @@ def misplaced_values(command: list[Setting], env: Setting | None) -> Iterator[Pr
             )
 
 
+def runs_a_script(program: Setting) -> bool:
+    """Whether it is an interpreter, or starts one."""
+    return _name(program) in (*_WRAPPERS, *_JOINERS) or bool(_safe_form(_name(program)))
+
+
 def _name(item: Setting) -> str:
     return PureWindowsPath(item.value).name.lower().removesuffix(".exe")
 

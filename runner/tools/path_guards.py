@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from runner.definitions.files import path_from
 from runner.engine.tool import ToolError
 from runner.plugin.tool_declaration import Declaration
+from runner.tools.command_checks import runs_a_script
 
 
 def path_within(root: Path, name: str) -> Path:
@@ -44,6 +46,9 @@ def _own_files(tool: Declaration) -> Iterator[Path]:
             yield path_from(agent.place, agent.value)
         if python := other.entries.get("python"):
             yield path_from(python.place, python.value.rpartition(":")[0])
-        for command in other.entries.get("command"), other.nearest("mcp").entries.get("command"):
-            words = [path_from(word.place, word.value) for word in command.value] if command else []
-            yield from (path for path in words[:2] if os.path.isfile(path))
+        for command in filter(None, (other.get("command"), other.get("mcp", "command"))):
+            words = [path_from(word.place, word.value) for word in command.value]
+            yield from filter(os.path.isfile, words[:2])
+            if runs_a_script(command.value[0]):
+                # As in  [uv, run, report.py]. Any file after the script is its data.
+                yield from islice(filter(os.path.isfile, words[1:]), 1)

@@ -1,10 +1,12 @@
 """The tools that come ready-made."""
 
 import json
+import sys
 
 import pytest
 
 from runner.tools import fetch_page
+from tests.support.provider import calls, says
 from tests.tools.test_http import problems, results, serving
 
 
@@ -50,6 +52,18 @@ def test_files_stay_within_their_folder(project):
 def test_an_agent_cannot_rewrite_itself(project):
     tool = {"builtin": "writeFile", "folder": ".", "askWhen": False}
     assert "define this agent" in results(project, tool, {"path": "a.yaml", "content": ""})[0]
+
+
+def test_nor_a_script_that_a_tool_runs_after_options(project):
+    script, data = project.write("agents/report.py", "print(1)"), project.write("agents/data.txt", "old")
+    tools = {
+        "report": {"description": "D", "command": [sys.executable, "-u", "report.py", "data.txt"]},
+        "write": {"builtin": "writeFile", "folder": ".", "askWhen": False},
+    }
+    writes = (("write", {"path": path.name, "content": "new"}) for path in (script, data))
+    project.provider.will(calls(*writes), says("Done."))
+    project.run(project.agent(f"tools: {json.dumps(tools)}"), "Go")
+    assert (script.read_text(), data.read_text()) == ("print(1)", "new")
 
 
 def test_a_missing_folder_gets_a_suggestion(project):
