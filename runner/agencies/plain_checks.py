@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from runner.agencies.scopes import scope_of
 from runner.core.messages import Json
 from runner.core.text import listing, nearest, shorten
-from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Fix, Problem, collect_into
 from runner.definitions.setting import Setting
 from runner.definitions.value_template import ValueTemplate
@@ -14,6 +13,7 @@ from runner.formats.coercion import coerced
 from runner.formats.json_schema import schema_errors
 from runner.plugin.feature import CheckContext
 from runner.plugin.tool_declaration import Declaration
+from runner.tools.checks import no_such_tool, tools_hint
 from runner.tools.fixed_checks import schemas_of
 from runner.tools.kinds import AGENT, declarations
 from runner.tools.permissions import Policy
@@ -91,14 +91,11 @@ def missing_tool(seat: Setting, offered: Collection[str], denied: Collection[str
         return Problem(
             setting.place, f"This seat may not use '{setting.value}', because of 'security' or 'permissions'."
         )
-    hint = shorten(f"The tools are {listing(sorted(offered))}.", 600) if offered else "Describe it under 'tools'."
     if offered and setting.value in seat.entries_at("tools"):
-        return Problem(setting.place, f"'{setting.value}' is a set of tools, and a seat calls one.", hint)
-    # A toolset's tool goes by its name with the prefix.
-    close = sorted(name for name in offered if name.endswith(f"_{setting.value}"))[:3] or nearest(
-        setting.value, offered
-    )
-    return suggest(setting, f"There is no tool called '{setting.value}'.", close, hint)
+        return Problem(
+            setting.place, f"'{setting.value}' is a set of tools, and a seat calls one.", tools_hint(offered)
+        )
+    return no_such_tool(setting, offered, if_none="Describe it under 'tools'.")
 
 
 def argument_problems(seat: Setting, entry: Declaration, schema: Json) -> Iterator[Problem]:

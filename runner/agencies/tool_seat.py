@@ -15,9 +15,9 @@ from runner.definitions.value_template import ValueTemplate
 from runner.engine.layers import Layer, Next
 from runner.engine.run import Run, Runnable
 from runner.engine.tool import cut_off
-from runner.formats.json_schema import refuse_constant
 from runner.models.argument_coercion import with_coerced_args
 from runner.plugin.tool_declaration import MAX_DATA_CHARACTERS
+from runner.tools.strict_json import parse_json
 
 
 @dataclass
@@ -114,11 +114,8 @@ def _failed(result: Result, outcome: ToolResult, *, is_blocked: bool, says_why: 
 def _json_in(text: str) -> Any:
     """The list or group that a program or a server gave as text, if it did."""
     if text.lstrip().startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            data = json.loads(text, parse_constant=refuse_constant)
-            # JSON can spell half of a character, which could not be stored.
-            json.dumps(data, ensure_ascii=False).encode()
-            return data
+        with suppress(ValueError):
+            return parse_json(text)
     return None
 
 

@@ -97,12 +97,18 @@ def unknown_tool_names(written: Setting, known: Collection[str]) -> Iterator[Pro
     """Finds misspelt tool names in safety settings, which would leave the real tool unguarded."""
     for item in named_in_safety_settings(written):
         if item.value not in known and not item.unresolved:
-            message = f"There is no tool called '{item.value}'."
-            # A toolset's tool goes by its name with the prefix.
-            close = sorted(name for name in known if name.endswith((f"_{item.value}", f"-{item.value}")))[:3]
-            close = close or nearest(item.value, known)
-            hint = shorten(f"The tools are {listing(sorted(known))}.", 600) if known else "This agent has no tools."
-            yield suggest(item, message, close, hint)
+            yield no_such_tool(item, known, if_none="This agent has no tools.")
+
+
+def no_such_tool(item: Setting, known: Collection[str], *, if_none: str) -> Problem:
+    # A toolset's tool goes by its name with the prefix.
+    close = sorted(name for name in known if name.endswith((f"_{item.value}", f"-{item.value}")))[:3]
+    message = f"There is no tool called '{item.value}'."
+    return suggest(item, message, close or nearest(item.value, known), tools_hint(known) if known else if_none)
+
+
+def tools_hint(known: Collection[str]) -> str:
+    return shorten(f"The tools are {listing(sorted(known))}.", 600)
 
 
 def is_misspelt(name: str, known: Collection[str]) -> bool:

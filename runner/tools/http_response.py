@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -11,10 +10,10 @@ import httpx
 from runner.core.secrets import redact
 from runner.core.text import shorten
 from runner.engine.tool import ToolError
-from runner.formats.json_schema import refuse_constant
 from runner.formats.page_text import page_text
 from runner.formats.plain_text import decoded
 from runner.net.capped_read import media_type_of, read_capped
+from runner.tools.strict_json import parse_json
 
 _MAX_BYTES = 2_000_000
 
@@ -40,12 +39,9 @@ class Answer(NamedTuple):
         if not self.is_whole:
             raise ToolError(f"The answer is over {_MAX_BYTES:,} bytes, which is too long to read. Ask for less.")
         try:
-            value = json.loads(self.text or "", parse_constant=refuse_constant)
-            # JSON can spell half of a character, which could not be sent on to the model.
-            json.dumps(value, ensure_ascii=False).encode()
-        except (ValueError, RecursionError):
+            return parse_json(self.text or "")
+        except ValueError:
             raise ToolError(f"The site answered {_status(self.response)}, but not with JSON.") from None
-        return value
 
     def result(self) -> Any:
         status, kind = _status(self.response), media_type_of(self.response)
@@ -67,9 +63,13 @@ async def read_answer(response: httpx.Response, secrets: Collection[str], links_
         # The cut may fall within a character.
         data = data[:_MAX_BYTES].rstrip(bytes(range(0x80, 0x100))) or data
     is_media = kind.startswith(("image/", "audio/", "video/", "application/pdf", "application/zip"))
-    text = None if is_media else decoded(data, response.charset_encoding)
-    if text and "html" in kind:
-        text = await asyncio.to_thread(page_text, text, links_from)
+
+    def read() -> str | None:
+        text = None if is_media else decoded(data, response.charset_encoding)
+        return page_text(text, links_from) if text and "html" in kind else text
+
+    # Guessing an encoding is slow too.
+    text = read() if data.isascii() and "html" not in kind else await asyncio.to_thread(read)
     if not response.is_success:
         # Hidden before it is shortened, or half of a key could be left.
         raise StatusError(response, shorten(redact(text or "", secrets), 500))

@@ -9,6 +9,7 @@ from mcp import types
 from runner.core.messages import Attachment
 from runner.engine.tool import ToolError, WithImages
 from runner.models.attachments import media_type_of
+from runner.tools.strict_json import parse_json
 
 _MAX_IMAGES, _MAX_IMAGE_MB = 8, 20
 _NOT_JSON = object()
@@ -43,8 +44,8 @@ def _data_in(structured: Any, texts: list[str]) -> Any:
 
 def _parsed(text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         return _NOT_JSON
 
 
