@@ -8,7 +8,7 @@ from runner.agencies.attempt import TemplatedSeat
 from runner.agencies.model_pool import candidate
 from runner.agencies.seat_rules import rules_of
 from runner.agencies.team import MANAGER_STEPS, Seat, TeamSpec
-from runner.core.events import Event, notice
+from runner.core.events import Event, notice, owner_notice
 from runner.core.text import shorten
 from runner.engine.run import Run
 from runner.formats.json_schema import full_schema
@@ -104,7 +104,7 @@ def _chooser(builder: Builder, chain: Chain, usual: str, seats: Sequence[Seat]) 
         try:
             verdict = await judge(run.branch("choice"), model, f"{own}\n\n{brief}".strip(), {"task": task}, fields)
         except NoVerdict as error:
-            run.emit(notice(f"No strategy was chosen, so {usual} is used. {error}"))
+            run.emit(owner_notice(f"No strategy was chosen, so {usual} is used. {error}"))
             return usual
         chosen: str = verdict["strategy"]
         change = {"from": usual, "to": chosen, "reason": verdict["reason"]}

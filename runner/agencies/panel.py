@@ -7,7 +7,7 @@ from typing import Any
 from runner.agencies.model_pool import vendor_of
 from runner.agencies.strategies import combine
 from runner.agencies.team import Team, TeamFailed, labelled
-from runner.core.events import Event, notice
+from runner.core.events import Event, notice, owner_notice
 from runner.core.model import Failure
 from runner.core.results import Result
 from runner.definitions.options import Panel
@@ -64,7 +64,7 @@ async def _poll(team: Team, settings: Panel, *, default_minimum: int) -> list[tu
         if status != "ok":
             reason = result.error.message if result and result.error else f"Its status is {status}."
             team.run.emit(Event("error", {"agent": name, "kind": status, "message": reason}))
-            team.run.emit(notice(f"{name} is left out. {reason}"))
+            team.run.emit(owner_notice(f"{name} is left out. {reason}"))
     answered = {name: result for name, (status, result) in polled.items() if status == "ok" and result}
     _check_quorum(team, answered, default_minimum)
     return [(name, result.text) for name, result in answered.items()]

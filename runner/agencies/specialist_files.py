@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from runner.core.events import notice
+from runner.core.events import owner_notice
 from runner.definitions.loader import Definition
 from runner.definitions.source import short_path
 from runner.definitions.templates import escape
@@ -26,7 +26,7 @@ async def save_specialist(agency: Definition, run: Run, role: str, instructions:
         line = f"{role}: {Path(os.path.relpath(path, agency.path.parent)).as_posix()}"
         return f"{role} is saved as {short_path(path)}. Read it, and to make it a seat add this under 'agents':  {line}"
 
-    run.emit(notice(await run.step("keep", write, given=(role, instructions), decode=str)))
+    run.emit(owner_notice(await run.step("keep", write, given=(role, instructions), decode=str)))
 
 
 def _as_yaml(role: str, instructions: str) -> str:

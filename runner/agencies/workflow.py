@@ -9,7 +9,7 @@ from runner.agencies.attempt import attempt, may_go_on, reason_of, value_of
 from runner.agencies.for_each import answer_text, run_items, work_text
 from runner.agencies.scopes import values_of
 from runner.agencies.team import Seat, Team, TeamFailed, Work, with_work
-from runner.core.events import Event, notice
+from runner.core.events import Event, owner_notice
 from runner.core.model import Failure
 from runner.core.results import Result, SeatOutcome
 from runner.core.text import count
@@ -97,7 +97,7 @@ async def _once(team: Team, seat: Seat, work: Work, answers: bool) -> Outcome:
     reason = reason_of(result)
     team.outputs[seat.name] = Failed(error=reason)
     _report(team, {"agent": seat.name, "status": "failed", "reason": reason})
-    team.run.emit(notice(f"{seat.name} failed, and the rest goes on. {reason}"))
+    team.run.emit(owner_notice(f"{seat.name} failed, and the rest goes on. {reason}"))
     return Outcome("failed", f"(This step failed, so its work is missing: {reason})", result)
 
 
@@ -123,7 +123,7 @@ async def _for_each(team: Team, seat: Seat, work: Work) -> Outcome:
         share = f"{len(failed):,} of {count(len(results), 'item')} failed"
         outcome["failedItems"] = [one.number for one in failed]
         outcome["reason"] = f"{share}. Item {failed[0].label}: {reason_of(failed[0].result)}"
-        team.run.emit(notice(f"{seat.name}: {outcome['reason']}"))
+        team.run.emit(owner_notice(f"{seat.name}: {outcome['reason']}"))
     _report(team, outcome)
     whole = replace(team.run.result("completed", "endTurn"), text=answer_text(results), parsed=team.outputs[seat.name])
     return Outcome("completed", work_text(results), replace(whole, model=results[0].result.model) if results else whole)

@@ -63,6 +63,11 @@ class Principal(NamedTuple):
         """Whether they may be told the figure of a limit on cost. In a channel, others may read what they are told."""
         return self.kind == "owner" or (self.kind == "invited" and "approve" in self.rights)
 
+    @property
+    def may_see_setup(self) -> bool:
+        """Whether they may be told how the agent is set up, such as its files and sign-ins. Others are strangers."""
+        return self.kind == "owner" or (self.kind == "invited" and not {"approve", "edit"}.isdisjoint(self.rights))
+
     def named(self, user: str | None) -> "Principal":
         """The same principal acting for `user`, a value in the form of `stored_user`."""
         return self._replace(id=user or None)

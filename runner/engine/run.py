@@ -92,6 +92,8 @@ class Run:
     origin: Origin | None = None
     # Whether the person who asked may be told the figure of a limit on cost.
     may_see_spend: bool = False
+    # Whether the model may be told how the agent is set up, since it could pass that on.
+    may_see_setup: bool = False
     # Whether its result may quote what a tool said. Someone who only chats is not shown that.
     may_see_tool_errors: bool = False
     # Its conversation is stored where staff can answer in it.

@@ -11,7 +11,7 @@ from runner.core.errors import AgentrunError
 from runner.core.messages import Attachment, Json, ToolCall, ToolResult, ToolSpec
 from runner.core.records import record
 from runner.core.secrets import redact
-from runner.core.text import count
+from runner.core.text import IN_DOUBT, count
 from runner.engine.run import Run
 
 
@@ -104,10 +104,10 @@ class Tool:
             value, images = output if isinstance(output, WithImages) else (output, ())
             result = ToolResult(call.id, call.name, value, images=images)
         except ToolError as error:
-            why = str(error) if run.may_see_spend else error.for_strangers or str(error)
+            why = str(error) if run.may_see_setup else error.for_strangers or str(error)
             result = ToolResult.error(call, self.fixed.hide(run, why) if self.fixed else why)
         except TimeoutError:
-            doubt = " It may or may not have taken effect, so do not repeat it." if self.changes_world else ""
+            doubt = f" It {IN_DOUBT}, so do not repeat it." if self.changes_world else ""
             result = ToolResult.error(
                 call, f"It did not finish in {count(self.timeout_seconds or 0, 'second')}.{doubt}"
             )

@@ -246,6 +246,7 @@ class TurnRunner:
             ledger=ledger,
             files=StoredFiles(compiled.store, compiled.definition.root),
             may_see_spend=self._principal.may_see_spend,
+            may_see_setup=self._principal.may_see_setup,
             may_see_tool_errors=self._principal.may_see_spend or self._principal.kind == "schedule",
         )
         with_ledger = self._agent.overrides.with_ledger

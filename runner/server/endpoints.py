@@ -78,7 +78,9 @@ async def agent_called(registry: AgentRegistry, name: str, principal: Principal)
         return agent
     for path, (files, _) in registry.broken.items():
         if path.stem == name and principal.may_use(path.name):
-            why = f"'{name}' waits for a service that is down" if files.awaited else f"The file of '{name}' has an error"
+            why = (
+                f"'{name}' waits for a service that is down" if files.awaited else f"The file of '{name}' has an error"
+            )
             raise HttpError(503, "model_not_ready", f"{why}. The server's window shows it.")
     known = [other for other, agent in registry.agents.items() if principal.may_use(agent.path.name)]
     hint = "".join(f" Did you mean '{close}'?" for close in nearest(name, known)[:1])

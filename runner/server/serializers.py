@@ -37,7 +37,8 @@ _PLAIN_FAILURES = {
     **dict.fromkeys(("rateLimit", "overloaded", "network"), _BUSY),
     "auth": "The agent cannot use its AI service. Tell whoever looks after this agent.",
     **dict.fromkeys(("invalidRequest", "unknown", "emptyReply", "invalidOutput", "quorum"), _NOT_YOURS),
-    **dict.fromkeys(("store", "template", "internal"), _NOT_YOURS),
+    # "error" is the kind of any failure of a panel's seat.
+    **dict.fromkeys(("store", "template", "internal", "error"), _NOT_YOURS),
 }
 
 

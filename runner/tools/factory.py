@@ -9,7 +9,6 @@ from runner.plugin.tool_declaration import Declaration, ToolModule
 from runner.plugin.tool_kind import ToolKind
 
 
-
 def module_of(kind: ToolKind) -> ToolModule:
     return cast(ToolModule, import_module(f"runner.tools.{kind.module}"))
 

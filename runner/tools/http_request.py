@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from runner.core.messages import Json
-from runner.core.text import count
+from runner.core.text import IN_DOUBT, count
 from runner.engine.run import Run
 from runner.engine.tool import ToolError
 from runner.net.capped_read import DOWNLOAD_HEADERS, MAX_REDIRECTS
@@ -145,7 +145,7 @@ class _Call:
                     if method not in READ_METHODS:
                         raise ToolError(
                             f"The service answered {response.status_code}, a redirect, which is not followed after a "
-                            f"{method}. It may or may not have taken effect, so do not repeat it."
+                            f"{method}. It {IN_DOUBT}, so do not repeat it."
                         )
                     if (other := _origin(target)) != origin:
                         raise ToolError(f"The service redirects to another site, {other}, which is not followed.")
@@ -162,7 +162,7 @@ def as_tool_errors(*, writes: bool = False) -> Iterator[None]:
     except (httpx.InvalidURL, UnicodeError, OverflowError):
         raise ToolError("The address is too long, or is not a valid one.") from None
     except httpx.HTTPError:
-        doubt = " It may or may not have taken effect, so do not repeat it." if writes else ""
+        doubt = f" It {IN_DOUBT}, so do not repeat it." if writes else ""
         raise ToolError(f"The site's answer broke off or could not be read.{doubt}") from None
 
 

@@ -94,7 +94,7 @@ def build(tool: Declaration) -> list[Tool]:
             try:
                 result = await server.call(one["remote"], args, run.idempotency_key, tool.timeout_seconds)
             except ServerError as error:
-                raise _call_error(tool, error) from None
+                raise _call_error(tool, error, run) from None
             return await asyncio.to_thread(output_of, result, tool.prefixed(one["name"]), as_data=tool.gives_data)
 
         description = "\n".join(filter(None, (tool.settings.get("description"), one["description"])))
@@ -250,9 +250,13 @@ def _start_problem(tool: Declaration, error: "ServerError") -> Problem:
     return Problem(tool.written.nearest("mcp").key_place, message, f"{advice}\n{said}".strip())
 
 
-def _call_error(tool: Declaration, error: "ServerError") -> ToolError:
+def _call_error(tool: Declaration, error: "ServerError", run: Run) -> ToolError:
     message, said = _explained(tool, error)
     if not (advice := _sign_in_advice(tool, error)):
+        if said and not run.may_see_setup:
+            # The server is shared, so what it printed may be about someone else's call.
+            _log.warning("%s\n%s", message, said)
+            return ToolError(message)
         return ToolError(f"{message}\n{said}".strip())
     from runner.oauth.errors import SignInError
 

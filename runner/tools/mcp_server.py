@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from mcp import types
 
 from runner.core.messages import Json
+from runner.core.text import IN_DOUBT
 from runner.tools.mcp_connection import Address, Connection, ServerError, background, is_lost
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ class _Reconnector:
             if not is_lost(error):
                 raise connection.explain(error) from None
             await asyncio.wait([connection.task], timeout=3)
-            message = "stopped during the call, which may or may not have taken effect"
+            message = f"stopped during the call, which {IN_DOUBT}"
             raise ServerError(message, connection.errors) from None
         finally:
             # The announcement of a change that this call made can arrive after its result.

@@ -6,6 +6,9 @@ import threading
 
 import pytest
 
+import runner
+from runner.core.principal import LOCAL_OWNER, VISITOR
+from runner.server.serializers import event_for
 from tests.support.provider import fails, says
 from tests.support.shop import paid, refund_tool
 from tests.support.teams import seats, sent, team_model
@@ -226,6 +229,17 @@ def test_a_failed_seat_is_shown_and_stays_failed_when_the_run_is_resumed(project
     result = project.run("approvals", "approve", waiting["approvals"][0]["id"], "--json").json
     assert path(result) == {"a": "failed", "pay": "completed", "b": "completed"}
     assert len(sent(provider, "a")) == 1 and "It went wrong" in result["agentCalls"][0]["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("seat", "team"),
+    [("onError: continue", ""), ("onError: continue, forEach: [1]", ""), ("", "\nstrategy: parallel")],
+)
+def test_someone_who_only_chats_is_not_told_why_a_seat_failed(project, provider, seat, team):
+    provider.otherwise = team_model(a=fails(400))
+    events = list(runner.load(project.root / project.agent(seats("a", "b", a=seat) + team)).stream("Hi"))
+    assert "It went wrong" in str([event_for(LOCAL_OWNER, one) for one in events if one.type == "notice"])
+    assert "It went wrong" not in str([event_for(VISITOR, one) for one in events])
 
 
 def test_a_last_seat_that_fails(project, provider):

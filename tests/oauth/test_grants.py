@@ -133,6 +133,8 @@ def test_a_visitor_is_not_told_the_command_but_the_log_is(desk, project, serve):
     told = json.dumps(Visitor(server).say("Hi")) + repr(project.provider.requests)
     assert "not available" in told and "agentrun login" not in told
     eventually(lambda: LOGIN in server.said)
+    server.say("Hi", server.invite("eve", "chat,edit"))
+    assert "agentrun login" in project.provider.last.said[-1][1]
     assert project.run("login", "agents/a.yaml").code == 0
     assert USERNAME in json.dumps(Visitor(server).say("Hi"))
     project.run("logout")

@@ -14,6 +14,7 @@ import pytest
 import runner
 from tests.support.platforms import needs_posix
 from tests.support.provider import calls, says
+from tests.support.serving import eventually
 from tests.tools.support import complaint, ends, offered, told
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
@@ -81,6 +82,16 @@ def test_a_server_that_does_not_start_is_explained(project, then, timeout, messa
     assert process.returncode == 1
     assert f"'shop' {message}" in err and "no database" in err and "Traceback" not in err
     assert ends(int((project.root / "agents/pid").read_text()))
+
+
+@pytest.mark.slow
+def test_what_a_server_printed_goes_to_the_log_and_not_to_a_strangers_model(project, provider, serve):
+    agent(project, command=SERVER)
+    server = serve()
+    provider.will(calls(("die", {})), says("Done."))
+    server.say("Go", server.invite("sam"))
+    assert "stopped during the call" in provider.last.said[-1][1] and "out of memory" not in str(provider.last.body)
+    eventually(lambda: "out of memory" in server.said)
 
 
 def test_a_server_that_died_is_started_again(project):
