@@ -30,16 +30,14 @@ QUESTIONS = (
 TOPICS = ("order", "refund", "address", "delivery", "card", "plant", "invoice", "voucher", "review", "account")
 TOOLS = {f"{verb}_{topic}": f"{verb} a customer's {topic}" for topic in TOPICS for verb in ("find", "change", "cancel")}
 DOCUMENTS = {"rag": {"documents": ["help/"], "topK": 4, "vectorStore": {"embeddingModel": "none"}}}
+WITH_TOOLS = DOCUMENTS | {"tools": {name: {"description": text, "returns": "done"} for name, text in TOOLS.items()}}
 AGENTS: dict[str, dict[str, Any]] = {
     "instructions with the date": {},
     "documents": DOCUMENTS,
     "documents and memory": DOCUMENTS | {"memory": True},
     "trimmed history": {"history": {"maxTokens": 2000}},
-    "documents and discovery": DOCUMENTS
-    | {
-        "discovery": True,
-        "tools": {name: {"description": text, "returns": "done"} for name, text in TOOLS.items()},
-    },
+    "documents and 30 tools": WITH_TOOLS,
+    "the same with discovery": WITH_TOOLS | {"discovery": True},
 }
 # Each block of a request, and whether it is marked.
 Blocks = list[tuple[str, bool]]
