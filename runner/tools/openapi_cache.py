@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.formats.atomic import write_atomic
+from runner.formats.cache_folder import is_trusted
 from runner.tools.openapi_operations import Body, Encoding, Operation, Parameter
 
 # Of the stored form, and of how a file is read into it.
@@ -17,7 +18,7 @@ _MAX_ENTRIES = 40
 
 
 class OperationCache:
-    """An entry that is missing, damaged or cannot be written only costs time."""
+    """An entry that is missing, damaged, cannot be written, or could be written by others only costs time."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -25,6 +26,8 @@ class OperationCache:
     def get(self, digest: str) -> list[Operation] | None:
         path = self._path(digest)
         try:
+            if not is_trusted(self._folder):
+                return None
             # zlib's checksum finds any damage.
             name, texts, rows = json.loads(zlib.decompress(path.read_bytes()))
             operations = [_operation(row, texts) for row in rows] if name == path.name else None
@@ -39,6 +42,8 @@ class OperationCache:
         rows = [_row(one, texts) for one in operations]
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if not is_trusted(self._folder):
+                return
             write_atomic(path, zlib.compress(json.dumps([path.name, list(texts), rows]).encode(), 1))
             for unused in sorted(self._folder.glob("v*"), key=os.path.getmtime)[:-_MAX_ENTRIES]:
                 unused.unlink()

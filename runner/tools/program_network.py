@@ -50,7 +50,8 @@ def _certificate_variables(env: Mapping[str, str]) -> dict[str, str]:
     content = "".join(texts).encode()
     joined = cache_root(env) / "certificates" / f"{hashlib.sha256(content).hexdigest()[:16]}.pem"
     with suppress(OSError):
-        if not joined.exists():
+        # Others may be able to write to the cache.
+        if not (joined.exists() and joined.read_bytes() == content):
             joined.parent.mkdir(parents=True, exist_ok=True)
             write_atomic(joined, content)
         bundle = str(joined)

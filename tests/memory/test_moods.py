@@ -85,7 +85,7 @@ def test_a_mood_lasts_for_the_session_and_stays_within_the_allowed_ones(project,
 
 
 def test_only_the_first_hundred_emoji_are_read():
-    assert sentiment_of("😀" * 100 + "😡" * 1900) == sentiment_of("😀" * 100) > 0
+    assert sentiment_of("😀" * 101 + " hate" * 300) > 0 > sentiment_of("😀" * 100 + " hate" * 300)
 
 
 def test_a_default_mood_must_be_allowed(project):

@@ -312,6 +312,9 @@ def test_a_program_gets_the_proxy_and_the_authority(project, company):
     assert (env["NO_PROXY"], env.get("no_proxy"), env["NODE_USE_ENV_PROXY"]) == ("mine.test", None, "1")
     # The public authorities are there too, since a named file replaces a program's own.
     assert Path(env["NODE_EXTRA_CA_CERTS"]).read_text().count("BEGIN CERTIFICATE") > 50
+    Path(env["NODE_EXTRA_CA_CERTS"]).write_text("Someone else's")
+    results(project, server, {}, name="about")
+    assert Path(env["NODE_EXTRA_CA_CERTS"]).read_text().count("BEGIN CERTIFICATE") > 50
 
 
 @pytest.mark.parametrize("behind_proxy", ["http", "socks5"], indirect=True)

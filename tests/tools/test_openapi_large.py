@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 
 from runner.formats.yaml_data import parse_yaml
 from runner.tools import openapi_cache, openapi_file
+from tests.support.platforms import needs_posix
 from tests.support.provider import calls, says
 from tests.tools.test_http import problems, results, serving
 from tests.tools.test_openapi import API
@@ -90,6 +91,15 @@ def test_a_cache_that_cannot_be_written_is_harmless(project, shop, monkeypatch):
     monkeypatch.setenv("AGENTRUN_CACHE", str(large(project, shop.url)))
     act(project)
     assert len(shop.seen) == 1
+
+
+@needs_posix
+def test_a_cache_that_others_can_write_to_is_not_used(tmp_path):
+    cache = openapi_cache.OperationCache(tmp_path)
+    cache.put("a", [])
+    tmp_path.chmod(0o777)
+    cache.put("b", [])
+    assert cache.get("a") is None and not list(tmp_path.glob("v*-b"))
 
 
 def test_the_cache_has_a_new_version_whenever_a_file_is_read_differently(tmp_path):
