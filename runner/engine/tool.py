@@ -7,11 +7,12 @@ from dataclasses import field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
+from runner.core.descriptions import IN_DOUBT
 from runner.core.errors import AgentrunError
 from runner.core.messages import Attachment, Json, ToolCall, ToolResult, ToolSpec
 from runner.core.records import record
 from runner.core.secrets import redact
-from runner.core.text import IN_DOUBT, count
+from runner.core.text import count
 from runner.engine.run import Run
 
 

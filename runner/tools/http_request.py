@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
+from runner.core.descriptions import IN_DOUBT
 from runner.core.messages import Json
-from runner.core.text import IN_DOUBT, count
+from runner.core.text import count
 from runner.engine.run import Run
 from runner.engine.tool import ToolError
 from runner.net.capped_read import DOWNLOAD_HEADERS, MAX_REDIRECTS

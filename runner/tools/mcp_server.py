@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from mcp import types
 
+from runner.core.descriptions import IN_DOUBT
 from runner.core.messages import Json
-from runner.core.text import IN_DOUBT
 from runner.tools.mcp_connection import Address, Connection, ServerError, background, is_lost
 
 if TYPE_CHECKING:
