@@ -1,17 +1,15 @@
 """Dispatcher, which delivers to hooks and collectors on a thread of its own, so that no answer waits."""
 
 import asyncio
-import atexit
 import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
-from importlib import import_module
 
 from runner.core.errors import AgentrunError
 from runner.core.events import Emit, notice
+from runner.core.exit_hooks import before_thread_pools_close
 from runner.core.text import count
 from runner.net.background_loop import BackgroundLoop
 
@@ -69,7 +67,7 @@ class Dispatcher:
         if len(_pending) >= _MAX_WAITING:
             self.failed("too many deliveries are waiting")
             return
-        _wait_at_exit()
+        before_thread_pools_close(wait_for_deliveries)
         future = _background.submit(self._deliver(deliver))
         _pending[future] = self
         future.add_done_callback(lambda done: _pending.pop(done, None))
@@ -86,13 +84,6 @@ class Dispatcher:
         except Exception as error:
             # Other errors may quote the address, which can hold a key.
             self.failed(str(error) if isinstance(error, DeliveryError) else type(error).__name__)
-
-
-@cache
-def _wait_at_exit() -> None:
-    # Before the thread pools close, since looking up a host needs one. The last to register runs first.
-    import_module("concurrent.futures.thread")
-    getattr(threading, "_register_atexit", atexit.register)(wait_for_deliveries)
 
 
 def wait_for_deliveries() -> None:

@@ -1,14 +1,12 @@
 """Runs refreshes behind the answers, and lets them save their work when the process ends."""
 
 import asyncio
-import atexit
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, wait
-from functools import cache
-from importlib import import_module
 from typing import Any, TypeVar
 
+from runner.core.exit_hooks import before_thread_pools_close
 from runner.core.usage import background_meter, meter
 from runner.net.background_loop import BackgroundLoop
 
@@ -51,7 +49,7 @@ def start(work: Coroutine[Any, Any, None]) -> Future[None]:
         meter.set(background_meter.get())
         await work
 
-    _finish_at_exit()
+    before_thread_pools_close(finish)
     _running.add(future := _background.submit(charged()))
     future.add_done_callback(_running.discard)
     return future
@@ -63,10 +61,3 @@ def finish(seconds: float = _SECONDS_AT_EXIT) -> None:
         _ending.set()
         wait(late, _SECONDS_TO_SAVE)
         _ending.clear()
-
-
-@cache
-def _finish_at_exit() -> None:
-    # Before the thread pools close, which a refresh needs. The last to register runs first.
-    import_module("concurrent.futures.thread")
-    getattr(threading, "_register_atexit", atexit.register)(finish)
