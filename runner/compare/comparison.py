@@ -32,6 +32,7 @@ class Comparison:
         warnings: list[Problem] = []
         self._agents: list[Node] = []
         for side in sides:
+            side.prepare_for([] if isinstance(asked, Rows) else [test.case for test in asked], given[0])
             with collect_into(problems):
                 checked = [side.check(one) for one in {encode(one): one for one in given}.values()]
                 self._agents.append(checked[0].root)
@@ -40,7 +41,8 @@ class Comparison:
             raise DefinitionError(problems)
         columns = asked.settings["variables"] if isinstance(asked, Rows) else ()
         unused = {f"Nothing uses the variable '{name}'." for name in columns}
-        self.warnings = in_order(one for one in warnings if one.message not in unused)
+        # A variable that may stay unset is no news either.
+        self.warnings = in_order(one for one in warnings if one.message not in unused and not one.variable)
         self._secrets = {one for agent in self._agents for node in agent.walk() for one in node.definition.secrets}
         self.report = Report([_info(side, agent) for side, agent in zip(sides, self._agents, strict=True)])
 

@@ -1,6 +1,6 @@
 """Side: one of the two agents that are compared."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,14 @@ from runner.compare.commit_files import CommitCopy, CommitFiles
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition, read_definition
 from runner.definitions.problems import DefinitionError
-from runner.definitions.source import short_path
+from runner.definitions.source import Place, short_path
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 from runner.store.database import Database
 from runner.store.location import open_store
 from runner.store.sqlite import SqliteDatabase
+from runner.testing.optional_variables import optional_variables
+from runner.testing.suite import Case
 
 
 class Side:
@@ -26,13 +28,23 @@ class Side:
         self.path = copy.path if copy else file
         # Old documents must not replace today's in the project's index.
         self._index_store = SqliteDatabase(None) if copy else None
+        self._optional_variables: set[Place] = set()
 
     @property
     def name(self) -> str:
         return short_path(self.file) + (f"@{self.copy.name}" if self.copy else "")
 
     def _files(self) -> Files:
-        return CommitFiles(self.copy) if self.copy else Files()
+        files = CommitFiles(self.copy) if self.copy else Files()
+        files.optional_variables = self._optional_variables
+        return files
+
+    def prepare_for(self, cases: Sequence[Case], variables: Mapping[str, Any]) -> None:
+        """From now on it loads without the variables that these tests, or rows, have no use for."""
+        # `check` reports whatever is wrong.
+        with suppress(DefinitionError):
+            agent = check(self.path, self._files(), Overrides(self.model, variables), to_run=False).root
+            self._optional_variables = optional_variables(agent, cases)
 
     def problems_renamed(self) -> AbstractContextManager[None]:
         return self.copy.problems_renamed() if self.copy else nullcontext()

@@ -27,7 +27,7 @@ class Environment:
     def __init__(self, root: Path, files: Files, problems: list[Problem], *, must_be_set: bool) -> None:
         root = files.env_folder(root)
         self._file, self._problems, self._must_be_set = root / ".env", problems, must_be_set
-        self._unset_count = 0
+        self._optional, self._unset_count = files.optional_variables, 0
         # Where each variable stands in .env, without the line's text.
         self.places: dict[str, Place] = {}
         self.values = _with_process(self._read_file(files), root) if files.variables is None else files.variables
@@ -106,7 +106,7 @@ class Environment:
         close = nearest(name, self.values, cutoff=0.85) if self._unset_count < _MAX_REPORTED else []
         fix = Fix.replacing(place, f"${{{close[0]}}}", certain=False) if close and name in place.text else None
         problem = Problem(place, f"The variable {name} is not set.", hint, fix, variable=name)
-        return problem if self._must_be_set else replace(problem, severity="warning")
+        return problem if self._must_be_set and place not in self._optional else replace(problem, severity="warning")
 
 
 def _may_be_password(name: str, value: str) -> bool:

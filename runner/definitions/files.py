@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -44,6 +44,8 @@ class Files:
         self.reserved_folders: set[Path] = set()
         # A database's file is seldom in git, so what only reads the definition, or replays a test, does without it.
         self.needs_databases = variables is None
+        # Where a variable may be unset even in a run, since a test never uses that setting.
+        self.optional_variables: Collection[Place] = ()
         # Files that may be larger than MAX_FILE_BYTES. The Source of one that is holds only its digest (`digest_in`),
         # so that an edit shows wherever texts are compared, and whatever stores or scans them stays quick.
         self.size_limits: dict[Path, int] = {}

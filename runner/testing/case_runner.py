@@ -32,6 +32,7 @@ from runner.safety.judge import NoVerdict, judge
 from runner.store.journal import StoredJournal
 from runner.testing.event_turns import event_input
 from runner.testing.expectations import TurnResult, missing_safeguards, name_of, unmet_expectations
+from runner.testing.optional_variables import optional_variables
 from runner.testing.replay import UNREACHABLE, Replay
 from runner.testing.suite import ACTIONS, Case, Suite, as_list, is_decision, unknown_names
 from runner.testing.traits import unmet_traits
@@ -68,7 +69,9 @@ class CaseRunner:
         self._is_loosened = False
 
     def _load(self, suite: Suite, overrides: Overrides) -> LiveAgent:
-        agent = LiveAgent(suite.agent.definition.path, overrides, UnsavedFiles(suite.unsaved, self._replay.variables))
+        files = UnsavedFiles(suite.unsaved, self._replay.variables)
+        files.optional_variables = optional_variables(suite.agent, suite.cases)
+        agent = LiveAgent(suite.agent.definition.path, overrides, files)
         compiled = agent.compiled
         if problems := list(unknown_names(self._case, suite.agent, compiled.offered_tools, compiled.may_gain_tools)):
             raise DefinitionError(problems)

@@ -14,6 +14,7 @@ from runner.core.secrets import redact
 from runner.core.serialization import encode, stored_form
 from runner.core.text import listing
 from runner.core.usage import Usage
+from runner.definitions.problems import Problem
 from runner.engine.halt import Halt
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError, WithImages
@@ -169,6 +170,9 @@ class Replay:
         """Builds an entry's tools. A server's list is recorded, because a replay does not start the server."""
         if entry.kind.in_tests == "recordSchema":
             return self._with_schema(entry)
+        if entry.kind.name == "command" and (entry.name in self._case.stand_ins or _unset_in(entry)):
+            # It will not be started, so it need not be found.
+            return [with_limits(Tool(entry.spec(), _absent), entry)]
         if entry.kind.in_tests != "recordList" or entry.listing is not None:
             return build()
         servers, name = self._recording.setup.setdefault("servers", {}), f"{entry.name} in {entry.definition.id}"
@@ -183,7 +187,7 @@ class Replay:
         from runner.tools import sql
 
         setup, name = self._recording.setup, f"{entry.name} in {entry.definition.id}"
-        if not self._is_replay:
+        if not self._is_replay and not _unset_in(entry):
             # A tool that has a stand-in can do without its database even now.
             with suppress(ToolStartError) if entry.name in self._case.stand_ins else nullcontext():
                 if schema := sql.read_schema(entry):
@@ -203,6 +207,8 @@ class Replay:
         async def read(run: Run, args: Json) -> Any:
             async def outcome() -> Json:
                 assert real is not None
+                if unset := _unset_in(entry):
+                    self._stop_for(unset[0], name)
                 try:
                     output = await real(run, args)
                 except ToolError as error:
@@ -259,6 +265,11 @@ class Replay:
         self.stale = self.stale or why
         raise Halt("failed", Failure("test", why))
 
+    def _stop_for(self, unset: Problem, tool: str) -> NoReturn:
+        """A tool loaded without its variables, for another test's stand-in. As in an outage, nothing is recorded."""
+        self.outage = f"{unset.message} '{tool}' needs it, since this test gives it no stand-in. {unset.hint}"
+        raise Halt("failed", Failure("test", self.outage))
+
     def _clean(self, value: Any) -> Any:
         """The value without secrets or this computer's paths."""
         if isinstance(value, dict):
@@ -270,6 +281,10 @@ class Replay:
         root = self._suite.agent.definition.root
         text = redact(value, self.secrets).encode(errors="replace").decode()
         return text.replace(str(root), ".") if len(root.parts) > 2 else text
+
+
+def _unset_in(entry: Declaration) -> list[Problem]:
+    return [problem for item in entry.written.walk() for problem in item.unfilled]
 
 
 async def _absent(run: Run, args: Json) -> Any:

@@ -14,6 +14,7 @@ from runner.store.location import open_store
 from runner.store.usage import paid_in_test
 from runner.testing import setup
 from runner.testing.case_runner import CaseRunner, Outcome
+from runner.testing.optional_variables import optional_variables
 from runner.testing.recording import Recording, StaleRecording, recording_path
 from runner.testing.replay import Replay
 from runner.testing.suite import Case, Suite
@@ -111,8 +112,9 @@ def recordings_to_extend(suite: Suite, case: Case, model: str | None) -> tuple[R
         old = Recording.read(recording_path(suite.path))
     except StaleRecording:
         old = Recording()
-    overrides = Overrides(model, case.get("vars", {}))
-    agent = check(suite.agent.definition.path, Files(), overrides, to_run=True).root
+    files = Files()
+    files.optional_variables = optional_variables(suite.agent, suite.cases)
+    agent = check(suite.agent.definition.path, files, Overrides(model, case.get("vars", {})), to_run=True).root
     # Keeping the date keeps a prompt that holds it out of the diff.
     made_with = setup.setup_of(agent, old.setup.get("today") or datetime.date.today().isoformat(), model)
     made_with |= {"judgeModel": judge} if (judge := case.get("judgeModel")) else {}

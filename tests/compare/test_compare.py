@@ -378,3 +378,12 @@ def test_no_secret_is_shown(pair, provider):
 def test_a_message_in_the_place_of_a_file_is_pointed_to_a_table(pair):
     done = pair.run("compare", A, "Where is my parcel?")
     assert done.code == 2 and "--messages questions.csv" in done.err
+
+
+def test_a_tool_that_is_never_run_needs_none_of_its_variables(pair):
+    pair.agent(f"instructions: Warm\ntools: {{{REFUND % ('${SHOP_URL}/refunds', '')}}}")
+
+    compared = on_table(pair, A, B)
+
+    assert answers(compared.json) == [["Warm One", "Cold One"], ["Warm Two", "Cold Two"]]
+    assert "SHOP_URL" not in compared.err

@@ -531,3 +531,48 @@ def test_every_example_has_tests_that_pass_with_no_model(project, monkeypatch):
     report = project.run("test", "--json").json
     assert report["status"] == "passed"
     assert {test["file"] for test in report["tests"]} == {f"agents/{name}.test.yaml" for name in agents}
+
+
+@pytest.mark.parametrize("mode", ["--record", "--live"])
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "http: '${SHOP_URL}/orders'",
+        "http: {url: 'http://127.0.0.1:9/', headers: {Authorization: 'Bearer ${SHOP_TOKEN}'}}",
+        "http: {url: '${SHOP_URL}/x', signIn: {tokenUrl: '${SHOP_URL}/t', clientId: a, clientSecret: '${SECRET}'}}",
+        "sql: {database: '${SHOP_DATABASE}', tables: [orders]}",
+        "sql: {database: '${SHOP_DATABASE}', query: select 1}",
+        "command: ['${SHOP_PROGRAM}'], env: {KEY: '${SHOP_TOKEN}'}, readOnly: true",
+    ],
+)
+def test_a_tool_with_a_stand_in_needs_none_of_its_variables(project, provider, tool, mode):
+    unused = "channels: {telegram: {token: '${BOT_TOKEN}', allow: ['1']}}\non: {agentEnd: {webhook: '${HOOK_URL}'}}"
+    project.agent(f"tools: {{lookup: {{description: Find., {tool}}}}}\n{unused}")
+    write_test(project, "say: Hi, expect: {calls: lookup}", more="tools: {lookup: {returns: Found.}}")
+    provider.will(calls(("lookup", {"query": "select 1"} if "tables" in tool else {})))
+
+    tested = project.run("test", mode)
+
+    assert tested.code == 0, tested.out + tested.err
+    assert "Found." in json.dumps(provider.last.body)
+    assert mode == "--live" or project.run("test").code == 0
+
+
+def test_a_tool_that_really_runs_needs_its_variables(project, provider, shop, monkeypatch):
+    monkeypatch.delenv("SHOP_TOKEN")
+    write_test(project, "say: Hi")
+    refused = project.run("test", "--record")
+    assert (refused.code, provider.requests) == (2, [])
+    assert "SHOP_TOKEN is not set" in refused.err
+
+    tests = [
+        {"name": "stands in", "tools": {"lookup": {"returns": 1}}, "turns": [{"say": "Hi"}]},
+        {"name": "calls it", "turns": [{"say": "Order 1"}]},
+    ]
+    project.write("agents/a.test.yaml", json.dumps({"tests": tests}))
+    provider.will(says("Hello."), calls(("lookup", {"id": "1"})))
+    passed, stopped = project.run("test", "--record", "--json").json["tests"]
+
+    assert (passed["status"], stopped["status"], shop.requests) == ("passed", "error", [])
+    assert "SHOP_TOKEN is not set. 'lookup' needs it" in stopped["problems"][0]["message"]
+    assert list(Recording.read(project.root / RECORDING).tests) == ["stands in"]
