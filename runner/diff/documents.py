@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from runner.core.text import count, listing
@@ -10,6 +10,7 @@ from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
 from runner.definitions.skills.resources import resources_of
+from runner.diff.renames import renames
 from runner.formats.documents.registry import loader_for
 from runner.knowledge.settings import sources_of
 from runner.knowledge.sources import files_in
@@ -56,12 +57,26 @@ def file_changes(old: Mapping[str, TrackedFile], new: Mapping[str, TrackedFile])
     for name in edited:
         if new[name].label == "code":
             yield Change("power", f"Code that it runs has changed: {quote(name)}. Have a programmer read it.")
-    for verb, names in (("New", new.keys() - old.keys()), ("Changed", edited), ("Removed", old.keys() - new.keys())):
+    added, removed = new.keys() - old.keys(), old.keys() - new.keys()
+    # Reading every new file is wasted unless one has gone too.
+    earlier_names = renames(_contents(old, removed), _contents(new, added)) if added and removed else {}
+    for verb, names in (
+        ("New", added - earlier_names.keys()),
+        ("Changed", edited),
+        ("Renamed", earlier_names),
+        ("Removed", removed - set(earlier_names.values())),
+    ):
         labelled = sorted((name, label) for name in names if (label := (new.get(name) or old[name]).label) != "code")
         for name, label in labelled[:_MAX_LISTED]:
-            yield Change("document", f"{verb} {label}: {quote(name)}")
+            was = f"{quote(earlier_names[name])} is now " if name in earlier_names else ""
+            yield Change("document", f"{verb} {label}: {was}{quote(name)}")
         if len(labelled) > _MAX_LISTED:
             yield Change("document", f"{verb}: {len(labelled) - _MAX_LISTED:,} more files")
+
+
+def _contents(files: Mapping[str, TrackedFile], names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The label and digest of those that can be read."""
+    return {name: (files[name].label, digest) for name in names if (digest := files[name].digest())}
 
 
 def site_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:

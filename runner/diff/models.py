@@ -6,10 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from runner.build.model_selection import needs_model, plan_models
-from runner.core.usage import Usage
 from runner.models.connect import ModelPlans
 from runner.models.name_resolution import choose
-from runner.models.pricing import cost_of
+from runner.models.pricing import price_per_million
 from runner.models.settings import SettingError, Settings
 from runner.plugin.changes import Change, Key, quote
 from runner.plugin.setting_values import leaves
@@ -78,14 +77,9 @@ def _model(agent: AgentSnapshot) -> str:
 
 def _price(agent: AgentSnapshot) -> str:
     plans = _naming(agent).keys() & {"model", "provider"} and _plans(agent)
-    if not plans:
+    if not plans or not (price := price_per_million(plans.main.choice.provider, plans.main.info)):
         return "not known"
-    # Asked for few tokens, because a long prompt may have a higher rate.
-    amounts = Usage(prompt_tokens=1000), Usage(completion_tokens=1000)
-    read, written = (cost_of(plans.main.choice.provider, plans.main.info, usage) for usage in amounts)
-    if read is None or written is None:
-        return "not known"
-    return f"${read * 1000:.4g} to read and ${written * 1000:.4g} to write" if read or written else "nothing"
+    return f"${price[0]:.4g} to read and ${price[1]:.4g} to write" if any(price) else "nothing"
 
 
 def model_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Change]:

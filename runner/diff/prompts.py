@@ -11,6 +11,7 @@ from runner.definitions.prompts.prompt import Prompt
 from runner.definitions.prompts.traits import MIDDLE, directions_for
 from runner.definitions.souls.soul import Soul
 from runner.definitions.templates import TextTemplate
+from runner.diff.renames import renames
 from runner.diff.sentences import list_change, text_change
 from runner.plugin.changes import Change, quote
 from runner.plugin.snapshot import AgentSnapshot
@@ -55,6 +56,10 @@ def prompt_changes(old: AgentSnapshot | None, new: AgentSnapshot) -> Iterator[Ch
             change = list_change("trait", text, *directions)
             yield change._replace(causes=(("personality", trait),), files=soul_files, is_whole=True)
     old_texts, new_texts = _texts(old) if old else {}, _texts(new)
+    pages = ({name: page.body for name, page in one.soul.wiki.pages.items()} for one in (was, now))
+    for name, earlier in renames(*pages).items():
+        old_texts[_page_label(name)] = old_texts.pop(_page_label(earlier))
+        yield Change("prompt", f"Renamed wiki page: {quote(earlier)} is now {quote(name)}")
     for label in new_texts | old_texts:
         first, second = old_texts.get(label, _Text()), new_texts.get(label, _Text())
         if first.written != second.written:
@@ -70,6 +75,10 @@ def _directions_on(trait: str, prompt: Prompt) -> list[str]:
 def _soul_file(agent: AgentSnapshot) -> str:
     body = agent.definition.prompt.soul.body
     return agent.name_of(body.find("").source.path) if body else agent.file_of(("soul",))
+
+
+def _page_label(name: str) -> str:
+    return f"The wiki page {quote(name)}"
 
 
 def _texts(agent: AgentSnapshot) -> dict[str, _Text]:
@@ -105,5 +114,5 @@ def _texts(agent: AgentSnapshot) -> dict[str, _Text]:
         texts[f"The soul's {quote(name)}"] = _Text(text, agent.name_of(sources[text]) if text in sources else "")
     for name, page in soul.wiki.pages.items():
         text = page.body if page.summary.removesuffix("...") in page.body else f"{page.summary}\n\n{page.body}"
-        texts[f"The wiki page {quote(name)}"] = _Text(text, agent.name_of(page.path))
+        texts[_page_label(name)] = _Text(text, agent.name_of(page.path))
     return texts

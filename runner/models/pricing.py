@@ -12,6 +12,8 @@ from runner.models.catalog import ModelInfo
 from runner.models.providers import Provider
 
 _MILLION = 1_000_000
+# A price is worked out from a short call, because long prompts cost more for each token on some models.
+_SAMPLE_TOKENS = 1_000
 
 
 def listed_cost(provider: Provider, model: str, usage: Usage) -> float | None:
@@ -54,6 +56,16 @@ def cost_of(provider: Provider, info: ModelInfo, usage: Usage) -> float | None:
     if info.price:
         return declared_cost(info.price, usage)
     return 0 if provider.protocol == "local" else listed_cost(provider, info.model, usage)
+
+
+def price_per_million(provider: Provider, info: ModelInfo) -> tuple[float, float] | None:
+    """USD for a million tokens read, and for a million written, without any fee for the call itself."""
+    samples = (Usage(), Usage(prompt_tokens=_SAMPLE_TOKENS), Usage(completion_tokens=_SAMPLE_TOKENS))
+    fee, read, written = (cost_of(provider, info, usage) for usage in samples)
+    if fee is None or read is None or written is None:
+        return None
+    scale = _MILLION / _SAMPLE_TOKENS
+    return round((read - fee) * scale, 6), round((written - fee) * scale, 6)
 
 
 def with_cost(provider: Provider, info: ModelInfo, reply: Reply, *, look_up: bool = True) -> Reply:

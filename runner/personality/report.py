@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from runner.core.text import count, listing, shorten
+from runner.formats.text_table import aligned
 from runner.personality.profile import Profile
 from runner.personality.scoring import Consistency, Level
 
@@ -43,8 +44,7 @@ def report_lines(profile: Profile) -> Iterator[str]:
         rows.append([trait, "not set" if declared is None else f"{declared:.2f}", describe_level(scores.level)])
         rows[-1].append("no answer" if baseline is None else f"{baseline:.2f}")
         rows[-1] += [describe_level(profile.after[trait].level)] if profile.turns else []
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    yield from aligned(rows, gap=3)
     yield ""
     yield from conclusions(profile)
     yield from _left_out(profile)

@@ -278,6 +278,39 @@ def test_documents_tables_and_api_descriptions(repo):
     ]
 
 
+def test_a_renamed_file_is_neither_new_nor_removed(repo):
+    skill = "---\nname: %s\ndescription: For refunds.\n---\nAsk for the receipt.\n"
+    agent = "soul: aria\nskills: [../skills/]\nrag: {documents: [../help/]}"
+    old = {"help/a.md": "Ferns.", "help/b.md": "Ferns.", "help/c.md": "Ivy.", "souls/aria/memory/hours.md": "9 to 5."}
+    old |= {"skills/refund/SKILL.md": skill % "refund", "skills/refund/form.txt": "Name:"}
+    commit(repo, {AGENT: agent, "souls/aria/SOUL.md": SOUL, **old})
+    write(repo, dict.fromkeys(old))
+    write(repo, {"help/care/fern.md": "Ferns.", "help/d.md": "Moss.", "souls/aria/memory/open.md": "9 to 5."})
+    write(repo, {"skills/repay/SKILL.md": skill % "repay", "skills/repay/form.txt": "Name:"})
+
+    (report,) = diff(repo, "--json").json["agents"]
+
+    assert [change["text"] for change in report["changes"]] == [
+        'Renamed wiki page: "hours" is now "open"',
+        'Renamed skill: "refund" is now "repay"',
+        'New document: "help/d.md"',
+        'Renamed document: "help/a.md" is now "help/care/fern.md"',
+        'Renamed file of a skill: "skills/refund/form.txt" is now "skills/repay/form.txt"',
+        'Removed document: "help/b.md"',
+        'Removed document: "help/c.md"',
+    ]
+
+
+def test_a_model_with_a_fee_for_each_call_has_the_price_that_the_list_of_models_gives(repo, monkeypatch):
+    def listed_cost(provider, model, usage):
+        return 0.005 + (usage.prompt_tokens * 3 + usage.completion_tokens * 15) / 1e6
+
+    monkeypatch.setattr("runner.models.pricing.listed_cost", listed_cost)
+    repo.write(AGENT, "model: openai:gpt-6-luna")
+
+    assert "is $3 to read and $15 to write" in diff(repo).out
+
+
 def test_added_removed_and_renamed_agents(repo):
     commit(repo, {"agents/old.yaml": WRITES, "agents/gone.yaml": "name: Gone"})
     write(repo, {"agents/old.yaml": None, "agents/gone.yaml": None, "agents/moved.yaml": WRITES, AGENT: MCP})

@@ -1,6 +1,6 @@
 """`agentrun models`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import click
 
@@ -8,18 +8,16 @@ from runner.cli import exits
 from runner.core.errors import EXIT_CODES
 from runner.core.messages import Json
 from runner.core.text import count, listing, nearest
-from runner.core.usage import Usage
 from runner.definitions.environment import Environment
 from runner.definitions.files import Files
 from runner.definitions.problems import Problem
 from runner.definitions.project import absolute, root_above
+from runner.formats.text_table import aligned
 from runner.models import catalog, discovery, pricing
 from runner.models.catalog import ModelInfo
 from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.retirement import has_ended
 
-# A price is worked out from a short call, because long prompts cost more for each token on some models.
-_SAMPLE_TOKENS = 1_000
 _ABILITIES = {"tools": "tools", "vision": "images", "thinking": "thinking", "caching": "caching"}
 
 
@@ -103,21 +101,12 @@ def _model_row(info: ModelInfo, source: str) -> Json:
             "webTools": list(info.web_tools),
         },
     }
-    if retirement := catalog.retirement_of(known_providers()[info.provider], info.model):
-        row["retirement"] = {"date": retirement.date, "ended": has_ended(retirement), "successor": retirement.successor}
-    price = _price(info)
-    return row | ({"price": price} if price else {})
-
-
-def _price(info: ModelInfo) -> Json | None:
-    """USD for a million tokens."""
-    samples = (Usage(), Usage(prompt_tokens=_SAMPLE_TOKENS), Usage(completion_tokens=_SAMPLE_TOKENS))
     provider = known_providers()[info.provider]
-    fee, asking, answering = (pricing.cost_of(provider, info, usage) for usage in samples)
-    if fee is None or asking is None or answering is None:
-        return None
-    scale = 1_000_000 / _SAMPLE_TOKENS
-    return {"input": round((asking - fee) * scale, 6), "output": round((answering - fee) * scale, 6)}
+    if retirement := catalog.retirement_of(provider, info.model):
+        row["retirement"] = {"date": retirement.date, "ended": has_ended(retirement), "successor": retirement.successor}
+    if price := pricing.price_per_million(provider, info):
+        row["price"] = {"input": price[0], "output": price[1]}
+    return row
 
 
 def _provider_row(provider: Provider, env: Mapping[str, str]) -> Json:
@@ -142,7 +131,7 @@ def _print_models(models: list[Json], provider: Provider) -> None:
         prices = [_dollars(model["price"][key]) if "price" in model else "unknown" for key in ("input", "output")]
         able = ", ".join(word for key, word in _ABILITIES.items() if model["capabilities"][key])
         rows.append((model["id"], limits[0], limits[1], prices[0], prices[1], _end(model), able))
-    _print_table(rows, "<>>>><<")
+    print(*aligned(rows, "<>>>><<"), sep="\n")
     print("\nLimits are in tokens, and prices in US dollars for a million. Models that are not listed run too.\n")
 
 
@@ -161,11 +150,4 @@ def _print_providers(providers: list[Json]) -> None:
         unset = "not set" if one["keyRequired"] else "cloud sign-in" if one["cloud"] else "not needed"
         variables = one["keySetIn"] or (listing(one["keyVariables"], "or") if one["keyVariables"] else "")
         rows.append((one["name"], "set" if one["keySet"] else unset, variables))
-    _print_table(rows, "<<<")
-
-
-def _print_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, alignments, widths, strict=True)
-        print("  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip())
+    print(*aligned(rows), sep="\n")

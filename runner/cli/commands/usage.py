@@ -15,6 +15,7 @@ from runner.cli.project_store import json_option, project_here
 from runner.core.messages import Json
 from runner.core.text import count, escape_formula, listing, shorten, strip_control_codes
 from runner.core.usage import Usage
+from runner.formats.text_table import aligned
 from runner.models.costs import in_dollars
 from runner.runtime.spend_report import priced_sums
 
@@ -122,7 +123,4 @@ def _print_table(by: list[str], rows: Sequence[tuple[tuple[str, ...], _Total]], 
     for (key, one), bar in zip([*rows, (("Total", *" " * (len(by) - 1)), total)], [*bars, ""], strict=True):
         names = [shorten(strip_control_codes(name or "(no user)"), 50) for name in key]
         table.append([*names, f"{one.calls:,}", f"{one.usage.total_tokens:,}", in_dollars(one.usage), bar])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        cells = (f"{cell:{'>' if 0 <= at - len(by) < 3 else '<'}{widths[at]}}" for at, cell in enumerate(line))
-        print("  ".join(cells).rstrip())
+    print(*aligned(table, "<" * len(by) + ">>>"), sep="\n")
