@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,11 +29,8 @@ def _with_progress(work: Callable[[Emit], Awaitable[T]]) -> T:
     async def run() -> T:
         return await work(display.show)
 
-    display = Display(None)
-    try:
+    with closing(Display(None)) as display:
         return asyncio.run(run())
-    finally:
-        display.close()
 
 
 def words_in(paths: Sequence[str], compiled: CompiledAgent, principal: Principal) -> str:
@@ -58,14 +56,14 @@ def words_in(paths: Sequence[str], compiled: CompiledAgent, principal: Principal
 class SpokenAnswer:
     def __init__(self, path: str, compiled: CompiledAgent, principal: Principal, attached: Sequence[str]) -> None:
         """Saves an answer as speech. Its settings are checked before the model is asked."""
-        self._name, self._path = path, Path(path).expanduser()
+        self._name, self._path = path, Path(os.path.expanduser(path))
         self._compiled, self._principal = compiled, principal
         if self._path.suffix.lower() != ".wav":
             raise click.UsageError("--speak takes the name of a file that ends in .wav, as in  --speak answer.wav")
         target = self._path if self._path.exists() else self._path.parent
         if self._path.is_dir() or not self._path.parent.is_dir() or not os.access(target, os.W_OK):
             raise click.UsageError(f"{path} cannot be written. Check that its folder exists, and is yours.")
-        if self._path.resolve() in {Path(one).expanduser().resolve() for one in attached}:
+        if self._path.resolve() in {Path(os.path.expanduser(one)).resolve() for one in attached}:
             raise click.UsageError(f"--speak would write over {path}, which is attached. Give it another name.")
         try:
             self._speaker = speaker_for(settings := settings_of(compiled))

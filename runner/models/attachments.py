@@ -22,7 +22,7 @@ def message_with(text: str, paths: Iterable[str | os.PathLike[str]], *, vision: 
 
 def _read(path: str | os.PathLike[str]) -> tuple[str, bytes]:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             return str(path), file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be attached: {error.strerror}.") from None

@@ -40,7 +40,7 @@ async def _attempt(route: Route, url: str, headers: Mapping[str, str], content: 
     headers = {"user-agent": "agentrun", **headers, **route.extra_headers}
     try:
         async with (
-            asyncio.timeout(route.settings.retry.stall_timeout_ms / 1000),
+            asyncio.timeout(route.settings.retry.stall_timeout_ms / 1000 or None),
             client_for(route.base_url, route.env) as client,
         ):
             response = await client.post(url, headers=headers, **content)

@@ -53,6 +53,17 @@ def test_a_name_that_cannot_work_is_refused(name, said):
         embedder_for(name, Settings(), {})
 
 
+def test_a_stall_timeout_of_0_waits_for_ever(project, provider):
+    provider.otherwise = embeds
+    project.write("help/a.md", "A red fox.")
+    rag = "rag: {documents: [../help/], vectorStore: {embeddingModel: 'openai-compatible:embed'}}"
+
+    found = project.run("search", project.agent(f"{rag}\nretry: {{attempts: 1, stallTimeoutMs: 0}}"), "red fox")
+
+    assert (found.code, found.err) == (0, "")
+    assert "help/a.md" in found.out
+
+
 def test_openai_gives_unit_vectors_with_usage_and_cost(provider):
     provider.otherwise = embeds
     matrix, usage = embed(openai(provider), ["red red fox"] * 150 + [""])

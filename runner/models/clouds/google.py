@@ -1,6 +1,7 @@
 """Google's access tokens, through google-auth."""
 
 import json
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +22,7 @@ class GoogleAuth(CloudAuth):
         if not (file or self.may_search):
             return None
         if self._credentials is None:
-            found = self._from_file(Path(file).expanduser()) if file else self._search()
+            found = self._from_file(Path(os.path.expanduser(file))) if file else self._search()
             payer = self.variable("GOOGLE_CLOUD_QUOTA_PROJECT")
             self._credentials = found.with_quota_project(payer) if payer else found
         if not self._credentials.valid:
