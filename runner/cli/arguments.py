@@ -58,6 +58,14 @@ def agent_path(written: str) -> Path:
     raise missing(written)
 
 
+def agent_paths(written: Iterable[str]) -> list[Path]:
+    """Agents' files and folders. With none, the whole project that the current folder is in."""
+    from runner.definitions.project import absolute, root_above
+
+    paths = [absolute(one) if absolute(one).is_dir() else agent_path(one) for one in written]
+    return paths or [root_above(absolute("."))]
+
+
 def output_path(written: str, option: str, *endings: str) -> Path:
     """A file to write, checked before any money is spent on what goes in it. Its folder is made."""
     from runner.definitions.project import absolute

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from runner.cli.arguments import agent_path, missing
+from runner.cli.arguments import agent_paths
+from runner.cli.project_store import environment_of
 from runner.definitions.environment import Environment
-from runner.definitions.files import Files
-from runner.definitions.project import absolute, root_above
+from runner.definitions.project import root_above
 from runner.definitions.source import short_path
 from runner.plugin.overrides import Overrides
 from runner.runtime.project_host import ProjectHost
@@ -19,7 +19,7 @@ from runner.store.location import open_store, state_folder
 
 def address_file(root: Path) -> Path:
     """Where `serve` leaves its address for `invite`."""
-    return state_folder(root, Environment(root, Files(), [], must_be_set=False).values) / "server-address"
+    return state_folder(root, environment_of(root).values) / "server-address"
 
 
 def open_host(
@@ -30,17 +30,14 @@ def open_host(
     *,
     for_studio: bool = False,
 ) -> tuple[ProjectHost, Environment]:
-    """With no paths, the whole project that the current folder is in. The studio needs no working agent."""
-    paths = [absolute(one) if absolute(one).is_dir() else agent_path(one) for one in written]
-    if absent := [one for one, path in zip(written, paths, strict=True) if not path.exists()]:
-        raise missing(absent[0])
-    paths = paths or [root_above(absolute("."))]
+    """The studio needs no working agent."""
+    paths = agent_paths(written)
     roots = sorted({root_above(path if path.is_dir() else path.parent) for path in paths})
     if len(roots) > 1:
         raise click.UsageError(
             f"{short_path(roots[0])} and {short_path(roots[1])} are different projects. Serve each on its own."
         )
-    environment = Environment(roots[0], Files(), [], must_be_set=False)
+    environment = environment_of(roots[0])
     overrides = Overrides(variables=variables, shows_cost=True, is_served=not only_with, needs_chosen_model=for_studio)
     registry = AgentRegistry(paths, overrides, only_with)
     registry.scan()

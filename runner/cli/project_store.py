@@ -10,9 +10,24 @@ from runner.definitions.project import absolute, root_above
 from runner.store.database import Database
 from runner.store.location import open_store
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+def _here_or_in_group(context: click.Context, option: click.Parameter, is_given: bool) -> bool:
+    """`runs --json show ID` means the same as `runs show ID --json`."""
+    return is_given or bool(context.parent and context.parent.params.get("as_json"))
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_here_or_in_group, help="Print JSON.")
+
+
+def environment_of(root: Path) -> Environment:
+    """The project's variables, for a command that loads no agent."""
+    return Environment(root, Files(), [], must_be_set=False)
 
 
 def project_here(folder: Path | None = None, *, create: bool = False) -> tuple[Path, Database]:
     root = root_above(folder or absolute("."))
-    return root, open_store(root, Environment(root, Files(), [], must_be_set=False).values, create=create)
+    return root, open_store(root, environment_of(root).values, create=create)
+
+
+def count_memories(number: int) -> str:
+    return f"{number:,} {'memory' if number == 1 else 'memories'}"

@@ -15,6 +15,7 @@ from runner.definitions.problems import DefinitionError, Problem, collect_into, 
 from runner.definitions.setting import Setting
 from runner.plugin.node import Node
 from runner.testing.suite import Case, as_list, is_decision
+from runner.workers.batch_settings import without_unused
 
 # They take a model to judge, which would cost more than the answers.
 _JUDGED = ("rule", "traits")
@@ -40,9 +41,8 @@ class Comparison:
         if problems:
             raise DefinitionError(problems)
         columns = asked.settings["variables"] if isinstance(asked, Rows) else ()
-        unused = {f"Nothing uses the variable '{name}'." for name in columns}
         # A variable that may stay unset is no news either.
-        self.warnings = in_order(one for one in warnings if one.message not in unused and not one.variable)
+        self.warnings = in_order(one for one in without_unused(warnings, columns) if not one.variable)
         self._secrets = {one for agent in self._agents for node in agent.walk() for one in node.definition.secrets}
         self.report = Report([_info(side, agent) for side, agent in zip(sides, self._agents, strict=True)])
 

@@ -16,9 +16,10 @@ from runner.core.serialization import encode
 from runner.definitions.project import root_above
 from runner.store.batches import BatchSettings
 from runner.testing.suite import Case, Suite, read_suite
+from runner.workers.batch_settings import batch_settings
 from runner.workers.input_table import Table
 from runner.workers.row_masks import message_in
-from runner.workers.rows import names_used, variables_of
+from runner.workers.rows import variables_of
 
 MAX_ROWS = 1000
 
@@ -51,20 +52,7 @@ def read_rows(
 ) -> Rows:
     """Reads a table as `batch` does. Raises InputError."""
     table = Table(path, sheet, [column], warn)
-    variables = table.variables({name for side in sides for name in names_used(side.read(given))})
-    if both := sorted(given.keys() & variables.keys()):
-        raise InputError(f"'{both[0]}' is both a column and a --var. Leave one out.")
-    settings: BatchSettings = {
-        "agent": "",
-        "model": None,
-        "given": {name: str(value) for name, value in given.items()},
-        "column": table.column(column, "--column"),
-        "userColumn": None,
-        "variables": variables,
-        "isJson": table.is_json,
-        "maxCost": None,
-        "written": None,
-    }
+    settings = batch_settings(table, table.column(column, "--column"), [side.read(given) for side in sides], given)
     cells = [row.input for _, row in islice(table.rows(None), MAX_ROWS + 1)]
     if len(cells) > MAX_ROWS:
         hint = "Copy some of them to another file, or answer them all with  agentrun batch"

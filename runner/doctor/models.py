@@ -24,8 +24,8 @@ from runner.models.providers import key_set_in, known_providers
 from runner.models.routes import Route
 from runner.models.settings import MissingCredentials, SettingError
 
-# On a small or busy computer a sound model may take longer than a check can.
 _RUNTIME_TO_COME = "Its engine is not downloaded yet, and the first run will fetch it."
+# On a small or busy computer a sound model may take longer than a check can.
 LOCAL_SECONDS = 35.0
 ANSWERS = "It answers."
 

@@ -299,3 +299,27 @@ def test_the_example_runs_on_whichever_key_is_there(project, provider, tmp_path,
     assert outcome.code == 0
     assert "Your name is Aria." in provider.last.system and "30 days" in provider.last.said[0][1]
     assert project.run("validate", "--strict").code == 0
+
+
+def test_a_file_whose_name_starts_with_a_tilde_can_be_attached(project, provider):
+    project.write("~draft notes.txt", "Water the ferns.")
+
+    assert project.run(project.agent(), "Read it", "--attach", "~draft notes.txt").code == 0
+    assert "Water the ferns." in provider.last.said[-1][1]
+
+
+def test_json_may_stand_before_a_subcommand(project):
+    run_id = project.run(project.agent(), "Hi", "--json").json["runId"]
+
+    assert project.run("runs", "--json", "show", run_id).json["runId"] == run_id
+    assert project.run("approvals", "--json", "list").json == []
+
+
+def test_the_stored_answer_of_an_ended_run_cannot_drive_the_terminal(project, provider, monkeypatch):
+    provider.will(says("Hello.\x1b]0;title\x07"))
+    run_id = project.run(project.agent(), "Hi", "--json").json["runId"]
+    assert project.run("resume", run_id).out == "Hello.\x1b]0;title\x07\n"
+
+    monkeypatch.setattr("runner.cli.commands.resume.is_terminal", lambda stream: True)
+
+    assert project.run("resume", run_id).out == "Hello.]0;title\n"

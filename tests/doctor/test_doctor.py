@@ -259,3 +259,10 @@ def test_faults_of_the_computer(project, monkeypatch):
     report = Report(project)
     assert report.failed.keys() == {"Python", "Install", "Certificates"} and "httpx" in report.failed["Install"]
     assert report.of("env") == {".env": "warning"} and "also sets SHOP" in report.text
+
+
+def test_a_trigger_is_called_one(project):
+    project.write("inbox/.keep", "")
+    project.agent("triggers: {scans: {folder: ../inbox, message: File it.}}")
+
+    assert "Trigger scans in agents/a.yaml: The folder inbox can be read." in project.run("doctor").out

@@ -1,1 +1,1 @@
-"""One module for each command, which names it `command`."""
+"""One module or package for each command, which names it `command`."""

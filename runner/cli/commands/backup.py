@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from runner.cli import exits
-from runner.cli.project_store import project_here
+from runner.cli.project_store import count_memories, project_here
 from runner.core.errors import AgentrunError
 from runner.core.text import count, listing
 from runner.store.backup import Contents, back_up, contents_of, is_empty
@@ -16,7 +16,7 @@ from runner.store.backup_file import looks_like_backup
 
 
 def in_words(held: Contents) -> str:
-    memories = f"{held.memories:,} {'memory' if held.memories == 1 else 'memories'}"
+    memories = count_memories(held.memories)
     return listing(
         [count(held.conversations, "conversation"), count(held.runs, "run"), memories, count(held.invites, "link")]
     )

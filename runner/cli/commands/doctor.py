@@ -21,6 +21,7 @@ _TITLES = {
     "model": "Model",
     "tool": "Tool",
     "channel": "Channel",
+    "trigger": "Trigger",
     "address": "Address",
 }
 _MARK_WIDTH = 8

@@ -2,6 +2,7 @@
 
 import asyncio
 import textwrap
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
@@ -30,18 +31,14 @@ def command(file: str, document: str | None, variables: dict[str, object], as_js
 
     With the path or address of a DOCUMENT, show its text as the model gets it.
     """
-    with documents_of(file, variables, to_search=False) as every:
-        display = Display(None)
+    with documents_of(file, variables, to_search=False) as every, closing(Display(None)) as display:
 
         def emit(event: Event) -> None:
             # The list itself says what could not be read.
             if event.type != "notice":
                 display.show(event)
 
-        try:
-            found = asyncio.run(_one(every, document, emit)) if document else asyncio.run(_all(every, emit))
-        finally:
-            display.close()
+        found = asyncio.run(_one(every, document, emit)) if document else asyncio.run(_all(every, emit))
     if as_json:
         exits.print_json(found)
     elif isinstance(found, list):

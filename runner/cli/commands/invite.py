@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from runner.cli import exits
-from runner.cli.commands.serve import public_url
+from runner.cli.commands.serve import DEFAULT_PORT, public_url
 from runner.cli.host import address_file
 from runner.cli.project_store import project_here
 from runner.core.principal import RIGHTS
@@ -34,7 +34,8 @@ def command(name: str | None, rights: list[str], agents: str | None, url: str | 
         for one in (everyone := asyncio.run(invites.all())):
             only = f"  only {','.join(one.agents)}" if one.agents else ""
             print(f"{one.name}  {','.join(one.rights)}  since {datetime.date.fromtimestamp(one.made_at)}{only}")
-        exits.say("" if everyone else "Nobody has a link. Make one with:  agentrun invite NAME")
+        if not everyone:
+            exits.say("Nobody has a link. Make one with:  agentrun invite NAME")
     elif not name or name != name.strip() or not name.isprintable() or len(name) > 200:
         raise click.UsageError("Give a name, such as  ann  or  ann@example.com")
     elif revoke:
@@ -77,4 +78,4 @@ def _last_address(root: Path) -> str:
     try:
         return address_file(root).read_text(encoding="utf-8")
     except (OSError, ValueError):
-        return "http://127.0.0.1:8000"
+        return f"http://127.0.0.1:{DEFAULT_PORT}"

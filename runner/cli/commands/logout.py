@@ -10,7 +10,7 @@ from runner.build.checker import check
 from runner.build.sign_ins import named_sign_ins, sign_ins_of, unset_variables
 from runner.cli.arguments import agent_path, var_option
 from runner.cli.exits import say
-from runner.definitions.environment import Environment
+from runner.cli.project_store import environment_of
 from runner.definitions.files import Files, name_from
 from runner.definitions.problems import DefinitionError
 from runner.definitions.project import absolute, root_above
@@ -55,7 +55,7 @@ def _of_agent(path: Path, name: str | None, variables: dict[str, Any]) -> list[T
 
 
 def _all_in(root: Path) -> list[TokenFile]:
-    return TokenFile.all_in(state_folder(root, Environment(root, Files(), [], must_be_set=False).values))
+    return TokenFile.all_in(state_folder(root, environment_of(root).values))
 
 
 def _tokens_in(file: TokenFile) -> Tokens:

@@ -4,9 +4,8 @@ import asyncio
 
 import click
 
+from runner.cli.project_store import environment_of
 from runner.core.text import count
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.store.location import open_store, state_folder
@@ -19,7 +18,7 @@ from runner.store.transfer import move
 def command() -> None:
     """Copy this project's store into the empty PostgreSQL database that AGENTRUN_DATABASE_URL names."""
     root = root_above(absolute("."))
-    env = Environment(root, Files(), [], must_be_set=False).values
+    env = environment_of(root).values
     folder, target = state_folder(root, env), open_store(root, env)
     if not isinstance(target, PostgresDatabase):
         raise click.ClickException("First add a line to .env, such as  AGENTRUN_DATABASE_URL=postgresql://HOST/NAME")

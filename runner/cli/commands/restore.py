@@ -8,10 +8,9 @@ import click
 
 from runner.cli import exits
 from runner.cli.commands.backup import dated_name, in_words
+from runner.cli.project_store import environment_of
 from runner.cli.terminal.approval_prompt import is_interactive
 from runner.core.text import listing
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.store.backup import contents_of, is_empty, restore, revived_links
@@ -31,7 +30,7 @@ def command(written: str, yes: bool) -> int:
         raise click.ClickException(f"{path} {why}.")
     if not any(root.glob("**/*.y*ml")):
         raise click.ClickException("There is no agent here. Run this in the folder of the project to restore.")
-    env = Environment(root, Files(), [], must_be_set=False).values
+    env = environment_of(root).values
     store, folder = open_store(root, env), state_folder(root, env)
     make_private_folder(folder)
     with open_backup(path, folder) as backup:

@@ -1,6 +1,7 @@
 """`agentrun resume`."""
 
 import asyncio
+import sys
 from functools import partial
 
 import click
@@ -9,8 +10,10 @@ from runner.cli import exits
 from runner.cli.delivery import deliver_outcome
 from runner.cli.one_shot import answer_once
 from runner.cli.project_store import json_option, project_here
+from runner.cli.terminal.streams import is_terminal
 from runner.core.errors import EXIT_CODES
 from runner.core.principal import LOCAL_OWNER
+from runner.core.text import strip_control_codes
 from runner.runtime import run_lookup
 from runner.runtime.host import AgentHost
 
@@ -27,7 +30,8 @@ def command(run_id: str, as_json: bool) -> int:
         if as_json:
             exits.print_json(record.result)
         else:
-            print(record.result["text"])
+            text = record.result["text"]
+            print(strip_control_codes(text) if is_terminal(sys.stdout) else text)
         return EXIT_CODES[record.status]
     host, agent = AgentHost(), run_lookup.agent_of(record, root, shows_cost=as_json)
     conversation = host.conversation(agent, record.principal, record.session)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from runner.cli import exits
-from runner.cli.arguments import agent_path, missing, var_option
+from runner.cli.arguments import agent_path, agent_paths, var_option
 from runner.cli.project_store import json_option
 from runner.core.errors import EXIT_CODES
 from runner.core.events import Emit, Event
@@ -20,7 +20,6 @@ from runner.core.text import count, shorten, strip_control_codes
 from runner.definitions.files import Files
 from runner.definitions.loader import Definition, read_definition
 from runner.definitions.problems import DefinitionError, errors_in
-from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.frontend_settings import cron
 from runner.frontend_settings.schedule import Schedule, schedules_of
@@ -64,10 +63,7 @@ def _definitions(written: Sequence[str]) -> Iterator[Definition | DefinitionErro
     """The agents that have schedules, or what is wrong with their files."""
     from runner.build.checker import check
 
-    paths = [absolute(one) if absolute(one).is_dir() else agent_path(one) for one in written]
-    if absent := [one for one, path in zip(written, paths, strict=True) if not path.exists()]:
-        raise missing(absent[0])
-    for path in AgentRegistry(paths or [root_above(absolute("."))], Overrides()).files():
+    for path in AgentRegistry(agent_paths(written), Overrides()).files():
         try:
             if "schedule" in read_definition(path, Files(), to_run=False, variables={}).written.entries:
                 yield check(path, Files(), Overrides(), to_run=False)[0].definition

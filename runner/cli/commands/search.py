@@ -3,6 +3,7 @@
 import asyncio
 import textwrap
 from collections.abc import Iterable
+from contextlib import closing
 
 import click
 
@@ -28,19 +29,14 @@ def command(file: str, words: tuple[str, ...], variables: dict[str, object], as_
 
 
 async def _show(search: Search, queries: Iterable[str], as_json: bool) -> None:
-    display = Display(None)
-    try:
+    with closing(Display(None)) as display:
         for query in queries:
             hits = (await search(query, "", display.show))[0] if query else []
             if as_json:
                 exits.print_json([hit.to_json() for hit in hits])
-            elif not hits:
+                continue
+            for (source, location, text), score in hits:
+                heading = f"{', '.join(filter(None, [source, location]))}  ({score:.2f})"
+                print(strip_control_codes(f"{heading}\n{textwrap.indent(text, '  ')}\n"))
+            if not hits:
                 exits.say("No passage fits that.")
-            for (source, location, text), score in () if as_json else hits:
-                print(
-                    strip_control_codes(
-                        f"{', '.join(filter(None, [source, location]))}  ({score:.2f})\n{textwrap.indent(text, '  ')}\n"
-                    )
-                )
-    finally:
-        display.close()
