@@ -1,7 +1,7 @@
 """Reads an attached recording, and renders a whole answer as one sound."""
 
 import asyncio
-from pathlib import Path
+import os
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _MAX_GAIN = 30
 def read_recording(path: str) -> Sound:
     """Decodes an audio file that must hold speech. It blocks, and raises InputError."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             sound = _normalized(decode(file, STT_SAMPLE_RATE, MAX_MINUTES * 60))
     except OSError as error:
         raise InputError(f"{path} cannot be attached: {error.strerror}.") from None

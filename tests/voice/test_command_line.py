@@ -54,7 +54,7 @@ def test_a_souls_voice_and_a_vendors_own_variables(project, provider, audio):
         ("a.flac", "flac", 32_000, "stereo"),
         ("a.ogg", "libopus", 48_000, "mono"),
         ("a.webm", "libopus", 48_000, "stereo"),
-        ("a.aiff", "pcm_s16be", 44_100, "stereo"),
+        ("~draft.aiff", "pcm_s16be", 44_100, "stereo"),
     ],
 )
 def test_recordings_as_people_save_them(project, provider, audio, voiced, form):
