@@ -7,7 +7,7 @@ import { cost, number } from "../wording.js";
 import { listView } from "./list.js";
 import { transcriptView } from "./transcript.js";
 
-/** @typedef {{days: number, capped: boolean, conversations: number, settled: number, costUSD: number, costIsFloor: boolean}} Figures */
+/** @typedef {{days: number, conversations: number, settled: number, costUSD: number, costIsFloor: boolean}} Figures */
 
 const FIGURES_MS = 15_000;
 // Opening a conversation must not cost the reader their search, or their place in the list.
@@ -21,7 +21,7 @@ function figuresView() {
   async function update() {
     if (Date.now() - askedAt < FIGURES_MS) return;
     askedAt = Date.now();
-    const { days, capped, conversations, settled, costUSD, costIsFloor } = /** @type {Figures} */ (
+    const { days, conversations, settled, costUSD, costIsFloor } = /** @type {Figures} */ (
       await api("GET", "/api/review/figures")
     );
     const figures = {
@@ -39,11 +39,7 @@ function figuresView() {
             h("div", { class: "card" }, h("dt", { class: "muted small" }, name), h("dd", {}, value)),
           ),
         ),
-        h(
-          "p",
-          { class: "muted small" },
-          capped ? `Of the latest ${number(conversations)} conversations.` : `In the last ${days} days.`,
-        ),
+        h("p", { class: "muted small" }, `In the last ${days} days.`),
       ],
     );
   }
