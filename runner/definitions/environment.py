@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from runner.core.network_variables import CERTIFICATE_VARIABLES, IN_ENV_FILE, PROXY_VARIABLES
+from runner.core.patterns import lazy_pattern
 from runner.core.secrets import credentials_in, is_secret_name, secrets_within
 from runner.core.text import nearest, shorten
 from runner.definitions.files import Files
@@ -17,7 +18,7 @@ from runner.definitions.setting import Setting
 from runner.definitions.source import Place, short_path
 from runner.definitions.yaml.nodes import Scalar
 
-_REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}|(?!\{)[^}\n]{0,60}\}?)", re.ASCII)
+_REFERENCE = lazy_pattern(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}|(?!\{)[^}\n]{0,60}\}?)", re.ASCII)
 _MAX_REPORTED = 50
 
 

@@ -78,6 +78,11 @@ class Setting:
         return replace(self, value=base.value | own)
 
 
+def is_known(setting: Setting) -> bool:
+    """False for a setting that names an unset variable, as it may under `validate`."""
+    return not setting.unresolved and not setting.unfilled
+
+
 def if_enabled(group: Group | bool | None) -> Group | None:
     """A group of options that has its defaults filled in, unless it is absent or switched off."""
     return None if group is None or isinstance(group, bool) or not group.get("enabled", True) else group

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from runner.core.results import Result
 from runner.knowledge.claims import statements_in, yes_or_no_in
-from runner.knowledge.numbers import numbers_in, without_numbers
+from runner.knowledge.numbers import figures_in, without_numbers
 from runner.search.content_words import content_words
 
 # The share of a sentence's weight that a passage must have.
@@ -64,5 +64,5 @@ def cited_in(answer: str, question: str, passages: Sequence[str], others: Sequen
 
 
 def _features(text: str) -> set[str]:
-    figures = {f"#{max(number.values):g}" for number in numbers_in(text) if not number.doubtful}
+    figures = {f"#{figure:g}" for figure in figures_in(text)}
     return {*content_words(without_numbers(text.lower())), *figures}

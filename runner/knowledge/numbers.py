@@ -109,20 +109,33 @@ def numbers_in(text: str) -> list[Number]:
     found = []
     text = _A_PERIOD.sub(r"\1 1 ", text.lower())
     for match in _NUMBER.finditer(text):
-        values = {round(value * _SCALES.get(match["scale"], 1), 9) for value in _readings(match)}
-        if match["half"] == "p":
-            values |= {value + 12 for value in values if value < 12}
         previous = _PREVIOUS.search(text[max(0, match.start() - 20) : match.start()])
         following = _NEXT.match(text, match.end())
         before, unit = previous[1] if previous else "", following[1] if following else ""
-        doubtful = match[0] in ("one", "一", "sept", "seize", "null") or match[0] + unit == "十分"
         measure = _MEASURE.match(before) if before in ("€", "$", "£") else _MEASURE.match(text, match.end())
-        found.append(Number(frozenset(values), before, (measure and measure.lastgroup) or unit, doubtful))
+        found.append(Number(_values(match), before, (measure and measure.lastgroup) or unit, _is_doubtful(match)))
     return found
+
+
+def figures_in(text: str) -> set[float]:
+    """The largest value of each of its `numbers_in` that is not doubtful. Leaving out the units is much quicker."""
+    matches = _NUMBER.finditer(_A_PERIOD.sub(r"\1 1 ", text.lower()))
+    return {max(_values(match)) for match in matches if not _is_doubtful(match)}
 
 
 def without_numbers(text: str) -> str:
     return _NUMBER.sub(" ", text)
+
+
+def _values(match: re.Match[str]) -> frozenset[float]:
+    values = {round(value * _SCALES.get(match["scale"], 1), 9) for value in _readings(match)}
+    return frozenset(values | {value + 12 for value in values if value < 12 and match["half"] == "p"})
+
+
+def _is_doubtful(match: re.Match[str]) -> bool:
+    return match[0] in ("one", "一", "sept", "seize", "null") or (
+        match[0] == "十" and match.string.startswith("分", match.end())
+    )
 
 
 def _readings(match: re.Match[str]) -> set[float]:

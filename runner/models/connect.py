@@ -8,7 +8,6 @@ from runner.core.events import Emit
 from runner.core.model import Failure, Model, PricedModel, Reply, Request
 from runner.models.argument_coercion import CoercingModel
 from runner.models.catalog import ModelInfo, describe
-from runner.models.failover import FallbackModel
 from runner.models.name_resolution import Choice, choose, switch_model, with_process_default
 from runner.models.pricing import CostModel
 from runner.models.providers import Provider
@@ -133,7 +132,11 @@ class ModelPlans(NamedTuple):
 
     def connect(self, *, look_up_prices: bool) -> PricedModel:
         chain = [one.connect(look_up_prices=look_up_prices) for one in (self.main, *self.fallbacks)]
-        return FallbackModel(chain) if self.fallbacks else chain[0]
+        if not self.fallbacks:
+            return chain[0]
+        from runner.models.failover import FallbackModel
+
+        return FallbackModel(chain)
 
     def panel(self, options: Mapping[str, Any], *, connected: bool = True) -> "Panel | None":
         if not self.others:

@@ -18,7 +18,6 @@ from runner.engine.layers import Layer, Next
 from runner.engine.run import Run
 from runner.engine.tool import DeferredCall, Tool
 from runner.formats.json_schema import schema_errors, with_declared_defaults
-from runner.models.structured import read_answer
 from runner.safety.broker import ApprovalBroker, call_details
 from runner.safety.conditions import Condition
 
@@ -191,6 +190,8 @@ class AnswerApproval(Layer):
         # Later seats must not get the data of an answer that a person has changed.
         parsed = result.parsed if text == result.text else None
         if not refusal and self._output and text != result.text:
+            from runner.models.structured import read_answer
+
             parsed, problems = read_answer(text, self._output)
             refusal = f"The edited answer does not fit 'output': {'; '.join(problems)}." if problems else None
             text = json.dumps(parsed, ensure_ascii=False)

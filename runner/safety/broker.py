@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from runner.core.approvals import (
@@ -22,6 +22,7 @@ from runner.core.events import Event, notice
 from runner.core.messages import Json, ToolCall
 from runner.core.model import Failure, PricedModel
 from runner.core.origin import describe_origin
+from runner.core.records import record
 from runner.core.serialization import encode
 from runner.definitions.options import Hitl
 from runner.engine.halt import Halt
@@ -40,7 +41,7 @@ class Decided(Decision):
     id: str
 
 
-@dataclass(frozen=True)
+@record
 class ApprovalBroker:
     hitl: Hitl
     approvals: Approvals

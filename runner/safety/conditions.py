@@ -3,17 +3,19 @@
 import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.core.text import listing, nearest
 from runner.definitions.expressions import EvaluationError, reason_for, without_braces
 from runner.definitions.problems import DefinitionError, Fix, Problem, warning
 from runner.definitions.schema.validation import as_yaml
-from runner.definitions.scope import Scope
 from runner.definitions.setting import Setting
 from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
+
+if TYPE_CHECKING:
+    from runner.definitions.scope import Scope
 
 _EXAMPLE = "A condition looks like  amount > 50  or  amount > 50 and country != 'NL'"
 # What the day's calls come to. A parameter or a variable of the same name wins.
@@ -109,7 +111,7 @@ class Condition:
     def names(self) -> Collection[str]:
         return self._template.names.keys()
 
-    def problems_in(self, scope: Scope) -> list[Problem]:
+    def problems_in(self, scope: "Scope") -> list[Problem]:
         """What is wrong with the names, fields and values that it uses."""
         braces = needless_braces(self._setting) if isinstance(self._setting.value, str) else ()
         return [*braces, *scope.problems(self._template, self._setting.place)]

@@ -10,12 +10,13 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from runner.core.patterns import lazy_pattern
 from runner.store.database import Database, Statement
 
-_FILE = re.compile(r'"base64":"([^"]{1024,}+)(?<!\\)"')
+_FILE = lazy_pattern(r'"base64":"([^"]{1024,}+)(?<!\\)"')
 # `encode` puts no space after a colon, so nothing that a person or a model writes can pass for a reference.
 REFERENCE_START = '"base64": "'
-_REFERENCE = re.compile(REFERENCE_START + r'(\w{32})"')
+_REFERENCE = lazy_pattern(REFERENCE_START + r'(\w{32})"')
 # No other key starts with it, since those are hexadecimal.
 _LIST = "l"
 _MAX_LISTED, _ERASED_AT_ONCE, _READ_AT_ONCE, _TEXTS_A_SCAN = 16, 25, 500, 100_000

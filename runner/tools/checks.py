@@ -1,15 +1,15 @@
 """Checks of each entry under `tools`, and of the settings that name tools."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
 from runner.core.messages import ToolSpec
+from runner.core.patterns import lazy_pattern
 from runner.core.text import count, listing, nearest, shorten
 from runner.definitions.loader import Definition
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem, errors_in, note, warning
-from runner.definitions.setting import Setting, if_enabled
+from runner.definitions.setting import Setting, if_enabled, is_known
 from runner.plugin.feature import CheckContext
 from runner.plugin.node import Node
 from runner.plugin.tool_declaration import Declaration, tool_shape
@@ -19,9 +19,8 @@ from runner.tools.fixed_checks import fixed_problems, schemas_of
 from runner.tools.kinds import COMMON_SETTINGS, HANDLED_BY_CALLER, TOOL_KINDS, declarations, kind_keys
 from runner.tools.permissions import Policy, listed_names
 from runner.tools.public_access import is_public, public_problems
-from runner.tools.request_parts import is_known
 
-_PREFIX = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,31}")
+_PREFIX = lazy_pattern(r"[A-Za-z_][A-Za-z0-9_-]{0,31}")
 
 
 def tool_problems(context: CheckContext) -> Iterator[Problem]:

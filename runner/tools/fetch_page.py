@@ -12,11 +12,11 @@ from runner.core.messages import Json
 from runner.core.text import listing
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import Problem
+from runner.definitions.setting import is_known
 from runner.engine.run import Run
 from runner.engine.tool import Tool, ToolError
 from runner.formats.json_schema import full_schema
 from runner.plugin.tool_declaration import Declaration
-from runner.tools.request_parts import is_known
 
 if TYPE_CHECKING:
     import httpx

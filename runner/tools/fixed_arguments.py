@@ -31,8 +31,6 @@ _SHORTEST_HIDDEN = 3
 
 def with_fixed(tools: list[Tool], entry: Declaration) -> list[Tool]:
     """The tools of one entry, as the model is offered them. Raises DefinitionError for a name that none of them has."""
-    if not (entry.fixed or user_variables_in(entry)):
-        return tools
     schemas = [tool.spec.parameters for tool in tools]
     if entry.kind.is_toolset and not any(schema.get("properties") for schema in schemas):
         # A server that lists no parameters at all takes whatever it is sent.

@@ -9,7 +9,7 @@ from runner.core.messages import Json, ToolSpec
 from runner.core.text import count, listing, nearest, shorten
 from runner.definitions.path_suggestions import suggest
 from runner.definitions.problems import DefinitionError, Problem, warning
-from runner.definitions.setting import Setting
+from runner.definitions.setting import Setting, is_known
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.plugin.changes import quote
@@ -58,7 +58,7 @@ def check(tool: Declaration) -> Iterator[Problem]:
 def _is_known(tool: Declaration) -> bool:
     """Whether `path` and `allow` name no unset variable."""
     file = tool.written.nearest("openapi", "path")
-    return all(map(parts.is_known, (file, *(tool.written.get("openapi", "allow") or file).walk())))
+    return all(map(is_known, (file, *(tool.written.get("openapi", "allow") or file).walk())))
 
 
 def _operation_problems(tool: Declaration, written: Setting) -> Iterator[Problem]:

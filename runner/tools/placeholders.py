@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from runner.core.messages import Json
+from runner.core.patterns import lazy_pattern
 from runner.core.principal import USER_VARIABLES
 from runner.core.secrets import is_secret_name
 from runner.core.text import listing, nearest, shorten
@@ -17,9 +18,9 @@ from runner.engine.run import Run
 from runner.engine.tool import ToolError
 from runner.plugin.tool_declaration import Declaration
 
-PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w-]*)\s*\}\}")
-_IN_BRACES = re.compile(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{\{", re.DOTALL)
-_MAYBE_VARIABLE = re.compile(r"\{\{\s*(\$?env\.|secrets\.)?([A-Za-z_][\w-]*)\s*\}\}", re.ASCII)
+PLACEHOLDER = lazy_pattern(r"\{\{\s*([^\W\d][\w-]*)\s*\}\}")
+_IN_BRACES = lazy_pattern(r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{\{", re.DOTALL)
+_MAYBE_VARIABLE = lazy_pattern(r"\{\{\s*(\$?env\.|secrets\.)?([A-Za-z_][\w-]*)\s*\}\}", re.ASCII)
 
 
 def names_in(written: Setting) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from runner.definitions.problems import Problem
-from runner.definitions.setting import Setting
+from runner.definitions.setting import Setting, is_known
 from runner.engine.tool import ToolError
 from runner.tools.placeholders import PLACEHOLDER, as_text, fill, fill_json, is_absent, place_of
 
@@ -17,11 +17,6 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 
 # Its content type, and itself.
 Body = tuple[str, bytes]
-
-
-def is_known(setting: Setting) -> bool:
-    """False for a setting that names an unset variable, as it may under `validate`."""
-    return not setting.unresolved and not setting.unfilled
 
 
 def is_web_address(url: str) -> bool:

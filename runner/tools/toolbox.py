@@ -13,9 +13,9 @@ from runner.plugin.builder import Builder
 from runner.plugin.node import Chain
 from runner.plugin.tool_declaration import Declaration, Offered
 from runner.tools.factory import build_tools, with_limits
-from runner.tools.fixed_arguments import with_fixed
 from runner.tools.kinds import AGENT, TOOL_KINDS, declarations
 from runner.tools.permissions import policy_of
+from runner.tools.placeholders import user_variables_in
 
 
 def declared_tools(builder: Builder, chain: Chain, so_far: Offered) -> Offered:
@@ -54,10 +54,18 @@ def permitted(builder: Builder, chain: Chain, only: Sequence[Declaration] = ()) 
         if policy.denial(entry, None if entry.kind.is_toolset else [entry.name], changes_world=False):
             continue
         build = partial(_built, builder, entry, chain, provided.get(entry.name))
-        for tool in with_fixed(doubles.tools(entry, build) if doubles else build(), entry):
+        for tool in _as_offered(doubles.tools(entry, build) if doubles else build(), entry):
             builder.known_tools.add(tool.spec.name)
             if not policy.denial(entry, [tool.spec.name, entry.name], changes_world=tool.changes_world):
                 yield _finished(builder, tool), entry
+
+
+def _as_offered(tools: list[Tool], entry: Declaration) -> list[Tool]:
+    if not (entry.fixed or user_variables_in(entry)):
+        return tools
+    from runner.tools.fixed_arguments import with_fixed
+
+    return with_fixed(tools, entry)
 
 
 def _built(builder: Builder, entry: Declaration, chain: Chain, provided: Tool | None) -> list[Tool]:

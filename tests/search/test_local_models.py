@@ -4,6 +4,8 @@ import asyncio
 import json
 import math
 import os
+import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from runner.core.messages import ToolSpec
 from runner.core.passages import Passage
 from runner.models.embeddings import embedder_for, loader, local, reranker
 from runner.models.embeddings.bert_export import export
+from runner.models.embeddings.tokenizer import load_tokenizer
 from runner.models.settings import Settings
 from runner.search import model_choice
 from runner.search.index import Index
@@ -194,3 +197,47 @@ def test_the_real_reranker_gives_the_scores_of_its_model_card(tmp_path):
         model.scores("How many people live in Berlin?", ["Berlin is well known for its museums."], ignore)
     )
     assert scores == pytest.approx([-4.32], abs=0.4)
+
+
+def test_a_part_of_the_vocabulary_makes_the_same_tokens_as_all_of_it(tmp_path):
+    chance = random.Random(7)
+    pieces = {"".join(chance.choices("abcdé", k=chance.randint(1, 4))) for _ in range(150)}
+    names = [
+        "x",
+        "[UNK]",
+        "y",
+        "[CLS]",
+        "[SEP]",
+        "#",
+        "###",
+        ".",
+        *sorted(pieces),
+        *sorted(f"##{one}" for one in pieces),
+    ]
+    whole = tokenizers.Tokenizer(tokenizers.models.WordPiece({name: at for at, name in enumerate(names)}))
+    whole.normalizer = tokenizers.normalizers.BertNormalizer()
+    whole.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    whole.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 4), ("[CLS]", 3))
+    whole.add_special_tokens(["[UNK]", "[CLS]", "[SEP]"])
+    whole.save(str(tmp_path / "tokenizer.json"))
+    for _ in range(100):
+        tokenizer = load_tokenizer(tmp_path / "tokenizer.json")
+        letters = [*"abcdABz #.\n", "[SEP]", *chance.choice(["", "", "\x07\t", "Ààé你"])]
+        for _ in range(3):
+            texts = ["".join(chance.choices(letters, k=chance.randint(0, 12))) for _ in range(chance.randint(1, 3))]
+            assert tokenizer.encode(texts) == [whole.encode(text).ids for text in texts]
+
+
+def test_a_prepared_model_whose_tensors_are_gone_is_prepared_again(hub, monkeypatch):
+    def scores():
+        monkeypatch.setattr(loader, "_encoders", {})
+        return asyncio.run(reranker.Reranker(os.environ, reranker.ENGLISH).scores("kettle", ["the toaster"], ignore))
+
+    first = pytest.approx(scores())
+    assert scores() == first
+    copies = list(Path(os.environ["AGENTRUN_CACHE"]).rglob("*.onnx.*.prepared"))
+    assert len(copies) == 2
+    for damaged in range(2):
+        copies = sorted(copies[0].parent.glob("*.prepared"), key=lambda one: b"input_ids" in one.read_bytes())
+        copies[damaged].unlink()
+        assert scores() == first

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 
 import openpyxl
 import pytest
@@ -117,3 +118,16 @@ def test_a_guessed_encoding_is_pointed_out(project):
     project.write("agents/costs.csv", "Name,Cost\r\nMüller,4 €\r\n".encode("cp1252"))
     outcome = project.run("validate", project.agent("tools: {costs: {description: Costs., table: costs.csv}}"))
     assert outcome.code == 0 and "not saved as UTF-8" in outcome.err
+
+
+def test_a_table_that_passed_its_checks_is_checked_again_after_any_edit(project):
+    path = agent(project)
+    table = project.root / "agents/orders.csv"
+    assert json.loads(told(project, path, "find", order_id="123")) == [ZOE]
+    saved = table.stat()
+    table.write_text(ORDERS.replace("Order ID", "Shelf ID"), encoding="utf-8")
+    os.utime(table, ns=(saved.st_atime_ns, saved.st_mtime_ns))
+    assert "no column for the parameter 'order_id'" in complaint(project, path)
+    assert "no column for the parameter 'town'" in complaint(
+        project, agent(project, parameters="{town: {type: string}}")
+    )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -33,6 +34,7 @@ from runner.core.text import count, nearest, strip_control_codes
 from runner.definitions.problems import DefinitionError
 from runner.definitions.source import short_path
 from runner.engine.halt import interruptible
+from runner.plugin.node import Node
 from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS, Conversation
 from runner.runtime.host import AgentHost
 from runner.runtime.live_agent import Reload
@@ -60,6 +62,13 @@ def _typing_hidden() -> Iterator[None]:
         termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
+def _preload_search(root: Node) -> None:
+    """Loads the search model while the person types their first message."""
+    for node in root.walk():
+        if "rag" in node.definition.options and (preload := getattr(node.embedder(), "preload", None)):
+            preload()
+
+
 class Chat:
     def __init__(self, host: AgentHost, conversation: Conversation, attached: Message) -> None:
         # What --attach gave. It goes with the first message.
@@ -79,6 +88,7 @@ class Chat:
     def run(self) -> int:
         with self._async:
             line_editor = self._open()
+            threading.Thread(target=_preload_search, args=(self._agent.compiled.root,)).start()
             with watch_files(self._agent, lambda: self._on_edit(line_editor)):
                 while True:
                     try:

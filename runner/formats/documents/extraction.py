@@ -2,7 +2,6 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -26,6 +25,8 @@ def loader_by_content(data: bytes) -> str | None:
         return loader_for("", sniffed_type(data))
     if found := re.match(rb"mimetypeapplication/vnd\.oasis\.opendocument\.(s?)", data[30:100]):
         return "xlsx" if found[1] else "odt"
+    import zipfile
+
     with suppress(Exception):  # Its reader says that it is damaged.
         names = zipfile.ZipFile(io.BytesIO(data)).namelist()
         if "[Content_Types].xml" in names:

@@ -1,6 +1,5 @@
 """A sentence encoder or cross-encoder on onnxruntime. Everything here blocks, so it is called on another thread."""
 
-import json
 import os
 import platform
 from collections.abc import Iterator, Sequence
@@ -9,9 +8,8 @@ from typing import Any
 
 from runner.formats.onnx_runtime import disable_telemetry
 from runner.models.embeddings.prepared import load_prepared
+from runner.models.embeddings.tokenizer import load_tokenizer
 
-# Far more than a model's tokens can cover. It spares tokenising the rest of a huge text.
-_MAX_CHARACTERS = 8000
 # Larger batches take more memory and are no faster on a CPU.
 _TOKENS_AT_ONCE = 1024
 
@@ -20,22 +18,19 @@ class Encoder:
     def __init__(self, weights: Path, tokenizer: Path, threads: int, max_tokens: int) -> None:
         self._max_tokens = max_tokens
         disable_telemetry()
-        self._session, self._tokenizer = _session(weights, threads), _tokenizer(tokenizer)
+        self._session, self._tokenizer = _session(weights, threads), load_tokenizer(tokenizer)
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
-        return [_cut(self._encoded(text), self._max_tokens) for text in texts]
+        return [_cut(ids, self._max_tokens) for ids in self._tokenizer.encode(texts)]
 
-    def _encoded(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
-
-    def score(self, query: str, passage: str) -> float:
-        """A cross-encoder's logit for the pair."""
+    def score(self, query: list[int], passage: list[int]) -> float:
+        """A cross-encoder's logit for the pair, from their `tokens`."""
         import numpy as np
 
-        first, second = _cut(self._encoded(query), self._max_tokens // 4), self._encoded(passage)
+        first = _cut(query, self._max_tokens // 4)
         # BERT marks the second text by its type. RoBERTa, whose texts open with token 0, doubles the separator.
         is_roberta = first[0] == 0
-        ids = np.array([_cut(first + first[-1:] * is_roberta + second[1:], self._max_tokens)], np.int64)
+        ids = np.array([_cut(first + first[-1:] * is_roberta + passage[1:], self._max_tokens)], np.int64)
         types = np.zeros_like(ids)
         types[0, len(first) :] = not is_roberta
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
@@ -88,20 +83,6 @@ def _session(weights: Path, threads: int) -> Any:
         return session
 
     return load_prepared(weights, f"2 {onnxruntime.__version__} {platform.machine()}", load, prepare)
-
-
-def _tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    def prepare(save_to: Path | None) -> Any:
-        # Padding and cutting are done here, because the library's switches for them differ between its versions.
-        described = json.dumps(json.loads(path.read_bytes()) | {"padding": None, "truncation": None})
-        if save_to:
-            save_to.write_text(described, encoding="utf-8")
-        return Tokenizer.from_str(described)
-
-    loaded = load_prepared(path, "1", lambda copy: Tokenizer.from_str(copy.read_text(encoding="utf-8")), prepare)
-    return loaded.compile() if hasattr(loaded, "compile") else loaded
 
 
 def _cut(ids: list[int], length: int) -> list[int]:

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +64,12 @@ class Loader:
             message = str(cannot_save(error, self._folder) if isinstance(error, OSError) else error)
             _failures[self._folder] = time.monotonic(), message
             raise EmbeddingsSuspended(message) from None
+
+    def preload(self) -> None:
+        """Loads the model if that needs no download. It blocks, and leaves any fault for `encoder` to report."""
+        with suppress(LocalModelError, OSError):
+            if self.is_downloaded:
+                self._load()
 
     async def _obtain_runtime(self, emit: Emit) -> None:
         try:

@@ -32,6 +32,9 @@ class LocalEmbedder:
     def is_downloaded(self) -> bool:
         return self._loader.is_downloaded
 
+    def preload(self) -> None:
+        self._loader.preload()
+
     def has_price(self) -> bool:
         return True
 

@@ -21,5 +21,6 @@ class Reranker:
     async def scores(self, query: str, passages: Sequence[str], emit: Emit) -> list[float]:
         """A logit for each passage, from about -11 to 11. Raises EmbeddingsUnavailable."""
         encoder = await self._loader.encoder(emit)
+        asked, *tokens = await asyncio.to_thread(encoder.tokens, [query, *passages])
         # One at a time, since a batch is no faster on a CPU and its rounding would make each score depend on the rest.
-        return [await asyncio.to_thread(encoder.score, query, passage) for passage in passages]
+        return [await asyncio.to_thread(encoder.score, asked, passage) for passage in tokens]

@@ -1,9 +1,9 @@
 """The items under `guardrails`, and what can be wrong with them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from runner.core.records import record
 from runner.core.text import listing
 from runner.definitions.loader import Definition
 from runner.definitions.problems import Problem, errors_in, warning
@@ -14,7 +14,7 @@ _JUDGED = ("ml-classifiers", "topicality", "hard-limits", "rule")
 _REDACTING = ("pii-redaction", "toxicity-filter", "words", "patterns")
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     on: str
     written: Setting

@@ -9,11 +9,10 @@ from pathlib import Path
 from runner.core.text import listing, nearest
 from runner.definitions.path_suggestions import missing_file
 from runner.definitions.problems import Fix, Problem, errors_in, warning
-from runner.definitions.setting import Setting
+from runner.definitions.setting import Setting, is_known
 from runner.plugin.tool_declaration import Declaration
 from runner.store.location import state_folder
 from runner.tools.placeholders import place_of, unused_parameters, variable_names
-from runner.tools.request_parts import is_known
 from runner.tools.sql.address import AddressError, Server, is_spreadsheet
 from runner.tools.sql.session import SqlError
 from runner.tools.sql.settings import SqlSettings, missing_driver
