@@ -38,6 +38,10 @@ class Conversation:
         self.origin: Origin | None = None
         self.rows_at_start: Sequence[Statement] = ()
 
+    @property
+    def can_be_deleted(self) -> bool:
+        return bool(self.name) and not self.principal.channel
+
     @cached_property
     def exchanges(self) -> Exchanges:
         compiled = self.agent.compiled

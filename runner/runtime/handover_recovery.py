@@ -39,7 +39,7 @@ async def _carry_on(host: ProjectHost, run: RunRecord) -> None:
         return
     principal = run.principal._replace(rights=("chat",))
     try:
-        rows = await StoredExchanges(host.store, run.agent, principal, run.session).transcript()
+        rows = await StoredExchanges(host.store, run.agent, principal, run.session).transcript(last=1)
         # Otherwise the conversation has moved on, and a late answer would be out of place.
         if rows and rows[-1].run_id == run.id:
             if principal.channel:

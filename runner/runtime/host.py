@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.core import collector
 from runner.core.approvals import Decider, Decision
@@ -20,9 +20,11 @@ from runner.runtime.decision_gate import DecisionGate, refreshed, refusal
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.run_lookup import already_decided
 from runner.runtime.turn_runner import TurnRunner
-from runner.store.approvals import TIMED_OUT, Approval, Approvals, fingerprint, signed
 from runner.store.database import Database
 from runner.store.runs import RunRecord
+
+if TYPE_CHECKING:
+    from runner.store.approvals import Approval
 
 # The agent's name and the run's id, for log records.
 current_run: ContextVar[tuple[str | None, str | None]] = ContextVar("current_run", default=(None, None))
@@ -98,7 +100,7 @@ class AgentHost:
         self,
         by: Principal,
         conversation: Conversation,
-        approval: Approval,
+        approval: "Approval",
         decided: Decision,
         emit: Emit,
         admission: Admission | None = None,
@@ -111,9 +113,11 @@ class AgentHost:
             return await turn.decide(approval, decided)
 
     async def reject_and_end(
-        self, by: Principal, via: str, store: Database, approval: Approval, decided: Decision
+        self, by: Principal, via: str, store: Database, approval: "Approval", decided: Decision
     ) -> None:
         """Store a rejection, and end its run, whose agent cannot be loaded to carry it on."""
+        from runner.store.approvals import Approvals
+
         assert not decided["approved"]
         approvals, request = Approvals(store), approval.request
         if not await approvals.decide_once(request["id"], self.check_decision(by, via, None, approval, decided)):
@@ -122,9 +126,11 @@ class AgentHost:
         await approvals.withdraw(request["runId"], "It was not approved, and the agent can no longer carry on.")
 
     def check_decision(
-        self, by: Principal, via: str, agent: LiveAgent | None, approval: Approval, decided: Decision
+        self, by: Principal, via: str, agent: LiveAgent | None, approval: "Approval", decided: Decision
     ) -> Decision:
         """The decision as it is stored. Raises PermissionDenied, or WrongFingerprint."""
+        from runner.store.approvals import TIMED_OUT, fingerprint, signed
+
         self.authorize(by, "approve")
         if decided == TIMED_OUT:
             return decided

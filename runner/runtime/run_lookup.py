@@ -1,6 +1,7 @@
 """Look up what a run needs to go on: its record, its agent, a request for approval and a decision."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runner.core.approvals import FIXED, WITHDRAWN, ApprovalRequest, Decision
 from runner.core.descriptions import describe_decision
@@ -10,9 +11,11 @@ from runner.formats.json_schema import schema_errors
 from runner.plugin.overrides import Overrides
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.turn import stored_variables
-from runner.store.approvals import Approval, Approvals, decision
 from runner.store.database import Database
 from runner.store.runs import RunRecord, Runs
+
+if TYPE_CHECKING:
+    from runner.store.approvals import Approval
 
 FINAL_STATUSES = ("completed", "refused", "blocked", "toolCalls")
 
@@ -33,7 +36,9 @@ async def find_run(store: Database, run_id: str) -> RunRecord:
     return found[0]
 
 
-async def find_undecided(store: Database, approval_id: str) -> Approval:
+async def find_undecided(store: Database, approval_id: str) -> "Approval":
+    from runner.store.approvals import Approvals
+
     approval = await Approvals(store).find(approval_id)
     if approval is None:
         raise InputError(f"No approval of this project has the id '{approval_id}'.")
@@ -42,7 +47,7 @@ async def find_undecided(store: Database, approval_id: str) -> Approval:
     return approval
 
 
-def already_decided(approval: Approval) -> AlreadyDecided:
+def already_decided(approval: "Approval") -> AlreadyDecided:
     decided = approval.decision or {}
     ending = (
         "ran out of time" if "approved" not in decided else "was approved" if decided["approved"] else "was rejected"
@@ -82,6 +87,8 @@ def decision_on(
     fingerprint: str | None = None,
 ) -> Decision:
     """Build a decision. `changes` replace a tool's arguments; `answer` replaces an answer or adds to a task."""
+    from runner.store.approvals import decision
+
     decided = decision(approved, reason, _modifications(request, changes, answer))
     return decided if fingerprint is None else decided | {"fingerprint": fingerprint}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from runner.core.messages import Json
 from runner.core.usage import Usage
@@ -15,7 +16,7 @@ from runner.store.usage import Sum, sums_since
 
 Prices = Mapping[str, Mapping[str, float]]
 # What this process has stored, by store and model.
-_kept: dict[tuple[Database, str], Mapping[str, float]] = {}
+_kept: WeakKeyDictionary[Database, dict[str, Mapping[str, float]]] = WeakKeyDictionary()
 
 
 async def priced_sums(database: Database, first_day: str) -> list[Sum]:
@@ -27,10 +28,11 @@ async def priced_sums(database: Database, first_day: str) -> list[Sum]:
 
 async def keep_own_prices(database: Database, plans: Sequence[Plan]) -> None:
     """Stores the prices that an agent's files give, since a report needs them to say what a cache saved."""
+    kept = _kept.setdefault(database, {})
     for plan in plans:
-        if (price := plan.info.price) and _kept.get(key := (database, plan.choice.id)) != price:
+        if (price := plan.info.price) and kept.get(plan.choice.id) != price:
             await declare_price(database, plan.choice.id, price)
-            _kept[key] = price
+            kept[plan.choice.id] = price
 
 
 async def spend_by_run(database: Database, run_ids: Sequence[str]) -> dict[str, Usage]:

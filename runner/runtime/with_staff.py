@@ -1,4 +1,4 @@
-"""What a turn has to do with staff. A conversation that they never had costs one query, and imports nothing more."""
+"""What a turn has to do with staff. A conversation that they never had costs one query."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -14,6 +14,7 @@ _COLUMNS = (
     ("call_totals", "file", ""),
     ("owed", "channel", ""),
     ("inbox", "channel", ""),
+    ("mails", "channel", ""),
     ("memory_keys", "key", "file:"),
     ("memory_keys", "key", "id:./"),
 )

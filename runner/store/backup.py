@@ -9,13 +9,12 @@ from runner.core.errors import InputError
 from runner.store.backup_file import write_backup
 from runner.store.database import Database, Refill, Statement
 from runner.store.leases import is_live
+from runner.store.processes import NOBODY
 from runner.store.sqlite import SqliteDatabase
 from runner.store.transfer import COPIED_TABLES
 
 # A call that is under way is settled in the store that it began in, and a message is answered there.
 _TABLES = [table for table in COPIED_TABLES if table not in ("reservations", "inbox")]
-# It names no process, so a run that was under way at the backup shows as interrupted.
-_NOBODY = "backup 0 0/0"
 
 
 class Contents(NamedTuple):
@@ -50,12 +49,12 @@ async def restore(store: Database, backup: SqliteDatabase, old_copy: Path | None
         if await is_live(store, claim):
             raise InputError("A batch of this project is running. Stop it first. Nothing was changed.")
     await backup.write(
-        ("UPDATE runs SET owner = ? WHERE status = 'running'", (_NOBODY,)),
+        ("UPDATE runs SET owner = ? WHERE status = 'running'", (NOBODY,)),
         # A process drops what it has cached of someone's memories when this changes.
         ("UPDATE minds SET epoch = ?", (os.urandom(8).hex(),)),
     )
     owners = await store.query("SELECT DISTINCT owner FROM runs WHERE status = 'running'")
-    dead = [_NOBODY, *[owner for (owner,) in owners if not await is_live(store, owner)]]
+    dead = [NOBODY, *[owner for (owner,) in owners if not await is_live(store, owner)]]
     kept = {
         # An answer in progress goes on writing steps, which nothing could erase later without their run.
         "runs": (f"status = 'running' AND owner NOT IN ({', '.join('?' * len(dead))})", dead),

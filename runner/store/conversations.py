@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from runner.core.messages import Json, Message
 from runner.core.principal import Principal
@@ -11,10 +11,12 @@ from runner.core.results import WriteRecord
 from runner.core.secrets import redact
 from runner.core.serialization import encode
 from runner.store.database import Database, Statement
-from runner.store.handovers import ConversationState, Handovers, Kind
 from runner.store.journal import writes_of
 from runner.store.runs import UNFINISHED, RunRecord
 from runner.store.texts import file_keys, with_files, without_files
+
+if TYPE_CHECKING:
+    from runner.store.handovers import ConversationState, Kind
 
 
 class Exchange(NamedTuple):
@@ -106,11 +108,17 @@ class StoredExchanges:
                 shown[position] = exchange
         return shown
 
-    async def state(self) -> ConversationState | None:
+    async def state(self) -> "ConversationState | None":
+        from runner.store.handovers import Handovers
+
         return next(iter(await Handovers(self._database).select(self._row, self._key)), None)
 
-    async def transcript(self, after: int = 0) -> "list[TranscriptTurn]":
-        return await _transcript(self._database, self._this, self._key, after)
+    async def transcript(self, after: int = 0, last: int | None = None) -> "list[TranscriptTurn]":
+        return await _transcript(self._database, self._this, self._key, after, last)
+
+    async def position_of(self, run_id: str) -> int | None:
+        sql = f"SELECT position FROM exchanges WHERE {self._this} AND run_id = ?"
+        return next((position for (position,) in await self._database.query(sql, (*self._key, run_id))), None)
 
     async def rate(self, position: int, rating: Literal["up", "down"] | None) -> bool:
         """Returns False if there is no answer at that position."""
@@ -191,17 +199,25 @@ class TranscriptTurn(NamedTuple):
     run_status: str | None
     position: int
     # Any other kind than a turn has no run, and an empty result.
-    kind: Kind
+    kind: "Kind"
     author: str | None
     rating: str | None
 
 
-async def transcript_of(database: Database, conversation_id: str, after: int = 0) -> list[TranscriptTurn]:
-    return await _transcript(database, "conversation_id = ?", (conversation_id,), after)
+async def transcript_of(
+    database: Database, conversation_id: str, after: int = 0, last: int | None = None
+) -> list[TranscriptTurn]:
+    return await _transcript(database, "conversation_id = ?", (conversation_id,), after, last)
 
 
-async def _transcript(database: Database, which: str, key: Sequence[str], after: int) -> list[TranscriptTurn]:
-    """Every row, in the order sent. Before version 3, a turn that waited went to the end, so those go by date."""
+async def _transcript(
+    database: Database, which: str, key: Sequence[str], after: int, last: int | None
+) -> list[TranscriptTurn]:
+    """In the order sent: every row after a position or, of those, only the `last` few."""
+    if last:
+        older = f"SELECT position FROM exchanges WHERE {which} ORDER BY position DESC LIMIT 1 OFFSET ?"
+        after = max([after, *(position for (position,) in await database.query(older, (*key, last)))])
+    # Before version 3, a turn that waited went to the end, so those go by date.
     sql = f"""SELECT run_id, sent_at, {_SAID}, COALESCE(runs.result, exchanges.result),
             CASE WHEN runs.id IS NULL AND exchanges.result IS NULL AND kind = 'turn' THEN messages END,
             status, position, kind, author, rating

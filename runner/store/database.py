@@ -25,8 +25,12 @@ class StoreError(AgentrunError):
     kind = "store"
 
 
-class DiskFull(StoreError):
-    """The store has no room. What met it is left unfinished, to be carried on when there is some."""
+class StoreUnavailable(StoreError):
+    """The store is full or out of reach. What met it is left unfinished, to be carried on when that has passed."""
+
+
+class DiskFull(StoreUnavailable):
+    """The store has no room."""
 
     # In its message, by which it is still known in a run's result.
     WORDS = "the disk is full"

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable, Collection
+from contextvars import ContextVar
+from functools import partial
 from typing import cast
 
 from runner.core.descriptions import IN_DOUBT
@@ -15,7 +17,10 @@ from runner.store.database import Database, Statement
 _PUT_STEP = """INSERT INTO steps (run_id, key, input_hash, output, tool_call, if_interrupted) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (run_id, key) DO UPDATE SET input_hash = excluded.input_hash, output = excluded.output,
     tool_call = excluded.tool_call, if_interrupted = excluded.if_interrupted"""
-# How every kind of tool says that a write timed out or lost its connection.
+# Set where nobody waits for the answer. A step's output cannot be had again without paying or acting again.
+retry_of_finish: ContextVar[Callable[[Callable[[], Awaitable[int]]], Awaitable[int]] | None] = ContextVar(
+    "retry_of_finish", default=None
+)
 
 
 async def _no_rows() -> list[Statement]:
@@ -90,4 +95,5 @@ class StoredJournal:
 
     async def finish(self, key: str, input_hash: str, output: str) -> None:
         step = (_PUT_STEP, (self._id, key, input_hash, redact(output, self._secrets), self._calls.get(key), None))
-        await self._database.write(*await self.rows_due(), step)
+        write = partial(self._database.write, *await self.rows_due(), step)
+        await (retry(write) if (retry := retry_of_finish.get()) else write())

@@ -45,12 +45,16 @@ async def lease(database: Database, name: str, waiting: Callable[[], None] = lam
         try:
             await database.write(release)
         except StoreError:
-            _releasing.add(task := asyncio.create_task(_keep_trying(database, release)))
-            task.add_done_callback(_releasing.discard)
+            retry_in_background(database, release)
+
+
+def retry_in_background(database: Database, release: Statement) -> None:
+    """For a write that gives up a claim. Until it is made, other processes are kept out while this one lives."""
+    _releasing.add(task := asyncio.create_task(_keep_trying(database, release)))
+    task.add_done_callback(_releasing.discard)
 
 
 async def _keep_trying(database: Database, release: Statement) -> None:
-    """Until it succeeds, as when a full disk has room again, other processes are kept out while this one lives."""
     while True:
         await asyncio.sleep(_RETRY_SECONDS)
         with suppress(StoreError):

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from runner.core.availability import why_missing
 from runner.core.secrets import redact, secrets_within
 from runner.store import processes
-from runner.store.database import DiskFull, Refill, Statement, StoreError, Tables
+from runner.store.database import DiskFull, Refill, Statement, StoreError, StoreUnavailable, Tables
 from runner.store.migrations import IN_POSTGRES, MIGRATIONS
 
 try:
@@ -27,6 +27,8 @@ except ModuleNotFoundError:
     raise StoreError(f"PostgreSQL (AGENTRUN_DATABASE_URL) needs a part that {why_missing('psycopg')}") from None
 
 logger = logging.getLogger(__name__)
+# It warns of its own clearing up after an error, which is reported in words anyway.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 T = TypeVar("T")
 
@@ -199,6 +201,8 @@ class PostgresDatabase:
                     has_failed = True
                     self._pool.close_idle(0)
                     time.sleep(0.25)
+                elif is_outage:
+                    raise StoreUnavailable(_unusable(self._url, error).message) from None
                 elif not isinstance(error, _COLLISIONS) or (collisions := collisions + 1) > _TRIES_AFTER_COLLISION:
                     raise _unusable(self._url, error) from None
 

@@ -4,6 +4,8 @@ import os
 import socket
 from functools import cache
 
+# A claim that names no process, so that a run which has it shows as interrupted.
+NOBODY = "nobody 0 0/0"
 # What this process has claimed and is still working on.
 held: set[str] = set()
 

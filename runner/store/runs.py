@@ -15,6 +15,7 @@ from runner.core.serialization import encode
 from runner.store.database import Database, Statement
 from runner.store.journal import writes_of
 from runner.store.leases import is_live
+from runner.store.processes import NOBODY
 from runner.store.texts import REFERENCE_START, NewTexts, erase_released, references_in, texts_at, with_files
 
 _SELECT = "SELECT id, agent, user_id, session, definition, started_at, input, status, owner, result FROM runs"
@@ -87,6 +88,11 @@ async def result_so_far(database: Database, run: RunRecord) -> Json:
     if run.status != "running":
         return run.result or {}
     return {"status": run.shown_status, "text": "", "runId": run.id, "writes": await writes_of(database, run.id)}
+
+
+def disown(run_id: str, owner: str) -> Statement:
+    """What lets other processes carry on a run that this one had to leave unfinished."""
+    return "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND status = 'running'", (NOBODY, run_id, owner)
 
 
 def _message_key(run_id: str) -> str:

@@ -8,6 +8,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from runner.core.usage import Usage
 from runner.store.database import Database, Statement
@@ -22,8 +23,8 @@ _COLUMNS = f"{_KEY}, {', '.join(_COUNTS)}, cost"
 SUMS = f"model, is_priced, {', '.join(f'CAST(SUM({name}) AS BIGINT)' for name in _COUNTS)}, SUM(cost)"
 # Longer than any cap looks back, in any time zone.
 _DAYS_KEPT = {"user": 2, "agent": 33}
-# The stores, each with a day, whose old rows this process has deleted.
-_tidied: set[tuple[int, datetime.date]] = set()
+# The last day on which this process deleted each store's old rows.
+_tidied: WeakKeyDictionary[Database, datetime.date] = WeakKeyDictionary()
 # What this process has added to the reports, by agent.
 spent_here: dict[str, Usage] = {}
 
@@ -60,8 +61,8 @@ def add_call(
     database: Database, account: Account, agents: Sequence[str], model: str, usage: Usage, day: datetime.date
 ) -> Iterator[Statement]:
     """Adds one call, made within `agents`. What a provider spent on the side goes under its own model."""
-    if (id(database), day) not in _tidied:
-        _tidied.add((id(database), day))
+    if day > _tidied.get(database, datetime.date.min):
+        _tidied[database] = day
         yield from _without_old_rows(day)
     for other, part in usage.extra.items():
         yield from add_call(database, account, agents, other, part, day)

@@ -21,7 +21,7 @@ from runner.frontend_settings.delivery import staff_channel
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.live_agent import LiveAgent
 from runner.runtime.origin_notices import details
-from runner.store.database import Database, DiskFull, Statement
+from runner.store.database import Database, Statement, StoreUnavailable
 from runner.store.deliveries import FOR_STAFF, Deliveries
 from runner.store.runs import NOT_STARTED, RunInput, RunRecord, Runs
 from runner.workers.unattended_runs import UnattendedRuns
@@ -48,7 +48,7 @@ class BackgroundRun:
         return replace(self, watcher=(conversation, emit))
 
     async def run(self, unattended: UnattendedRuns, message: Sent, variables: Mapping[str, Any]) -> Json:
-        """Start or resume it, and return its result. Raises StoreError if the disk is full or the store away."""
+        """Start or resume it, and return its result. Raises StoreUnavailable if the disk is full or the store away."""
         conversation, emit = self.watcher or (self.conversation(unattended), ignore)
         try:
             begun = await Runs(self.store).find(self.id)
@@ -56,7 +56,7 @@ class BackgroundRun:
                 # An earlier version began it, and would have noted the delivery only at the end.
                 await self.store.write(*self._owed())
             result = await unattended.run_to_end(conversation, self.id, message, variables, emit=emit)
-        except DiskFull:
+        except StoreUnavailable:
             raise
         except Exception as error:
             logger.debug("The run %s raised an error.", self.id, exc_info=error)

@@ -4,12 +4,15 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from runner.runtime.host import AgentHost
 from runner.store.batches import Batch, Row
-from runner.store.database import Database
+from runner.store.database import Database, StoreError
+from runner.workers import full_disk
 from runner.workers.queues import Queues, open_queues
 from runner.workers.rows import Rows
 from runner.workers.unattended_runs import UnattendedRuns
@@ -50,13 +53,18 @@ class BatchRunner:
         jobs = {"rows": Rows(root, self._store, unattended).answer}
         async with open_queues(root, env, self._store, jobs, [self._queue]) as queues:
             try:
-                return await self._rounds(queues)
+                return await full_disk.when_there_is_room(partial(self._rounds, queues))
+            except StoreError as error:
+                raise StoreError(str(error), "The answers so far are kept, and the same command carries on.") from None
             except asyncio.CancelledError:
                 return INTERRUPTED
             finally:
-                await self._batch.end_round(self._round, INTERRUPTED)
+                # The next start does both again.
+                with suppress(StoreError):
+                    await self._batch.end_round(self._round, INTERRUPTED)
                 await unattended.stop()
-                await queues.clear(self._queue)
+                with suppress(StoreError):
+                    await queues.clear(self._queue)
 
     async def _rounds(self, queues: Queues) -> str:
         """Queue the pending rows in rounds, since a part that ends in an error leaves its rows pending."""
@@ -85,6 +93,7 @@ class BatchRunner:
 
     async def _watch(self, queues: Queues) -> str:
         while True:
+            full_disk.raise_if_lasting()
             began = time.monotonic()
             record, tally = await self._batch.record(), await self._batch.tally()
             # Counting takes longer as the table grows, so it is done less often.

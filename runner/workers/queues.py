@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Engine, ExceptionContext, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from runner.core.availability import why_missing
@@ -18,6 +18,7 @@ from runner.store.database import Database, DiskFull, StoreError
 from runner.store.leases import lease
 from runner.store.location import database_url, state_folder
 from runner.store.processes import this_process
+from runner.workers import full_disk
 
 try:
     from dbos import DBOS, DBOSConfig, SetWorkflowID
@@ -31,6 +32,7 @@ _POLL_SECONDS, _IDLE_POLLS = 2, 3
 _POLLING_SECONDS = 0.1
 _DELETED_AT_ONCE = 500
 _KEPT_DAYS = 2
+_DISK_FULL = f"The queues in the store cannot be written: {DiskFull.WORDS}. Make room on it."
 
 Job = Callable[..., Coroutine[Any, Any, None]]
 # DBOS is one to a process, and calls its workflows from threads.
@@ -194,9 +196,22 @@ async def _in_thread(function: Callable[..., Any], *arguments: object) -> Any:
     try:
         return await asyncio.to_thread(function, *arguments)
     except SQLAlchemyError as error:
-        # Any other text of the driver's could hold the database's address.
-        reason = DiskFull.WORDS if "disk is full" in str(getattr(error, "orig", "")) else type(error).__name__
-        raise StoreError(f"The queues in the store cannot be used ({reason}).") from None
+        if _is_disk_full(getattr(error, "orig", None)):
+            raise DiskFull(_DISK_FULL) from None
+        # The driver's text could hold the database's address.
+        raise StoreError(f"The queues in the store cannot be used ({type(error).__name__}).") from None
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    """By SQLite's name for it, or PostgreSQL's code."""
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(error, "sqlstate", "") == "53100"
+
+
+@event.listens_for(Engine, "handle_error")
+def _report_full_disk(context: ExceptionContext) -> None:
+    """DBOS's own threads only try again, so work would stand still without a word."""
+    if _is_disk_full(context.original_exception):
+        full_disk.report(DiskFull(_DISK_FULL))
 
 
 @asynccontextmanager

@@ -4,6 +4,8 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,9 +23,10 @@ from runner.runtime.conversation import MAX_MESSAGE_CHARACTERS
 from runner.runtime.registry import ServedAgent
 from runner.safety.checks import CAPS
 from runner.store.batches import Batch, BatchSettings, Row, RowOutcome
-from runner.store.database import Database
+from runner.store.database import Database, StoreUnavailable
 from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
+from runner.workers.full_disk import when_there_is_room
 from runner.workers.input_table import PLAIN_VALUES
 from runner.workers.row_masks import message_columns, message_in, with_texts
 from runner.workers.unattended_runs import UnattendedRuns
@@ -87,12 +90,21 @@ class Rows:
     async def answer_one(
         self, batch: Batch, row: Row, settings: BatchSettings, is_deferred: Callable[[], bool] = lambda: False
     ) -> bool:
-        """Answer a row and store its outcome, unless it waits for a batch service. Returns whether it failed."""
+        """Answer a row and store its outcome, unless it waits for a batch service. Returns whether it failed.
+
+        A store that is full or away is no fault of the row, which then stays pending.
+        """
+        return await when_there_is_room(partial(self._try, batch, row, settings, is_deferred))
+
+    async def _try(self, batch: Batch, row: Row, settings: BatchSettings, is_deferred: Callable[[], bool]) -> bool:
         before = row.outcome or {}
         try:
             outcome = await self._outcome_of(batch, row, settings)
         except asyncio.CancelledError:
-            await batch.cut_off(row)
+            with suppress(StoreUnavailable):
+                await batch.cut_off(row)
+            raise
+        except StoreUnavailable:
             raise
         except Exception as error:  # One row must not take those after it along.
             outcome = cast(RowOutcome, {name: value for name, value in before.items() if name in ("runId", "costUSD")})

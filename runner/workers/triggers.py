@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from runner.core.errors import InputError, user_message
 from runner.definitions.problems import DefinitionError
 from runner.frontend_settings.triggers import triggers_of
-from runner.plugin.overrides import Overrides
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.runtime.trigger_input import screened
@@ -105,7 +104,8 @@ class TriggerRunner:
 
     async def _run(self, run_id: str, event: TriggerEvent) -> None:
         if not (agent := await self._agent(event.agent)):
-            await self._events.postpone(run_id, _POLL_SECONDS)
+            # It keeps its place meanwhile, or this process would empty the queue ahead of the one that has the agent.
+            await asyncio.sleep(_POLL_SECONDS)
             return
         run, files = self._run_of(run_id, event, agent), [(name, base64.b64decode(text)) for name, text in event.files]
         try:
@@ -124,11 +124,15 @@ class TriggerRunner:
         )
 
     async def _agent(self, file: str) -> ServedAgent | None:
-        """None if it cannot be loaded here, which leaves the event to a process that serves it."""
-        await self._host.registry.get(Path(file).stem)
+        """None unless it is among this process's files and loads, which leaves the event to one that serves it."""
+        registry, path = self._host.registry, self._host.root / file
+        await registry.get(Path(file).stem)
         if isinstance(served := self._host.served(file), ServedAgent):
             return served
+        if path not in await asyncio.to_thread(registry.files):
+            return None
         try:
-            return await asyncio.to_thread(ServedAgent, self._host.root / file, Overrides())
+            # A worker passes over an agent whose last trigger has been removed since.
+            return await asyncio.to_thread(ServedAgent, path, registry.overrides)
         except DefinitionError:
             return None

@@ -13,7 +13,9 @@ from runner.engine.halt import interruptible
 from runner.runtime.conversation import Conversation, Sent
 from runner.runtime.host import AgentHost, TooManyRuns
 from runner.store.database import DiskFull, StoreError
+from runner.store.journal import retry_of_finish
 from runner.store.runs import Runs
+from runner.workers.full_disk import when_there_is_room
 
 logger = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.5
@@ -43,7 +45,7 @@ class UnattendedRuns:
         """Start or resume the run, and return its result. `retry` also resumes one that failed or was stopped."""
         task, runs, tries = asyncio.current_task(), Runs(conversation.agent.compiled.store), 0
         assert task is not None
-        reason = ""
+        reason, token = "", retry_of_finish.set(when_there_is_room)
 
         def count_calls(event: Event) -> None:
             self._open_calls[task] += {"tool-call": 1, "tool-result": -1}.get(event.type, 0)
@@ -83,6 +85,7 @@ class UnattendedRuns:
                     await asyncio.sleep(_PAUSE_SECONDS)
             raise StoreError(f"The run {run_id} could not be carried out. {reason}")
         finally:
+            retry_of_finish.reset(token)
             del self._open_calls[task]
 
     async def stop(self) -> None:

@@ -96,7 +96,7 @@ def test_a_photo_goes_with_a_message_that_is_withheld(project, provider):
 
 
 def test_attached_text_is_not_held_to_the_limit_on_typing(project, provider, monkeypatch):
-    monkeypatch.setattr("runner.runtime.turn_runner.MAX_MESSAGE_CHARACTERS", 100)
+    monkeypatch.setattr("runner.runtime.turn_input.MAX_MESSAGE_CHARACTERS", 100)
     provider.otherwise, agent = says("Noted."), project.agent()
     assert project.run(agent, "Read.", "--attach", project.write("long.txt", "word " * 100)).code == 0
     assert "word " * 99 in provider.last.said[0][1]

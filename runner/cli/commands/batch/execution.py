@@ -1,5 +1,6 @@
 """One start of a batch: takes its lease, answers the rows and writes the results."""
 
+import errno
 import hashlib
 import logging
 from collections import Counter
@@ -75,7 +76,8 @@ async def run_batch(
         try:
             statuses = await _write(store, batch, target, settings, table, list(fields), masker.original_cells())
         except OSError as error:
-            logger.info(f"{short_path(target)} cannot be written ({error.strerror}). If it is open in Excel, close it.")
+            hint = "Make room on the disk." if error.errno == errno.ENOSPC else "If it is open in Excel, close it."
+            logger.info(f"{short_path(target)} cannot be written ({error.strerror}). {hint}")
             logger.info("The answers are kept. Run the same command again, without --fresh, to write them.")
             return EXIT_CODES["failed"]
         return await summarize(batch, target, statuses, why, options.limit)
