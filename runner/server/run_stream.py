@@ -35,6 +35,12 @@ async def stored_run(conversation: Conversation, run_id: str) -> RunRecord | Non
     return next((r for r in found if r.id == run_id and is_in(conversation, r.agent, r.principal, r.session)), None)
 
 
+async def unfinished_runs(conversation: Conversation) -> list[RunRecord]:
+    compiled, user = conversation.agent.compiled, conversation.principal.stored_user
+    found = await Runs(compiled.store).unfinished_in(compiled.definition.id, user, conversation.name or "")
+    return [run for run in found if not run.principal.channel]
+
+
 class RunStream(EventStreamResponse):
     """It starts at the run's first event, and hanging up only ends the reading."""
 
@@ -83,7 +89,8 @@ class RunStream(EventStreamResponse):
                 run = await stored_run(self._conversation, self._id) or run
             return await result_so_far(self._conversation.agent.compiled.store, run)
         # Its run has been pruned, or the message went to staff.
-        for row in await exchanges_of(self._conversation).transcript():
+        position = await (exchanges := exchanges_of(self._conversation)).position_of(self._id)
+        for row in await exchanges.transcript(position - 1) if position else ():
             if row.run_id == self._id:
                 return row.result or {"status": "completed", "text": "", "runId": self._id, "handover": "stored"}
         raise HttpError(404, "not_found", "This conversation has no run with that id.")

@@ -122,7 +122,9 @@ def test_a_long_conversation_opens_at_its_end_and_shows_more_on_request(project,
         SELECT conversation_id, n, user_id, 'r' || n, messages, REPLACE(said, '1', n),
             REPLACE((SELECT result FROM runs), run_id, 'r' || n) FROM exchanges, numbers""",
     )
-    page.reload()
+    with page.expect_response("**/sessions/*?last=100") as newest:
+        page.reload()
+    assert len(newest.value.json()) == 100
     expect(page.locator(".turn")).to_have_count(100)
     expect(page.locator(".turn").first).to_contain_text("Message 51.")
     button(page, "Show earlier messages").click()

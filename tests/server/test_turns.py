@@ -166,3 +166,19 @@ def test_a_stalled_reader_holds_up_neither_the_run_nor_a_shutdown_that_waits_for
         go_on.set()
         assert server.process.wait(25) == 0
     assert project.run("runs", "--json").json[0]["status"] == "completed"
+
+
+def test_a_transcript_is_read_in_parts_and_its_end_reaches_back_to_what_waits(project, provider, serve):
+    project.agent("tools: {pay: {description: Pay., returns: ok, askWhen: true}}")
+    server, route = serve(), "/api/agents/a/sessions/s"
+    provider.will(says("One."), calls(("pay", {})))
+    for text in "abcd":
+        server.say(text)
+
+    def read(query):
+        return "".join(row["text"] for row in server.get(f"{route}?{query}"))
+
+    assert [row["position"] for row in server.get(route)] == [1, 2, 3, 4]
+    assert [read(query) for query in ("after=2", "last=9", "last=1", "last=1&after=2")] == ["cd", "abcd", "bcd", "cd"]
+    server.request("POST", f"/api/approvals/{server.get('/api/approvals')[0]['id']}", json={"approved": True})
+    assert read("last=1") == "d" and server.request("GET", f"{route}?last=all").status_code == 400

@@ -70,7 +70,7 @@
 /** @typedef {{text: string, attachments?: string[], textFiles?: {name: string, text: string}[], sentAt?: string | number}} Said */
 /**
  * A row of the transcript. A turn has a `result`, and anything else a `kind`.
- * @typedef {Said & {runId?: string, result?: Result, isRetried?: boolean, kind?: string, position?: number, from?: string}} Row
+ * @typedef {Said & {runId?: string, result?: Result, isRetried?: boolean, kind?: string, position: number, from?: string}} Row
  */
 /** @typedef {NonNullable<ReturnType<typeof import("./state.js").agentWith>>} ServedAgent */
 /** @typedef {Pick<ServedAgent, "id" | "name"> & Partial<ServedAgent>} Agent */

@@ -152,9 +152,8 @@ export class ConversationClient {
     const epoch = this.#epoch;
     /** @type {{version: string, handover: string, answering: (Said & {runId: string})[]}} */
     const { version, handover, answering } = await api("GET", `${address}/state`);
-    /** @type {Row[] | null} */
-    const stored = version === this.#version ? null : await api("GET", address);
-    const rows = stored && transcript.inView(stored, () => this.#showEarlier());
+    const read = (/** @type {string} */ query) => api("GET", `${address}?${query}`);
+    const rows = version === this.#version ? null : await transcript.inView(read, () => this.#showEarlier());
     await preloadMarkdown((rows ?? []).map((row) => (row.kind === "staff" ? row.text : (row.result?.text ?? ""))));
     // Until a message of this tab has a run, it cannot be told from the same message in the store.
     const isSending =
@@ -178,6 +177,7 @@ export class ConversationClient {
   }
 
   async #showEarlier() {
+    this.#epoch++;
     this.#version = undefined;
     await this.catchUp();
   }

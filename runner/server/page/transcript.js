@@ -18,11 +18,10 @@ export class Transcript {
   #welcome;
   #newTurn;
   #follows = true;
-  /** @type {number | undefined} How many of the oldest rows are not drawn. */
-  #hidden;
-  /** @type {Set<Row>} The rows that were asked for from further back, which are no news. */
-  #earlier = new Set();
-  #wantsEarlier = false;
+  /** @type {number | undefined} The rows up to this position are not read. */
+  #after;
+  /** The position of the first row that is drawn. Those before it are no news. */
+  #first = 1;
   #earlierButton = h("button", { type: "button", class: "button earlier" }, "Show earlier messages");
 
   /**
@@ -96,28 +95,29 @@ export class Transcript {
   }
 
   /**
-   * The rows to draw: at first the newest, and all from the first that is unfinished.
-   * @param {Row[]} rows
+   * The rows to draw: at first the newest, and later those and all that follow.
+   * @param {(query: string) => Promise<Row[]>} read
    * @param {() => Promise<void>} readAgain
    */
-  inView(rows, readAgain) {
-    const unfinished = rows.findIndex((row) => ["waiting", "running"].includes(row.result?.status ?? ""));
-    // A conversation that was deleted and begun again is shorter than what was hidden.
-    if (this.#hidden === undefined || this.#hidden >= rows.length)
-      this.#hidden = Math.max(rows.length - ROWS_AT_ONCE, 0);
-    const before = this.#hidden;
-    if (this.#wantsEarlier) this.#hidden = Math.max(before - ROWS_AT_ONCE, 0);
-    if (unfinished >= 0) this.#hidden = Math.min(this.#hidden, unfinished);
-    this.#wantsEarlier = false;
-    this.#earlier = new Set(rows.slice(this.#hidden, before));
+  async inView(read, readAgain) {
     this.#earlierButton.onclick = () => {
-      this.#wantsEarlier = true;
+      this.#after = Math.max((this.#after ?? 0) - ROWS_AT_ONCE, 0);
       this.#follows = false;
       readAgain().catch(() => announce("The earlier messages could not be read."));
     };
-    if (!this.#hidden) this.#earlierButton.remove();
+    const rows = this.#after === undefined ? [] : await read(`after=${this.#after}`);
+    if (rows.length) return rows;
+    // A conversation that was deleted and begun again is shorter than what was hidden.
+    [this.#after, this.#first] = [undefined, 1];
+    return read(`last=${ROWS_AT_ONCE}`);
+  }
+
+  /** @param {Row[]} rows */
+  #offerEarlier(rows) {
+    this.#first = rows.length ? rows.reduce((least, row) => Math.min(least, row.position), Infinity) : 1;
+    if (rows.length) this.#after ??= this.#first - 1;
+    if (!this.#after) this.#earlierButton.remove();
     else if (!this.#earlierButton.isConnected) this.#list.before(this.#earlierButton);
-    return rows.slice(this.#hidden);
   }
 
   /**
@@ -135,7 +135,7 @@ export class Transcript {
       if (row.isRetried || !(isTurn || row.text)) continue;
       const key = runId ?? `${row.position} ${row.sentAt}`,
         known = isTurn && runId ? byRun.get(runId) : undefined;
-      const isTold = isNews && !this.#earlier.has(row);
+      const isTold = isNews && row.position >= this.#first;
       const turn = isTurn ? (known ?? this.#append(row, runId)) : null;
       const element = turn?.element ?? before.get(key) ?? staffEntryView(row);
       if (!known && !before.has(key)) previous.after(element);
@@ -148,6 +148,7 @@ export class Transcript {
     for (const [key, element] of before) {
       if (!this.#stored.has(key) && (byRun.has(key) || !element.matches(".turn"))) this.remove(element);
     }
+    this.#offerEarlier(rows);
     this.#welcome.hidden = this.#list.children.length > 1;
   }
 }

@@ -19,6 +19,7 @@ from runner.runtime.review_notes import is_reviewed
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, invalid
 from runner.server.routes.avatars import avatar_for
+from runner.server.run_stream import unfinished_runs
 from runner.server.serializers import readable_seats, result_for
 from runner.store.conversations import StoredExchanges, TranscriptTurn, conversations_of
 from runner.store.runs import Runs, result_so_far
@@ -107,10 +108,25 @@ async def _exchanges(call: RouteCall) -> StoredExchanges:
     return StoredExchanges(compiled.store, compiled.definition.id, call.principal, call.part("session"))
 
 
+def _number(call: RouteCall, name: str, what: str) -> int:
+    """0 if the address does not give it."""
+    if not re.fullmatch(r"[0-9]{1,9}", given := call.request.query_params.get(name, "0")):
+        raise invalid(f"'{name}' must be {what}.")
+    return int(given)
+
+
 @routes.add("GET", SESSION, "chat")
 async def transcript(call: RouteCall) -> list[Any]:
-    agent, turns = await call.agent(), await (await _exchanges(call)).transcript()
+    """Every row, or those `after` a position. With `last`, only that many, unless an earlier turn is unfinished."""
+    agent, exchanges = await call.agent(), await _exchanges(call)
     conversation = call.context.host.conversation(agent, call.principal, call.part("session"))
+    after, last = _number(call, "after", "a position in the conversation"), _number(call, "last", "a number of rows")
+    turns = await exchanges.transcript(after, last or None)
+    if last and len(turns) == last:
+        runs = [run for run in await unfinished_runs(conversation) if run.shown_status != "interrupted"]
+        earliest = min(filter(None, [await exchanges.position_of(run.id) for run in runs]), default=None)
+        if earliest and earliest < min(turn.position for turn in turns):
+            turns = await exchanges.transcript(max(after, earliest - 1))
     run_ids, rows = {turn.run_id for turn in turns}, []
     for turn in turns:
         if turn.kind != "turn":
@@ -126,10 +142,9 @@ async def transcript(call: RouteCall) -> list[Any]:
 async def handover(call: RouteCall) -> Json:
     """Who has the conversation, and what staff have said in it."""
     definition, exchanges = (await call.agent()).compiled.definition, await _exchanges(call)
-    if not re.fullmatch(r"[0-9]{1,9}", after := call.request.query_params.get("after", "0")):
-        raise invalid("'after' must be a position in the conversation.")
+    after = _number(call, "after", "a position in the conversation")
     state = await exchanges.state()
-    rows = await exchanges.transcript(int(after)) if state and state.handed_over_at else []
+    rows = await exchanges.transcript(after) if state and state.handed_over_at else []
     entries = [_entry(definition, row) for row in rows if row.kind not in ("turn", "customer")]
     return {"state": state.state if state else "agent", "entries": entries}
 
@@ -151,6 +166,7 @@ async def _turn(compiled: CompiledAgent, principal: Principal, turn: TranscriptT
         **said,
         "sentAt": turn.sent_at,
         "runId": turn.run_id,
+        "position": turn.position,
         "result": result_for(principal, result, readable_seats(compiled.definition)),
     }
 

@@ -17,7 +17,7 @@ from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, refuse_unknown_fields
 from runner.server.live_runs import LiveRun
 from runner.server.routes.chat import SESSION, conversation_in, run_id_for
-from runner.server.run_stream import RunStream, exchanges_of, is_in, stored_run
+from runner.server.run_stream import RunStream, exchanges_of, is_in, stored_run, unfinished_runs
 from runner.store.conversations import TranscriptTurn, said_in
 from runner.store.runs import RunRecord, Runs, result_so_far
 
@@ -32,12 +32,6 @@ def _belongs(run: LiveRun, conversation: Conversation) -> bool:
 def _live_runs(call: RouteCall, conversation: Conversation) -> list[LiveRun]:
     runs = call.context.live_runs
     return [run for run in runs if run.conversation.name == conversation.name and _belongs(run, conversation)]
-
-
-async def _unfinished_runs(conversation: Conversation) -> list[RunRecord]:
-    compiled, user = conversation.agent.compiled, conversation.principal.stored_user
-    found = await Runs(compiled.store).unfinished_in(compiled.definition.id, user, conversation.name or "")
-    return [run for run in found if not run.principal.channel]
 
 
 def _stream(call: RouteCall, conversation: Conversation, run_id: str) -> Response:
@@ -84,7 +78,7 @@ async def events(call: RouteCall) -> Response:
 async def state(call: RouteCall) -> Json:
     """What a page polls. `version` changes with the transcript, and `answering` has what may not be in it yet."""
     conversation = await conversation_in(call)
-    stored, unfinished = await exchanges_of(conversation).state(), await _unfinished_runs(conversation)
+    stored, unfinished = await exchanges_of(conversation).state(), await unfinished_runs(conversation)
     version = [stored and (stored.id, stored.revision), sorted((run.id, run.shown_status) for run in unfinished)]
     answering = [
         {"runId": run.id, "text": said["text"]}
@@ -112,7 +106,7 @@ async def _stop(call: RouteCall, live: list[LiveRun], stored: list[RunRecord]) -
 @routes.add("POST", f"{SESSION}/stop", "chat")
 async def stop_conversation(call: RouteCall) -> Json:
     conversation = await conversation_in(call)
-    stored = await _unfinished_runs(conversation)
+    stored = await unfinished_runs(conversation)
     return await _stop(call, _live_runs(call, conversation), stored)
 
 
@@ -145,7 +139,8 @@ async def retry(call: RouteCall) -> Response:
         # It has been tried again already, perhaps in another tab.
         return _stream(call, conversation, run_id)
     exchanges = exchanges_of(conversation)
-    turn = next((row for row in reversed(await exchanges.transcript()) if row.kind in ("turn", "customer")), None)
+    rows = await exchanges.transcript((await exchanges.position_of(run_id) or 1) - 1)
+    turn = next((row for row in reversed(rows) if row.kind in ("turn", "customer")), None)
     if turn and turn.run_id != run_id:
         raise HttpError(409, "not_latest", "The conversation has moved on, so please write that message again.")
     if any(write["outcome"] != "failed" for write in (await result_so_far(store, record)).get("writes", ())):

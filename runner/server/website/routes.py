@@ -189,7 +189,7 @@ class Website:
         store, definition = self._host.store, call.agent.compiled.definition
         if not conversation or not (state := await Handovers(store).find(conversation)):
             return {"type": "transcript", "state": "agent", "entries": []}, None
-        turns = (await transcript_of(store, conversation))[-_MAX_ENTRIES:]
+        turns = await transcript_of(store, conversation, last=_MAX_ENTRIES)
         messages = guardrail_messages(definition)
         return {
             "type": "transcript",
