@@ -87,6 +87,8 @@ def main(quick: bool) -> None:
             "The Conversations screen": partial(screen, CONVERSATIONS_SCREEN),
         }
         print(f"{'CPU ms':44}", *(f"{size:>10}" for size in servers))
+        # The second server has only just started, and the rest of its start-up would be counted.
+        time.sleep(2)
         first = [cpu_of(one, partial(screen, CONVERSATIONS_SCREEN, client)) for one, client in servers.values()]
         print(f"{'The Conversations screen, first opening':44}", *(f"{1000 * one:10.1f}" for one in first))
         for runs, (_, client) in zip((FEW, many), servers.values(), strict=True):
