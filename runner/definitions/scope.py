@@ -114,8 +114,7 @@ class Scope:
         unknown = [name for name in template.names if name not in self.schemas]
         for name in (name for name in (*self.schemas, *self.refused) if "-" in name and name in template.text):
             if set(name.split("-")) & set(unknown):
-                hint = f"A dash means minus here. Rename it to {name.replace('-', '_')}, wherever it is written."
-                return ANYTHING, [Problem(place, f"'{name}' cannot be used with a dash in its name.", hint)]
+                return ANYTHING, [_has_dash(place, name)]
         tree = sandbox.parse(template.text)
         # A name that the template sets itself may stand for anything.
         own = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
@@ -134,9 +133,9 @@ class Scope:
             return Problem(place, *self.refused[name])
         message = f"There is nothing called '{name}' here."
         if close := nearest(name, [*self.schemas, *self.refused]):
-            return _suggestion(place, message, name, close[0])
+            return _has_dash(place, close[0]) if "-" in close[0] else _suggestion(place, message, name, close[0])
         if owner := next((one for one, schema in self.schemas.items() if name in fields_of(schema)), None):
-            return _suggestion(place, message, name, f"{owner}.{name}")
+            return _has_dash(place, owner) if "-" in owner else _suggestion(place, message, name, f"{owner}.{name}")
         if loop := re.fullmatch(rf"{re.escape(name)} +in +([\w.]+)", place.text):
             hint = f"For a loop, write  forEach: {loop[1]}  and call each one 'item'."
             return Problem(place, message, f"{hint}\nText needs quotes: '{name}'.")
@@ -145,8 +144,13 @@ class Scope:
         # Within other quotes or a placeholder, the added ones could break the line.
         if is_choice and not re.search("[\"'{]", place.text):
             return _suggestion(place, message, name, f'"{name}"', "Text needs quotes.")
-        known = listing(list(self.schemas)[:_MAX_LISTED] or ["nothing"])
+        known = listing([one for one in self.schemas if "-" not in one][:_MAX_LISTED] or ["nothing"])
         return Problem(place, message, f"It can use {known}. Text needs quotes: 'like this'.")
+
+
+def _has_dash(place: Place, name: str) -> Problem:
+    hint = f"A dash means minus here. Rename it to {name.replace('-', '_')}, wherever it is written."
+    return Problem(place, f"'{name}' cannot be used with a dash in its name.", hint)
 
 
 def _suggestion(place: Place, message: str, wrong: str, right: str, hint: str = "") -> Problem:
@@ -201,7 +205,9 @@ class _Reader:
         if fields and name in _WRAPPERS and not nearest(name, fields):
             hint = f"Leave out '.{name}': its fields come straight after it, as in  {whole}.{next(iter(fields))}"
             self.problems.append(_suggestion(place, message, f"{whole}.{name}", whole, hint))
-        elif close := nearest(name, fields):
+        elif (close := nearest(name, fields)) and not close[0].isidentifier():
+            self.problems.append(Problem(place, message, f'Did you mean  {whole}["{close[0]}"]  ?'))
+        elif close:
             self.problems.append(_suggestion(place, message, name, close[0]))
         elif "object" in _types(choices[0]) and fields:
             self.problems.append(Problem(place, message, f"It has {listing(list(fields)[:_MAX_LISTED])}."))

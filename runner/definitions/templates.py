@@ -99,9 +99,10 @@ class TextTemplate:
             place = Place(place.source, place.line, place.column + place.width - len(name), len(name))
         for whole in known:
             if name in re.split(r"[- ]", whole) and whole in self.text:
-                hint = f"Rename it to {re.sub('[- ]', '_', whole)}, here and under 'vars'."
-                return Problem(self.find(whole), "A variable's name cannot have a dash or a space in it.", hint)
+                return _unusable_name(self.find(whole), whole)
         close = nearest(name, known, cutoff=0.8)
+        if close and re.search("[- ]", close[0]):
+            return _unusable_name(place, close[0])
         hint = f"Did you mean '{close[0]}'? Otherwise define" if close else "Define"
         hint += f" it in the agent's file, or give it with  --var {name}=...\n  vars:\n    {name}: ...\n{_KEEP_AS_TEXT}"
         fix = Fix.replacing(place, close[0], certain=False) if close and place.text == name else None
@@ -127,8 +128,7 @@ class TextTemplate:
         if isinstance(error, UndefinedError) and quoted:
             return Problem(place, f"There is no value called '{quoted[-1]}' here.", "Check its spelling under 'vars'.")
         if isinstance(error, TemplateSyntaxError) and re.fullmatch(r"\{\{ ?\w+( \w+)+ ?\}\}", place.text):
-            hint = f"Rename it to {'_'.join(place.text.strip('{} ').split())}, here and under 'vars'."
-            return Problem(place, "A variable's name cannot have a dash or a space in it.", hint)
+            return _unusable_name(place, place.text.strip("{} "))
         if isinstance(error, TemplateSyntaxError | RecursionError | SyntaxError):
             hint = f"A placeholder looks like {{{{ shop }}}}.\n{_KEEP_AS_TEXT}"
             return Problem(place, _syntax_message(str(error), quoted), hint)
@@ -136,6 +136,11 @@ class TextTemplate:
             return Problem(place, "This template asks for a number or a range that is past the limit.")
         reason = "it divides by zero" if isinstance(error, ZeroDivisionError) else "a value is of the wrong kind for it"
         return Problem(place, f"This placeholder cannot be worked out: {reason}.")
+
+
+def _unusable_name(place: Place, name: str) -> Problem:
+    hint = f"Rename '{name}' to {re.sub('[- ]', '_', name)}, wherever it is written."
+    return Problem(place, "A variable's name cannot have a dash or a space in it.", hint)
 
 
 def _syntax_message(message: str, quoted: list[str]) -> str:

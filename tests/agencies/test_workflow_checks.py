@@ -47,6 +47,11 @@ def said(project, text):
         ("when: aside", "dependsOn: [note, look-up, aside]"),
         ("when: note.kind", "The seat 'note' has no 'output'"),
         ("when: look-up.kind", "Rename it to look_up"),
+        ("when: look_up", "Rename it to look_up"),
+        ("text: '{{ look_up }}'", "Rename it to look_up"),
+        ("instructions: Use {{ look_up }}.", "Rename 'look-up' to look_up"),
+        ("instructions: Use {{ a_b }}.\n    vars: {a-b: 1}", "Rename 'a-b' to a_b"),
+        ("when: row.a_b\n    vars: {row: {a-b: 1}}", 'row["a-b"]'),
         ("when: item.total > 1", "this seat has no 'forEach'"),
         ("when: event.kind", "this file has no 'triggers'"),
         ("forEach: sort.kind", "'forEach' needs a list, and sort.kind is text."),
@@ -75,7 +80,7 @@ def said(project, text):
 )
 def test_a_mistake_is_named(project, lines, words):
     code, text = said(project, f"{TEAM}    {lines}")
-    assert code == 2 and words in text, text
+    assert code == 2 and words in text and "Did you mean 'look-up'" not in text, text
 
 
 @pytest.mark.parametrize(
