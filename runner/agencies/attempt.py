@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.agencies.team import Seat, Team
 from runner.core.messages import Json, Message
@@ -19,6 +19,13 @@ from runner.engine.step_hash import hash_of
 
 # They limit one reply, and are no budget.
 _REPLY_LIMITS = ("maxSteps", "maxTokens")
+_UNTOLD = "It gave no whole answer."
+
+
+class Attempt(NamedTuple):
+    result: Result
+    # Why it failed, for the answer and for later seats, which could pass it on. Empty if it completed.
+    reason: str
 
 
 def reason_of(result: Result) -> str:
@@ -45,18 +52,29 @@ def may_go_on(seat: Seat, result: Result) -> bool:
     return result.status in ("failed", "refused", "stopped") or was_declined(result)
 
 
-async def attempt(team: Team, seat: Seat, child: Run, task: str) -> Result:
+def _reason_for_asker(run: Run, result: Result) -> str:
+    """A model's failure can name hosts and settings. A `tool` seat has worded its own for whoever asked."""
+    if result.status == "completed":
+        return ""
+    may_quote = run.may_see_tool_errors or not result.error or result.error.kind == "tool" or was_declined(result)
+    return reason_of(result) if may_quote else _UNTOLD
+
+
+async def attempt(team: Team, seat: Seat, child: Run, task: str) -> Attempt:
     """A failure that the run goes on from is journalled, since later seats may have acted on it before a resume."""
     key, runnable = f"{child.path}failure", team.seated[seat.name].runnable
     entry = child.journal.entry(key)
     if entry and entry.output and entry.input_hash == hash_of(task):
-        return await run_subagent(child, _EarlierFailure(json.loads(entry.output)), task)
+        stored = json.loads(entry.output)
+        # As it was told then, so that later seats' steps match whoever carries the run on.
+        return Attempt(await run_subagent(child, _EarlierFailure(stored), task), stored.get("told", stored["message"]))
     result = await run_subagent(child, runnable, task, team.attachments)
+    reason = _reason_for_asker(child, result)
     if may_go_on(seat, result) and not was_declined(result):
         kind = result.error.kind if result.error else result.status
         failure = {"status": result.status, "kind": kind, "message": reason_of(result), "model": result.model}
-        await child.journal.finish(key, hash_of(task), encode(failure | {"usage": result.usage}))
-    return result
+        await child.journal.finish(key, hash_of(task), encode(failure | {"usage": result.usage, "told": reason}))
+    return Attempt(result, reason)
 
 
 class _EarlierFailure:

@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from runner.agencies.attempt import attempt, may_go_on, reason_of, value_of, was_declined
+from runner.agencies.attempt import attempt, may_go_on, value_of, was_declined
 from runner.agencies.team import Seat, Team, TeamFailed, Work, with_work
 from runner.core.messages import Json
 from runner.core.results import Result
@@ -23,6 +23,8 @@ class ItemResult(NamedTuple):
     number: int
     item: Any
     result: Result
+    # See `Attempt`.
+    reason: str
 
     @property
     def has_failed(self) -> bool:
@@ -30,7 +32,7 @@ class ItemResult(NamedTuple):
 
     @property
     def value(self) -> Any:
-        return Failed(error=reason_of(self.result), item=self.item) if self.has_failed else value_of(self.result)
+        return Failed(error=self.reason, item=self.item) if self.has_failed else value_of(self.result)
 
     @property
     def label(self) -> str:
@@ -56,13 +58,13 @@ async def run_items(team: Team, seat: Seat, items: Sequence[tuple[int, Any]], wo
             child.item_count = len(items)
             task = _as_text(item) if rules.definition.is_plain else f"{shared}\n\n# The item\n\n{_as_text(item)}"
             try:
-                result = await attempt(team, seat, child, task)
+                result, reason = await attempt(team, seat, child, task)
             except Halt as halt:
                 if halt.status != "waiting":
                     raise
                 waiting.append((number, halt))
                 continue
-            one = ItemResult(number, item, result)
+            one = ItemResult(number, item, result, reason)
             if one.has_failed and not (was_declined(result) or may_go_on(seat, result)):
                 raise TeamFailed.at(f"{seat.name}, item {one.label}", result)
             done.append(one)
@@ -86,16 +88,14 @@ def answer_text(results: Sequence[ItemResult]) -> str:
         return "[]"
     if any(one.result.parsed is not None and not isinstance(one.result.parsed, str) for one in results):
         return _as_text([one.value for one in results])
-    texts = [
-        f"Item {one.label} failed: {reason_of(one.result)}" if one.has_failed else one.result.text for one in results
-    ]
+    texts = [f"Item {one.label} failed: {one.reason}" if one.has_failed else one.result.text for one in results]
     return ("\n\n" if any("\n" in text for text in texts) else "\n").join(texts)
 
 
 def work_text(results: Sequence[ItemResult]) -> str:
     """For later seats, which have not seen the list: each result under its item."""
     parts = (
-        f"### Item {one.label}\n\n" + (f"(It failed: {reason_of(one.result)})" if one.has_failed else one.result.text)
+        f"### Item {one.label}\n\n" + (f"(It failed: {one.reason})" if one.has_failed else one.result.text)
         for one in results
     )
     return "\n\n".join(parts) or "(The list was empty, so there was nothing to do.)"

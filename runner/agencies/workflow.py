@@ -81,7 +81,7 @@ async def _once(team: Team, seat: Seat, work: Work, answers: bool) -> Outcome:
     # What may yet fail and be passed over must not have gone out as the answer.
     streams = answers and not (seat.rules and seat.rules.continues_on_error)
     child = team.running[seat.name] = team.child_run(seat.name, answers=streams, structured=answers)
-    result = await attempt(team, seat, child, with_work(team.task, work))
+    result, told = await attempt(team, seat, child, with_work(team.task, work))
     del team.running[seat.name]
     if result.status == "completed":
         team.finished.append((seat.name, result.text))
@@ -95,10 +95,10 @@ async def _once(team: Team, seat: Seat, work: Work, answers: bool) -> Outcome:
     if not may_go_on(seat, result):
         raise TeamFailed.at(seat.name, result)
     reason = reason_of(result)
-    team.outputs[seat.name] = Failed(error=reason)
+    team.outputs[seat.name] = Failed(error=told)
     _report(team, {"agent": seat.name, "status": "failed", "reason": reason})
     team.run.emit(owner_notice(f"{seat.name} failed, and the rest goes on. {reason}"))
-    return Outcome("failed", f"(This step failed, so its work is missing: {reason})", result)
+    return Outcome("failed", f"(This step failed, so its work is missing: {told})", result)
 
 
 async def _for_each(team: Team, seat: Seat, work: Work) -> Outcome:

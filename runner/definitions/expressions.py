@@ -11,7 +11,7 @@ from runner.definitions.templates import TextTemplate
 from runner.definitions.yaml.nodes import Scalar
 
 _EXAMPLE = "Write it like  sort.orders"
-_IN_BRACES = lazy_pattern(r"\{\{((?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
+_IN_BRACES = lazy_pattern(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
 _NO_VARIABLE = lazy_pattern(r"There is no (?:variable|value) called ('.*')(?: here)?\.")
 
 

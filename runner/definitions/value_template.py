@@ -29,9 +29,7 @@ class ValueTemplate:
         if isinstance(text := written.value, str) and isinstance(written.node, Scalar):
             self._template = TextTemplate(text, written.node)
             if (inside := without_braces(text)) != text.strip():
-                self._expression = Expression(
-                    inside.strip("-") if text.strip().startswith("{{-") else inside, written.node
-                )
+                self._expression = Expression(inside, written.node)
 
     @property
     def templates(self) -> Iterator[tuple[TextTemplate, Place]]:

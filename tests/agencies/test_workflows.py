@@ -1,5 +1,6 @@
 """`when`, `forEach` and `onError`, as a run sees them."""
 
+import asyncio
 import json
 import random
 import threading
@@ -7,7 +8,12 @@ import threading
 import pytest
 
 import runner
+from runner.core.events import ignore
+from runner.core.messages import Message
 from runner.core.principal import LOCAL_OWNER, VISITOR
+from runner.plugin.overrides import Overrides
+from runner.runtime.host import AgentHost
+from runner.runtime.live_agent import LiveAgent
 from runner.server.serializers import event_for
 from tests.support.provider import fails, says
 from tests.support.shop import paid, refund_tool
@@ -240,6 +246,32 @@ def test_someone_who_only_chats_is_not_told_why_a_seat_failed(project, provider,
     events = list(runner.load(project.root / project.agent(seats("a", "b", a=seat) + team)).stream("Hi"))
     assert "It went wrong" in str([event_for(LOCAL_OWNER, one) for one in events if one.type == "notice"])
     assert "It went wrong" not in str([event_for(VISITOR, one) for one in events])
+
+
+@pytest.mark.parametrize(
+    "team",
+    [
+        seats("a", a="onError: continue, forEach: [1]"),
+        seats("a", "b", a="onError: continue, forEach: [1]"),
+        seats("a", "b", a="onError: continue"),
+        seats("a", a="onError: continue") + "  b: {text: '{{ a.error }}'}",
+    ],
+)
+def test_nor_does_the_answer_or_a_later_model_tell_them(project, provider, team):
+    provider.otherwise = team_model(a=fails(400), b=lambda request: says(request.said[-1][1]))
+    path = project.agent(team)
+    assert "It went wrong" in project.run(path, "Hi").out
+    host = AgentHost()
+    conversation = host.conversation(LiveAgent(project.root / path, Overrides()), VISITOR)
+    result = asyncio.run(host.send(conversation, Message("user", "Hi"), ignore))
+    assert "It gave no whole answer." in result.text and "It went wrong" not in f"{result.text} {result.parsed}"
+    assert "It went wrong" in result.path[0]["reason"]
+
+
+def test_a_placeholder_that_trims_white_space_keeps_its_type(project, second_provider):
+    pay = "agents:\n  pay: {forEach: [5], tool: refund, args: {amount: '{{ item -}}'}}"
+    ask(project, refund_tool(second_provider, "askWhen: false") + pay)
+    assert paid(second_provider) == [5]
 
 
 def test_a_last_seat_that_fails(project, provider):
