@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from runner.definitions.problems import DefinitionError, Problem
+from runner.definitions.setting import Setting
 from runner.definitions.source import Place, Source, short_path
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -40,6 +41,8 @@ class Files:
         # Those, and whatever else was looked for, found or not.
         self.stamps: dict[Path, Stamp] = {}
         self.listings: dict[Path, list[str]] = {}
+        # The settings of every agent and seat that was loaded from them, which name the programs that it runs.
+        self.agents: list[Setting] = []
         # Folders in which any file, even a new one, is part of the agent.
         self.reserved_folders: set[Path] = set()
         # A database's file is seldom in git, so what only reads the definition, or replays a test, does without it.

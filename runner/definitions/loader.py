@@ -169,6 +169,7 @@ class _Loader:
         problems += dangling_references(written.entries.get("output"))
         if agency:
             inherit(written, agency.written)
+        files.agents.append(written)
         options: Agent = with_defaults(written.plain(), Shape.of_file(_SCHEMA))
         soul = load_soul(written.entries["soul"], self.root, files, problems) if "soul" in written.entries else Soul()
         skills = self._skills(written, agency.skills if agency else ())

@@ -1,14 +1,18 @@
 """Guards for any tool that touches files: it stays in its folder, and never rewrites the agent."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from runner.definitions.files import path_from
+from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.command_checks import runs_a_script
+
+_PYTHON_FUNCTION = re.compile(r"([^\0\n]+\.py) *: *[\w.]+", re.IGNORECASE)
 
 
 def path_within(root: Path, name: str) -> Path:
@@ -32,23 +36,29 @@ def refuse_own_file(tool: Declaration, path: Path, name: str) -> None:
     real = Path(os.path.realpath(path).casefold())
     if any(real.is_relative_to(os.path.realpath(one).casefold()) for one in tool.definition.files.reserved_folders):
         raise ToolError(f"'{name}' is among this agent's skills, so it cannot be written.")
-    if str(real) in {os.path.realpath(own).casefold() for own in _own_files(tool)}:
+    if str(real) in {os.path.realpath(own).casefold() for own in set(_own_files(tool))}:
         raise ToolError(f"'{name}' is one of the files that define this agent, so it cannot be written.")
 
 
 def _own_files(tool: Declaration) -> Iterator[Path]:
-    """The files that define the agent or that its tools run, and those that loading would read if they existed."""
+    """The files that define the whole team or that it runs, and those that loading would read if they existed."""
     files = tool.definition.files
     yield from files.sources
     yield from (path for path, stamp in files.stamps.items() if stamp is None)
-    for other in tool.definition.written.nearest("tools").entries.values():
-        if agent := other.entries.get("agent"):
-            yield path_from(agent.place, agent.value)
-        if python := other.entries.get("python"):
-            yield path_from(python.place, python.value.rpartition(":")[0])
-        for command in filter(None, (other.get("command"), other.get("mcp", "command"))):
-            words = [path_from(word.place, word.value) for word in command.value]
-            yield from filter(os.path.isfile, words[:2])
-            if runs_a_script(command.value[0]):
-                # As in  [uv, run, report.py]. Any file after the script is its data.
-                yield from islice(filter(os.path.isfile, words[1:]), 1)
+    for setting in (one for agent in files.agents for one in agent.walk()):
+        yield from _code_in(setting)
+
+
+def _code_in(setting: Setting) -> Iterator[Path]:
+    """The file of a Python function, or a command's program and script, be it a tool's or a hook's."""
+    if isinstance(setting.value, str) and (function := _PYTHON_FUNCTION.fullmatch(setting.value.strip())):
+        yield path_from(setting.place, function[1])
+    command = setting.entries.get("command")
+    # A parameter or other data may have that name too.
+    words = command.value if command and isinstance(command.value, list) else []
+    if words and all(isinstance(word.value, str) for word in words):
+        paths = [path_from(word.place, word.value) for word in words]
+        yield from filter(os.path.isfile, paths[:2])
+        if runs_a_script(words[0]):
+            # As in  [uv, run, report.py]. Any file after the script is its data.
+            yield from islice(filter(os.path.isfile, paths[1:]), 1)

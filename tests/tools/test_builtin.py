@@ -66,6 +66,24 @@ def test_nor_a_script_that_a_tool_runs_after_options(project):
     assert (script.read_text(), data.read_text()) == ("print(1)", "new")
 
 
+def test_nor_the_code_of_another_seat_or_of_a_hook(project):
+    code = [project.write(f"agents/{name}.py", "def f(*_): ...") for name in ("script", "function", "hook")]
+    project.agent(f"""
+        on: {{agentStart: {{python: 'hook.py:f'}}}}
+        agents:
+          writer:
+            tools: {{write: {{builtin: writeFile, folder: ., askWhen: false}}}}
+          other:
+            tools:
+              run: {{description: D, command: {json.dumps([sys.executable, "script.py"])}}}
+              call: {{description: D, python: 'function.py:f'}}
+        """)
+    names = [*(path.name for path in code), "free.py"]
+    project.provider.will(calls(*(("write", {"path": name, "content": "new"}) for name in names)), says("Done."))
+    assert project.run("agents/a.yaml", "Go").code == 0
+    assert [(project.root / "agents" / name).read_text() == "new" for name in names] == [False, False, False, True]
+
+
 def test_a_missing_folder_gets_a_suggestion(project):
     project.write("notes/a.txt", "a")
     assert "Did you mean '../notes'?" in problems(project, {"builtin": "readFile", "folder": "../ntoes"})
