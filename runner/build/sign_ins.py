@@ -44,8 +44,9 @@ def sign_ins_of(root: Node) -> Iterator[FoundSignIn]:
 def named_sign_ins(found: list[FoundSignIn], name: str) -> list[FoundSignIn]:
     if named := [one for one in found if one.name == name]:
         return named
-    names = listing(dict.fromkeys(one.name for one in found), "or")
-    raise InputError(f"No tool or channel called '{name}' has 'signIn'.", names and f"Choose {names}, or leave it out.")
+    names = dict.fromkeys(one.name for one in found)
+    hint = f"Choose {listing(names, 'or')}, or leave it out." if names else ""
+    raise InputError(f"No tool or channel called '{name}' has 'signIn'.", hint)
 
 
 def unset_variables(found: list[FoundSignIn]) -> list[Problem]:

@@ -159,3 +159,8 @@ def test_diff_reports_more_access(project, monkeypatch, old, new, words):
     git("init", "-q")
     powers = texts(edit(project, TOOL % old, TOOL % new).get("power", []))
     assert words in powers if words else not powers
+
+
+def test_logging_out_by_name_where_nothing_signs_in(project):
+    outcome = project.run("logout", project.agent(), "shop")
+    assert outcome.code == 2 and "No tool or channel called 'shop'" in outcome.err
