@@ -43,8 +43,13 @@ def test_a_new_project_installs_from_an_address_and_serves_with_options_that_exi
     assert "ports" not in service
     in_image = json.loads(texts["Dockerfile"].rpartition("\nCMD ")[2])
     in_unit = re.findall(r"--[\w-]+", texts["agentrun.service"].partition("ExecStart=")[2].splitlines()[0])
+    # Not `make_context`: click would keep its help option, which has no -h, for the rest of the process.
+    hosts = []
+    monkeypatch.setattr(serve.command, "callback", lambda host, **_: hosts.append(host))
     for words in (in_image[2:], [re.sub(r"\$\{.*", "a.example", word) for word in service["command"][2:]]):
-        assert serve.command.make_context("serve", words).params["host"] == "0.0.0.0"
+        empty.run("serve", *words)
+    assert hosts == ["0.0.0.0", "0.0.0.0"]
+    assert "-h, --help" in empty.run("serve", "-h").out
     assert set(in_unit) <= {name for option in serve.command.params for name in option.opts}
 
 
