@@ -338,7 +338,7 @@ def test_diff_says_what_changed_once(project):
     project.agent(SKILLS + "\nagents: {a: {instructions: A}, b: {instructions: B}}")
     commit(project, {"skills/refunds/rates.md": "Ten."})
     gone.unlink()
-    skill(project, "plants", "For plants.")
+    skill(project, "plants", "For plants.", body="Water ferns weekly.")
     skill(project, description="For money back.", body="Refund within 60 days.")
     project.write("skills/refunds/rates.md", "Twenty.")
     out = project.run("diff", "--debug").out
