@@ -40,6 +40,15 @@ def _insert(run_id: str, event: TriggerEvent, condition: str, *parameters: objec
     return f"{_INSERT} WHERE {condition}", (run_id, event.agent, event.trigger, time.time(), content, *parameters)
 
 
+def renamed_file(old: str, new: str, trigger: str, name: str) -> list[Statement]:
+    """Keeps a file that the agent `old` has taken from being run again by `new`."""
+    before, after = _key(old, trigger, name), _key(new, trigger, name)
+    return [
+        ("DELETE FROM trigger_files WHERE key = ?", (after,)),
+        ("INSERT INTO trigger_files SELECT ?, digest, run_id FROM trigger_files WHERE key = ?", (after, before)),
+    ]
+
+
 class TriggerEvents:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -101,8 +110,9 @@ class TriggerEvents:
         return [run_id for (run_id,) in await self._database.query(sql, (*served, time.time() - days * 24 * 3600))]
 
     async def find(self, run_id: str) -> TriggerEvent | None:
-        rows = await self._database.query("SELECT content FROM trigger_events WHERE run_id = ?", (run_id,))
-        return TriggerEvent(**json.loads(rows[0][0])["event"]) if rows else None
+        rows = await self._database.query("SELECT agent, content FROM trigger_events WHERE run_id = ?", (run_id,))
+        # The column follows a rename.
+        return TriggerEvent(**json.loads(rows[0][1])["event"])._replace(agent=rows[0][0]) if rows else None
 
     async def postpone(self, run_id: str, seconds: float) -> None:
         sql = "UPDATE trigger_events SET due_at = ? WHERE run_id = ?"

@@ -1,5 +1,6 @@
 """Starting from nothing: `agentrun studio`, keys, and agents and souls as whole files."""
 
+import asyncio
 import base64
 import io
 import json
@@ -12,7 +13,12 @@ import pytest
 from dotenv import dotenv_values
 
 from runner.core.errors import InputError
+from runner.frontend_settings.triggers import triggers_of
+from runner.plugin.overrides import Overrides
+from runner.runtime.live_agent import LiveAgent
 from runner.server.studio.home.env_file import with_variables
+from runner.store.trigger_events import TriggerEvents
+from runner.workers import trigger_folder
 from tests.support.git import commit_all, git, log, no_git_identity  # noqa: F401
 from tests.support.provider import calls, fails
 from tests.support.serving import eventually
@@ -227,3 +233,22 @@ def test_a_taken_port_gives_way_to_a_free_one():
         port = taken.getsockname()[1]
         with serve._listen("127.0.0.1", port, may_move=True) as listener:
             assert listener.getsockname()[1] != port
+
+
+def test_a_rename_runs_no_watched_file_again(project, serve, monkeypatch):
+    monkeypatch.setattr(trigger_folder, "QUIET_SECONDS", 0)
+    project.agent("triggers: {t: {folder: in/}}")
+    folder = project.write("agents/in/old.txt", "one").parent
+
+    def version_taken_by(name):
+        compiled = LiveAgent(project.root / f"agents/{name}.yaml", Overrides()).compiled
+        events = TriggerEvents(compiled.store)
+        watcher = trigger_folder.FolderWatcher(folder, events, may_create=False)
+        asyncio.run(watcher.look(compiled, triggers_of(compiled.definition)["t"]))
+        return asyncio.run(events.file_version(f"agents/{name}.yaml", "t", "old.txt"))
+
+    taken = version_taken_by("a")
+    commit_all(project.root, "Start")
+    server = serve("--no-browser", command="studio")
+    eventually(lambda: server.request("POST", "/api/studio/agents/a/rename", json={"name": "b"}).status_code == 200)
+    assert taken and version_taken_by("b") == taken
