@@ -1,27 +1,27 @@
 """One model call within a run: journalled, charged, and held to the run's limits."""
 
-import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
-from contextvars import ContextVar
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from runner.core.errors import SpendRefused
-from runner.core.events import Emit, Event, EventType, ignore
+from runner.core.events import Emit, Event, EventType
 from runner.core.messages import Json, Message, estimate_tokens
 from runner.core.model import Attempts, ModelEventEmitter, PricedModel, Reply, Request, current_attempts
 from runner.core.secrets import StreamRedactor, redact, redact_json
 from runner.core.serialization import encode
-from runner.core.usage import Quote, Usage, background_meter, is_in_background, meter
+from runner.core.usage import Quote, Usage
 from runner.engine.batched import Deferred, current_batcher
 from runner.engine.halt import Halt
 from runner.engine.recorder import elapsed_ms
-from runner.engine.run import Reservation, Run, TurnState
+from runner.engine.run import Run
 from runner.engine.step_hash import hash_of
+
+if TYPE_CHECKING:
+    from runner.engine.ledger import Reservation
 
 # Low on purpose: a guess must not stop a call that would have stayed within the limit.
 _CHARACTERS_PER_PROMPT_TOKEN = 5
@@ -31,7 +31,6 @@ _UNTRIED_TOKENS = 1_000_000
 _SAMPLE_TOKENS = 1000
 # Calls whose replies are no part of the conversation.
 _SIDE_PURPOSES = ("judge", "picture")
-_charged_run: ContextVar[Run] = ContextVar("charged_run")
 
 
 class _Bill:
@@ -70,7 +69,7 @@ class _Bill:
         elif model.fallbacks or model.cost(Usage(1, 1), look_up=False) != 0:
             tokens = self.prompt_tokens
             likely = Usage(tokens, cost_usd=model.cost(Usage(tokens), look_up=False))
-            self.reservation = await _reserve_without_cap(run, purpose, model.id, likely)
+            self.reservation = await reserve_without_cap(run, purpose, model.id, likely)
 
     def quote(self) -> Quote:
         model, request, least = self._model, self._request, Usage(self.prompt_tokens)
@@ -128,7 +127,7 @@ def quote_for(run: Run, model: PricedModel, request: Request) -> Quote:
     return _Bill(run, model, request).quote()
 
 
-async def _reserve_without_cap(run: Run, purpose: str, model: str, likely: Usage) -> Reservation | None:
+async def reserve_without_cap(run: Run, purpose: str, model: str, likely: Usage) -> "Reservation | None":
     """Puts a call on record before it starts, so that it counts even if the process dies."""
     if not run.ledger:
         return None
@@ -226,13 +225,6 @@ async def call_model(
     return reply
 
 
-async def call_unjournalled(model: PricedModel, request: Request, purpose: str) -> Reply:
-    """A call within `charged_to`, held to that run's limits. The caller stores what it needs of the reply."""
-    run = _charged_run.get()
-    async with _detached(run) if is_in_background() else nullcontext(run.branch(purpose)) as own:
-        return await call_model(own, model, request, ignore, purpose=purpose, is_step=False)
-
-
 async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Emit, purpose: str, bill: _Bill) -> Reply:
     """Makes the real call, redacts secrets from the reply and logs it. A replayed step never gets here."""
     began, recorder = time.time(), run.recorder
@@ -293,83 +285,6 @@ async def _call_and_log(run: Run, model: PricedModel, request: Request, emit: Em
     for kind in redactors:
         flush(kind)
     return reply
-
-
-async def paid_step(
-    run: Run, name: str, effect: Callable[[], Awaitable[tuple[object, Usage]]], *, given: object
-) -> Any:
-    """A journalled step that may cost something, such as embedding. Its value comes back as plain JSON."""
-
-    async def plain() -> Any:
-        with charged_to(run):
-            return json.loads(encode(await effect()))
-
-    value, spent = await run.step(name, plain, given=given, decode=lambda stored: stored)
-    if (usage := Usage.from_json(spent)).total_tokens:
-        await charge(run, usage)
-    return value
-
-
-@contextmanager
-def charged_to(run: Run) -> Iterator[None]:
-    """Puts the embeddings and speech that are asked for within it under the run's caps, and in its ledger."""
-    token, run_token = meter.set(partial(_metered, run)), _charged_run.set(run)
-    background_token = background_meter.set(partial(_metered_in_background, run))
-    try:
-        yield
-    finally:
-        meter.reset(token)
-        _charged_run.reset(run_token)
-        background_meter.reset(background_token)
-
-
-@asynccontextmanager
-async def _detached(run: Run) -> AsyncIterator[Run]:
-    """A run that charges the same agents and user, but shares no lock or write with `run`, which may have ended."""
-    own = None
-    for above in reversed(run.ancestry):
-        state = TurnState(agent_id=above.state.agent_id)
-        own = Run("", run.journal, ignore, run.started_at, run.user, parent=own, state=state)
-    assert own
-    own.ledger = run.ledger.copy() if run.ledger else None
-    own.caps = run.caps.copy_for(own) if run.caps else None
-    try:
-        yield own
-    finally:
-        if own.ledger:
-            await own.ledger.flush()
-
-
-@asynccontextmanager
-async def _metered_in_background(run: Run, purpose: str, quote: Quote) -> AsyncIterator[Callable[[Usage], None]]:
-    async with _detached(run) as own, _metered(own, purpose, quote) as report:
-        yield report
-
-
-@asynccontextmanager
-async def _metered(run: Run, purpose: str, quote: Quote) -> AsyncIterator[Callable[[Usage], None]]:
-    reservation, reported = None, list[Usage]()
-    try:
-        # A call with no known price is not a free one.
-        if quote.least.cost_usd != 0 and run.caps:
-            reservation = await run.caps.reserve(run, quote, purpose)
-        elif quote.least.cost_usd != 0:
-            reservation = await _reserve_without_cap(run, purpose, quote.model, quote.least)
-    except Halt as halt:
-        raise SpendRefused(halt.failure.message if halt.failure else "") from None
-    try:
-        yield reported.append
-    except asyncio.CancelledError:
-        # The provider bills for a request that nobody waits for any more.
-        reported.append(quote.least)
-        raise
-    finally:
-        usage = next(iter(reported), None)
-        if reservation:
-            reservation.close(quote.model, usage)
-            await reservation.settle()
-        elif usage and run.ledger:
-            run.ledger.add(run.agent_ids, quote.model, usage)
 
 
 async def charge(run: Run, usage: Usage, call: object = None) -> None:

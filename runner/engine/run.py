@@ -1,4 +1,4 @@
-"""Run, the context that is passed through one turn, and the protocols of what plugs into it."""
+"""Run, the context that is passed through one turn, and the protocols of what it holds."""
 
 import datetime
 import hashlib
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from runner.core.approvals import ApprovalRequest, ApproverRules, Decider, Decision
 from runner.core.events import Emit, Event
@@ -23,6 +23,9 @@ from runner.core.usage import Quote, Usage
 from runner.engine.halt import Halt, UnknownOutcome, finish_write
 from runner.engine.overflow import EarlierExchanges
 from runner.engine.step_hash import StepHasher, hash_of
+
+if TYPE_CHECKING:
+    from runner.engine.ledger import Ledger, Reservation
 
 T = TypeVar("T")
 # Takes what a step was given and its output, and returns the two as they may be stored.
@@ -341,43 +344,10 @@ class UsageLimiter(Protocol):
         """Suspends the time limit while a person is being asked."""
 
 
-class Ledger(Protocol):
-    def add(self, agents: Sequence[str], model: str, usage: Usage) -> None:
-        """Records a call that had no reservation, with the run's next write."""
-
-    def reservation(self, agents: Sequence[str]) -> "NewReservation": ...
-
-    def copy(self) -> "Ledger":
-        """A ledger of the same account, whose writes are its own."""
-
-    async def flush(self) -> None: ...
-
-    async def rows_due(self) -> list[tuple[str, Sequence[Any]]]:
-        """Takes the statements that are waiting for the run's next write."""
-
-
-class Reservation(Protocol):
-    def update(self, completion_tokens: int) -> None:
-        """Raises Halt if the reply so far has passed a cap."""
-
-    def close(self, model: str, usage: Usage | None) -> None:
-        """Replaces the reservation with the call's usage, if it was billed, in the run's next write."""
-
-    async def settle(self) -> None:
-        """Makes that write, unless it has been made."""
-
-    def keep_for_batch(self, name: str) -> tuple[str, Sequence[Any]]:
-        """The statement that moves the money to a batched request, where it outlives this process."""
-
-
-class NewReservation(Reservation, Protocol):
-    async def make(self, amount: float, likely: Usage, run_id: str, step: Json) -> None: ...
-
-
 class Caps(Protocol):
     """Limits on the spend of many runs. Its methods raise Halt when one is reached."""
 
-    async def reserve(self, run: Run, quote: Quote, purpose: str) -> Reservation:
+    async def reserve(self, run: Run, quote: Quote, purpose: str) -> "Reservation":
         """Sets money aside for a call, waiting for other calls to settle if they may need it."""
 
     def check(self, run: Run) -> None:

@@ -14,7 +14,7 @@ from runner.core.text import count
 from runner.core.usage import Usage
 from runner.definitions.setting import if_enabled
 from runner.engine.layers import Layer, Next
-from runner.engine.model_call import paid_step
+from runner.engine.metering import paid_step
 from runner.engine.run import Run
 from runner.knowledge.claims import claims_in, yes_or_no_in
 from runner.knowledge.retrieval import journaled_search, question_in

@@ -13,7 +13,7 @@ from runner.core.passages import Embedder
 from runner.core.results import Result
 from runner.core.text import shorten
 from runner.engine.layers import Layer, Next
-from runner.engine.model_call import paid_step
+from runner.engine.metering import paid_step
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.knowledge.retrieval import question_in

@@ -10,7 +10,7 @@ from runner.core.passages import Hit, Passage, fit_to_window, format_passages
 from runner.core.results import Result
 from runner.core.usage import Usage
 from runner.engine.layers import Layer, Next
-from runner.engine.model_call import paid_step
+from runner.engine.metering import paid_step
 from runner.engine.run import Run
 
 # From a question and the conversation before it, to passages.

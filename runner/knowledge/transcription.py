@@ -12,7 +12,7 @@ from runner.core.model import PricedModel, Request
 from runner.core.text import utc_day
 from runner.core.usage import is_in_background
 from runner.engine.halt import Halt
-from runner.engine.model_call import call_unjournalled
+from runner.engine.metering import call_unjournalled
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.pictures import PicturesUnavailable
 from runner.store.database import Database

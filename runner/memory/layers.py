@@ -20,7 +20,7 @@ from runner.definitions.setting import if_enabled
 from runner.engine.batched import current_batcher
 from runner.engine.halt import Halt
 from runner.engine.layers import Layer, Next
-from runner.engine.model_call import paid_step
+from runner.engine.metering import paid_step
 from runner.engine.run import Run
 from runner.memory.consolidation import consolidate
 from runner.memory.context import MemoryContext, Question, after_recall, build_context

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from runner.core.events import ignore
 from runner.core.principal import Principal
 from runner.definitions.loader import Definition
-from runner.engine.model_call import charged_to
+from runner.engine.metering import charged_to
 from runner.engine.run import Run
 from runner.models.connect import Plan
 from runner.runtime.run_log import ledger_for
