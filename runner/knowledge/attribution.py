@@ -1,13 +1,12 @@
 """Which of the passages that the model was given its answer drew on. It goes by the words that they share."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from runner.core.results import Result
-from runner.knowledge.claims import statements_in, yes_or_no_in
+from runner.knowledge.claims import result_text, statements_in, yes_or_no_in
 from runner.knowledge.numbers import figures_in, without_numbers
 from runner.search.content_words import content_words
 
@@ -24,7 +23,7 @@ _MAX_CHARACTERS = 30_000
 
 def with_cited(result: Result) -> Result:
     passages = [f"{one.get('location', '')}\n{one['text']}" for one in result.sources]
-    from_tools = [json.dumps(call["result"], ensure_ascii=False) for call in result.tool_calls if "result" in call]
+    from_tools = [result_text(call["result"]) for call in result.tool_calls if "result" in call]
     question = next((one.text for one in reversed(result.messages) if one.role == "user"), "")
     answer = result.text[:_MAX_CHARACTERS]
     return replace(result, cited=cited_in(answer, question[:_MAX_CHARACTERS], passages, from_tools))

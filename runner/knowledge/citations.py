@@ -1,7 +1,7 @@
 """`verifyCitations` and the grounding guard: check an answer's claims against its sources."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from runner.definitions.setting import if_enabled
 from runner.engine.layers import Layer, Next
 from runner.engine.metering import paid_step
 from runner.engine.run import Run
-from runner.knowledge.claims import claims_in, yes_or_no_in
+from runner.knowledge.claims import claims_in, result_text, yes_or_no_in
 from runner.knowledge.retrieval import journaled_search, question_in
 from runner.knowledge.settings import GUARD, guard_entry
 from runner.knowledge.user_functions import CheckFailed, FunctionEmbedder, function_search
@@ -93,15 +93,10 @@ class CitationLayer(Layer):
     async def _grounding(self, run: Run, asked: tuple[str, str], result: Result) -> Json | None:
         if self._retrieve:
             run.cite(await journaled_search(run, "sources", self._retrieve, *asked))
-        sources = [hit.passage for hit in run.state.sources]
-        # What a tool returned is as good a source as a document.
-        sources += [
-            Passage(f"tool {call['name']}", "", json.dumps(call["result"], ensure_ascii=False))
-            for call in result.tool_calls
-            if "result" in call
-        ]
-        if not sources:
+        if not (sources := _sources(run, result, result_text)):
             return None
+        # The form that the judge is shown, and that the step is hashed by.
+        quoted = _sources(run, result, partial(json.dumps, ensure_ascii=False))
         check = partial(
             check_claims,
             result.text,
@@ -110,7 +105,7 @@ class CitationLayer(Layer):
             support=self._settings.get("supportThreshold", 0.6),
             unverifiable=self._settings.get("unverifiableThreshold", 0.3),
             question=asked[0],
-            judge=partial(_verdicts, run.branch("claims"), self._judge) if self._judge else None,
+            judge=partial(_verdicts, run.branch("claims"), self._judge, quoted) if self._judge else None,
         )
 
         async def with_or_without_embeddings() -> tuple[Json, Usage]:
@@ -122,13 +117,21 @@ class CitationLayer(Layer):
                     raise
                 return await check(embedder=None)
 
-        grounding: Json = await paid_step(run, "grounding", with_or_without_embeddings, given=(result.text, sources))
+        grounding: Json = await paid_step(run, "grounding", with_or_without_embeddings, given=(result.text, quoted))
         return grounding
 
 
-async def _verdicts(run: Run, model: PricedModel, claims: list[str], sources: list[str]) -> list[str]:
+def _sources(run: Run, result: Result, as_text: Callable[[object], str]) -> list[Passage]:
+    """What a tool returned is as good a source as a document."""
+    calls = (call for call in result.tool_calls if "result" in call)
+    from_tools = (Passage(f"tool {call['name']}", "", as_text(call["result"])) for call in calls)
+    return [*(hit.passage for hit in run.state.sources), *from_tools]
+
+
+async def _verdicts(run: Run, model: PricedModel, sources: Sequence[Passage], claims: list[str]) -> list[str]:
+    shown = {"sources": [source.text for source in sources], "claims": claims}
     try:
-        answer = await judge(run, model, _TASK, {"sources": sources, "claims": claims}, {"verdicts": _VERDICTS})
+        answer = await judge(run, model, _TASK, shown, {"verdicts": _VERDICTS})
     except NoVerdict as error:
         raise CheckFailed(str(error)) from None
     if len(answer["verdicts"]) != len(claims):

@@ -1,5 +1,6 @@
 """Cuts text into sentences, and picks those of an answer that state something."""
 
+import json
 import re
 
 from runner.core.patterns import lazy_pattern
@@ -47,6 +48,7 @@ _REFERRAL = lazy_pattern(
 )
 # What follows "I don't know, but" is stated all the same.
 _BUT = lazy_pattern(r"(?:[,;] (?:but|however,?|aber|mais|pero) |; |，但是?)", re.IGNORECASE)
+_JSON_ESCAPE = lazy_pattern(r'\\["\\nrt]')
 _SHORT = 15
 # Short as it is, "It's free." states something.
 _SHORT_STATEMENT = lazy_pattern(
@@ -72,6 +74,13 @@ _SMALL_TALK = lazy_pattern(
 def is_unspaced(text: str) -> bool:
     """Whether much of it is in a script that puts no spaces between words."""
     return len(_UNSPACED.findall(text)) * 4 > len(text)
+
+
+def result_text(result: object) -> str:
+    """What a tool returned, as text to compare with. An escaped line break would join the word that follows it."""
+    if isinstance(result, str):
+        return result
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), json.dumps(result, ensure_ascii=False))
 
 
 def sentences(text: str) -> list[str]:

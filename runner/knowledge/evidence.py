@@ -1,11 +1,12 @@
 """Ranks the sentences of the sources by how closely they say what a claim says."""
 
+import asyncio
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.core.events import Emit
 from runner.core.passages import Embedder, Passage
@@ -46,15 +47,19 @@ async def best_matches(
     claims: Sequence[str], sources: Sequence[Passage], embedder: Embedder | None, emit: Emit
 ) -> tuple[list[list[Match]], Usage]:
     """For each claim, the best evidence and any that ties with it."""
-    texts, pieces = _pieces(sources)
+    texts, pieces = await asyncio.to_thread(_pieces, sources)
     if not claims or not pieces:
         return [[] for _ in claims], Usage()
+    vectors, usage = await embedder.embed([*texts, *claims], emit) if embedder else (None, Usage())
+    return await asyncio.to_thread(_ranked, claims, texts, pieces, vectors), usage
+
+
+def _ranked(claims: Sequence[str], texts: list[str], pieces: list[Evidence], vectors: Any) -> list[list[Match]]:
+    """`vectors` are those of the texts and then of the claims, if there are any."""
     cosines: list[list[float]] | None = None
-    usage = Usage()
-    if embedder:
+    if vectors is not None:
         import numpy
 
-        vectors, usage = await embedder.embed([*texts, *claims], emit)
         # The sum of two vectors stands for the pair, which spares embedding every sentence three times.
         joined = numpy.stack([vectors[list(piece.rows)].sum(axis=0) for piece in pieces])
         joined /= numpy.maximum(numpy.linalg.norm(joined, axis=1, keepdims=True), 1e-9)
@@ -76,7 +81,7 @@ async def best_matches(
             ranked.append((rank, Match(piece, min(1.0, max(shared, blend)))))
         ranked.sort(key=lambda entry: -entry[0])
         matches.append([match for rank, match in ranked if rank >= ranked[0][0] - _TIE])
-    return matches, usage
+    return matches
 
 
 def _blend(shared: float, cosine: float, claim: str, evidence: str) -> float:

@@ -25,14 +25,28 @@ _HAN_NAME = re.compile(
 )
 
 
-def unfounded_name(claim: str, evidence: str, passage: str, question: str) -> bool:
-    """Whether the claim has a name that the passage lacks, or one that stands where the evidence has another."""
+class Words:
+    """The words of a text, for asking about many."""
+
+    def __init__(self, text: str) -> None:
+        self._lowered, self._terms = text.lower(), set(content_words(text))
+
+    def lack(self, word: str, german: bool) -> bool:
+        # German joins and inflects words, so there the start of one is enough.
+        if german and word.lower()[: max(4, len(word) - 2)] in self._lowered:
+            return False
+        return not self._terms.issuperset(content_words(word))
+
+
+def unfounded_name(claim: str, evidence: str, passage: str, known: Words) -> bool:
+    """Whether the claim has a name that is not `known`, or one that stands where the evidence has another."""
+    in_claim, in_evidence = Words(claim), Words(evidence)
     said, written = _TOKEN.findall(claim), _TOKEN.findall(evidence)
     german = len(set(_GERMAN.findall(f"{claim} {evidence}"))) > 1
-    new = [word for word in _names(said, german) if _lacks(f"{passage} {question}", word, german)]
+    new = [word for word in _names(said, german) if known.lack(word, german)]
     if german:
         # Every noun has a capital, so a new one counts only if another has gone from beside the same word.
-        lost = [word for word in _names(["", *written], german) if _lacks(claim, word, german)]
+        lost = [word for word in _names(["", *written], german) if in_claim.lack(word, german)]
         new = [word for word in new if _neighbours(said, [word]) & _neighbours(written, lost)]
     if new:
         return True
@@ -46,8 +60,8 @@ def unfounded_name(claim: str, evidence: str, passage: str, question: str) -> bo
         if len(ours) > 4 or len(theirs) > 4:
             continue
         # With a word before them, the first of a sentence is looked at too.
-        came = [word for word in _names(["", *ours], german) if _lacks(evidence, word, german)]
-        gone = [word for word in _names(["", *theirs], german) if _lacks(claim, word, german)]
+        came = [word for word in _names(["", *ours], german) if in_evidence.lack(word, german)]
+        gone = [word for word in _names(["", *theirs], german) if in_claim.lack(word, german)]
         is_name = their_start > 0 or (len(written) > 1 and not german and _is_name(written, 1))
         if came and any(is_name or _is_named_in(word, passage) for word in gone):
             return True
@@ -66,13 +80,6 @@ def _neighbours(words: list[str], chosen: list[str]) -> set[tuple[str, str]]:
     pairs = list(pairwise(words))
     before = {(first, "") for first, second in pairs if second in chosen}
     return before | {("", second) for first, second in pairs if first in chosen}
-
-
-def _lacks(text: str, word: str, german: bool) -> bool:
-    # German joins and inflects words, so there the start of one is enough.
-    if german and word.lower()[: max(4, len(word) - 2)] in text.lower():
-        return False
-    return not set(content_words(word)) <= set(content_words(text))
 
 
 def _is_name(words: list[str], index: int) -> bool:

@@ -241,7 +241,24 @@ def test_with_no_sources_grounding_is_absent(project):
     assert "grounding" not in project.run(project.agent(RAG + "verifyCitations: true"), "Zebras?", "--json").json
 
 
-@pytest.mark.parametrize(("reply", "expected"), [(says('{"verdicts": ["contradicted"]}'), False), (fails(400), None)])
+@pytest.mark.parametrize("returned", ["LINES", "{'note': LINES}"])
+@pytest.mark.parametrize(
+    ("answer", "code"), [("Berlin delivery costs 9 euros.", 0), ("Berlin delivery costs 4 euros.", 3)]
+)
+def test_each_line_of_a_tools_result_is_a_source_of_its_own(project, provider, returned, answer, code):
+    lines = "Our rates\nLondon delivery costs 4 euros\nBerlin delivery costs 9 euros\nAsk for more"
+    project.write("agents/rates.py", f'LINES = {lines!r}\ndef rates():\n    "The rates."\n    return {returned}')
+    provider.will(calls(("rates", {})), says(answer))
+    agent = project.agent(
+        RAG + "guardrails: [grounding-guard]\ntools: {rates: {python: 'rates.py:rates', readOnly: true}}"
+    )
+    assert project.run(agent, "Zebras?").code == code
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [(says('{"verdicts": ["contradicted"]}'), False), (says('{"verdicts": []}'), None), (fails(400), None)],
+)
 def test_a_judge_has_the_last_word_and_its_failure_leaves_the_answer(project, provider, reply, expected):
     provider.will(says(TRUE), reply)
     result = project.run(project.agent(RAG + "verifyCitations: {judge: yes, model: judge}"), "Return?", "--json").json

@@ -4,6 +4,7 @@ import pytest
 
 from runner.core.passages import EmbeddingsUnavailable, Passage
 from runner.knowledge.claims import claims_in
+from runner.knowledge.numbers import numbers_in
 from runner.knowledge.verdicts import check_claims
 from tests.search.test_tool_finder import Meanings, Missing
 
@@ -158,15 +159,21 @@ def test_a_missing_embedding_model_is_left_to_the_caller():
         check("Express shipping costs $15.", embedder=Missing())
 
 
+def test_a_long_source_of_like_sentences_is_read_once(monkeypatch):
+    source = " ".join(f"Parcel {number} costs {number + 100} euros." for number in range(40))
+    read = []
+    monkeypatch.setattr("runner.knowledge.verdicts.numbers_in", lambda text: read.append(text) or numbers_in(text))
+    claims = check("Parcel 39 costs 139 euros. Parcel 7 costs 5 euros.", [Passage("tool rates", "", source)])["claims"]
+    assert [claim["verdict"] == "supported" for claim in claims] == [True, False]
+    assert sum(source in text for text in read) <= 1
+
+
 def test_the_judge_has_the_last_word():
-    async def judge(claims, texts):
-        assert texts == [source.text for source in SOURCES]
+    async def judge(claims):
         return ["contradicted", "supported"]
 
     grounding = check("Express shipping costs $15. Our founder keeps bees on the roof.", judge=judge)
     assert [claim["verdict"] for claim in grounding["claims"]] == ["contradicted", "supported"]
-    with pytest.raises(ValueError, match="one verdict for each claim"):
-        check("Express shipping costs $15.", judge=judge)
 
 
 @pytest.mark.parametrize(
@@ -229,7 +236,7 @@ def test_a_short_statement_is_a_claim(answer):
 
 
 def test_the_judge_gets_a_yes_with_its_question():
-    async def judge(claims, texts):
+    async def judge(claims):
         assert claims[0] == 'Yes. (in answer to "Is it free?")'
         return ["contradicted", "supported"]
 
