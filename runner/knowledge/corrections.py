@@ -24,10 +24,11 @@ class Corrections:
     ) -> tuple[list[Hit], Usage]:
         """`passages` are all the corrected answers, each under its question. `hits` are what the search found."""
         own, found = words_of(asked), {hit.passage.location for hit in hits}
-        self._words = {
+        # Held here too, since a search of other collections may replace them while this one waits.
+        words = self._words = {
             one.location: self._words.get(one.location) or words_of(_question_in(one.location)) for one in passages
         }
-        likeness = {location: shared_words(own, words) for location, words in self._words.items() if location}
+        likeness = {location: shared_words(own, words[location]) for location in words if location}
         cosines, usage = await self._cosines(asked, list(likeness), embedder, emit) if embedder else ({}, Usage())
         for location, cosine in cosines.items():
             # Another model's cosines may be high for any two texts, so they only reorder what was found.
@@ -36,17 +37,8 @@ class Corrections:
         for location in reversed(sorted(likeness, key=lambda one: -likeness[one])[:_MAX_CORRECTIONS]):
             if likeness[location] >= _RELATED:
                 correction = [one for one in passages if one.location == location]
-                hits = self._with(correction, hits, is_first=likeness[location] >= _ALIKE)
+                hits = _with(correction, words[location], hits, is_first=likeness[location] >= _ALIKE)
         return hits, usage
-
-    def _with(self, correction: list[Passage], hits: list[Hit], *, is_first: bool) -> list[Hit]:
-        """First of all, or else ahead of the first passage on the corrected question, which may be the wrong one."""
-        words, others = self._words[correction[0].location], [hit for hit in hits if hit.passage not in correction]
-        for at, hit in enumerate(hits):
-            shared = words & words_of(f"{hit.passage.location} {hit.passage.text}")
-            if is_first or hit.passage in correction or 2 * len(shared) > len(words):
-                return [*others[:at], *(Hit(one, hit.score) for one in correction), *others[at:]]
-        return [Hit(one, 1.0) for one in correction] if is_first else hits
 
     async def _cosines(
         self, asked: str, locations: list[str], embedder: Embedder, emit: Emit
@@ -62,6 +54,16 @@ class Corrections:
         vectors |= zip(new, matrix[1:], strict=True)
         self._vectors = {key: one for key, one in vectors.items() if len(one) == matrix.shape[1]}
         return {location: float(one @ matrix[0]) for (_, location), one in self._vectors.items()}, usage
+
+
+def _with(correction: list[Passage], words: frozenset[str], hits: list[Hit], *, is_first: bool) -> list[Hit]:
+    """First of all, or else ahead of the first passage on the corrected question, which may be the wrong one."""
+    others = [hit for hit in hits if hit.passage not in correction]
+    for at, hit in enumerate(hits):
+        shared = words & words_of(f"{hit.passage.location} {hit.passage.text}")
+        if is_first or hit.passage in correction or 2 * len(shared) > len(words):
+            return [*others[:at], *(Hit(one, hit.score) for one in correction), *others[at:]]
+    return [Hit(one, 1.0) for one in correction] if is_first else hits
 
 
 def _question_in(location: str) -> str:
