@@ -28,6 +28,8 @@ _TASK = (
 # Transcripts share the table of documents, as an index of this name. A version is the day of last use and the text.
 _INDEX = "transcripts"
 _KEPT_SECONDS = 30 * 24 * 3600
+# After this many in a row, the fault is not with the pictures.
+_MAX_REJECTED = 5
 
 
 class Transcriber:
@@ -38,6 +40,7 @@ class Transcriber:
         self._loop = asyncio.get_running_loop()
         self._calls: set[Future[str]] = set()
         self._failure = ""
+        self._rejected = 0
         self._has_told = False
 
     def read(self, image: bytes) -> str:
@@ -80,9 +83,11 @@ class Transcriber:
         try:
             reply = await call_unjournalled(self._model, request, "picture")
         except Halt as halt:
-            raise self._stop(halt.failure.message if halt.failure else "The run was stopped.") from None
+            raise self._unavailable(halt.failure.message if halt.failure else "The run was stopped.") from None
+        self._rejected = self._rejected + 1 if reply.error and reply.error.kind == "invalidRequest" else 0
         if reply.error:
-            raise self._stop(reply.error.message)
+            # A picture that is always rejected must not keep the documents after it from being read.
+            raise self._unavailable(reply.error.message, stops=not 0 < self._rejected < _MAX_REJECTED)
         if reply.stop_reason == "maxTokens":
             raise UnreadableDocument("The model had no room for all of it. Raise maxTokens.")
         if reply.stop_reason != "endTurn":
@@ -90,9 +95,11 @@ class Transcriber:
         text = reply.message.text.replace("\0", "").encode(errors="replace").decode().strip()
         return "" if text.rstrip(".").upper() == _NO_TEXT else text
 
-    def _stop(self, reason: str) -> PicturesUnavailable:
-        self._failure = f"It will be tried again later. {reason}"
-        return PicturesUnavailable(self._failure)
+    def _unavailable(self, reason: str, *, stops: bool = True) -> PicturesUnavailable:
+        message = f"It will be tried again later. {reason}"
+        if stops:
+            self._failure = message
+        return PicturesUnavailable(message)
 
 
 async def forget_old_transcripts(store: Database) -> None:

@@ -51,6 +51,16 @@ def test_a_failure_is_not_tried_again_for_every_message(project, provider):
     assert [one["status"] for one in listed] == ["read", "unread"] and "No text" in listed[1]["problems"][0]
 
 
+def test_a_rejected_picture_does_not_keep_the_others_from_being_read(project, provider):
+    for number in range(9):
+        project.write(f"help/{number}.png", picture(number))
+    provider.will(fails(400), says("Ferns."))
+    provider.otherwise = fails(400)
+    listed = project.run("documents", project.agent(RAG), "--json").json
+    assert [one["status"] for one in listed] == ["unread", "read", *["unread"] * 7]
+    assert pictures_sent(provider) == 7
+
+
 def test_half_a_page_is_not_taken_for_the_whole(project, provider):
     project.write("help/a.png", picture())
     provider.will(says("Take 5", finish="length"))
