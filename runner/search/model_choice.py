@@ -10,6 +10,8 @@ from runner.models.embeddings.reranker import Reranker
 
 # What has been said in this process.
 _warned: set[str] = set()
+# A provider's error may name the request, and is then never the same twice.
+_MAX_WARNED = 100
 
 
 class Models(NamedTuple):
@@ -35,5 +37,7 @@ def choices(embedder: Embedder | None, *, is_english: bool) -> Sequence[Models]:
 
 def warn_once(effect: str, error: EmbeddingsUnavailable, emit: Emit) -> None:
     if (message := f"{effect} {error}") not in _warned:
+        if len(_warned) >= _MAX_WARNED:
+            _warned.clear()
         _warned.add(message)
         emit(notice(message))

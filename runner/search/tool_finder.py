@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,7 @@ from runner.core.messages import ToolSpec
 from runner.core.passages import Embedder, EmbeddingsCapped, EmbeddingsUnavailable
 from runner.core.usage import Usage
 from runner.models.embeddings.local import SECOND_OPINION, LocalEmbedder
+from runner.search.bm25 import idf
 from runner.search.content_words import content_words
 from runner.search.model_choice import is_automatic, warn_once
 
@@ -34,6 +36,7 @@ _KEYWORD_WEIGHT = 0.1
 _MIN_SCORE = 0.02
 # The average is taken as if there were this many tools at least, or one of two that both fit would be dropped.
 _MIN_TOOLS_AVERAGED = 20
+_SECONDS_BEFORE_RETRY = 60
 # The model was trained with this in front of every text that it compares with its like.
 _E5_PREFIX = "query: "
 _WORD_BREAK = re.compile(r"[_.-]+|(?<=[a-z])(?=[A-Z])")
@@ -45,6 +48,7 @@ class ToolFinder:
         self._views = [_views_of(spec) for spec in specs]
         self._words = [Counter(content_words(views[0])) for views in self._views]
         self._embedder = embedder
+        self._retry_at = 0.0
         self._vectors: Any = None
         self._second = LocalEmbedder(embedder.env, SECOND_OPINION) if is_automatic(embedder) else None
         self._second_vectors: Any = None
@@ -90,7 +94,7 @@ class ToolFinder:
         scores = [0.0] * count
         for word in set(content_words(query)):
             having = [index for index, words in enumerate(self._words) if word in words]
-            rarity = math.log(1 + (count - len(having) + 0.5) / (len(having) + 0.5))
+            rarity = idf(len(having), count)
             for index in having:
                 times, length = self._words[index][word], self._words[index].total()
                 scores[index] += rarity * times * 2.2 / (times + 0.3 + 0.9 * length / usual_length)
@@ -99,7 +103,7 @@ class ToolFinder:
 
     async def _cosines(self, query: str, emit: Emit) -> tuple[list[float], Usage]:
         usage = Usage()
-        if self._embedder is None:
+        if self._embedder is None or time.monotonic() < self._retry_at:
             return [], usage
         try:
             if self._vectors is None:
@@ -108,8 +112,9 @@ class ToolFinder:
         except EmbeddingsUnavailable as error:
             effect = "Tools are picked by keywords alone, which misses many, so the model may have to search."
             emit(notice(f"{effect} {error}"))
-            # Asking again would make every request wait for the same failure.
-            self._embedder = self._embedder if isinstance(error, EmbeddingsCapped) else None
+            if not isinstance(error, EmbeddingsCapped):
+                # Asking again at once would make every request wait for the same failure.
+                self._retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
             return [], usage
         return (self._vectors @ asked[0]).tolist(), usage + spent
 

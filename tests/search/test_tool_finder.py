@@ -67,6 +67,16 @@ def test_keywords_serve_when_there_is_no_model():
     assert missing.asked == 1
 
 
+def test_meaning_is_used_again_after_an_outage(monkeypatch):
+    monkeypatch.setattr("runner.search.tool_finder._SECONDS_BEFORE_RETRY", 0)
+    embedder = Meanings(umbrella="forecast")
+    finder = ToolFinder(TOOLS, embedder)
+    with monkeypatch.context() as outage:
+        outage.setattr(embedder, "embed", Missing().embed)
+        assert relevant(finder, "umbrella")[0] == []
+    assert relevant(finder, "umbrella")[0] == ["getWeather"]
+
+
 def test_each_profile_has_its_cap():
     tools = [ToolSpec(f"tool{n}", "Sales report." if n % 3 == 0 else "Other work.", {}) for n in range(300)]
     finder = ToolFinder(tools, None)
