@@ -148,7 +148,7 @@ class ChatReader(Reader):
                 self.complete = True
                 if finish in _STOP_REASONS:
                     self.stop_reason = _STOP_REASONS[finish]
-        if counts := event.get("usage") or ("x_groq" in event and event["x_groq"].get("usage")):
+        if counts := event.get("usage") or ("x_groq" in event and (event["x_groq"] or {}).get("usage")):
             details = counts.get("prompt_tokens_details") or {}
             self.usage = Usage(
                 int(counts.get("prompt_tokens") or 0),

@@ -37,6 +37,9 @@ class EventSplitter:
             elif not line and self._data:
                 events.append(b"\n".join(self._data).strip())
                 self._data.clear()
+            elif line[:8] == b"\xef\xbb\xbfdata:":
+                # A stream may open with a byte-order mark.
+                self._data.append(line[8:])
         return events
 
     def end(self) -> list[bytes]:

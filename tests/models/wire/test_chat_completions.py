@@ -147,3 +147,13 @@ def test_a_content_filters_chunks_are_passed_over(project, provider):
     filters = [{"prompt_filter_results": []}, {"choices": []}, {"choices": [{"index": 0, "finish_reason": None}]}]
     provider.will(Answer([*map(sse, filters), delta(content="Hi"), *map(sse, filters), *ending()]))
     assert project.run(project.agent(), "Go").out == "Hi\n"
+
+
+@pytest.mark.parametrize(
+    "first",
+    [b"\xef\xbb\xbf" + delta(content="Hello"), sse({"choices": [{"delta": {"content": "Hello"}}], "x_groq": None})],
+    ids=["byte-order mark", "null x_groq"],
+)
+def test_an_odd_first_event_is_read(project, provider, first):
+    provider.will(Answer([first, delta(content=" there."), *ending()]))
+    assert project.run(project.agent(""), "Hi").out == "Hello there.\n"
