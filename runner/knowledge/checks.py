@@ -11,17 +11,8 @@ from runner.definitions.path_suggestions import RELATIVE_PATH_HINT, nearest_path
 from runner.definitions.problems import Problem, warning
 from runner.definitions.setting import Setting
 from runner.definitions.source import short_path
-from runner.knowledge.settings import (
-    GUARD,
-    LOCATORS,
-    URL,
-    WILDCARD,
-    document_entries,
-    guard_entry,
-    source_of,
-    sources_of,
-)
-from runner.knowledge.sources import files_in
+from runner.knowledge.settings import GUARD, LOCATORS, URL, document_entries, guard_entry, source_of, sources_of
+from runner.knowledge.sources import WILDCARD, files_in
 from runner.models.settings import MissingCredentials, SettingError
 from runner.plugin.feature import CheckContext
 from runner.safety.checks import uncounted_spend

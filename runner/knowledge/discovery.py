@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
-from typing import Literal
 
 from runner.core.messages import Json, Message, ToolSpec
 from runner.core.model import Reply, Request
@@ -17,10 +16,9 @@ from runner.engine.metering import paid_step
 from runner.engine.run import Run
 from runner.engine.tool import Tool
 from runner.knowledge.retrieval import question_in
-from runner.search.tool_finder import ToolFinder
+from runner.search.tool_finder import Profile, ToolFinder
 from runner.tools.budget import fitting
 
-Profile = Literal["aggressive", "balanced", "precision"]
 # Gives the names of the tools that suit a text, best first.
 Chooser = Callable[[Run, str, Profile], Awaitable[list[str]]]
 # How much of a description is searched by keywords.

@@ -7,13 +7,12 @@ from pathlib import Path
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
-from runner.knowledge.sources import DocumentSource, SiteLimits
+from runner.knowledge.sources import WILDCARD, DocumentSource, SiteLimits
 from runner.safety.guardrails.entries import Entry, entries_of
 
 GUARD = "grounding-guard"
 URL = re.compile(r"https?://", re.IGNORECASE)
 LOCATORS = ("path", "url", "site")
-WILDCARD = re.compile(r"[*?\[]")
 
 
 def document_entries(definition: Definition) -> Iterator[tuple[Setting, Setting | None]]:

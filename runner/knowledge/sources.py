@@ -12,7 +12,7 @@ _CLUTTER = re.compile(
     r"\..*|~\$.*|~.*\.tmp|#.*#|.*(~|\.(bak|swp|orig|wbk))|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE | re.DOTALL
 )
 _SECRETS = re.compile(r"\.env(\..*)?|.*\.env", re.IGNORECASE)
-_WILDCARD = re.compile(r"[*?[]")
+WILDCARD = re.compile(r"[*?[]")
 
 
 class SiteLimits(NamedTuple):
@@ -64,7 +64,7 @@ def scan(document_source: DocumentSource) -> ScanResult:
     folder, pattern = Path(location), list[str]()
     while not os.path.isdir(folder) and folder != folder.parent:
         folder, pattern = folder.parent, [folder.name.lower(), *pattern]
-    if not pattern or _WILDCARD.search("".join(pattern)):
+    if not pattern or WILDCARD.search("".join(pattern)):
         _walk(str(folder), pattern or ["**"], found)
     return found
 

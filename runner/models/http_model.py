@@ -26,10 +26,10 @@ from runner.models.wire.adapter import Adapter, Post, Reader
 from runner.net.client import client_for
 from runner.net.transport import Unreachable
 
-MAX_REPLY_BYTES = 200_000_000
 if TYPE_CHECKING:
     from runner.models.clouds.auth import CloudAuth
 
+MAX_REPLY_BYTES = 200_000_000
 _MAX_ERROR_BODY_BYTES = 1_000_000
 _MAX_AMENDMENTS = 3
 # After the last event, a server that ends its response this soon leaves a connection that can be used again.

@@ -23,7 +23,7 @@ _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 async def fetch(source: Source, work_folder: Path, env: Mapping[str, str], emit: Emit) -> Path:
-    """Work in the folder `workshop`, which may hold what an earlier try left, and return the finished file in it."""
+    """Gives the finished file, in `work_folder`. That may hold what an earlier try left."""
     async with open_repository(source.repo, env) as repository:
         names = await repository.file_names()
         if file := _gguf_among(names, source):

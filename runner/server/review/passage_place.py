@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from runner.core.passages import CORRECTIONS_FILE
 from runner.definitions.loader import Definition
-from runner.knowledge.settings import WILDCARD, sources_of
-from runner.knowledge.sources import DocumentSource, files_in
+from runner.knowledge.settings import sources_of
+from runner.knowledge.sources import WILDCARD, DocumentSource, files_in
 from runner.server.studio.disk import is_inside
 from runner.server.studio.documents.entries import written_documents
 from runner.server.studio.draft import Draft
