@@ -15,6 +15,12 @@ def postpone() -> None:
     gc.callbacks.append(lambda *_: resume())
 
 
+def freeze_modules() -> None:
+    """Leaves what exists now out of all collections, which shortens their pauses. Call it before any agent is built."""
+    if _usual:
+        gc.freeze()
+
+
 def resume() -> None:
     """For a process that goes on after its start-up."""
     for thresholds in _usual[:1]:

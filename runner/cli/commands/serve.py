@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -16,6 +17,7 @@ import click
 from runner.cli.arguments import var_option
 from runner.cli.host import address_file, open_host
 from runner.cli.logs import log_format_option, log_to_stderr
+from runner.core import collector
 from runner.definitions.source import short_path
 from runner.net.urls import is_loopback
 from runner.store.database import StoreError
@@ -84,6 +86,7 @@ def run_server(
     from runner.channels.manager import ChannelManager
     from runner.frontend_settings.triggers import triggers_of
     from runner.frontend_settings.website import website_of
+    from runner.models.local.threads import leave_a_core_free
     from runner.runtime.handover_notices import follow_handovers
     from runner.runtime.handover_recovery import recover_turns
     from runner.server import http_server
@@ -96,6 +99,11 @@ def run_server(
     from runner.workers.server_queues import follow_queues
     from runner.workers.triggers import TriggerRunner
 
+    # Each would otherwise be imported in the first turn, on the event loop.
+    for module in ("runner.models.http_model", "httpcore", "genai_prices.data"):
+        import_module(module)
+    collector.freeze_modules()
+    leave_a_core_free()
     # The link is no log record, since it holds the token. Among JSON lines it would break their reader.
     console = sys.stdout if log_format == "json" else sys.stderr
     log_to_stderr(log_format)

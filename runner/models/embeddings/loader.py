@@ -110,7 +110,8 @@ class Loader:
     def _load(self) -> Encoder:
         with _loading:
             if self._folder not in _encoders:
-                files, threads = (self._folder / WEIGHTS, self._folder / TOKENIZER), thread_count(self._env)
+                files = self._folder / WEIGHTS, self._folder / TOKENIZER
+                threads = thread_count(self._env, is_background=True)
                 try:
                     _encoders[self._folder] = Encoder(*files, threads, self._model.max_tokens)
                 except ImportError as error:
