@@ -6,11 +6,18 @@ import io
 import os
 import signal
 import sys
+from typing import Any
 
-from runner.cli.root import cli
 from runner.core import collector
 
-__all__ = ["cli", "main"]
+
+def __getattr__(name: str) -> Any:
+    # On use, so that `main` can postpone the garbage collector before click is imported.
+    if name != "cli":
+        raise AttributeError(f"module 'runner.cli' has no attribute '{name}'")
+    from runner.cli.root import cli
+
+    return cli
 
 
 def main() -> None:
@@ -27,6 +34,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Being told to end is handled like Ctrl-C, so that a run is stored as aborted and its programs are ended.
     signal.signal(signal.SIGTERM, _interrupt)
+    from runner.cli.root import cli
+
     cli(prog_name="agentrun")
 
 

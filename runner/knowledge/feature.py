@@ -19,7 +19,7 @@ _FEW_TOOLS = 8
 
 def _turn_layers(builder: Builder, chain: Chain) -> Iterator[PlacedLayer]:
     definition = chain[-1].definition
-    if definition.options.get("verifyCitations") or ("guardrails" in definition.options and guard_entry(definition)):
+    if definition.options.get("verifyCitations") or guard_entry(definition):
         from runner.knowledge.citations import CitationLayer
 
         yield Position.CITATIONS, CitationLayer(builder, chain[-1])

@@ -16,6 +16,8 @@ from runner.formats.documents.registry import FORMATS
 from runner.formats.documents.splitter import VERSION
 
 _PENDING = "\fpending"
+# As `read_bytes`: the data, its source, its loader and its charset. It is called on a thread.
+ReadBytes = Callable[[bytes, str, str | None, str | None], Document]
 
 
 class Entry(NamedTuple):

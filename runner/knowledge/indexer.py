@@ -21,11 +21,18 @@ from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.pictures import PictureReader, local_picture_reader
 from runner.formats.documents.reader import Document, file_bytes, read_bytes
 from runner.formats.documents.registry import FORMAT_LABELS, unknown_format, way_to_save
-from runner.knowledge.index_entries import Entry, entry_for, has_pending_pictures, note_in, stamp_in, warning_in
+from runner.knowledge.index_entries import (
+    Entry,
+    ReadBytes,
+    entry_for,
+    has_pending_pictures,
+    note_in,
+    stamp_in,
+    warning_in,
+)
 from runner.knowledge.inventory import File, FileLister, Inventory
 from runner.knowledge.sources import DocumentSource
 from runner.knowledge.web.documents import WebDocuments
-from runner.knowledge.web.reading import ReadBytes
 
 if TYPE_CHECKING:
     from runner.knowledge.transcription import Transcriber

@@ -20,7 +20,7 @@ class File(NamedTuple):
     stamp: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Inventory:
     """Files are known by their source, the name that a passage shows."""
 

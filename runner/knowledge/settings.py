@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runner.definitions.files import path_from
 from runner.definitions.loader import Definition
 from runner.definitions.setting import Setting
 from runner.knowledge.sources import WILDCARD, DocumentSource, SiteLimits
-from runner.safety.guardrails.entries import Entry, entries_of
+
+if TYPE_CHECKING:
+    from runner.safety.guardrails.entries import Entry
 
 GUARD = "grounding-guard"
 URL = re.compile(r"https?://", re.IGNORECASE)
@@ -47,5 +50,9 @@ def sources_of(definition: Definition) -> list[DocumentSource]:
     return [source_of(entry, where) for entry, where in document_entries(definition) if where]
 
 
-def guard_entry(definition: Definition) -> Entry | None:
+def guard_entry(definition: Definition) -> "Entry | None":
+    if "guardrails" not in definition.options:
+        return None
+    from runner.safety.guardrails.entries import entries_of
+
     return next((entry for entry in entries_of(definition) if entry.id == GUARD), None)

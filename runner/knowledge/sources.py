@@ -35,7 +35,7 @@ class DocumentSource(NamedTuple):
         return self.location.lower().startswith(("http://", "https://"))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ScanResult:
     """What a scan found. Paths are strings, since Path would take most of the time of the scan before each search."""
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from runner.core.messages import Json
+from runner.core.patterns import lazy_pattern
 from runner.models.providers import Provider
 
 LEVELS = ("low", "medium", "high", "xhigh", "max")
@@ -11,13 +12,13 @@ _NEWEST = (99, 0)
 # Two digits at most, so that a date is never taken for a minor version.
 _VERSION = r"(?P<major>\d{1,2})(?:[-.](?P<minor>\d{1,2}))?(?!\d)"
 _CLAUDE = (
-    re.compile(rf"claude-(?P<tier>[a-z]+)-{_VERSION}"),
-    re.compile(rf"claude-{_VERSION}-(?P<tier>[a-z]+)"),
-    re.compile(r"claude-(?P<tier>[a-z]+)(?P<major>)(?P<minor>)"),
+    lazy_pattern(rf"claude-(?P<tier>[a-z]+)-{_VERSION}"),
+    lazy_pattern(rf"claude-{_VERSION}-(?P<tier>[a-z]+)"),
+    lazy_pattern(r"claude-(?P<tier>[a-z]+)(?P<major>)(?P<minor>)"),
 )
-_GPT = re.compile(r"(?:^|[/.])(?:gpt-(?P<major>\d)(?:\.(?P<minor>\d+))?|(?P<o>o)\d)(?P<tier>[\w.-]*)")
-_GEMINI = re.compile(r"gemini-(?:(?P<major>\d+)(?:\.(?P<minor>\d+))?-?)?(?P<tier>.*)")
-_OTHER_REASONER = re.compile(
+_GPT = lazy_pattern(r"(?:^|[/.])(?:gpt-(?P<major>\d)(?:\.(?P<minor>\d+))?|(?P<o>o)\d)(?P<tier>[\w.-]*)")
+_GEMINI = lazy_pattern(r"gemini-(?:(?P<major>\d+)(?:\.(?P<minor>\d+))?-?)?(?P<tier>.*)")
+_OTHER_REASONER = lazy_pattern(
     r"reason|thinking|\br1\b|gpt-oss|qwq|qwen3|magistral|glm-[4-9]|minimax-m|kimi-k[2-9]|grok-[3-9]"
     r"|deepseek-(flash|v[4-9])|mistral-large-(latest|[4-9]\b)|muse-"
 )
@@ -41,7 +42,8 @@ class Lineage(NamedTuple):
 def lineage_of(model: str) -> Lineage:
     """A model's family, tier and version, from its name as its maker, a cloud or a router spells it."""
     name = model.lower()
-    for family, pattern in (*(("claude", one) for one in _CLAUDE), ("gpt", _GPT), ("gemini", _GEMINI)):
+    claude = (("claude", one) for one in _CLAUDE if "claude" in name)
+    for family, pattern in (*claude, ("gpt", _GPT), ("gemini", _GEMINI)):
         if match := pattern.search(name):
             if match.groupdict().get("o"):
                 return Lineage(family, "o" + match["tier"], (5, 0))

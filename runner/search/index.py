@@ -116,8 +116,10 @@ class Index:
             among = snapshot.places_of(sources) if snapshot and sources is not None else None
             if snapshot is None or not question.needs_search or (among is not None and not len(among)):
                 return [], sum(spent, Usage())
-            meaning = await self._meaning(snapshot, question.texts, asked, emit, spent.append)
-            hits = await Search(question, snapshot, meaning, among, emit).hits()
+            hits = []
+            if not await question.is_for_unknown_record(snapshot):
+                meaning = await self._meaning(snapshot, question.texts, asked, emit, spent.append)
+                hits = await Search(question, snapshot, meaning, among, emit).hits()
             # A document that was replaced during the search would be missing from its hits.
             if await self._revision() == snapshot.revision:
                 break

@@ -51,6 +51,12 @@ class Question:
         is_small_talk = self.min_score is None and message_kinds.is_small_talk(self.text)
         return self.top > 0 and bool(self.text.strip()) and not is_small_talk
 
+    async def is_for_unknown_record(self, snapshot: Snapshot) -> bool:
+        """Whether it only names a record, such as an order, that no passage has. No model is needed to tell."""
+        if self.min_score is not None or not (asked_for := message_kinds.records_asked_for(self.text)):
+            return False
+        return not (await snapshot.postings.match(self.wanted[0])).has_any(asked_for)
+
 
 class Meaning(NamedTuple):
     models: Models
@@ -92,12 +98,9 @@ class Search:
 
     async def _anything_fits(self) -> bool:
         text = self._question.text
-        matches, asked_for = self._matches[0], message_kinds.records_asked_for(text)
-        if asked_for and not matches.has_any(asked_for):
-            return False
         topic, cosines = message_kinds.pastime_topic(text), self._scores[0].cosines
         if topic is not None and (cosines is None or cosines.max() < _COSINE_OF_SAME_GENRE):
-            return matches.coverage(self._places, topic) > 0.99
+            return self._matches[0].coverage(self._places, topic) > 0.99
         if await self._fits(0):
             return True
         # A short message with a subject of its own, such as "Write me a poem", does not continue the one before.

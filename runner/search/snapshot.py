@@ -18,7 +18,7 @@ _MIN_CANDIDATES = 100
 _COSINES_FOR_SPREAD = 400
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Snapshot:
     """A passage's place is its position in `ids`, which is sorted."""
 

@@ -241,3 +241,9 @@ def test_a_prepared_model_whose_tensors_are_gone_is_prepared_again(hub, monkeypa
         copies = sorted(copies[0].parent.glob("*.prepared"), key=lambda one: b"input_ids" in one.read_bytes())
         copies[damaged].unlink()
         assert scores() == first
+
+
+def test_an_order_number_that_no_passage_has_needs_no_model(hub):
+    assert search(ENGLISH, "Where is order 2317?") == ([], [])
+    assert not hub.requests
+    assert search([*ENGLISH, "Order 2317 was lost."], "Where is order 2317?")[0][0] == 3

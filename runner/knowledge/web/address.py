@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.reader import Document
-from runner.knowledge.index_entries import Entry, stamp_for, stamp_in, warning_in
+from runner.knowledge.index_entries import Entry, ReadBytes, stamp_for, stamp_in, warning_in
 from runner.knowledge.sources import DocumentSource
 from runner.knowledge.web.background import NO_ANSWER_YET, Paused, until_paused
 from runner.knowledge.web.download import Download, DownloadError, fetch, without_password
-from runner.knowledge.web.reading import ReadBytes, document_of, entry_of, is_intact, stamp_of
+from runner.knowledge.web.reading import document_of, entry_of, is_intact, stamp_of
 from runner.knowledge.web.resource import FRESH_SECONDS, RETRY_SECONDS, Job, Status, Versions
 from runner.knowledge.web.site_report import fetch_warning
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from runner.core.events import Emit, ignore
 from runner.core.usage import Usage
 from runner.formats.documents.reader import Document
+from runner.knowledge.index_entries import ReadBytes
 from runner.knowledge.sources import DocumentSource
 from runner.knowledge.web import background
-from runner.knowledge.web.reading import ReadBytes
 from runner.knowledge.web.resource import RETRY_SECONDS, Job, Resource, Versions
 
 if TYPE_CHECKING:

@@ -1,15 +1,11 @@
 """Turns a download into a document, and into what the index keeps of it."""
 
 import hashlib
-from collections.abc import Callable
 
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.reader import Document
-from runner.knowledge.index_entries import Entry, entry_for, has_pending_pictures, stamp_for
+from runner.knowledge.index_entries import Entry, ReadBytes, entry_for, has_pending_pictures, stamp_for
 from runner.knowledge.web.download import Download
-
-# As `read_bytes`: the data, its source, its loader and its charset. It is called on a thread.
-ReadBytes = Callable[[bytes, str, str | None, str | None], Document]
 
 
 def document_of(download: Download, source: str, read: ReadBytes) -> Document:

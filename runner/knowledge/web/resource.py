@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from runner.core.events import Emit
 from runner.core.usage import Usage
 from runner.formats.documents.reader import Document
-from runner.knowledge.index_entries import Entry
-from runner.knowledge.web.reading import ReadBytes
+from runner.knowledge.index_entries import Entry, ReadBytes
 
 if TYPE_CHECKING:
     from runner.search.index import Index
@@ -26,7 +25,7 @@ class Status(NamedTuple):
     is_missing: bool
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Job:
     """One refresh of a resource."""
 

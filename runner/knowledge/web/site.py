@@ -12,14 +12,14 @@ from runner.core.text import count
 from runner.formats.documents.content import UnreadableDocument
 from runner.formats.documents.reader import Document
 from runner.formats.documents.splitter import split
-from runner.knowledge.index_entries import Entry, entry_for, stamp_for, stamp_in, warning_in
+from runner.knowledge.index_entries import Entry, ReadBytes, entry_for, stamp_for, stamp_in, warning_in
 from runner.knowledge.sources import DocumentSource, SiteLimits
 from runner.knowledge.web import site_report
 from runner.knowledge.web.crawl import BATCH_PAGES, Batch, Crawl
 from runner.knowledge.web.download import without_password
 from runner.knowledge.web.fetcher import Fetcher, SiteUnavailable
 from runner.knowledge.web.page import WebPage
-from runner.knowledge.web.reading import ReadBytes, document_of, entry_of, is_intact, stamp_of
+from runner.knowledge.web.reading import document_of, entry_of, is_intact, stamp_of
 from runner.knowledge.web.resource import FRESH_SECONDS, RETRY_SECONDS, Job, Status, Versions
 from runner.knowledge.web.scope import Scope, split_address
 from runner.knowledge.web.site_record import Outcome, PageRecord, SiteRecord

@@ -118,7 +118,7 @@ def _call_id(route: Route, call_id: str) -> str:
     return call_id
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Call:
     id: str | None = None
     name: str = ""
