@@ -37,5 +37,8 @@ def stored_form(value: Any) -> dict[str, Any]:
     return form | {name: now for name, default in later if (now := getattr(value, name)) != default} if later else form
 
 
+_encoder = json.JSONEncoder(default=stored_form, separators=(",", ":"))
+
+
 def encode(value: object) -> str:
-    return json.dumps(value, default=stored_form, separators=(",", ":"))
+    return _encoder.encode(value)

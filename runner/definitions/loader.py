@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -97,7 +98,7 @@ class Definition:
         has_one = has_lead(self.strategy, self.written.entries, seats, _are_all_plain(self.seats))
         return bool(seats and (has_one or self.options.get("adaptive")))
 
-    @property
+    @cached_property
     def id(self) -> str:
         """What its conversations and its daily spend are filed under."""
         if self.seat_file:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from runner.build.compiled_agent import CompiledAgent
 from runner.core.events import Event
 from runner.core.messages import Message
+from runner.core.records import record
 from runner.core.results import Result
 from runner.core.secrets import mask_args
 from runner.engine.run import Run
@@ -22,7 +23,7 @@ from runner.store.journal import StoredJournal
 from runner.store.runs import Runs
 
 
-@dataclass(frozen=True)
+@record
 class TurnEnding:
     conversation: Conversation
     compiled: CompiledAgent
