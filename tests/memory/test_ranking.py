@@ -34,7 +34,13 @@ def kettles(project, path, count=60, remark="The price of the kettle is not on l
 @pytest.fixture
 def knows_the_answer(monkeypatch):
     """The made-up model's scores mean nothing, so these replace them."""
-    monkeypatch.setattr(Encoder, "score", lambda _, query, text: 9 if text.endswith(f"price? {ANSWER}") else -9)
+    real = reranker.Reranker.scores
+
+    async def scores(self, query, passages, emit):
+        await real(self, query, passages, emit)
+        return [9 if text.endswith(f"price? {ANSWER}") else -9 for text in passages]
+
+    monkeypatch.setattr(reranker.Reranker, "scores", scores)
 
 
 @pytest.mark.parametrize(
