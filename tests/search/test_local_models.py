@@ -228,6 +228,19 @@ def test_a_part_of_the_vocabulary_makes_the_same_tokens_as_all_of_it(tmp_path):
             assert tokenizer.encode(texts) == [whole.encode(text).ids for text in texts]
 
 
+def test_a_prepared_vocabulary_that_was_cut_short_is_prepared_again(tmp_path):
+    whole = tokenizers.Tokenizer(tokenizers.models.WordPiece({"[UNK]": 0, "fern": 1, "30": 2, "refund": 3}))
+    whole.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    whole.add_special_tokens(["[UNK]"])
+    whole.save(str(tmp_path / "tokenizer.json"))
+    load_tokenizer(tmp_path / "tokenizer.json")
+    [copy] = tmp_path.glob("*.prepared")
+    saved = copy.read_bytes()
+    for length in [*range(25), *range(len(saved) - 25, len(saved))]:
+        copy.write_bytes(saved[:length])
+        assert load_tokenizer(tmp_path / "tokenizer.json").encode(["fern refund"]) == [[1, 3]]
+
+
 def test_a_prepared_model_whose_tensors_are_gone_is_prepared_again(hub, monkeypatch):
     def scores():
         monkeypatch.setattr(loader, "_encoders", {})

@@ -20,8 +20,11 @@ class Tokenizer:
     """
 
     def __init__(self, prepared: str) -> None:
-        """`prepared` is the library's JSON on one line. A WordPiece vocabulary follows it instead, a piece a line."""
-        self._described, *self._pieces = prepared.split("\n")
+        """`prepared` is a WordPiece vocabulary, if any, a piece a line, and then the rest as the library's JSON.
+
+        That comes last so that a copy which was cut short does not load.
+        """
+        *self._pieces, self._described = prepared.split("\n")
         self._calls = 0
         # This finds a damaged file now, and not in the middle of a search.
         if self._pieces:
@@ -72,12 +75,12 @@ def load_tokenizer(path: Path) -> Tokenizer:
         if model.get("type") == "WordPiece" and described["added_tokens"]:
             numbers = model.pop("vocab")
             pieces = sorted(numbers, key=numbers.get)
-        prepared = "\n".join([json.dumps(described), *pieces])
+        prepared = "\n".join([*pieces, json.dumps(described)])
         if save_to:
             save_to.write_bytes(prepared.encode())
         return Tokenizer(prepared)
 
-    return load_prepared(path, "2", lambda copy: Tokenizer(copy.read_bytes().decode()), prepare)
+    return load_prepared(path, "3", lambda copy: Tokenizer(copy.read_bytes().decode()), prepare)
 
 
 def _from_json(described: str) -> Any:
