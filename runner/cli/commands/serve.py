@@ -141,16 +141,20 @@ def run_server(
             "Other computers can reach this, and nothing is encrypted. Outside a network you trust, add HTTPS."
         )
     link = f"Open {address}/ and enter AGENTRUN_TOKEN." if chosen else f"Open {address}/?token={token}"
-    advice = "That has every right. For a colleague, run:  agentrun invite NAME\nPress Ctrl-C to stop."
+    lines = [link, "That has every right. For a colleague, run:  agentrun invite NAME"]
     for served, agent in agent_host.registry.agents.items():
         if website_of(agent.compiled.definition):
             page = f"{address}/channels/{quote(served)}/website{'' if chosen else f'?token={token}'}"
-            link += f"\nTry the chat bubble of {served} at {page}"
+            lines.append(f"Try the chat bubble of {served} at {page}")
         for trigger in triggers_of(agent.compiled.definition).values():
             hook = f"POST {address}/triggers/{quote(served)}/{quote(trigger.name)}"
             source = f"each file in {short_path(trigger.folder)}" if trigger.folder else hook
-            link += f"\nThe trigger {trigger.name} of {served} takes {source}"
-    print(f"{link}\n{advice}", file=console, flush=True)
+            lines.append(f"The trigger {trigger.name} of {served} takes {source}")
+    if studio:
+        lines.append(
+            f"The project is in {click.format_filename(agent_host.root)}. Leave this window open while you work."
+        )
+    print("\n".join([*lines, "Press Ctrl-C to stop."]), file=console, flush=True)
     if studio:
         studio.open_link(f"{address}/?token={quote(token, safe='')}#/studio-home")
     channel_manager = ChannelManager(agent_host)

@@ -33,7 +33,6 @@ def command(folder: str | None, port: int | None, no_browser: bool) -> None:
         raise click.ClickException(f"That folder cannot be made: {error.strerror}.") from None
 
     def open_link(link: str) -> None:
-        click.echo(f"The project is in {click.format_filename(root)}. Leave this window open while you work.", err=True)
         if not no_browser:
             # Some browsers are waited for until they close.
             threading.Thread(target=_open_browser, args=(link,), daemon=True).start()

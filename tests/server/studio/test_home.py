@@ -51,6 +51,7 @@ def test_an_empty_folder_becomes_a_project_that_answers(project, provider, serve
         eventually(lambda: opened.exists() and opened.read_text())
         == f"{server.url}/?token={server.token}#/studio-home\n"
     )
+    assert f"\nThe project is in {root}. Leave" in server.said
 
     assert post(server, "agents", starter="support", name="Con", commit={"name": "Pat"})["id"] == "con-agent"
     assert "No model is chosen" in answer(server, "con-agent")["error"]["message"]

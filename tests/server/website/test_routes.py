@@ -38,6 +38,7 @@ def test_only_the_sites_pages_and_the_holders_of_a_token_get_in(project, provide
     assert (
         f"{server.url}/channels/a/website?token={server.token}" in server.said and "channels/private" not in server.said
     )
+    assert f"/?token={server.token}\nThat has every right." in server.said
     for site in (None, "null", "http://shop.example", f"{SITE}.evil.example", f"{SITE}:8443", server.url):
         response = Visitor(server, site=site).send("Hi")
         assert response.status_code == 403 and "access-control-allow-origin" not in response.headers, site
