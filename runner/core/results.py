@@ -1,12 +1,13 @@
 """Result, and the plain dicts that it holds. Their keys are those that --json prints."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, NotRequired, TypedDict
 
 from runner.core.files import FileRecord
 from runner.core.messages import Json, Message
 from runner.core.model import Failure, StopReason
 from runner.core.passages import SourceRecord
+from runner.core.records import record
 from runner.core.usage import Usage
 
 Status = Literal["completed", "failed", "stopped", "refused", "blocked", "waiting", "toolCalls", "aborted"]
@@ -84,7 +85,7 @@ class TeamReport(TypedDict, total=False):
     review: dict[str, int]
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     """The outcome of one turn. Only the status `completed` means that `text` is a whole answer."""
 

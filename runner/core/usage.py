@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from runner.core.messages import Json
+from runner.core.records import record
 from runner.core.serialization import stored_as
 
 
 @stored_as(
     v1="prompt_tokens completion_tokens cache_read_tokens cache_write_tokens cost_usd cost_is_floor web_searches extra"
 )
-@dataclass(frozen=True)
+@record
 class Usage:
     """Tokens and cost. Prompt tokens include cached ones, completion tokens reasoning. An unknown cost is None."""
 

@@ -147,6 +147,8 @@ class _Agency(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class _Loader:
+    """Makes the definitions of one file's agent and seats."""
+
     path: Path
     root: Path
     files: Files

@@ -11,7 +11,7 @@ from runner.definitions.yaml.nodes import Node, Scalar
 Group = TypeVar("Group", bound=Mapping[str, object])
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Setting:
     """A node in the tree of settings. `value` is a scalar, or a list or dict of Setting."""
 

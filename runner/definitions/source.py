@@ -1,6 +1,6 @@
 """The text of a file, and places in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
@@ -29,7 +29,7 @@ class Source:
         return Source(self.path, "\n".join([*self.lines[: number - 1], text, *self.lines[number:]]))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Place:
     """A span of `width` characters within one line of a file. Lines and columns count from 1."""
 

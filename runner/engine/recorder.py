@@ -89,6 +89,8 @@ def _interrupted_result(run: Run, error: BaseException) -> Result:
 
 @dataclass(eq=False, repr=False)
 class _Agent:
+    """An agent whose turn has begun."""
+
     key: Hashable
     began: float = field(default_factory=time.time)
     # Entries buffered until its input has passed the guardrails and its start can be logged. Then None.

@@ -14,6 +14,8 @@ from runner.net.transport import CONNECT_SECONDS, POOL_SIZE, Transport
 
 @dataclass(eq=False, repr=False)
 class _Pool:
+    """A client, and how many requests have borrowed it."""
+
     client: httpx.AsyncClient
     in_use: int = 0
 

@@ -12,6 +12,8 @@ _ENDINGS = {"completed": "finished", "waiting": "is waiting for approval", "abor
 
 @dataclass(eq=False, repr=False)
 class _Call:
+    """A seat or other agent that is at work."""
+
     name: str
     parent: str
     label: str
@@ -23,6 +25,8 @@ class _Call:
 
 @dataclass(eq=False, repr=False)
 class _Spend:
+    """What one seat has used, over all its calls."""
+
     calls: int = 0
     tokens: int = 0
     cost: float | None = 0
@@ -38,7 +42,6 @@ class _Spend:
         return f"{self.tokens:,} tokens{price if self.tokens else ''}"
 
 
-@dataclass(eq=False, repr=False)
 class _Loop:
     """The items of a seat with `forEach`, which share one line."""
 

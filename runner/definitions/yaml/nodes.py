@@ -7,7 +7,7 @@ from typing import Any
 from runner.definitions.source import Place
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Scalar:
     place: Place
     text: str
@@ -41,7 +41,7 @@ class Scalar:
         return min(self.place.line + line_in_text - (self.style != "|"), max(self.place.line, self.last_line))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Sequence:
     place: Place
     # Written on one line in brackets or braces.
@@ -49,7 +49,7 @@ class Sequence:
     items: list["Node"] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Mapping:
     place: Place
     inline: bool

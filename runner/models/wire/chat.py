@@ -120,6 +120,8 @@ def _call_id(route: Route, call_id: str) -> str:
 
 @dataclass(eq=False, repr=False)
 class _Call:
+    """A tool call, as its fragments have arrived so far."""
+
     id: str | None = None
     name: str = ""
     arguments: list[str] = field(default_factory=list)
