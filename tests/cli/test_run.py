@@ -290,6 +290,14 @@ def test_a_command_imports_only_what_it_uses(project, words, not_loaded):
     assert "click" in out.split() and not not_loaded & set(out.split())
 
 
+def test_a_table_that_passed_its_checks_is_not_read_at_the_next_start(project):
+    project.write("agents/orders.csv", "id,total\n1,5\n")
+    path = project.agent("tools: {find: {description: Find., parameters: {id: {type: string}}, table: orders.csv}}")
+    script = "import atexit, sys, runner.cli; atexit.register(lambda: print(*sys.modules)); runner.cli.main()"
+    starts = [subprocess.check_output([sys.executable, "-c", script, "validate", path], text=True) for _ in range(2)]
+    assert ["runner.formats.tables" in out.split() for out in starts] == [True, False]
+
+
 def test_the_example_runs_on_whichever_key_is_there(project, provider, tmp_path, monkeypatch):
     monkeypatch.setenv("AGENTRUN_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("OPENAI_API_KEY", "k")
