@@ -96,7 +96,7 @@ class Bridge(ABC):
         self.log(f"Connected as {name}.", logging.INFO)
 
 
-async def when_there_is_room(run: Callable[[], Awaitable[T]]) -> T:
+async def when_admitted(run: Callable[[], Awaitable[T]]) -> T:
     """Wait out the limit on runs at once, for what its sender will not send again."""
     async for _ in Retry(max_wait=5):
         with suppress(TooManyRuns):

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from runner.channels.base_bridge import Bridge, when_there_is_room
+from runner.channels.base_bridge import Bridge, when_admitted
 from runner.channels.intake import Answering, Incoming, Intake
 from runner.channels.outbox import Outbox
 from runner.channels.platform import NEW_CONVERSATION, ButtonPress, ChannelError, Destination, IncomingMessage, Platform
@@ -217,9 +217,9 @@ class ChannelBridge(Bridge):
             if found.decision is None:
                 decided = run_lookup.decision_on(found.request, press.approved, fingerprint=press.fingerprint)
                 decide = partial(host.decide, principal, conversation, found, decided, ignore, via=self._kind)
-                _raise_if_unstored(await when_there_is_room(decide))
+                _raise_if_unstored(await when_admitted(decide))
             elif is_retry and (run := await run_lookup.find_run(host.store, run_id)).shown_status in _UNFINISHED:
-                _raise_if_unstored(await when_there_is_room(partial(host.resume, principal, conversation, run, ignore)))
+                _raise_if_unstored(await when_admitted(partial(host.resume, principal, conversation, run, ignore)))
         await self.send_pending(run_id)
 
     async def poll_pending(self) -> None:

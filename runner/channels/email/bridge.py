@@ -10,7 +10,7 @@ import weakref
 from contextlib import suppress
 from functools import partial
 
-from runner.channels.base_bridge import Bridge, when_there_is_room
+from runner.channels.base_bridge import Bridge, when_admitted
 from runner.channels.email.connection import Account, WrongPassword
 from runner.channels.email.content import MAX_MAIL_BYTES, message_in
 from runner.channels.email.dispatcher import Dispatcher
@@ -163,7 +163,7 @@ class MailBridge(Bridge):
             message = await asyncio.to_thread(message_in, data, vision=vision, reads_files=reads_files)
             conversation = self._host.conversation(self._agent, principal, "/".join(place))
             send = partial(self._host.send, conversation, message, ignore, run_id=mail.id, admission=admission)
-            result = await when_there_is_room(send)
+            result = await when_admitted(send)
             if result.handover == "stored":
                 await self._mails.finish(mail.id, "taken")
                 return
@@ -184,7 +184,7 @@ class MailBridge(Bridge):
             principal = run.principal._replace(rights=("chat",))
             conversation = self._host.conversation(self._agent, principal, run.session)
             with suppress(RunTaken):
-                await when_there_is_room(partial(self._host.resume, principal, conversation, run, ignore))
+                await when_admitted(partial(self._host.resume, principal, conversation, run, ignore))
 
     async def poll_pending(self) -> None:
         """Also while the inbox cannot be reached, which says nothing of the other server."""
