@@ -8,10 +8,12 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from runner.formats.markdown_parser import thread_safe
+
 _DEEPEST = 20
 _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable(["table", "strikethrough"])
 # A definition that nothing refers to would vanish.
-_PARSER.disable("reference")
+thread_safe(_PARSER.disable("reference"))
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _UNSENDABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _LANGUAGE = re.compile(r"[\w+-]{0,20}", re.ASCII)

@@ -6,6 +6,7 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
+from runner.formats.markdown_parser import thread_safe
 from runner.formats.sentences import STREAMED_TEXT
 
 # Without a full stop for this long, a space will do: the time and memory that speaking takes grow steeply.
@@ -88,7 +89,7 @@ def _first_length(text: str) -> int:
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("strikethrough")
+    return thread_safe(MarkdownIt("commonmark").enable("strikethrough"))
 
 
 def _speakable(piece: str) -> str:

@@ -80,8 +80,11 @@ def test_everything_works_through_pgbouncer_and_leaves_nothing_in_its_sessions(
         read, change = project.run(project.agent(f"tools: {json.dumps(tools)}"), "Go", "--json").json["toolCalls"]
         assert read["result"] == [{"last_value": 1}] and "read" in change["error"]
 
+        # SET TRANSACTION leaves its settings marked as the session's, though each transaction resets their values.
         left = """SELECT name FROM pg_settings WHERE source = 'session'
                 AND name NOT IN ('application_name', 'client_encoding', 'DateStyle', 'TimeZone')
+                AND (name, setting) NOT IN
+                    (('transaction_isolation', 'read committed'), ('transaction_read_only', 'off'))
             UNION SELECT name FROM pg_prepared_statements UNION SELECT locktype FROM pg_locks
             WHERE locktype = 'advisory' AND pid = pg_backend_pid()"""
         # Each stays in its transaction, and so has another session.

@@ -8,13 +8,16 @@ from xml.sax.saxutils import escape
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from runner.formats.markdown_parser import thread_safe
 from runner.formats.writers.content import UnwritableContent, xml_text
 from runner.formats.writers.docx_package import INDENT, LIST_LEVELS, TEXT_WIDTH, border, package
 
 _MAX_COLUMNS, _MAX_LISTS, _MAX_NESTING = 63, 2000, 60
 # The parser takes seconds for each megabyte.
 _MAX_CHARACTERS = 500_000
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])
+_PARSER = thread_safe(
+    MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])
+)
 # In the order that Word demands.
 _MARKS = {"strong": "<w:b/>", "em": "<w:i/>", "s": "<w:strike/>"}
 # Any other kind of link could open a file or a program on the reader's computer.

@@ -11,6 +11,8 @@ from markdown_it.rules_inline.state_inline import Scanned, StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
+from runner.formats.markdown_parser import thread_safe
+
 MAX_DEPTH = 40
 _MAX_SECONDS = 1.0
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
@@ -79,4 +81,4 @@ class _Parser(MarkdownIt):
         return True
 
 
-_PARSER = _Parser()
+_PARSER = thread_safe(_Parser())
