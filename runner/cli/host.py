@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from runner.cli.arguments import agent_paths
-from runner.cli.project_store import environment_of
-from runner.definitions.environment import Environment
+from runner.definitions.environment import Environment, environment_of
 from runner.definitions.project import root_above
 from runner.definitions.source import short_path
 from runner.plugin.overrides import Overrides

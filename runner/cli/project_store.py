@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files
+from runner.definitions.environment import environment_of
 from runner.definitions.project import absolute, root_above
 from runner.store.database import Database
 from runner.store.location import open_store
@@ -17,11 +16,6 @@ def _here_or_in_group(context: click.Context, option: click.Parameter, is_given:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_here_or_in_group, help="Print JSON.")
-
-
-def environment_of(root: Path) -> Environment:
-    """The project's variables, for a command that loads no agent."""
-    return Environment(root, Files(), [], must_be_set=False)
 
 
 def project_here(folder: Path | None = None, *, create: bool = False) -> tuple[Path, Database]:

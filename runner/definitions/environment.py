@@ -110,6 +110,11 @@ class Environment:
         return problem if self._must_be_set and place not in self._optional else replace(problem, severity="warning")
 
 
+def environment_of(root: Path) -> Environment:
+    """The project's variables as they are now, whether or not any agent loads."""
+    return Environment(root, Files(), [], must_be_set=False)
+
+
 def _may_be_password(name: str, value: str) -> bool:
     """Such a variable is a secret unless a file gives it to the model, as it may with DAY_PASS."""
     return name.upper().endswith(("_PASS", "_PWD", "_PW", "_PASSPHRASE", "_PAT")) and bool(value)

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from runner.build.project_files import files_to_check
-from runner.definitions.environment import Environment
-from runner.definitions.files import Files, name_from
+from runner.definitions.environment import environment_of
+from runner.definitions.files import name_from
 from runner.diff import prompts
 from runner.diff.data_flow import data_flows
 from runner.diff.documents import file_changes, site_changes
@@ -52,7 +52,7 @@ def secrets_in(root: Path, sides: Iterable[FileSnapshot]) -> set[str]:
     """This machine's secrets are read only to hide one that was pasted into a file."""
     agents = [one for side in sides if side.snapshot for one in side.snapshot.walk()]
     written = {secret for one in agents for secret in one.definition.secrets if "${" not in secret}
-    return Environment(root, Files(), [], must_be_set=False).secrets | written
+    return environment_of(root).secrets | written
 
 
 def _agents(root: Path, folder: str) -> list[str]:

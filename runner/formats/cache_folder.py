@@ -12,6 +12,10 @@ def cache_root(env: Mapping[str, str]) -> Path:
     return Path(root).expanduser().absolute()
 
 
+def models_folder(env: Mapping[str, str]) -> Path:
+    return cache_root(env) / "models"
+
+
 def _usual_root() -> str:
     # Every start needs this, and platformdirs takes a fiftieth of one to import.
     if sys.platform == "linux" and not {"XDG_CACHE_HOME", "ANDROID_DATA"} & os.environ.keys():

@@ -1,6 +1,6 @@
 """The words that tell one short text from another, for comparing them without an index."""
 
-from runner.search.words import terms
+from runner.search.words import term_set, terms
 
 _FUNCTION_WORDS = """
     a an the and or but if then so than that this these those there here it its is are was were be been being am do does
@@ -12,9 +12,9 @@ _FUNCTION_WORDS = """
     le la les un une du de et ou est sont au aux en dans pour par sur que qui vous nous il elle l
     el los las una y o del al con por para se su sus
 """
-_COMMON = frozenset(terms(_FUNCTION_WORDS))
 
 
 def content_words(text: str) -> list[str]:
     """The text's `terms`, in order, without function words."""
-    return [term for term in terms(text) if term not in _COMMON]
+    common = term_set(_FUNCTION_WORDS)
+    return [term for term in terms(text) if term not in common]

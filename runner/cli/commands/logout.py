@@ -10,7 +10,7 @@ from runner.build.checker import check
 from runner.build.sign_ins import named_sign_ins, sign_ins_of, unset_variables
 from runner.cli.arguments import agent_path, var_option
 from runner.cli.exits import say
-from runner.cli.project_store import environment_of
+from runner.definitions.environment import environment_of
 from runner.definitions.files import Files, name_from
 from runner.definitions.problems import DefinitionError
 from runner.definitions.project import absolute, root_above

@@ -4,8 +4,8 @@ import asyncio
 
 import click
 
-from runner.cli.project_store import environment_of
 from runner.core.text import count
+from runner.definitions.environment import environment_of
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.store.location import open_store, state_folder

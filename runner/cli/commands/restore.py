@@ -8,9 +8,9 @@ import click
 
 from runner.cli import exits
 from runner.cli.commands.backup import dated_name, in_words
-from runner.cli.project_store import environment_of
 from runner.cli.terminal.approval_prompt import is_interactive
 from runner.core.text import listing
+from runner.definitions.environment import environment_of
 from runner.definitions.project import absolute, root_above
 from runner.definitions.source import short_path
 from runner.store.backup import contents_of, is_empty, restore, revived_links

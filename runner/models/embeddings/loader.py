@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from runner.core.events import Emit
 from runner.core.passages import EmbeddingsSuspended
-from runner.formats.cache_folder import cache_root
+from runner.formats.cache_folder import models_folder
 from runner.models.embeddings.encoder import Encoder
 from runner.models.local.errors import LocalModelError, cannot_save
 from runner.models.local.runtimes import SEARCH_RUNTIME, RuntimeMissing
@@ -40,7 +40,7 @@ _loading = threading.Lock()
 class Loader:
     def __init__(self, model: SearchModel, env: Mapping[str, str]) -> None:
         self._model, self._env = model, env
-        self._folder = cache_root(env) / "models" / model.repository
+        self._folder = models_folder(env) / model.repository
 
     @property
     def is_downloaded(self) -> bool:

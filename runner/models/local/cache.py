@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from runner.core.events import Emit, notice
-from runner.formats.cache_folder import cache_root
+from runner.formats.cache_folder import models_folder
 from runner.models.local.errors import HubRefused, LocalModelError, cannot_save
 from runner.models.local.sources import Source, default_sources
 from runner.net.retry import Retry
@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 class Cache:
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._env, self.folder = env, cache_root(env) / "models"
+        self._env, self.folder = env, models_folder(env)
 
     async def obtain(self, source: Source | None, emit: Emit) -> tuple[Source, Path]:
         """The model's file, downloaded if need be. None asks for the best default that can be had."""

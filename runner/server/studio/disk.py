@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from runner.definitions.environment import Environment
 from runner.definitions.files import MAX_FILE_BYTES, Files
 from runner.definitions.problems import DefinitionError, Problem
 from runner.definitions.source import Place, Source
@@ -39,11 +38,6 @@ def why_read_only(path: Path, root: Path, endings: Collection[str]) -> str:
     if path.suffix.lower() not in endings:
         return f"its name does not end in {' or '.join(endings)}"
     return "" if os.access(path, os.W_OK) else "it is read-only"
-
-
-def environment_of(root: Path) -> Environment:
-    """The project's variables as they are now, whether or not any agent loads."""
-    return Environment(root, Files(), [], must_be_set=False)
 
 
 def version_of(text: str) -> str:

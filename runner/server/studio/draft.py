@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.definitions import exports
+from runner.definitions.environment import environment_of
 from runner.definitions.files import Files, name_from, path_from
 from runner.definitions.problems import DefinitionError
 from runner.definitions.project import root_above
@@ -14,7 +15,7 @@ from runner.definitions.yaml.nodes import Scalar
 from runner.definitions.yaml.scalars import number_in
 from runner.definitions.yaml.writer import plain
 from runner.plugin.overrides import Overrides
-from runner.server.studio.disk import DraftFiles, environment_of, version_of, why_read_only
+from runner.server.studio.disk import DraftFiles, version_of, why_read_only
 from runner.server.studio.draft_changes import SOUL_TEXT, Changes, Conflicted, SoulEdit
 from runner.server.studio.draft_checker import AGENT_ENDINGS, SOUL_ENDINGS, DraftChecker, Findings
 from runner.server.studio.merge import Merger, is_same

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from runner.core.messages import Json
+from runner.definitions.environment import environment_of
 from runner.definitions.project import root_above
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, invalid
-from runner.server.studio.disk import environment_of
 from runner.server.studio.draft_changes import SOUL_TEXT
 from runner.server.studio.draft_request import changes_in, target_of
 from runner.server.studio.key_order import with_order

@@ -11,7 +11,7 @@ from runner.core.errors import InputError
 from runner.core.git import nul_separated, repository_top, split_at_nul
 from runner.core.secrets import redact
 from runner.core.text import shorten, strip_control_codes
-from runner.server.studio.disk import environment_of
+from runner.definitions.environment import environment_of
 
 _SECONDS = 60
 _UNFINISHED = {

@@ -4,12 +4,13 @@ import asyncio
 from pathlib import Path
 
 from runner.core.messages import Json
+from runner.definitions.environment import environment_of
 from runner.definitions.files import name_from
 from runner.definitions.project import root_above
 from runner.plugin.overrides import Overrides
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
-from runner.server.studio.disk import environment_of, saving
+from runner.server.studio.disk import saving
 from runner.server.studio.draft_request import draft_of, target_of
 from runner.server.studio.history.commits import commit_options
 from runner.server.studio.history.deleted import deleted_agents

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from runner.core.messages import Json
 from runner.core.secrets import is_secret_name
-from runner.definitions.environment import is_overridden
+from runner.definitions.environment import environment_of, is_overridden
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
-from runner.server.studio.disk import environment_of
 from runner.server.studio.history.commits import commit_options
 from runner.server.studio.home.access import on_disk
 from runner.server.studio.home.env_file import write_variables

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from runner.core.messages import Json
-from runner.definitions.environment import is_overridden
+from runner.definitions.environment import environment_of, is_overridden
 from runner.definitions.problems import ISSUED_KEY
 from runner.models.name_resolution import NO_KEY, Choice, choose
 from runner.models.providers import Provider, key_set_in, known_providers
 from runner.models.settings import SettingError, Settings
 from runner.server.endpoints import RouteCall, Routes, field, invalid
-from runner.server.studio.disk import environment_of
 from runner.server.studio.history.commits import commit_options
 from runner.server.studio.home.access import on_disk, require_whole_project
 from runner.server.studio.home.env_file import write_variables
