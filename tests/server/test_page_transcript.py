@@ -115,6 +115,9 @@ def test_a_long_conversation_opens_at_its_end_and_shows_more_on_request(project,
     say(page, "Message 1.")
     expect(reply(page)).to_contain_text("Noted.")
     eventually(lambda: run_sql(project, "SELECT status FROM runs") == [("completed",)])
+    # An open page reads its transcript too, and that answer could be taken for the new page's.
+    address = page.url
+    page.goto("about:blank")
     run_sql(
         project,
         """WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < 150)
@@ -123,7 +126,7 @@ def test_a_long_conversation_opens_at_its_end_and_shows_more_on_request(project,
             REPLACE((SELECT result FROM runs), run_id, 'r' || n) FROM exchanges, numbers""",
     )
     with page.expect_response("**/sessions/*?last=100") as newest:
-        page.reload()
+        page.goto(address)
     assert len(newest.value.json()) == 100
     expect(page.locator(".turn")).to_have_count(100)
     expect(page.locator(".turn").first).to_contain_text("Message 51.")
