@@ -1,12 +1,10 @@
 """Files what is stored for an agent under its file's new name. The audit trail keeps the old one."""
 
 import json
-from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from runner.store.database import Database, Statement
 from runner.store.invites import Invites
-from runner.store.trigger_events import renamed_file
 
 _FILED_BY_AGENT = ("conversations", "runs", "usage", "spend", "spend_alerts", "reservations", "trigger_events")
 # Each column that holds an agent's id, and what stands before it there.
@@ -39,9 +37,9 @@ async def has_waiting_runs(database: Database, agent: str) -> bool:
     return bool(await database.query("SELECT 1 FROM runs WHERE agent = ? AND status = 'waiting' LIMIT 1", (agent,)))
 
 
-async def rename_agent(database: Database, old: str, new: str, watched: Iterable[tuple[str, str]] = ()) -> None:
-    """All or nothing. `new` must have no records. `watched` has the trigger and name of each file in its folders."""
-    statements = [statement for trigger, name in watched for statement in renamed_file(old, new, trigger, name)]
+async def rename_agent(database: Database, old: str, new: str) -> None:
+    """All or nothing. `new` must have no records."""
+    statements: list[Statement] = []
     for table, column, prefix in _COLUMNS:
         condition, values = _holds(column, prefix + old)
         renamed = f"CAST(? AS TEXT) || substr({column}, {len(prefix + old) + 1})"

@@ -358,6 +358,16 @@ _FIGURES: tuple[str, ...] = (
     *(_sqlite_trigger(*one) for one in _SIGNS.items()),
 )
 
+# Version 7. The folder from which each trigger has taken files, by which one that has been renamed is known again.
+_WATCHED_FOLDERS = (
+    """CREATE TABLE trigger_folders (
+        agent TEXT NOT NULL,
+        trigger_name TEXT NOT NULL,
+        folder TEXT NOT NULL,
+        PRIMARY KEY (agent, trigger_name)
+    )""",
+)
+
 # What PostgreSQL runs in place of a statement that suits only SQLite.
 IN_POSTGRES: dict[str, tuple[str, ...]] = {
     _SUMS_BY_DAY: (
@@ -598,4 +608,5 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (*_REVIEW, *_UPKEEP),
     (*_FILES, *_EMAIL, *_TRIGGERS, *_INBOX, *_LISTS, *_ECONOMY, *_SCALE),
     _FIGURES,
+    _WATCHED_FOLDERS,
 )

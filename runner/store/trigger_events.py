@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runner.core.serialization import encode
@@ -27,6 +27,11 @@ class TriggerEvent(NamedTuple):
     error: str = ""
 
 
+class TriggerId(NamedTuple):
+    agent: str
+    name: str
+
+
 def _key(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
@@ -35,18 +40,15 @@ def _among(values: Collection[str]) -> str:
     return "({})".format(", ".join("?" * len(values)) or "''")
 
 
+def _watches(trigger: TriggerId, folder: str) -> Statement:
+    sql = """INSERT INTO trigger_folders VALUES (?, ?, ?)
+        ON CONFLICT (agent, trigger_name) DO UPDATE SET folder = excluded.folder"""
+    return sql, (*trigger, folder)
+
+
 def _insert(run_id: str, event: TriggerEvent, condition: str, *parameters: object) -> Statement:
     content = encode({"version": 1, "event": event._asdict()})
     return f"{_INSERT} WHERE {condition}", (run_id, event.agent, event.trigger, time.time(), content, *parameters)
-
-
-def renamed_file(old: str, new: str, trigger: str, name: str) -> list[Statement]:
-    """Keeps a file that the agent `old` has taken from being run again by `new`."""
-    before, after = _key(old, trigger, name), _key(new, trigger, name)
-    return [
-        ("DELETE FROM trigger_files WHERE key = ?", (after,)),
-        ("INSERT INTO trigger_files SELECT ?, digest, run_id FROM trigger_files WHERE key = ?", (after, before)),
-    ]
 
 
 class TriggerEvents:
@@ -92,6 +94,29 @@ class TriggerEvents:
     async def forget_file(self, agent: str, trigger: str, name: str, run_id: str) -> None:
         sql = "DELETE FROM trigger_files WHERE key = ? AND run_id = ?"
         await self._database.write((sql, (_key(agent, trigger, name), run_id)))
+
+    async def triggers_of_folder(self, folder: str) -> list[TriggerId]:
+        """Those that have taken files from it, whether or not they still exist."""
+        sql = "SELECT agent, trigger_name FROM trigger_folders WHERE folder = ? ORDER BY agent, trigger_name"
+        return [TriggerId(*row) for row in await self._database.query(sql, (folder,))]
+
+    async def note_folder(self, trigger: TriggerId, folder: str) -> None:
+        await self._database.write(_watches(trigger, folder))
+
+    async def rename_trigger(self, old: TriggerId, new: TriggerId, folder: str, files: Iterable[str]) -> None:
+        """`new` takes over which of these files `old` has taken, and its events whose runs have not begun."""
+        # A copy, since a process on another machine may still have the old name.
+        copy = """INSERT INTO trigger_files SELECT ?, digest, run_id FROM trigger_files WHERE key = ?
+            ON CONFLICT (key) DO UPDATE SET digest = excluded.digest, run_id = excluded.run_id"""
+        move = """UPDATE trigger_events SET agent = ?, trigger_name = ? WHERE agent = ? AND trigger_name = ?
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id)"""
+        await self._database.write(
+            *((copy, (_key(*new, name), _key(*old, name))) for name in files),
+            (move, (*new, *old)),
+            ("DELETE FROM trigger_folders WHERE agent = ? AND trigger_name = ?", old),
+            _watches(new, folder),
+            durable=True,
+        )
 
     async def count(self, agent: str, trigger: str) -> int:
         sql = "SELECT COUNT(*) FROM trigger_events WHERE agent = ? AND trigger_name = ?"

@@ -10,6 +10,7 @@ import signal
 import stat
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +18,12 @@ from pathlib import Path
 from runner.build.compiled_agent import CompiledAgent
 from runner.core.errors import user_message
 from runner.definitions.files import name_from
+from runner.definitions.loader import Definition
 from runner.definitions.source import short_path
-from runner.frontend_settings.triggers import Trigger
+from runner.frontend_settings.triggers import Trigger, triggers_of
 from runner.models.attachments import MAX_BYTES
 from runner.runtime.trigger_input import event_for
-from runner.store.trigger_events import TriggerEvent, TriggerEvents
+from runner.store.trigger_events import TriggerEvent, TriggerEvents, TriggerId
 
 logger = logging.getLogger(__name__)
 QUIET_SECONDS = 3.0
@@ -53,6 +55,7 @@ class FolderWatcher:
         self._seen: dict[str, _Seen] = {}
         self._identity: tuple[int, int] | None = None
         self._warned: set[str] = set()
+        self._is_noted = False
 
     async def look(self, compiled: CompiledAgent, trigger: Trigger) -> None:
         """Store the events of the files that have become whole. What fails is tried again at the next look."""
@@ -82,9 +85,25 @@ class FolderWatcher:
             if not stat.S_ISREG(status.st_mode):
                 self._warn(f"{short_path(self._folder / name)} is passed over: folders and links are not followed.")
                 continue
+            if not self._is_noted:
+                await self._note_folder(compiled.definition, trigger, files)
             room = _MAX_WAITING - await self._events.count(agent, trigger.name) if room is None else room
             if room > 0:
                 room -= await self._take(compiled, trigger, name, status)
+
+    async def _note_folder(self, definition: Definition, trigger: Trigger, files: Iterable[str]) -> None:
+        """If the trigger or its agent has been renamed, what was taken under the old name is not run again."""
+        own, folder = TriggerId(definition.id, trigger.name), name_from(definition.root, self._folder)
+        if own not in (known := await self._events.triggers_of_folder(folder)):
+            if old := next((one for one in known if _is_former_name(one, own, definition)), None):
+                await self._events.rename_trigger(old, own, folder, files)
+                logger.info(
+                    f"The trigger {own.name} in {own.agent} carries on from {old.name} in {old.agent}, so the files"
+                    f" in {short_path(self._folder)} that have been taken are not run again."
+                )
+            else:
+                await self._events.note_folder(own, folder)
+        self._is_noted = True
 
     def _list(self) -> tuple[tuple[int, int], dict[str, os.stat_result]]:
         """What tells this folder from another at its path, and its entries, oldest first."""
@@ -125,6 +144,15 @@ class FolderWatcher:
         if message not in self._warned:
             self._warned.add(message)
             logger.warning(_printable(message))
+
+
+def _is_former_name(other: TriggerId, own: TriggerId, definition: Definition) -> bool:
+    """Whether it differs from `own` in only one of the two names, and no longer exists."""
+    if other.agent == own.agent:
+        return other.name not in triggers_of(definition)
+    # Where the disk ignores the case of letters, the old name may still lead to the file.
+    is_gone = other.agent.casefold() == own.agent.casefold() or not (definition.root / other.agent).is_file()
+    return other.name == own.name and is_gone
 
 
 def _printable(name: str) -> str:

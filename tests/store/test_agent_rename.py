@@ -9,6 +9,7 @@ from runner.store.sqlite import SqliteDatabase
 NOT_RENAMED_BY_COLUMN = {
     ("trail", "agent"): "The audit trail keeps the name of the time.",
     ("conversation_sums", "agent"): "Triggers move the sums with the conversations.",
+    ("trigger_folders", "agent"): "By the old name, the folder's watcher finds the files that were taken.",
     ("invites", "agents"): "A list, which `rename_agent` rewrites.",
     ("memory_keys", "agent_id"): "The `id` in the agent's file.",
 }

@@ -33,6 +33,7 @@ from tests.channels.slack_stand_in import Slack
 from tests.diff.test_diff import edit, git, texts
 from tests.support.provider import says
 from tests.support.serving import eventually
+from tests.support.store import run_sql
 
 SECRET = "whsec_" + base64.b64encode(b"twenty-four bytes of key").decode()
 HOOK = f"webhook: {{secret: {SECRET}}}"
@@ -254,6 +255,44 @@ def test_each_whole_file_is_taken_once(project, monkeypatch, either_store):
             copy.write(b" more")
         assert taken(*both) == ({"slow.txt": b"half more"}, 1)
     assert not agent.files.changed()
+
+
+@pytest.mark.parametrize(
+    ("agent", "triggers", "is_old_file_kept", "runs_again"),
+    [
+        ("a", ["u"], False, False),
+        ("b", ["t"], False, False),
+        ("b", ["u"], False, True),
+        ("b", ["t"], True, True),
+        ("a", ["t", "u"], False, True),
+    ],
+)
+def test_a_renamed_trigger_or_agent_runs_no_file_again(
+    project, monkeypatch, either_store, agent, triggers, is_old_file_kept, runs_again
+):
+    monkeypatch.setattr(trigger_folder, "QUIET_SECONDS", 0)
+    old = project.root / project.agent("triggers: {t: {folder: ../in/}}")
+    text, folder = old.read_text(), project.write("in/old.txt", "one").parent
+
+    def files_waiting_for(name, trigger):
+        compiled = LiveAgent(project.root / f"agents/{name}.yaml", Overrides()).compiled
+        watcher = trigger_folder.FolderWatcher(folder, TriggerEvents(compiled.store), may_create=False)
+        asyncio.run(watcher.look(compiled, triggers_of(compiled.definition)[trigger]))
+        sql = "SELECT content FROM trigger_events WHERE agent = ? AND trigger_name = ?"
+        rows = asyncio.run(compiled.store.query(sql, (f"agents/{name}.yaml", trigger)))
+        return sorted(json.loads(content)["event"]["data"]["name"] for (content,) in rows)
+
+    assert files_waiting_for("a", "t") == ["old.txt"]
+    run_sql(project, "DELETE FROM trigger_events")
+    project.write("in/queued.txt", "two")
+    assert files_waiting_for("a", "t") == ["queued.txt"]
+    if not is_old_file_kept:
+        old.unlink()
+    entries = ", ".join(f"{name}: {{folder: ../in/}}" for name in triggers)
+    project.write(f"agents/{agent}.yaml", text.replace("t: {folder: ../in/}", entries))
+    project.write("in/new.txt", "three")
+    for _ in range(2):
+        assert files_waiting_for(agent, triggers[-1]) == ["new.txt", *["old.txt"] * runs_again, "queued.txt"]
 
 
 def test_a_file_that_arrives_is_not_an_agent(project):

@@ -1,18 +1,12 @@
 """Routes that make, copy, rename and delete agents. With "preview", each only says what it would do."""
 
-import asyncio
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from runner.core.messages import Json
 from runner.core.text import listing, shorten
-from runner.definitions.files import Files, name_from
-from runner.definitions.loader import read_definition
-from runner.definitions.problems import DefinitionError
-from runner.frontend_settings.triggers import triggers_of
+from runner.definitions.files import name_from
 from runner.scaffold.starters import DEFAULT, starters
 from runner.server.auth import HttpError
 from runner.server.endpoints import RouteCall, Routes, field, invalid
@@ -76,16 +70,6 @@ async def _require_idle(call: RouteCall, path: Path) -> None:
         raise HttpError(409, "in_use", "It is waiting for an approval. Decide that first, under Approvals.")
 
 
-def _watched_files(path: Path) -> list[tuple[str, str]]:
-    """Each file in the folders of the agent's triggers, with its trigger's name."""
-    found: list[tuple[str, str]] = []
-    with suppress(DefinitionError):
-        for name, trigger in triggers_of(read_definition(path, Files(), to_run=False, variables={})).items():
-            with suppress(OSError):
-                found += [(name, file) for file in os.listdir(trigger.folder)] if trigger.folder else ()
-    return found
-
-
 @routes.add("POST", f"{_AGENT}/rename", "edit")
 async def rename(call: RouteCall) -> Json:
     path, root, name = await _file_of(call), require_whole_project(call), name_in(body := await call.json())
@@ -101,7 +85,7 @@ async def rename(call: RouteCall) -> Json:
     if is_preview(body):
         return planned
     # The records go first, so that the agent is never served under its new name without its spending.
-    await rename_agent(store, old, new, await asyncio.to_thread(_watched_files, path))
+    await rename_agent(store, old, new)
     try:
         return await carry_out(call, body, plan)
     except Exception:
