@@ -3,7 +3,7 @@
 import { api, path } from "./api.js";
 import { avatarView } from "./avatar.js";
 import { conversationView } from "./conversation.js";
-import { announce, fill, h, messageOf } from "./dom.js";
+import { announce, fill, focusUnlessTyping, h, messageOf } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
 import { randomName } from "./random-name.js";
 import { agentWith, onRefresh, state } from "./state.js";
@@ -74,7 +74,7 @@ function pastConversations(agentId, session) {
     kept.delete(path`${agentId}/${id}`);
     announce("The conversation is deleted.");
     if (id === session) return go(path`#/chat/${agentId}`);
-    heading.focus();
+    focusUnlessTyping(heading);
     load();
   }
 

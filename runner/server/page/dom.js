@@ -84,6 +84,17 @@ export function announce(text) {
 }
 
 /**
+ * For a move that has waited for the server: the person may have begun to type elsewhere. Says whether it moved.
+ * @param {HTMLElement | null | undefined} element
+ */
+export function focusUnlessTyping(element) {
+  const active = document.activeElement;
+  if (!element || (active !== element && active?.matches(":read-write"))) return false;
+  element.focus();
+  return true;
+}
+
+/**
  * What a caught error says.
  * @param {unknown} error
  */

@@ -2,7 +2,7 @@
 
 import { ownerAlerts } from "./alerts.js";
 import { api, forgetToken, holdToken, rememberedToken, rememberToken, token, urlOf } from "./api.js";
-import { fill, h, messageOf } from "./dom.js";
+import { fill, focusUnlessTyping, h, messageOf } from "./dom.js";
 import { iconButton } from "./icons.js";
 import { forgetAgent } from "./last-agent.js";
 import { signInView, takeTokenFromAddress } from "./signin.js";
@@ -58,7 +58,7 @@ async function show(event) {
     const given = await view.mount(mine, agent, parts);
     if (main === mine) mounted = given;
     else cleanUp(given);
-    if (matchMedia("(pointer: fine)").matches && name === "chat") messageBoxIn(mine)?.focus();
+    if (matchMedia("(pointer: fine)").matches && name === "chat") focusUnlessTyping(messageBoxIn(mine));
   } catch (error) {
     const home = name === "studio" && h("p", {}, h("a", { href: "#/studio-home" }, "See all agents"));
     fill(

@@ -70,6 +70,24 @@ def test_staff_find_answer_and_correct_a_conversation(project, serve, visit):  #
     expect(visit(server, token=ann).get_by_role("note")).to_have_text("Staff can read what you write to this agent.")
 
 
+def test_a_slow_server_does_not_move_what_is_typed_to_the_customers_box(project, serve, visit):  # noqa: F811
+    desk(project)
+    server = serve("--edit")
+    server.say("I want a person", invite(server, "ann"))
+    page, held = visit(server, "#/conversations"), []
+    page.get_by_role("list", name="Conversations").get_by_role("link").click()
+    page.route("**/hand-back", lambda route: held.append(route))
+    with page.expect_request("**/hand-back"):
+        page.get_by_role("button", name="Hand back").click()
+    page.get_by_role("button", name="Correct this answer").click()
+    page.keyboard.type("You have ")
+    held[0].continue_()
+    expect(page.locator("#announcements")).to_contain_text("The agent has it again.")
+    page.keyboard.type("60 days.")
+    expect(page.get_by_label("The right answer")).to_have_value("You have 60 days.")
+    expect(page.get_by_label("Your answer")).to_have_value("")
+
+
 def test_staff_learn_of_customers_who_wait_and_what_to_do(project, provider, serve, visit):  # noqa: F811
     project.agent(f"""
 channels: {{website: {{sites: {SITE}}}}}

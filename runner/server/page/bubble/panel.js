@@ -1,6 +1,6 @@
 // The bubble's button and window: their elements, keys, size and scrolling.
 
-import { h } from "../dom.js";
+import { focusUnlessTyping, h } from "../dom.js";
 import { iconButton, replyView } from "./entries.js";
 
 /** @import { Block } from "../blocks.js" */
@@ -162,7 +162,7 @@ export class Panel {
       event.preventDefault();
       if (!(await this.#actions.leaveAddress(input.value))) return;
       input.value = "";
-      this.input.focus();
+      focusUnlessTyping(this.input);
     };
     return h(
       "form",

@@ -1,7 +1,7 @@
 // "Correct this answer": the form, and what it says once the files are written.
 
 import { api, path } from "../api.js";
-import { failureOf, fill, h, messageOf, uniqueId } from "../dom.js";
+import { failureOf, fill, focusUnlessTyping, h, messageOf, uniqueId } from "../dom.js";
 import { may, refreshSoon, state } from "../state.js";
 
 /** @typedef {{passageFile: string, testFile: string, agentFile?: string, replaced: boolean, inGit: boolean}} Saved */
@@ -134,7 +134,7 @@ export function correctionView(conversation, { position, text }) {
       });
       const view = savedView(/** @type {Saved} */ (saved));
       fill(element, view, opener);
-      view.focus();
+      focusUnlessTyping(view);
       refreshSoon();
     } catch (error) {
       confirmed = failureOf(error).code === "private_details";

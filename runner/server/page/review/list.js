@@ -2,7 +2,7 @@
 
 import { api, path } from "../api.js";
 import { changeDetector } from "../changes.js";
-import { announce, fill, h } from "../dom.js";
+import { announce, fill, focusUnlessTyping, h } from "../dom.js";
 import { onRefresh } from "../state.js";
 import { groupRow, row } from "./rows.js";
 
@@ -128,7 +128,7 @@ export function listView() {
   async function showMore() {
     const before = found.length;
     if (isBusy || !(await load(next))) return;
-    (rows.children[before]?.querySelector("a") ?? (more.hidden ? search : more)).focus();
+    focusUnlessTyping(rows.children[before]?.querySelector("a") ?? (more.hidden ? search : more));
   }
 
   /** @param {string} name */

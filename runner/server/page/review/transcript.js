@@ -2,7 +2,7 @@
 
 import { api, path } from "../api.js";
 import { changeDetector } from "../changes.js";
-import { announce, failureOf, fill, h, messageOf } from "../dom.js";
+import { announce, failureOf, fill, focusUnlessTyping, h, messageOf } from "../dom.js";
 import { preloadMarkdown } from "../markdown-source.js";
 import { randomName } from "../random-name.js";
 import { onRefresh, refreshSoon } from "../state.js";
@@ -138,8 +138,7 @@ export function transcriptView(id, position) {
     fill(problem, failure);
     if (failure) return false;
     announce(news);
-    box.focus();
-    scroller.scrollTop = scroller.scrollHeight;
+    if (focusUnlessTyping(box)) scroller.scrollTop = scroller.scrollHeight;
     refreshSoon();
     return true;
   }

@@ -1,7 +1,7 @@
 // The Documents tab: what the agent answers from, and what was read of each.
 
 import { api } from "../../api.js";
-import { fill, h, messageOf } from "../../dom.js";
+import { fill, focusUnlessTyping, h, messageOf } from "../../dom.js";
 import { count } from "../../wording.js";
 import { ask, historyStyles } from "../history/dialog.js";
 import { loadStyles } from "../styles.js";
@@ -109,7 +109,7 @@ export async function mountDocuments(container, studio) {
     if (!(await ask(`Remove ${name}?`, [warning, shared], { yes: "Remove", isDangerous: true }))) return;
     try {
       upload.say(`${name} was removed.${remarks(await api("DELETE", `${route}?${new URLSearchParams({ source })}`))}`);
-      list.focus();
+      focusUnlessTyping(list);
       await reload();
     } catch (error) {
       upload.say(messageOf(error), "danger");

@@ -1,7 +1,7 @@
 // The History tab: an agent's past versions.
 
 import { api, path } from "../../api.js";
-import { fill, h, messageOf } from "../../dom.js";
+import { fill, focusUnlessTyping, h, messageOf } from "../../dom.js";
 import { when } from "../../wording.js";
 import { changesView } from "./changes.js";
 import { deletedAgents } from "./deleted.js";
@@ -20,7 +20,7 @@ export async function mountHistory(container, studio) {
   let [count, asked, shown] = [PAGE_SIZE, 0, ""];
 
   /** @param {string} words */
-  const say = (words) => fill(said, words).focus();
+  const say = (words) => focusUnlessTyping(fill(said, words));
 
   async function refresh() {
     const mine = ++asked;
@@ -54,7 +54,7 @@ export async function mountHistory(container, studio) {
   async function showMore() {
     count += PAGE_SIZE;
     await refresh();
-    body.querySelectorAll("li > details > summary")[count - PAGE_SIZE]?.closest("li")?.focus();
+    focusUnlessTyping(body.querySelectorAll("li > details > summary")[count - PAGE_SIZE]?.closest("li"));
   }
 
   /** @param {Version} version @param {boolean} isCurrent */

@@ -1,7 +1,7 @@
 // The studio's home: a first agent, its model, all agents and souls, and the keys.
 
 import { api, path } from "../../api.js";
-import { announce, fill, h, messageOf } from "../../dom.js";
+import { announce, fill, focusUnlessTyping, h, messageOf } from "../../dom.js";
 import { refresh } from "../../state.js";
 import { deletedAgents } from "../history/deleted.js";
 import { historyStyles } from "../history/dialog.js";
@@ -114,7 +114,7 @@ export async function mountHome(container, [screen, agentId]) {
   /** @param {string} message */
   async function redraw(message) {
     const failure = await Promise.all([draw(), refresh()]).then(() => "", messageOf);
-    fill(notice, `${message} ${failure}`.trim()).focus();
+    focusUnlessTyping(fill(notice, `${message} ${failure}`.trim()));
   }
 
   /** @param {Promise<Change | null>} asked @param {string} done */

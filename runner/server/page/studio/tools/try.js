@@ -1,7 +1,7 @@
 // "Try this tool": runs the draft's tool with typed arguments, and shows what the model would get.
 
 import { api } from "../../api.js";
-import { fill, h, messageOf } from "../../dom.js";
+import { fill, focusUnlessTyping, h, messageOf } from "../../dom.js";
 import { button, group, hint, labelled, select, textInput } from "./fields.js";
 
 /** @import { Schema } from "../shapes.js" */
@@ -69,7 +69,7 @@ export function trialPanel(tool) {
             cancel,
           ),
         );
-        return cancel.focus();
+        return void focusUnlessTyping(cancel);
       }
       fill(
         result,
