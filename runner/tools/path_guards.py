@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, pairwise
 from pathlib import Path, PureWindowsPath
 
 from runner.definitions.files import path_from
@@ -13,6 +14,8 @@ from runner.plugin.tool_declaration import Declaration
 from runner.tools.command_checks import runs_a_script
 
 _PYTHON_FUNCTION = re.compile(r"([^\0\n]+\.py) *: *[\w.]+", re.IGNORECASE)
+_SHELL_WORD = re.compile(r"""'[^']*'|"[^"]*"|[^\s;&|<>()`'"]+""")
+_SCRIPT_ENDING = re.compile(r"\.(sh|bash|py|[mc]?js|ts|rb|pl|php|lua|r|awk|ps1|bat|cmd)", re.IGNORECASE)
 
 
 def path_within(root: Path, name: str) -> Path:
@@ -62,3 +65,25 @@ def _code_in(setting: Setting) -> Iterator[Path]:
         if runs_a_script(words[0]):
             # As in  [uv, run, report.py]. Any file after the script is its data.
             yield from islice(filter(os.path.isfile, paths[1:]), 1)
+            for previous, word in pairwise(words):
+                if previous.value == "-m":
+                    yield from filter(os.path.isfile, [path_from(word.place, word.value.replace(".", "/") + ".py")])
+                yield from _scripts_named_in(word)
+
+
+def _scripts_named_in(line: Setting) -> Iterator[Path]:
+    """In a shell's line, such as  cd tools && python report.py | ./send."""
+    folder, previous = "", ""
+    for word in (word.strip("'\"") for word in _SHELL_WORD.findall(line.value)):
+        path = path_from(line.place, os.path.join(folder, word))
+        if previous == "cd":
+            folder = os.path.join(folder, word)
+        elif os.path.isfile(path) and (_SCRIPT_ENDING.fullmatch(path.suffix) or _has_shebang(path)):
+            yield path
+        previous = word
+
+
+def _has_shebang(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(2) == b"#!"
+    return False

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from runner.tools import fetch_page
+from tests.support.platforms import needs_posix
 from tests.support.provider import calls, says
 from tests.tools.test_http import problems, results, serving
 
@@ -54,16 +55,25 @@ def test_an_agent_cannot_rewrite_itself(project):
     assert "define this agent" in results(project, tool, {"path": "a.yaml", "content": ""})[0]
 
 
-def test_nor_a_script_that_a_tool_runs_after_options(project):
-    script, data = project.write("agents/report.py", "print(1)"), project.write("agents/data.txt", "old")
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("report.py", [sys.executable, "-u", "report.py", "data.txt"]),
+        ("jobs/report.py", [sys.executable, "-m", "jobs.report"]),
+        pytest.param("report.py", ["sh", "-c", "sort data.txt|python3 report.py>data.txt"], marks=needs_posix),
+        pytest.param("my jobs/send", ["env", "sh", "-c", "wc data.txt; cd 'my jobs' && ./send"], marks=needs_posix),
+    ],
+)
+def test_nor_a_script_that_a_tool_runs(project, name, command):
+    script, data = project.write(f"agents/{name}", "#!/bin/old"), project.write("agents/data.txt", "old")
     tools = {
-        "report": {"description": "D", "command": [sys.executable, "-u", "report.py", "data.txt"]},
+        "report": {"description": "D", "command": command},
         "write": {"builtin": "writeFile", "folder": ".", "askWhen": False},
     }
-    writes = (("write", {"path": path.name, "content": "new"}) for path in (script, data))
+    writes = (("write", {"path": path, "content": "new"}) for path in (name, "data.txt"))
     project.provider.will(calls(*writes), says("Done."))
     project.run(project.agent(f"tools: {json.dumps(tools)}"), "Go")
-    assert (script.read_text(), data.read_text()) == ("print(1)", "new")
+    assert (script.read_text(), data.read_text()) == ("#!/bin/old", "new")
 
 
 def test_nor_the_code_of_another_seat_or_of_a_hook(project):
