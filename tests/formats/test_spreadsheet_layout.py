@@ -54,6 +54,8 @@ def test_a_title_and_a_date_are_not_the_header(tmp_path, title, table):
         ([[None, "Price", None], ["Zone", "Adult", "Child"]], [], "Zone|Price / Adult|Price / Child"),
         ([["Zone", "Price", "Price"], [None, "Adult", "Child"]], [], "Zone|Price / Adult|Price / Child"),
         ([["Zone", "Load", "Fee"], ["-", "kg", "(net)"]], [], "Zone|Load / kg|Fee / (net)"),
+        ([["Zone", "Load", "Fee"], ["Unit", "in kg", "EUR/km"]], [], "Zone / Unit|Load / in kg|Fee / EUR/km"),
+        ([["Zone", "Load"], ["(name)", "(kg)"]], [], "Zone / (name)|Load / (kg)"),
         ([["Zone", "Size", None], [None, 38, 40]], ["A1:A2", "B1:C1"], "Zone|Size / 38|Size / 40"),
         (
             [[None, 2025, None, 2026, None], ["Zone", "Q1", "Q2", "Q1", "Q2"]],

@@ -55,6 +55,7 @@ FORMATS = {
         "spreadsheet",
         (".xlsx", ".xlsm", ".xls", ".ods"),
         (f"{_OFFICE}.spreadsheetml.sheet", "application/vnd.ms-excel", f"{_OPEN}.spreadsheet"),
+        version=2,
     ),
     "eml": DocumentFormat(
         "email (.eml)", "email", (".eml", ".mht", ".mhtml"), ("message/rfc822",), 50 * _MB, holds_files=True

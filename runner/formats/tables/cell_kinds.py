@@ -34,9 +34,11 @@ _NUMBER = lazy_pattern(r"(?:^-)?\d+(?:[.,:/ –-]\d+)*")
 _STAMP = lazy_pattern(
     r"(last )?(updated|revised|reviewed|printed|issued|as (of|at)|valid (from|until)|version|stand:)\D{0,15}\d", re.I
 )
-_UNIT = lazy_pattern(
-    r"-|[(\[][^\d()\[\]]{1,15}[)\]]|[%£$€¥]|°[CF]|[kmµ]?g|[kcm]?m[²³]?|m?l|lbs?|oz|pcs|min|hours|days|kWh?|EUR|USD|GBP|CHF"
-)
+_BRACKETED = r"[(\[][^\d()\[\]]{1,15}[)\]]"
+_SYMBOL = r"[%£$€¥]|°[CF]|[kmµ]?g|[kcm]?m[²³]?|m?[lL]|lbs?|oz|pcs|min|hours|days|kWh?|EUR|USD|GBP|CHF"
+_UNIT = lazy_pattern(rf"{_BRACKETED}|(?:in )?(?:{_SYMBOL})(?:(?: ?/ ?| per )[^\W\d]{{1,10}}[²³]?)?")
+_NO_UNIT = lazy_pattern(rf"-|{_BRACKETED}")
+_UNITS_LABEL = lazy_pattern(r"(?:units?|einheit(?:en)?|unités?|unidad(?:es)?|unità|eenheid):?", re.IGNORECASE)
 
 
 def kind_of(cell: str) -> Kind:
@@ -95,9 +97,14 @@ def usual_kind(column: int, rows: Sequence[Row]) -> Kind | None:
 def gives_units(row: Row, below: Sequence[Row]) -> bool:
     """Whether it has only such things as "kg" and "(net)", with numbers under them."""
     cells = row.filled()
-    units = [column for column, cell in cells.items() if cell != "-"]
-    is_measured = all(usual_kind(column, below) in ("value", "year", "date") for column in units)
-    return all(map(_UNIT.fullmatch, cells.values())) and bool(units) and is_measured
+    units = {
+        column
+        for column, cell in cells.items()
+        if _UNIT.fullmatch(cell) and usual_kind(column, below) in ("value", "year", "date")
+    }
+    others = [cell for column, cell in cells.items() if column not in units and not _NO_UNIT.fullmatch(cell)]
+    # With one unit, "Unit, kg" may as well be a line in a list of properties.
+    return len(units) > len(others) and all(map(_UNITS_LABEL.fullmatch, others))
 
 
 def could_be_header(row: Row, below: Sequence[Row]) -> bool:
