@@ -149,6 +149,9 @@ class Queues:
 
         await _in_thread(apply)
 
+    async def put_tick(self, due: datetime.datetime, agent: str, key: str) -> None:
+        await _in_thread(DBOS.enqueue_workflow, SCHEDULES, _tick, due, (agent, key))
+
     async def put_missed_ticks(self, agent: str, start: datetime.datetime, end: datetime.datetime) -> None:
         """DBOS drops a tick that it cannot store, as on a full disk. Those that it did store are passed over."""
 

@@ -5,7 +5,6 @@ import datetime
 import logging
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -16,7 +15,6 @@ from runner.definitions.problems import DefinitionError, errors_in
 from runner.frontend_settings import cron
 from runner.frontend_settings.schedule import Schedule, digest, schedules_of
 from runner.net.retry import Retry
-from runner.plugin.overrides import Overrides
 from runner.runtime.project_host import ProjectHost
 from runner.runtime.registry import ServedAgent
 from runner.store.database import Database, StoreError
@@ -126,13 +124,17 @@ class Scheduler:
         host, run_id = self._host, digest([name, key, due.timestamp()])
         assert self._queues is not None
         await self._queues.forget_old_ticks()
-        begun = await Runs(host.store).find(run_id)
+        begun, is_late = await Runs(host.store).find(run_id), datetime.datetime.now(datetime.UTC) - due > _LATEST
         if not begun and not await self._is_served(name):
             # While the file is there, its process may only be stalled, and would not set the schedule again.
             if not (host.root / name).is_file():
                 await self._queues.set_schedules(name, {})
             elif (broken := host.registry.broken.get(host.root / name)) and broken[1].problems:
                 await self._report_broken(due, name, key, run_id, broken[1])
+            return
+        if not (begun or is_late or host.root / name in await asyncio.to_thread(host.registry.files)):
+            # The process that serves it may have other variables, or newer files.
+            await self._queues.put_tick(due, name, key)
             return
         try:
             agent = await self._agent(name)
@@ -146,7 +148,7 @@ class Scheduler:
         if not cron.is_due(schedule.cron, schedule.zone, due):
             return
         run = scheduled_run(host.store, name, agent, schedule, run_id)
-        if datetime.datetime.now(datetime.UTC) - due > _LATEST and not begun:
+        if is_late and not begun:
             local = due.astimezone(ZoneInfo(schedule.zone))
             await self._fail(run, f"It was due on {local:%d %B at %H:%M}, when nothing was running, and is skipped.")
             return
@@ -174,7 +176,10 @@ class Scheduler:
 
     async def _agent(self, name: str) -> ServedAgent | None:
         """The agent in that file, loaded here if only another process serves it."""
-        path, served = self._host.root / name, await self._host.registry.get(Path(name).stem)
+        registry, path = self._host.registry, self._host.root / name
+        served = await registry.get(path.stem)
         if not path.is_file():
             return None
-        return served if served and served.path == path else await asyncio.to_thread(ServedAgent, path, Overrides())
+        if served and served.path == path:
+            return served
+        return await asyncio.to_thread(ServedAgent, path, registry.overrides)

@@ -133,6 +133,15 @@ def test_a_schedule_fires_once_however_many_run_it_and_follows_edits(
     assert second_provider.last.body == {"type": "message", "chat": "reports", "text": "Hello."}
 
 
+@pytest.mark.slow
+def test_a_schedule_is_left_to_a_process_that_serves_its_agent(project, provider, start):
+    project.agent("vars: {shop: none}\nschedule: {cron: '* * * * * *', timezone: UTC, message: 'Sum up {{ shop }}'}")
+    project.write("agents/other.yaml", "instructions: Help.")
+    start("worker", "agents/other.yaml"), start("worker", "agents/a.yaml", "--var", "shop=North")
+    eventually(lambda: len(provider.requests) >= 6, 60)
+    assert {request.said[0][1] for request in provider.requests} == {"Sum up North"}
+
+
 def test_the_schedule_of_an_agent_that_nobody_serves_any_more_does_not_run(project, provider, start):
     entry = "schedule: {cron: '* * * * * *', timezone: UTC, message: %s}"
     project.write("agents/b.yaml", (project.root / project.agent(entry % "Old")).read_text().replace("Old", "New"))
