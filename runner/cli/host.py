@@ -37,7 +37,9 @@ def open_host(
             f"{short_path(roots[0])} and {short_path(roots[1])} are different projects. Serve each on its own."
         )
     environment = environment_of(roots[0])
-    overrides = Overrides(variables=variables, shows_cost=True, is_served=not only_with, needs_chosen_model=for_studio)
+    overrides = Overrides(
+        variables=variables, is_served=not only_with, is_long_running=True, needs_chosen_model=for_studio
+    )
     registry = AgentRegistry(paths, overrides, only_with)
     registry.scan()
     # One that waits for an MCP server is loaded once that answers.

@@ -38,6 +38,8 @@ class Overrides:
     shows_cost: bool = True
     # Others may talk to it, through `serve` or `mcp`.
     is_served: bool = False
+    # A server or a worker, which nobody may be there to start again.
+    is_long_running: bool = False
     # With no key and no model named, a call fails, where otherwise it would download the trial model.
     needs_chosen_model: bool = False
     # A program's own functions.

@@ -72,10 +72,10 @@ def _built(builder: Builder, entry: Declaration, chain: Chain, provided: Tool | 
     if provided:
         spec = entry.spec(provided.spec.description, provided.spec.parameters)
         return [with_limits(replace(provided, spec=spec), entry)]
-    if entry.kind.name == "sql" and builder.overrides.is_served:
+    if entry.kind.name == "sql" and builder.overrides.is_long_running:
         from runner.tools import sql
 
-        return [with_limits(tool, entry) for tool in sql.build(entry, sql.read_schema(entry, is_served=True))]
+        return [with_limits(tool, entry) for tool in sql.build(entry, sql.read_schema(entry, may_be_down=True))]
     if entry.kind is not AGENT:
         return build_tools(entry)
     from runner.engine.delegation import delegating_tool

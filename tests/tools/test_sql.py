@@ -363,6 +363,18 @@ def test_a_served_agent_starts_while_its_database_is_down(project, provider, pos
     assert "will work once its database answers" in server.said
 
 
+@pytest.mark.slow
+def test_a_worker_starts_while_its_database_is_down(project, provider, postgres, pg):
+    tools = f"tools: {{t: {{description: D, sql: {{database: '{pg.address}', tables: [orders]}}}}}}"
+    project.agent(f"{tools}\nschedule: {{cron: '* * * * * *', timezone: UTC, message: Go}}")
+    with postgres.refusing(pg.address), project.start("worker") as worker:
+        try:
+            eventually(lambda: provider.requests, 30)
+        finally:
+            worker.kill()
+    assert provider.last.body["tools"][0]["function"]["name"] == "t"
+
+
 def test_it_recovers_and_leaves_no_connection(project, provider, postgres, pg):
     import runner
 

@@ -73,11 +73,8 @@ def schemas(tool: Declaration) -> dict[str, Json]:
     return {tool.name: full_schema({"query": query})}
 
 
-def read_schema(tool: Declaration, *, is_served: bool = False) -> str:
-    """What the model is told of the tables. It connects, unless the file has a query. Raises ToolStartError.
-
-    A served agent starts while its database is down, since nobody may be there to start it again.
-    """
+def read_schema(tool: Declaration, *, may_be_down: bool = False) -> str:
+    """What the model is told of the tables. It connects, unless the file has a query. Raises ToolStartError."""
     settings = SqlSettings(tool)
     if not settings.tables:
         return ""
@@ -87,7 +84,7 @@ def read_schema(tool: Declaration, *, is_served: bool = False) -> str:
             tables = [_described(table, session.dialect) for table in session.tables(settings.tables)]
             intro = f"Runs one read-only SELECT, in the SQL of {session.product()}, on these tables:"
     except SqlError as error:
-        if not (is_served and isinstance(error, UnreachableError)):
+        if not (may_be_down and isinstance(error, UnreachableError)):
             place = tool.written.nearest("sql").key_place
             raise ToolStartError([Problem(place, error.message, error.hint)]) from None
         _log.warning(f"'{tool.name}' in {tool.definition.id} will work once its database answers. {error.message}")
