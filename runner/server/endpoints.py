@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
@@ -145,6 +146,17 @@ def refuse_unknown_fields(body: Any, *names: str) -> None:
 
 # What it returns is sent as JSON, unless it is a Response.
 Handler = Callable[[RouteCall], Awaitable[Response | Json | list[Any]]]
+
+
+def rows_asked_for(call: RouteCall) -> tuple[int, int | None]:
+    """A transcript's `after` and `last`, from the address."""
+
+    def number(name: str, what: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", given := call.request.query_params.get(name, "0")):
+            raise invalid(f"'{name}' must be {what}.")
+        return int(given)
+
+    return number("after", "a position in the conversation"), number("last", "a number of rows") or None
 
 
 class Endpoint(NamedTuple):

@@ -153,11 +153,11 @@ class Reviews:
         sql = f"SELECT {_SUMMARY} FROM conversations WHERE {self._visible} AND id = ?"
         return next(map(_summary, await self._query(sql, conversation)), None)
 
-    async def shown_turns(self, conversation: str) -> dict[int, str | None]:
+    async def shown_turns(self, conversation: str, after: int = 0) -> dict[int, str | None]:
         """The positions that staff may read, each with the time of its correction."""
         sql = f"""SELECT position, corrected_at FROM conversations JOIN exchanges e ON conversation_id = id
-            WHERE id = ? AND {_SHOWN}"""
-        return dict(await self._database.query(sql, (conversation,)))
+            WHERE id = ? AND position > ? AND {_SHOWN}"""
+        return dict(await self._database.query(sql, (conversation, after)))
 
     async def note_corrected(self, conversation: str, position: int, at: str) -> None:
         sql = "UPDATE exchanges SET corrected_at = ? WHERE conversation_id = ? AND position = ?"

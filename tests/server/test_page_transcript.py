@@ -12,7 +12,7 @@ from tests.support import browser
 from tests.support.provider import fails, says
 from tests.support.serving import eventually
 from tests.support.shop import refund_tool
-from tests.support.store import run_sql
+from tests.support.store import repeat_first_turn, run_sql
 from tests.support.teams import seats, team_model
 
 chromium, visit = browser.chromium, browser.visit
@@ -118,13 +118,7 @@ def test_a_long_conversation_opens_at_its_end_and_shows_more_on_request(project,
     # An open page reads its transcript too, and that answer could be taken for the new page's.
     address = page.url
     page.goto("about:blank")
-    run_sql(
-        project,
-        """WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < 150)
-        INSERT INTO exchanges (conversation_id, position, user_id, run_id, messages, said, result)
-        SELECT conversation_id, n, user_id, 'r' || n, messages, REPLACE(said, '1', n),
-            REPLACE((SELECT result FROM runs), run_id, 'r' || n) FROM exchanges, numbers""",
-    )
+    repeat_first_turn(project, 150)
     with page.expect_response("**/sessions/*?last=100") as newest:
         page.goto(address)
     assert len(newest.value.json()) == 100

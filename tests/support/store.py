@@ -58,3 +58,14 @@ def store_bytes(project):
     return repr(
         run_sql(project, " UNION ALL ".join(f"SELECT one::text FROM {name} one" for (name,) in tables))
     ).encode()
+
+
+def repeat_first_turn(project, turns):
+    """Lengthens the only conversation. Each 1 in what was said becomes the number of the turn."""
+    run_sql(
+        project,
+        f"""WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {turns})
+        INSERT INTO exchanges (conversation_id, position, user_id, run_id, sent_at, is_reviewed, messages, said, result)
+        SELECT conversation_id, n, user_id, 'r' || n, sent_at, is_reviewed, messages, REPLACE(said, '1', n),
+            REPLACE((SELECT result FROM runs), run_id, 'r' || n) FROM exchanges, numbers""",
+    )

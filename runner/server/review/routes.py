@@ -10,7 +10,7 @@ from runner.core.text import listing, shorten
 from runner.runtime.handover import agents_of_staff, staff_condition
 from runner.runtime.registry import ServedAgent
 from runner.server.auth import HttpError
-from runner.server.endpoints import RouteCall, Routes, field, invalid, refuse_unknown_fields
+from runner.server.endpoints import RouteCall, Routes, field, invalid, refuse_unknown_fields, rows_asked_for
 from runner.server.review.question_groups import grouped
 from runner.server.serializers import result_for
 from runner.store.conversation_sums import figures_since
@@ -126,10 +126,14 @@ def _group(asked: list[Unanswered], agent: ServedAgent) -> Json:
 @routes.add("GET", _ONE, "review")
 async def conversation(call: RouteCall) -> Json:
     reviews, found, agents = await _conversation(call)
+    after, last = rows_asked_for(call)
     # In this order, a turn that arrives in between is not taken for a private one.
-    turns, shown = await transcript_of(call.context.host.store, found.id), await reviews.shown_turns(found.id)
+    turns = await transcript_of(call.context.host.store, found.id, after, last)
+    if len(turns) == last:
+        after = min(turn.position for turn in turns) - 1
+    shown = await reviews.shown_turns(found.id, after)
     entries = [await _entry(call, one, shown[one.position]) for one in turns if one.position in shown]
-    return _shown(found, agents) | {"entries": entries, "private": len(turns) - len(entries)}
+    return _shown(found, agents) | {"entries": entries, "private": len(turns) - len(entries), "after": after}
 
 
 async def _entry(call: RouteCall, turn: TranscriptTurn, corrected_at: str | None) -> Json:
@@ -154,14 +158,16 @@ async def correct(call: RouteCall) -> Json:
     refuse_unknown_fields(body, "position", "question", "answer", "confirmed")
     question, answer = _typed(body, "question", _MAX_QUESTION), _typed(body, "answer", _MAX_ANSWER)
     reviews, found, agents = await _conversation(call)
-    agent, shown, position = agents[found.agent], await reviews.shown_turns(found.id), body.get("position")
-    turns = {one.position: one for one in await transcript_of(host.store, found.id) if one.position in shown}
-    if type(position) is not int or position not in turns:
+    agent, position = agents[found.agent], body.get("position")
+    if type(position) is not int or position not in await reviews.shown_turns(found.id):
         raise invalid("'position' must be that of an entry in this conversation.")
     question, answer = (redact(printable(text), agent.compiled.secrets) for text in (question, answer))
     if not question or not answer:
         raise invalid("Type both the question and the right answer.")
-    misled_by = [source["source"] for source in turns[position].result.get("sources", ())]
+    results = (
+        one.result for one in await transcript_of(host.store, found.id, position - 1) if one.position == position
+    )
+    misled_by = [source["source"] for source in next(results, {}).get("sources", ())]
     correction = Correction(" ".join(question.split()), answer, misled_by[:1])
     if not field(body, "confirmed", bool, False) and (details := correction.private_details(_known_of(found))):
         message = f"This seems to hold {listing(details)}. It would go into git, and could be told to other customers."

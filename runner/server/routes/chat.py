@@ -1,7 +1,6 @@
 """Routes for agents and their sessions."""
 
 import hashlib
-import re
 from typing import Any
 
 from runner.agencies.diagram import diagram_of
@@ -17,7 +16,7 @@ from runner.runtime.deletion import delete_conversation
 from runner.runtime.registry import ServedAgent
 from runner.runtime.review_notes import is_reviewed
 from runner.server.auth import HttpError
-from runner.server.endpoints import RouteCall, Routes, invalid
+from runner.server.endpoints import RouteCall, Routes, invalid, rows_asked_for
 from runner.server.routes.avatars import avatar_for
 from runner.server.run_stream import unfinished_runs
 from runner.server.serializers import readable_seats, result_for
@@ -108,20 +107,13 @@ async def _exchanges(call: RouteCall) -> StoredExchanges:
     return StoredExchanges(compiled.store, compiled.definition.id, call.principal, call.part("session"))
 
 
-def _number(call: RouteCall, name: str, what: str) -> int:
-    """0 if the address does not give it."""
-    if not re.fullmatch(r"[0-9]{1,9}", given := call.request.query_params.get(name, "0")):
-        raise invalid(f"'{name}' must be {what}.")
-    return int(given)
-
-
 @routes.add("GET", SESSION, "chat")
 async def transcript(call: RouteCall) -> list[Any]:
     """Every row, or those `after` a position. With `last`, only that many, unless an earlier turn is unfinished."""
     agent, exchanges = await call.agent(), await _exchanges(call)
     conversation = call.context.host.conversation(agent, call.principal, call.part("session"))
-    after, last = _number(call, "after", "a position in the conversation"), _number(call, "last", "a number of rows")
-    turns = await exchanges.transcript(after, last or None)
+    after, last = rows_asked_for(call)
+    turns = await exchanges.transcript(after, last)
     if last and len(turns) == last:
         runs = [run for run in await unfinished_runs(conversation) if run.shown_status != "interrupted"]
         earliest = min(filter(None, [await exchanges.position_of(run.id) for run in runs]), default=None)
@@ -142,7 +134,7 @@ async def transcript(call: RouteCall) -> list[Any]:
 async def handover(call: RouteCall) -> Json:
     """Who has the conversation, and what staff have said in it."""
     definition, exchanges = (await call.agent()).compiled.definition, await _exchanges(call)
-    after = _number(call, "after", "a position in the conversation")
+    after, _ = rows_asked_for(call)
     state = await exchanges.state()
     rows = await exchanges.transcript(after) if state and state.handed_over_at else []
     entries = [_entry(definition, row) for row in rows if row.kind not in ("turn", "customer")]

@@ -7,6 +7,7 @@ from tests.support.browser import PHONE, assert_accessible, chromium, invite, vi
 from tests.support.bubble import SITE, Visitor
 from tests.support.provider import calls
 from tests.support.serving import eventually
+from tests.support.store import repeat_first_turn, run_sql
 
 expect = pytest.importorskip("playwright.sync_api").expect
 MARKUP = "<img src=x onerror=alert(1)> **Can I return a plant?**"
@@ -86,6 +87,23 @@ def test_a_slow_server_does_not_move_what_is_typed_to_the_customers_box(project,
     page.keyboard.type("60 days.")
     expect(page.get_by_label("The right answer")).to_have_value("You have 60 days.")
     expect(page.get_by_label("Your answer")).to_have_value("")
+
+
+def test_a_long_conversation_opens_at_its_end_or_at_the_entry_asked_for(project, serve, visit):  # noqa: F811
+    desk(project)
+    server = serve()
+    server.say("Message 1.", invite(server, "ann"))
+    repeat_first_turn(project, 150)
+    route = "#/conversations/" + run_sql(project, "SELECT id FROM conversations")[0][0]
+    page = visit(server, route)
+    entries, earlier = page.locator(".entry"), page.get_by_role("button", name="Show earlier messages")
+    expect(entries).to_contain_text([f"Message {number}." for number in range(51, 151)])
+    expect(entries).to_have_count(100)
+    earlier.click()
+    expect(entries).to_contain_text([f"Message {number}." for number in range(1, 151)])
+    expect(earlier).to_have_count(0)
+    assert "Message" not in page.locator("#announcements").text_content()
+    expect(visit(server, f"{route}/20").get_by_text("Message 20.")).to_be_in_viewport()
 
 
 def test_staff_learn_of_customers_who_wait_and_what_to_do(project, provider, serve, visit):  # noqa: F811

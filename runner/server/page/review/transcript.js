@@ -21,6 +21,7 @@ const HINTS = {
 };
 const NOT_FORWARDED =
   "What you send shows only in their chat, which they may have left. Contact them at their address yourself.";
+const ENTRIES_AT_ONCE = 100;
 // Looking at another conversation must not lose what was typed.
 /** @type {Map<string, string>} */
 const drafts = new Map();
@@ -60,6 +61,11 @@ export function transcriptView(id, position) {
     mark = h("span"),
     facts = h("div"),
     hidden = h("p", { class: "note" });
+  const earlier = h(
+    "button",
+    { type: "button", class: "button earlier", onclick: showEarlier },
+    "Show earlier messages",
+  );
   const entries = h("div", { class: "turns" }, hidden);
   const scroller = h("div", { class: "transcript", role: "region", "aria-label": "Transcript", tabindex: 0 }, entries);
   const box = h("textarea", {
@@ -110,6 +116,13 @@ export function transcriptView(id, position) {
     newest = 0,
     isActing = false,
     isDrawn = false;
+  // The position after which entries are read. Until it is known, the newest are.
+  let after = position ? Math.max(position - ENTRIES_AT_ONCE / 2, 0) : undefined;
+
+  function showEarlier() {
+    after = Math.max((after ?? 0) - ENTRIES_AT_ONCE, 0);
+    update().catch((error) => fill(problem, messageOf(error)));
+  }
 
   function oninput() {
     drafts.set(id, box.value);
@@ -160,12 +173,14 @@ export function transcriptView(id, position) {
   function drawEntries(found, isFirst, isAtEnd) {
     /** @type {HTMLElement} */
     let previous = hidden;
+    const [first = 0] = [...views.keys()].sort((one, other) => one - other);
     for (const entry of found.entries) {
       const view = views.get(entry.position) ?? entryView(found, entry);
       if (!views.has(entry.position)) {
         views.set(entry.position, view);
         previous.after(view.element);
-        if (!isFirst && ["turn", "customer"].includes(entry.kind)) announce(`${customerOf(found)}: ${entry.text}`);
+        if (!isFirst && entry.position > first && ["turn", "customer"].includes(entry.kind))
+          announce(`${customerOf(found)}: ${entry.text}`);
       }
       view.update(entry);
       previous = view.element;
@@ -193,6 +208,9 @@ export function transcriptView(id, position) {
       whyNoCorrections(),
     );
     [form.hidden, takeOver.hidden, handBack.hidden] = [false, found.state === "staff", found.state === "agent"];
+    after = found.after;
+    if (!after) earlier.remove();
+    else if (!earlier.isConnected) entries.prepend(earlier);
     drawEntries(found, isFirst, isAtEnd);
     if (isFirst && document.activeElement?.tagName === "MAIN") title.focus();
   }
@@ -200,7 +218,8 @@ export function transcriptView(id, position) {
   async function update() {
     const mine = ++newest;
     try {
-      const found = /** @type {Conversation} */ (await api("GET", address));
+      const query = after === undefined ? `last=${ENTRIES_AT_ONCE}` : `after=${after}`;
+      const found = /** @type {Conversation} */ (await api("GET", `${address}?${query}`));
       await preloadMarkdown(found.entries.map((one) => (one.kind === "staff" ? one.text : (one.result?.text ?? ""))));
       if (mine === newest) draw(found);
     } catch (error) {

@@ -6,7 +6,7 @@
  * @typedef {Spend & {id: string, agent: string, state: string, title?: string, since?: string, updatedAt?: string,
  *   name?: string, email?: string, address?: string, channel?: string, user?: string, waiting?: boolean,
  *   handedOver?: boolean, needsApproval?: boolean, thumbsDown?: boolean, foundNothing?: boolean}} Summary
- * @typedef {Summary & {entries: Entry[], private: number}} Conversation
+ * @typedef {Summary & {entries: Entry[], private: number, after: number}} Conversation
  * @typedef {{id: string, position: number, text: string, sentAt: string}} Question
  * @typedef {{agent: string, count: number, corrected?: boolean, questions: Question[]}} Group
  * @typedef {Parameters<typeof sourcesView>[0]
