@@ -45,7 +45,8 @@ async def run_items(team: Team, seat: Seat, items: Sequence[tuple[int, Any]], wo
     rules, left = seat.rules, iter(items)
     shared = with_work(team.task, _without_the_list(team, seat, work), _REQUEST)
     done: list[ItemResult] = []
-    waiting: list[tuple[int, Halt]] = []
+    # The requests by item. Their exceptions would each keep a whole run in memory.
+    waiting: dict[int, tuple[Json, ...]] = {}
 
     async def worker() -> None:
         for number, item in left:
@@ -62,7 +63,7 @@ async def run_items(team: Team, seat: Seat, items: Sequence[tuple[int, Any]], wo
             except Halt as halt:
                 if halt.status != "waiting":
                     raise
-                waiting.append((number, halt))
+                waiting[number] = halt.approvals
                 continue
             one = ItemResult(number, item, result, reason)
             if one.has_failed and not (was_declined(result) or may_go_on(seat, result)):
@@ -77,8 +78,7 @@ async def run_items(team: Team, seat: Seat, items: Sequence[tuple[int, Any]], wo
         if done:
             team.finished.append((seat.name, answer_text(done)))
     if waiting:
-        waiting.sort(key=lambda one: one[0])
-        raise Halt("waiting", approvals=tuple(request for _, halt in waiting for request in halt.approvals))
+        raise Halt("waiting", approvals=tuple(request for number in sorted(waiting) for request in waiting[number]))
     return done
 
 
