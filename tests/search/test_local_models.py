@@ -5,6 +5,7 @@ import json
 import math
 import os
 import random
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from runner.core.events import ignore
 from runner.core.messages import ToolSpec
 from runner.core.passages import Passage
+from runner.formats.cache_folder import models_folder
 from runner.models.embeddings import embedder_for, loader, local, reranker
 from runner.models.embeddings.bert_export import export
 from runner.models.embeddings.tokenizer import load_tokenizer
@@ -22,6 +24,7 @@ from runner.search.index import Index
 from runner.search.tool_finder import ToolFinder
 from runner.store.sqlite import SqliteDatabase
 from tests.models.local.hub import Hub
+from tests.support.platforms import needs_posix
 
 tokenizers = pytest.importorskip("tokenizers")
 pytest.importorskip("onnxruntime")
@@ -128,6 +131,21 @@ def search(texts, *queries, name="local"):
     asyncio.run(index.put([(str(n), "1", [Passage(str(n), "", text)]) for n, text in enumerate(texts)], events.append))
     hits = [asyncio.run(index.search(query, 2, events.append))[0] for query in queries][-1]
     return [int(hit.passage.source) for hit in hits], [one.data["message"] for one in events if one.type == "notice"]
+
+
+@needs_posix
+def test_a_chat_loads_the_model_before_anything_is_typed(project, provider, hub):
+    from tests.support.terminal import Terminal
+
+    project.write("agents/help/kettle.md", ENGLISH[0])
+    assert project.run("search", project.agent("rag: {documents: [help/]}"), "price").code == 0
+    # Loading the model makes these again.
+    folder = (models_folder(os.environ) / local.REPOSITORY / loader.WEIGHTS).parent
+    for copy in folder.glob("*.prepared"):
+        copy.unlink()
+    with closing(Terminal(project.root, "agents/a.yaml")) as terminal:
+        terminal.wait_until(lambda: any(folder.glob("*.prepared")), "The prepared model")
+    assert not provider.requests
 
 
 def test_an_exported_model_scores_as_the_checkpoint_does(hub):
