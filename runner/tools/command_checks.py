@@ -20,12 +20,12 @@ _INTERPRETERS = {
     r"g?sed|perl|ruby|php|lua|rscript|osascript": 'env: {VALUE: "{{ NAME }}"}',
 }
 _INLINE = re.compile(r"-[a-zA-Z]*[ceEpr]|--(command|eval|print|expression)")
-_TAKES_A_VALUE = ("-o", "-O", "-W", "-X", "-v", "-F", "--require", "--import")
+TAKES_A_VALUE = ("-o", "-O", "-W", "-X", "-v", "-F", "--require", "--import")
 # They join all that follows into one script.
 _JOINERS = ("cmd", "powershell", "pwsh", "ssh", "su", "watch")
 # They run the program that is named after them.
 _WRAPPERS = ("env", "sudo", "doas", "nice", "nohup", "time", "timeout", "xargs", "busybox", "uv", "uvx", "npx")
-_WRAPPERS_OWN = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run", re.DOTALL)
+WRAPPERS_OWN = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run", re.DOTALL)
 _CHOOSES_OPTION = re.compile(r"(-|--[\w-]*)\{\{")
 _LOADS_CODE = re.compile(
     r"PATH|PATHEXT|COMSPEC|ENV|BASH_ENV|(LD|DYLD)_\w+|PYTHON(PATH|HOME)|NODE_OPTIONS|PERL5OPT|RUBYOPT"
@@ -47,25 +47,30 @@ def misplaced_values(command: list[Setting], env: Setting | None) -> Iterator[Pr
             )
 
 
-def runs_a_script(program: Setting) -> bool:
+def is_shell(program: str) -> bool:
+    return _name(program) in _JOINERS or _safe_form(_name(program)) == _SHELL_FORM
+
+
+def runs_a_script(program: str) -> bool:
     """Whether it is an interpreter, or starts one."""
     return _name(program) in (*_WRAPPERS, *_JOINERS) or bool(_safe_form(_name(program)))
 
 
-def _name(item: Setting) -> str:
-    return PureWindowsPath(item.value).name.lower().removesuffix(".exe")
+def _name(program: str) -> str:
+    return PureWindowsPath(program).name.lower().removesuffix(".exe")
 
 
 def _program_problems(command: list[Setting]) -> Iterator[Problem]:
     program, *rest = command
-    name = _name(program)
+    name = _name(program.value)
     if PLACEHOLDER.search(program.value):
         hint = "Write the program out, and give each argument as an item of its own."
         yield Problem(program.place, "A placeholder cannot stand in the name of the program.", hint)
     elif name in _WRAPPERS:
-        operands = [at for at, item in enumerate(rest) if not _WRAPPERS_OWN.fullmatch(item.value)]
+        operands = [at for at, item in enumerate(rest) if not WRAPPERS_OWN.fullmatch(item.value)]
         # What looks like the program may be the value of one of the wrapper's options.
-        scripted = [at for at in operands if _safe_form(_name(rest[at])) or _name(rest[at]) in _JOINERS]
+        names = {at: _name(rest[at].value) for at in operands}
+        scripted = [at for at, other in names.items() if _safe_form(other) or other in _JOINERS]
         for at in {*operands[:1], *scripted[:1]}:
             yield from _program_problems(rest[at:])
     elif name in _JOINERS or is_batch_file(name):
@@ -90,7 +95,7 @@ def _scripts(arguments: list[Setting]) -> Iterator[Setting]:
             if has_script and not _INLINE.fullmatch(item.value):
                 return
             yield item
-        elif previous not in _TAKES_A_VALUE:
+        elif previous not in TAKES_A_VALUE:
             if not has_script:
                 yield item
             return

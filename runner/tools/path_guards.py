@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from runner.definitions.files import path_from
@@ -12,10 +11,9 @@ from runner.definitions.setting import Setting
 from runner.engine.tool import ToolError
 from runner.plugin.tool_declaration import Declaration
 from runner.tools.command_checks import runs_a_script
+from runner.tools.named_scripts import scripts_of
 
 _PYTHON_FUNCTION = re.compile(r"([^\0\n]+\.py) *: *[\w.]+", re.IGNORECASE)
-_SHELL_WORD = re.compile(r"""'[^']*'|"[^"]*"|[^\s;&|<>()`'"]+""")
-_SCRIPT_ENDING = re.compile(r"\.(sh|bash|py|[mc]?js|ts|rb|pl|php|lua|r|awk|ps1|bat|cmd)", re.IGNORECASE)
 
 
 def path_within(root: Path, name: str) -> Path:
@@ -62,28 +60,8 @@ def _code_in(setting: Setting) -> Iterator[Path]:
     if words and all(isinstance(word.value, str) for word in words):
         paths = [path_from(word.place, word.value) for word in words]
         yield from filter(os.path.isfile, paths[:2])
-        if runs_a_script(words[0]):
+        if runs_a_script(words[0].value):
             # As in  [uv, run, report.py]. Any file after the script is its data.
             yield from islice(filter(os.path.isfile, paths[1:]), 1)
-            for previous, word in pairwise(words):
-                if previous.value == "-m":
-                    yield from filter(os.path.isfile, [path_from(word.place, word.value.replace(".", "/") + ".py")])
-                yield from _scripts_named_in(word)
-
-
-def _scripts_named_in(line: Setting) -> Iterator[Path]:
-    """In a shell's line, such as  cd tools && python report.py | ./send."""
-    folder, previous = "", ""
-    for word in (word.strip("'\"") for word in _SHELL_WORD.findall(line.value)):
-        path = path_from(line.place, os.path.join(folder, word))
-        if previous == "cd":
-            folder = os.path.join(folder, word)
-        elif os.path.isfile(path) and (_SCRIPT_ENDING.fullmatch(path.suffix) or _has_shebang(path)):
-            yield path
-        previous = word
-
-
-def _has_shebang(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(2) == b"#!"
-    return False
+            scripts = scripts_of([word.value for word in words])
+            yield from filter(os.path.isfile, (path_from(words[0].place, name) for name in scripts))

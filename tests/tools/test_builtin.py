@@ -55,17 +55,30 @@ def test_an_agent_cannot_rewrite_itself(project):
     assert "define this agent" in results(project, tool, {"path": "a.yaml", "content": ""})[0]
 
 
+@needs_posix
 @pytest.mark.parametrize(
     ("name", "command"),
     [
         ("report.py", [sys.executable, "-u", "report.py", "data.txt"]),
         ("jobs/report.py", [sys.executable, "-m", "jobs.report"]),
-        pytest.param("report.py", ["sh", "-c", "sort data.txt|python3 report.py>data.txt"], marks=needs_posix),
-        pytest.param("my jobs/send", ["env", "sh", "-c", "wc data.txt; cd 'my jobs' && ./send"], marks=needs_posix),
+        ("my jobs/send", ["env", "sh", "-c", "wc data.txt; cd 'my jobs' && ./send < ../data.txt"]),
+        *(
+            ("job", ["sh", "-ec", line])
+            for line in (
+                "sort data.txt|python3 -u job>data.txt",
+                "sed s/a/b/ data.txt\n. job",
+                'echo "Total: $(sh job data.txt)"',
+                'if true; then sh "$PWD/job" 2>&1; fi > data.txt',
+                "S=job; timeout 5 bash $S",
+                "sed -f job data.txt",
+                "sh < job; python3 -c \"open('data.txt')\"",
+                "sh -c 'uv run job data.txt'",
+            )
+        ),
     ],
 )
 def test_nor_a_script_that_a_tool_runs(project, name, command):
-    script, data = project.write(f"agents/{name}", "#!/bin/old"), project.write("agents/data.txt", "old")
+    script, data = project.write(f"agents/{name}", "old"), project.write("agents/data.txt", "old")
     tools = {
         "report": {"description": "D", "command": command},
         "write": {"builtin": "writeFile", "folder": ".", "askWhen": False},
@@ -73,7 +86,7 @@ def test_nor_a_script_that_a_tool_runs(project, name, command):
     writes = (("write", {"path": path, "content": "new"}) for path in (name, "data.txt"))
     project.provider.will(calls(*writes), says("Done."))
     project.run(project.agent(f"tools: {json.dumps(tools)}"), "Go")
-    assert (script.read_text(), data.read_text()) == ("#!/bin/old", "new")
+    assert (script.read_text(), data.read_text()) == ("old", "new")
 
 
 def test_nor_the_code_of_another_seat_or_of_a_hook(project):
