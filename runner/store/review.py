@@ -50,6 +50,8 @@ class Summary(NamedTuple):
     has_unanswered: bool
     needs_approval: bool
     title: str
+    # Of the answer, where the row stands for one.
+    position: int | None
 
 
 class Page(NamedTuple):
@@ -108,11 +110,12 @@ async def waiting_by_agent(database: Database) -> dict[str, int]:
     return dict(await database.query(sql))
 
 
-def _summary_columns(said: str) -> str:
+def _summary_columns(said: str, position: str = "NULL") -> str:
     return f"""id, agent, channel, COALESCE(customer, conversations.user_id), customer_name, customer_email, address,
         state, state_since, handed_over_at, reason, used_at, conversations.cost, is_cost_partial, {_WAITING},
         EXISTS (SELECT 1 {_ITS_ROWS} AND e.rating = 'down'), EXISTS (SELECT 1 {_ITS_ROWS} AND e.is_unanswered = 1),
-        EXISTS (SELECT 1 {_ITS_ROWS} AND (SELECT r.status FROM runs r WHERE r.id = e.run_id) = 'waiting'), {said}"""
+        EXISTS (SELECT 1 {_ITS_ROWS} AND (SELECT r.status FROM runs r WHERE r.id = e.run_id) = 'waiting'),
+        {said}, {position}"""
 
 
 _SUMMARY = _summary_columns(f"(SELECT e.said {_ITS_ROWS} ORDER BY e.position LIMIT 1)")
@@ -124,7 +127,7 @@ def _text_in(said: str | None) -> str:
 
 
 def _summary(row: Sequence[Any]) -> Summary:
-    return Summary._make([*row[:13], *map(bool, row[13:18]), _text_in(row[18])])
+    return Summary._make([*row[:13], *map(bool, row[13:18]), _text_in(row[18]), row[19]])
 
 
 def _patterns(search: str) -> list[str]:
@@ -176,7 +179,9 @@ class Reviews:
         """A row for each answer with a thumbs down, under its own question."""
         rows = f"""FROM exchanges e CROSS JOIN conversations
             WHERE {self._visible} AND id = e.conversation_id AND e.rating = 'down' AND {_SHOWN}"""
-        return await self._page(_summary_columns("e.said"), rows, ("e.sent_at", "e.run_id"), search, after)
+        return await self._page(
+            _summary_columns("e.said", "e.position"), rows, ("e.sent_at", "e.run_id"), search, after
+        )
 
     async def _page(
         self,

@@ -127,3 +127,4 @@ def test_a_long_conversation_opens_at_its_end_and_shows_more_on_request(project,
     button(page, "Show earlier messages").click()
     expect(page.locator(".turn .said")).to_contain_text([f"Message {number}." for number in range(1, 151)])
     expect(button(page, "Show earlier messages")).to_have_count(0)
+    expect(page.get_by_text("Message 51.")).to_be_in_viewport()

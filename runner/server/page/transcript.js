@@ -1,13 +1,13 @@
 // The turns of a conversation on the screen, which it brings in line with those in the store.
 
 import { announce, h } from "./dom.js";
+import { earlierButton, keepPlace, ROWS_AT_ONCE } from "./earlier-messages.js";
 import { staffEntryView } from "./staff.js";
 
 /** @import { Row, Said } from "./chat-types.js" */
 /** @import { Turn } from "./turn.js" */
 
 const KEPT_FOR_STAFF = { status: "completed", text: "", handover: "stored" };
-const ROWS_AT_ONCE = 100;
 
 export class Transcript {
   /** @type {Set<Turn>} */
@@ -22,7 +22,7 @@ export class Transcript {
   #after;
   /** The position of the first row that is drawn. Those before it are no news. */
   #first = 1;
-  #earlierButton = h("button", { type: "button", class: "button earlier" }, "Show earlier messages");
+  #earlierButton = earlierButton();
 
   /**
    * @param {HTMLElement} welcome Shown while there is nothing else.
@@ -127,6 +127,8 @@ export class Transcript {
   update(rows, { isNews, isStreaming }) {
     const before = this.#stored,
       byRun = new Map([...this.turns].map((turn) => [turn.runId, turn]));
+    const hasEarlier = rows.some((row) => row.position < this.#first);
+    const restorePlace = hasEarlier && keepPlace(this.element, this.#earlierButton, before.values().next().value);
     let previous = this.#welcome;
     this.#stored = new Map();
     for (const row of rows) {
@@ -149,6 +151,7 @@ export class Transcript {
       if (!this.#stored.has(key) && (byRun.has(key) || !element.matches(".turn"))) this.remove(element);
     }
     this.#offerEarlier(rows);
+    if (restorePlace) restorePlace();
     this.#welcome.hidden = this.#list.children.length > 1;
   }
 }

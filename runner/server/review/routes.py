@@ -71,6 +71,7 @@ def _shown(one: Summary, agents: Mapping[str, ServedAgent]) -> Json:
         "needsApproval": one.needs_approval,
         "foundNothing": one.has_unanswered,
         **_cost(one.cost, one.is_cost_partial),
+        **({"position": one.position} if one.position else {}),
     }
 
 

@@ -102,8 +102,14 @@ def test_a_long_conversation_opens_at_its_end_or_at_the_entry_asked_for(project,
     earlier.click()
     expect(entries).to_contain_text([f"Message {number}." for number in range(1, 151)])
     expect(earlier).to_have_count(0)
+    expect(page.get_by_text("Message 51.")).to_be_in_viewport()
+    expect(page.get_by_role("region", name="Transcript")).to_be_focused()
     assert "Message" not in page.locator("#announcements").text_content()
-    expect(visit(server, f"{route}/20").get_by_text("Message 20.")).to_be_in_viewport()
+    run_sql(project, "UPDATE exchanges SET rating = 'down' WHERE position = 20")
+    page = visit(server, "#/conversations")
+    page.get_by_role("button", name="Thumbs down").click()
+    page.get_by_role("link", name="Message 20.").click()
+    expect(page.locator(".entry").get_by_text("Message 20.")).to_be_in_viewport()
 
 
 def test_staff_learn_of_customers_who_wait_and_what_to_do(project, provider, serve, visit):  # noqa: F811

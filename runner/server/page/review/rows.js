@@ -21,7 +21,7 @@ export function row(one, filter) {
     {},
     h(
       "a",
-      { href: path`#/conversations/${one.id}`, "data-id": one.id },
+      { href: path`#/conversations/${one.id}` + (one.position ? `/${one.position}` : ""), "data-id": one.id },
       h("span", { class: "title", dir: "auto" }, one.title || "No words"),
       " ",
       h("span", { class: "muted small" }, facts.filter(Boolean).join(" · ")),

@@ -3,6 +3,7 @@
 import { api, path } from "../api.js";
 import { changeDetector } from "../changes.js";
 import { announce, failureOf, fill, focusUnlessTyping, h, messageOf } from "../dom.js";
+import { earlierButton, keepPlace, ROWS_AT_ONCE } from "../earlier-messages.js";
 import { preloadMarkdown } from "../markdown-source.js";
 import { randomName } from "../random-name.js";
 import { onRefresh, refreshSoon } from "../state.js";
@@ -21,7 +22,6 @@ const HINTS = {
 };
 const NOT_FORWARDED =
   "What you send shows only in their chat, which they may have left. Contact them at their address yourself.";
-const ENTRIES_AT_ONCE = 100;
 // Looking at another conversation must not lose what was typed.
 /** @type {Map<string, string>} */
 const drafts = new Map();
@@ -61,11 +61,7 @@ export function transcriptView(id, position) {
     mark = h("span"),
     facts = h("div"),
     hidden = h("p", { class: "note" });
-  const earlier = h(
-    "button",
-    { type: "button", class: "button earlier", onclick: showEarlier },
-    "Show earlier messages",
-  );
+  const earlier = earlierButton(showEarlier);
   const entries = h("div", { class: "turns" }, hidden);
   const scroller = h("div", { class: "transcript", role: "region", "aria-label": "Transcript", tabindex: 0 }, entries);
   const box = h("textarea", {
@@ -117,10 +113,10 @@ export function transcriptView(id, position) {
     isActing = false,
     isDrawn = false;
   // The position after which entries are read. Until it is known, the newest are.
-  let after = position ? Math.max(position - ENTRIES_AT_ONCE / 2, 0) : undefined;
+  let after = position ? Math.max(position - ROWS_AT_ONCE / 2, 0) : undefined;
 
   function showEarlier() {
-    after = Math.max((after ?? 0) - ENTRIES_AT_ONCE, 0);
+    after = Math.max((after ?? 0) - ROWS_AT_ONCE, 0);
     update().catch((error) => fill(problem, messageOf(error)));
   }
 
@@ -174,6 +170,10 @@ export function transcriptView(id, position) {
     /** @type {HTMLElement} */
     let previous = hidden;
     const [first = 0] = [...views.keys()].sort((one, other) => one - other);
+    const restorePlace = keepPlace(scroller, earlier, views.get(first)?.element);
+    after = found.after;
+    if (!after) earlier.remove();
+    else if (!earlier.isConnected) entries.prepend(earlier);
     for (const entry of found.entries) {
       const view = views.get(entry.position) ?? entryView(found, entry);
       if (!views.has(entry.position)) {
@@ -185,7 +185,8 @@ export function transcriptView(id, position) {
       view.update(entry);
       previous = view.element;
     }
-    if (isFirst && views.has(position)) views.get(position)?.element.scrollIntoView();
+    if (!isFirst && (found.entries[0]?.position ?? first) < first) restorePlace();
+    else if (isFirst && views.has(position)) views.get(position)?.element.scrollIntoView();
     else if (isFirst || isAtEnd) scroller.scrollTop = scroller.scrollHeight;
   }
 
@@ -208,9 +209,6 @@ export function transcriptView(id, position) {
       whyNoCorrections(),
     );
     [form.hidden, takeOver.hidden, handBack.hidden] = [false, found.state === "staff", found.state === "agent"];
-    after = found.after;
-    if (!after) earlier.remove();
-    else if (!earlier.isConnected) entries.prepend(earlier);
     drawEntries(found, isFirst, isAtEnd);
     if (isFirst && document.activeElement?.tagName === "MAIN") title.focus();
   }
@@ -218,7 +216,7 @@ export function transcriptView(id, position) {
   async function update() {
     const mine = ++newest;
     try {
-      const query = after === undefined ? `last=${ENTRIES_AT_ONCE}` : `after=${after}`;
+      const query = after === undefined ? `last=${ROWS_AT_ONCE}` : `after=${after}`;
       const found = /** @type {Conversation} */ (await api("GET", `${address}?${query}`));
       await preloadMarkdown(found.entries.map((one) => (one.kind === "staff" ? one.text : (one.result?.text ?? ""))));
       if (mine === newest) draw(found);

@@ -5,7 +5,8 @@
 /**
  * @typedef {Spend & {id: string, agent: string, state: string, title?: string, since?: string, updatedAt?: string,
  *   name?: string, email?: string, address?: string, channel?: string, user?: string, waiting?: boolean,
- *   handedOver?: boolean, needsApproval?: boolean, thumbsDown?: boolean, foundNothing?: boolean}} Summary
+ *   handedOver?: boolean, needsApproval?: boolean, thumbsDown?: boolean, foundNothing?: boolean,
+ *   position?: number}} Summary
  * @typedef {Summary & {entries: Entry[], private: number, after: number}} Conversation
  * @typedef {{id: string, position: number, text: string, sentAt: string}} Question
  * @typedef {{agent: string, count: number, corrected?: boolean, questions: Question[]}} Group
