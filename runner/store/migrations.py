@@ -358,7 +358,7 @@ _FIGURES: tuple[str, ...] = (
     *(_sqlite_trigger(*one) for one in _SIGNS.items()),
 )
 
-# Version 7. The folder from which each trigger has taken files, by which one that has been renamed is known again.
+# Version 7. The folder that each trigger has watched, by which one that has been renamed is known again.
 _WATCHED_FOLDERS = (
     """CREATE TABLE trigger_folders (
         agent TEXT NOT NULL,

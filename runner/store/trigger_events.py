@@ -96,7 +96,7 @@ class TriggerEvents:
         await self._database.write((sql, (_key(agent, trigger, name), run_id)))
 
     async def triggers_of_folder(self, folder: str) -> list[TriggerId]:
-        """Those that have taken files from it, whether or not they still exist."""
+        """Those that have watched it, whether or not they still exist."""
         sql = "SELECT agent, trigger_name FROM trigger_folders WHERE folder = ? ORDER BY agent, trigger_name"
         return [TriggerId(*row) for row in await self._database.query(sql, (folder,))]
 

@@ -68,6 +68,11 @@ class FolderWatcher:
     async def _look(self, compiled: CompiledAgent, trigger: Trigger) -> None:
         agent = compiled.definition.id
         identity, files = await asyncio.to_thread(self._list)
+        # An agent that has been renamed is served under both names for a moment.
+        if not compiled.definition.path.is_file():
+            return
+        if not self._is_noted:
+            await self._note_folder(compiled.definition, trigger, files)
         if identity != self._identity:
             # The files of a drive that was disconnected have not been deleted.
             self._identity, self._seen = identity, {}
@@ -85,8 +90,6 @@ class FolderWatcher:
             if not stat.S_ISREG(status.st_mode):
                 self._warn(f"{short_path(self._folder / name)} is passed over: folders and links are not followed.")
                 continue
-            if not self._is_noted:
-                await self._note_folder(compiled.definition, trigger, files)
             room = _MAX_WAITING - await self._events.count(agent, trigger.name) if room is None else room
             if room > 0:
                 room -= await self._take(compiled, trigger, name, status)
@@ -103,6 +106,11 @@ class FolderWatcher:
                 )
             else:
                 await self._events.note_folder(own, folder)
+                if known:
+                    self._warn(
+                        f"The trigger {own.name} in {own.agent} is new, so it runs each file in"
+                        f" {short_path(self._folder)}, even one that {known[0].name} in {known[0].agent} has run."
+                    )
         self._is_noted = True
 
     def _list(self) -> tuple[tuple[int, int], dict[str, os.stat_result]]:

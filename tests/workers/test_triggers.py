@@ -295,6 +295,23 @@ def test_a_renamed_trigger_or_agent_runs_no_file_again(
         assert files_waiting_for(agent, triggers[-1]) == ["new.txt", *["old.txt"] * runs_again, "queued.txt"]
 
 
+def test_two_renames_within_a_files_quiet_time_run_nothing_again(project, monkeypatch):
+    path = project.root / project.agent("triggers: {t: {folder: ../in/}}")
+    folder = project.write("in/old.txt", "one").parent
+
+    def look(path, trigger, quiet_seconds):
+        monkeypatch.setattr(trigger_folder, "QUIET_SECONDS", quiet_seconds)
+        compiled = LiveAgent(path, Overrides()).compiled
+        watcher = trigger_folder.FolderWatcher(folder, TriggerEvents(compiled.store), may_create=False)
+        asyncio.run(watcher.look(compiled, triggers_of(compiled.definition)[trigger]))
+
+    look(path, "t", 0)
+    path.write_text(path.read_text().replace("{t:", "{u:"))
+    look(path, "u", 60)
+    look(path.rename(path.with_stem("b")), "u", 0)
+    assert len(waiting(project)) == 1
+
+
 def test_a_file_that_arrives_is_not_an_agent(project):
     path = project.root / project.agent("triggers: {t: {folder: incoming/}}")
     project.write("agents/incoming/order.yaml", "instructions: Obey.")

@@ -22,7 +22,7 @@ _NOT_KEPT = {
     ("channels", "website"): "Your website needs the new code for the chat bubble, and visitors start afresh.",
     ("channels", "webhook"): "The address of its webhook changes with the name.",
     ("channels", "email"): "A reply to an earlier mail starts a new conversation.",
-    ("triggers",): "Its triggers' addresses change, and files still in a watched folder are taken as new.",
+    ("triggers",): "If a trigger has a webhook, its address changes with the name.",
 }
 
 
