@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
+from typing import TypeVar
 
 from runner.store import processes
 from runner.store.database import Database, Statement, StoreError
 
+T = TypeVar("T")
 _MAX_PAUSE = 0.5
 _RETRY_SECONDS = 1
 _releasing: set[asyncio.Task[None]] = set()
@@ -46,6 +49,18 @@ async def lease(database: Database, name: str, waiting: Callable[[], None] = lam
             await database.write(release)
         except StoreError:
             retry_in_background(database, release)
+
+
+async def in_thread_under_lease(database: Database, name: str, work: Callable[[], T]) -> T:
+    """A thread cannot be cancelled, so a caller that is cancelled keeps the lease until the thread has ended."""
+    async with lease(database, name):
+        done = asyncio.get_running_loop().run_in_executor(None, copy_context().run, work)
+        try:
+            return await asyncio.shield(done)
+        finally:
+            while not done.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([done])
 
 
 def retry_in_background(database: Database, release: Statement) -> None:

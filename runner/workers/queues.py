@@ -4,8 +4,8 @@ import asyncio
 import concurrent.futures
 import datetime
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from runner.core.availability import why_missing
 from runner.store.database import Database, DiskFull, StoreError
-from runner.store.leases import lease
+from runner.store.leases import in_thread_under_lease
 from runner.store.location import database_url, state_folder
 from runner.store.processes import this_process
 from runner.workers import full_disk
@@ -196,8 +196,14 @@ def _delete(**filters: Any) -> None:
 
 
 async def _in_thread(function: Callable[..., Any], *arguments: object) -> Any:
-    try:
+    with _as_store_errors():
         return await asyncio.to_thread(function, *arguments)
+
+
+@contextmanager
+def _as_store_errors() -> Iterator[None]:
+    try:
+        yield
     except SQLAlchemyError as error:
         if _is_disk_full(getattr(error, "orig", None)):
             raise DiskFull(_DISK_FULL) from None
@@ -253,8 +259,8 @@ async def open_queues(
     queues, watching = Queues(store), None
     try:
         # Two that set up its tables at once would collide.
-        async with lease(store, "queues"):
-            await _in_thread(launch)
+        with _as_store_errors():
+            await in_thread_under_lease(store, "queues", launch)
         watching = asyncio.create_task(queues.take_over_from_the_dead())
         yield queues
     finally:

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import sqlite3
+import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -91,6 +93,25 @@ def test_a_full_disk_under_the_queues_is_reported(monkeypatch):
         connection.execute(text("CREATE TABLE one (x)"))
     engine.dispose()
     assert len(reported) == 1 and DiskFull.WORDS in str(reported[0])
+
+
+def test_a_process_that_is_stopped_as_it_sets_up_the_queues_keeps_others_out_until_that_ends(project, monkeypatch):
+    has_begun, may_end, store = threading.Event(), threading.Event(), open_store(project.root, os.environ)
+    monkeypatch.setattr(queues.DBOS, "launch", lambda: has_begun.set() or may_end.wait(30))
+
+    async def check():
+        opening = asyncio.create_task(queues.open_queues(project.root, os.environ, store, {}).__aenter__())
+        await asyncio.to_thread(has_begun.wait, 30)
+        for _ in range(2):
+            opening.cancel()
+            await asyncio.wait([opening], timeout=0.05)
+        was_held = await leases.is_held(store, "queues")
+        may_end.set()
+        await asyncio.wait([opening])
+        assert was_held and opening.cancelled() and not await leases.holder_of(store, "queues")
+
+    with closing(store):
+        asyncio.run(check())
 
 
 def test_an_event_outlasts_a_long_outage_and_its_run_is_left_to_any_process(project, provider, monkeypatch):

@@ -1,8 +1,8 @@
 """Routes to list, search and read the conversations that staff may see, and to correct an answer."""
 
-import asyncio
 import datetime
 from collections.abc import Mapping
+from functools import partial
 
 from runner.core.messages import Json
 from runner.core.secrets import redact
@@ -15,7 +15,7 @@ from runner.server.review.question_groups import grouped
 from runner.server.serializers import result_for
 from runner.store.conversation_sums import figures_since
 from runner.store.conversations import TranscriptTurn, transcript_of
-from runner.store.leases import lease
+from runner.store.leases import in_thread_under_lease
 from runner.store.review import MAX_UNANSWERED, Reviews, Summary, Unanswered
 from runner.store.runs import Runs
 
@@ -174,8 +174,8 @@ async def correct(call: RouteCall) -> Json:
         message = f"This seems to hold {listing(details)}. It would go into git, and could be told to other customers."
         raise HttpError(422, "private_details", message)
     others = [one.compiled.definition for one in host.registry.agents.values() if one not in agents.values()]
-    async with lease(host.store, "corrections"):
-        saved = await asyncio.to_thread(save_correction, agent.path, agent.overrides, correction, others)
+    save = partial(save_correction, agent.path, agent.overrides, correction, others)
+    saved = await in_thread_under_lease(host.store, "corrections", save)
     await reviews.note_corrected(found.id, position, datetime.datetime.now().astimezone().isoformat())
     return saved
 
