@@ -5,6 +5,7 @@ import random
 import signal
 import sqlite3
 import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
@@ -257,6 +258,25 @@ def test_the_model_is_shown_its_tables_and_ordinary_queries_work(project, databa
     tool = offered(project)["t"]
     assert "- orders(id int" in tool["description"].lower() and "staff" not in tool["description"]
     assert list(tool["parameters"]["properties"]) == ["query"]
+
+
+def test_the_first_queries_of_a_process_are_read_in_their_dialect_from_many_threads():
+    script = """if True:
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+        from sqlglot.dialects import dialect
+        from runner.tools.sql.guard import confined
+
+        def check(number):
+            time.sleep(number / 50)
+            confined("select 1 as `x`", "mysql", [])
+
+        # It is called between the registering of a dialect and the end of its set-up.
+        dialect.new_trie = lambda *given, usual=dialect.new_trie: time.sleep(0.1) or usual(*given)
+        with ThreadPoolExecutor(20) as pool:
+            list(pool.map(check, range(20)))
+    """
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""
 
 
 def test_the_model_is_kept_to_its_tables(project, database):

@@ -10,6 +10,9 @@ from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
+
+# sqlglot would load them on use, and let other threads parse with one that is half made.
+from sqlglot.dialects import mysql, postgres  # noqa: F401
 from sqlglot.errors import ParseError, SqlglotError
 
 from runner.core.text import shorten
