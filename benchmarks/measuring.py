@@ -15,6 +15,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 # Names the file in which run_all.py gathers the rows.
 ROWS_VARIABLE = "BENCHMARK_ROWS"
+# Read now, since some benchmarks clear their environment.
+_ROWS_FILE = os.environ.get(ROWS_VARIABLE)
 ROW_HEADINGS = f"{'figure ':>8}{'target ':>10}  {'':8}measure"
 
 
@@ -117,7 +119,7 @@ def print_row(measure: str, figure: float, target: float, *, unit: str = "", sca
     figures = f"{figure:.{digits}f} {unit}".rjust(8) + f"{target:g} {unit}".rjust(10)
     row = f"{figures}  {'met' if met else 'MISSED':8}{measure}" + (f" ({scaled})" if scaled else "")
     print(ROW_HEADINGS, row, sep="\n", flush=True)
-    if gathered := os.environ.get(ROWS_VARIABLE):
-        with open(gathered, "a", encoding="utf-8") as rows:
+    if _ROWS_FILE:
+        with open(_ROWS_FILE, "a", encoding="utf-8") as rows:
             print(row, file=rows)
     return met
