@@ -55,15 +55,16 @@ def test_an_agent_cannot_rewrite_itself(project):
     assert "define this agent" in results(project, tool, {"path": "a.yaml", "content": ""})[0]
 
 
-@needs_posix
 @pytest.mark.parametrize(
     ("name", "command"),
     [
         ("report.py", [sys.executable, "-u", "report.py", "data.txt"]),
         ("jobs/report.py", [sys.executable, "-m", "jobs.report"]),
-        ("my jobs/send", ["env", "sh", "-c", "wc data.txt; cd 'my jobs' && ./send < ../data.txt"]),
+        pytest.param(
+            "my jobs/send", ["env", "sh", "-c", "wc data.txt; cd 'my jobs' && ./send < ../data.txt"], marks=needs_posix
+        ),
         *(
-            ("job", ["sh", "-ec", line])
+            pytest.param("job", ["sh", "-ec", line], marks=needs_posix)
             for line in (
                 "sort data.txt|python3 -u job>data.txt",
                 "sed s/a/b/ data.txt\n. job",
