@@ -5,6 +5,7 @@ from collections.abc import Coroutine, Sequence
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from runner.core.cancellation import wait_until_done
 from runner.core.messages import Json
 from runner.core.model import Failure
 from runner.core.results import Status
@@ -31,16 +32,12 @@ async def finish_write(write: Coroutine[Any, Any, T]) -> T:
 
     The caller then gets the result, and is cancelled at its next wait. Only `interruptible` cuts a write short.
     """
-    task, caller, was_cancelled = asyncio.create_task(write), asyncio.current_task(), False
+    task, caller = asyncio.create_task(write), asyncio.current_task()
     assert caller is not None
     (writes := _open_writes.get(set())).add(task)
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            was_cancelled = True
+    cancellation = await wait_until_done(task)
     writes.discard(task)
-    if was_cancelled:
+    if cancellation:
         if task.cancelled() or task.exception():
             raise asyncio.CancelledError
         caller.uncancel()

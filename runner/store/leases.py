@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
 from typing import TypeVar
 
+from runner.core.cancellation import wait_until_done
 from runner.store import processes
 from runner.store.database import Database, Statement, StoreError
 
@@ -58,9 +59,7 @@ async def in_thread_under_lease(database: Database, name: str, work: Callable[[]
         try:
             return await asyncio.shield(done)
         finally:
-            while not done.done():
-                with suppress(asyncio.CancelledError):
-                    await asyncio.wait([done])
+            await wait_until_done(done)
 
 
 def retry_in_background(database: Database, release: Statement) -> None:

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from runner.core.cancellation import wait_until_done
+
 T = TypeVar("T")
 # Waits for a future, and holds a cancellation back until the write is over.
 Wait = Callable[[asyncio.Future[Any]], Awaitable[None]]
@@ -23,11 +25,8 @@ class WriteQueue:
         cancellations: list[asyncio.CancelledError] = []
 
         async def wait(future: asyncio.Future[Any]) -> None:
-            while not future.done():
-                try:
-                    await asyncio.wait([future])
-                except asyncio.CancelledError as cancellation:
-                    cancellations.append(cancellation)
+            if cancellation := await wait_until_done(future):
+                cancellations.append(cancellation)
 
         try:
             if earlier:
